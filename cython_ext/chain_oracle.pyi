@@ -1,0 +1,22 @@
+from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
+from svmstruct_py.cython_ext.oracle import Oracle, Rule
+from svmstruct_py.cython_ext.rows import FeatureRows
+
+class Chains(Oracle):
+    def __init__(
+        self,
+        nodes: FeatureRows,
+        edges: FeatureRows | None,
+        starts: Indices,
+        n_labels: int,
+        order: int,
+        beam: int,
+    ) -> None: ...
+    def psi(self, example: int, labels: Codes) -> tuple[Indices, Floats]: ...
+    def predict(
+        self, w: Floats, first: int, end: int, labels: Codes, penalty: Floats | None
+    ) -> None: ...
+
+class ChainOracle(Chains):
+    def __init__(self, chains: Chains, truth: Codes, zero_one: bool, rule: Rule) -> None: ...
+    def find(self, example: int, w: Floats) -> Codes: ...

@@ -1,0 +1,62 @@
+"""Sparse input rows, checked once so that the kernels need not check them."""
+
+cimport cython
+from libc.stdint cimport INT32_MAX, int32_t, int64_t
+
+import numpy as np
+
+
+@cython.final
+cdef class FeatureRows:
+    """A CSR matrix. `values` is None when all are 1. A row may repeat a feature."""
+
+    def __init__(
+        self,
+        const int64_t[::1] indptr not None,
+        const int32_t[::1] indices not None,
+        const double[::1] values,
+        int64_t n_features,
+    ):
+        check_offsets(indptr, indices.shape[0])
+        check_range(indices, n_features)
+        if indptr.shape[0] > INT32_MAX:
+            raise ValueError("more than 2^31 rows")
+        if values is not None and (
+            values.shape[0] != indices.shape[0] or not np.isfinite(values).all()
+        ):
+            raise ValueError("each feature needs one finite value")
+        self.indptr, self.indices, self.values = indptr, indices, values
+        self.n_rows = indptr.shape[0] - 1
+        self.n_features = n_features
+
+    def entries(self):
+        """Return all the rows' features and values."""
+        values = np.ones(self.indices.shape[0]) if self.values is None else np.array(self.values)
+        return np.array(self.indices), values
+
+    def mean_squared_norm(self):
+        if self.values is None:
+            return self.indices.shape[0] / <double>max(self.n_rows, 1)
+        return float(np.einsum("i,i", self.values, self.values)) / max(self.n_rows, 1)
+
+    cdef Table place(self, int64_t base, int64_t width) noexcept:
+        cdef const double* values = NULL
+        if self.values is not None:
+            values = &self.values[0]
+        return Table(&self.indptr[0], &self.indices[0], values, self.n_features, base, width)
+
+
+def check_offsets(offsets, total):
+    """Raise ValueError unless `offsets` climbs from 0 to `total`."""
+    offsets = np.asarray(offsets)
+    if not len(offsets) or offsets[0] != 0 or offsets[len(offsets) - 1] != total:
+        raise ValueError(f"offsets must run from 0 to {total}")
+    if (np.diff(offsets) < 0).any():
+        raise ValueError("offsets must not decrease")
+
+
+def check_range(indices, size):
+    """Raise ValueError unless every index lies in [0, size)."""
+    indices = np.asarray(indices)
+    if size < 0 or (indices.size and (indices.min() < 0 or indices.max() >= size)):
+        raise ValueError(f"an index lies outside 0 to {size - 1}")

@@ -1,0 +1,147 @@
+/* The inner loops of scoring and decoding.
+ *
+ * A vector loop has a plain form and an AVX2 form, chosen at run time. Both do the
+ * same operations in the same order for each output, so their results are identical.
+ * Define SVMSTRUCT_NO_AVX2 to build the plain forms alone.
+ */
+#ifndef SVMSTRUCT_SIMD_H
+#define SVMSTRUCT_SIMD_H
+
+#include <math.h>
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define prefetch(address) __builtin_prefetch(address)
+#else
+#define prefetch(address) ((void)(address))
+#endif
+
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(SVMSTRUCT_NO_AVX2)
+#define SVMSTRUCT_AVX2 1
+#include <immintrin.h>
+
+#define AVX2 static __attribute__((target("avx2"), unused))
+#define AVX2_INLINE static inline __attribute__((target("avx2"), always_inline))
+#define ROWS_AHEAD 12
+
+/* A strip is 4 to 32 outputs, held in n registers. The last register overlaps
+ * its neighbour instead of reading past the end, so rows need no padding. */
+#define LANE(v) ((v) + 1 < n ? 4 * (v) : strip - 4)
+#define EACH_REGISTER(v) _Pragma("GCC unroll 8") for (int v = 0; v < n; v++)
+#define EACH_STRIP(kernel, ...)                                  \
+    for (int64_t at = 0, strip; at < width; at += strip) {       \
+        const int64_t left = width - at;                         \
+        strip = left <= 32 ? left : left < 36 ? 16 : 32;         \
+        switch ((strip + 3) / 4) {                               \
+        case 1: kernel(1, strip, __VA_ARGS__); break;            \
+        case 2: kernel(2, strip, __VA_ARGS__); break;            \
+        case 3: kernel(3, strip, __VA_ARGS__); break;            \
+        case 4: kernel(4, strip, __VA_ARGS__); break;            \
+        case 5: kernel(5, strip, __VA_ARGS__); break;            \
+        case 6: kernel(6, strip, __VA_ARGS__); break;            \
+        case 7: kernel(7, strip, __VA_ARGS__); break;            \
+        default: kernel(8, strip, __VA_ARGS__);                  \
+        }                                                        \
+    }
+
+AVX2_INLINE void sum_strip(const int n, int64_t strip, double *out, const double *matrix,
+                           int64_t stride, const int32_t *rows, const double *values,
+                           int64_t count, int64_t known) {
+    __m256d sum[8];
+    EACH_REGISTER(v) sum[v] = _mm256_setzero_pd();
+    for (int64_t k = 0; k < count; k++) {
+        const double *row = matrix + rows[k] * stride;
+        if (k + ROWS_AHEAD < known) {
+            const double *later = matrix + rows[k + ROWS_AHEAD] * stride;
+            EACH_REGISTER(v) if (v % 2 == 0) prefetch(later + 4 * v);
+            prefetch(later + strip - 1);
+        }
+        if (values) {
+            const __m256d value = _mm256_set1_pd(values[k]);
+            EACH_REGISTER(v) sum[v] = _mm256_add_pd(
+                sum[v], _mm256_mul_pd(value, _mm256_loadu_pd(row + LANE(v))));
+        } else {
+            EACH_REGISTER(v) sum[v] = _mm256_add_pd(sum[v], _mm256_loadu_pd(row + LANE(v)));
+        }
+    }
+    EACH_REGISTER(v) _mm256_storeu_pd(out + LANE(v), sum[v]);
+}
+
+AVX2 void sum_rows_avx2(double *out, const double *matrix, int64_t width, const int32_t *rows,
+                        const double *values, int64_t count, int64_t known) {
+    EACH_STRIP(sum_strip, out + at, matrix + at, width, rows, values, count, known)
+}
+
+AVX2_INLINE void max_strip(const int n, int64_t strip, double *out, const double *from,
+                           int64_t step, const double *matrix, int64_t stride, int64_t count) {
+    __m256d best[8];
+    EACH_REGISTER(v) best[v] = _mm256_set1_pd(-INFINITY);
+    for (int64_t i = 0; i < count; i++) {
+        const __m256d score = _mm256_set1_pd(from[i * step]);
+        const double *row = matrix + i * stride;
+        EACH_REGISTER(v) best[v] = _mm256_max_pd(
+            _mm256_add_pd(score, _mm256_loadu_pd(row + LANE(v))), best[v]);
+    }
+    EACH_REGISTER(v) _mm256_storeu_pd(out + LANE(v), best[v]);
+}
+
+AVX2 void max_plus_avx2(double *out, const double *from, const double *matrix, int64_t width,
+                        int64_t step) {
+    EACH_STRIP(max_strip, out + at, from, step, matrix + at, step * width, width)
+}
+#endif
+
+/* out[j] = sum over k < count of values[k] * matrix[rows[k], j]. NULL values are ones.
+ * The first `known` entries of `rows`, which may pass `count`, guide prefetching. */
+static inline void sum_rows(double *out, const double *matrix, int64_t width,
+                            const int32_t *rows, const double *values, int64_t count,
+                            int64_t known) {
+#ifdef SVMSTRUCT_AVX2
+    if (width >= 4 && __builtin_cpu_supports("avx2")) {
+        sum_rows_avx2(out, matrix, width, rows, values, count, known);
+        return;
+    }
+#endif
+    (void)known;
+    for (int64_t j = 0; j < width; j++) out[j] = 0.0;
+    for (int64_t k = 0; k < count; k++) {
+        const double *row = matrix + rows[k] * width;
+        const double value = values ? values[k] : 1.0;
+        for (int64_t j = 0; j < width; j++) out[j] += value * row[j];
+    }
+}
+
+/* out[j] = max over i of from[i * step] + matrix[i * step * width + j], for i, j < width. */
+static inline void max_plus(double *out, const double *from, const double *matrix,
+                            int64_t width, int64_t step) {
+#ifdef SVMSTRUCT_AVX2
+    if (width >= 4 && __builtin_cpu_supports("avx2")) {
+        max_plus_avx2(out, from, matrix, width, step);
+        return;
+    }
+#endif
+    for (int64_t j = 0; j < width; j++) out[j] = -INFINITY;
+    for (int64_t i = 0; i < width; i++) {
+        const double score = from[i * step], *row = matrix + i * step * width;
+        for (int64_t j = 0; j < width; j++) {
+            const double candidate = score + row[j];
+            out[j] = candidate > out[j] ? candidate : out[j];
+        }
+    }
+}
+
+/* The first i that attains max_plus's maximum in one column. The winner is
+ * unpredictable, so the loop is written to compile without a branch. */
+static inline int64_t best_source(const double *from, const double *column, int64_t width,
+                                  int64_t step) {
+    double best = -INFINITY;
+    int64_t winner = 0;
+    for (int64_t i = 0; i < width; i++) {
+        const double score = from[i * step] + column[i * step * width];
+        winner += (i - winner) & -(int64_t)(score > best);
+        best = score > best ? score : best;
+    }
+    return winner;
+}
+
+#endif

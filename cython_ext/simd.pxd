@@ -1,0 +1,13 @@
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef extern from "simd.h" nogil:
+    void prefetch(const void* address)
+    void sum_rows(
+        double* out, const double* matrix, int64_t width,
+        const int32_t* rows, const double* values, int64_t count, int64_t known,
+    )
+    int64_t best_source(const double* source, const double* column, int64_t width, int64_t step)
+    void max_plus(
+        double* out, const double* source, const double* matrix, int64_t width, int64_t step
+    )

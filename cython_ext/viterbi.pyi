@@ -1,0 +1,3 @@
+from svmstruct_py.cython_ext.decoder import Decoder
+
+class Viterbi(Decoder): ...

@@ -1,0 +1,1 @@
+"""Readers and writers: bytes to plain records and back; no learning. Private."""

@@ -1,0 +1,33 @@
+"""The errors that a user can cause and put right."""
+
+
+class Error(Exception):
+    """The base of every error that this package raises on purpose."""
+
+
+class InputError(Error):
+    """A file or an example is wrong. The text says where, what was found, and what to do."""
+
+    def __init__(
+        self, message: str, path: str | None = None, line: int | None = None, hint: str = ""
+    ) -> None:
+        super().__init__(message, path, line, hint)
+        self.message = message
+        self.path = path
+        self.line = line
+        self.hint = hint
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.path, self.line) if part is not None)
+        text = f"{place}: {self.message}" if place else self.message
+        return f"{text}\n{self.hint}" if self.hint else text
+
+
+def quote(text: str) -> str:
+    """Show a piece of a user's file: short, and with control characters spelled out."""
+    short = text if len(text) <= 40 else text[:37] + "..."
+    return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in short) + '"'
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,0 +1,82 @@
+"""The model container: JSON and arrays under a checksum. docs/formats.md gives the layout."""
+
+import json
+import math
+import struct
+import zlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmstruct_py.data_formats.errors import InputError
+from svmstruct_py.data_formats.output import write_file
+from svmstruct_py.data_formats.streams import display_name, read_blocks
+
+MAGIC = b"svmstruct model\n"
+VERSION = 1
+PREFIX = struct.Struct("<16sIQQ")  # magic, version, bytes of JSON, bytes of the whole file
+CHECKSUM = struct.Struct("<I")
+NUMERIC_KINDS = "biuf"
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+def write_model(path: str, document: Mapping[str, Any], arrays: Arrays) -> None:
+    stored = {
+        name: np.asarray(array, array.dtype.newbyteorder("<"), order="C")
+        for name, array in arrays.items()
+    }
+    listing = [[name, array.dtype.str, array.shape] for name, array in stored.items()]
+    header = json.dumps({**document, "arrays": listing}, allow_nan=False).encode()
+    body = [header, *(array.reshape(-1).view(np.uint8).data for array in stored.values())]
+    size = PREFIX.size + sum(map(len, body)) + CHECKSUM.size
+
+    def pieces() -> Iterator[bytes | memoryview]:
+        checksum = 0
+        for piece in [PREFIX.pack(MAGIC, VERSION, len(header), size), *body]:
+            checksum = zlib.crc32(piece, checksum)  # type: ignore[arg-type]
+            yield piece  # type: ignore[misc]
+        yield CHECKSUM.pack(checksum)
+
+    write_file(path, pieces())
+
+
+def read_model(path: str) -> tuple[dict[str, Any], Arrays]:
+    name = display_name(path)
+    blocks = read_blocks(path)
+    start = next(blocks, b"")
+    if not start or not MAGIC.startswith(start[: len(MAGIC)]):
+        hint = "A model is what `svmstruct learn` writes. Check the order of the arguments."
+        raise InputError("this is not a model file.", name, hint=hint)
+    data = b"".join([start, *blocks])
+    if len(data) < PREFIX.size + CHECKSUM.size:
+        raise InputError("the model is truncated.", name)
+    _, version, header_size, size = PREFIX.unpack_from(data)
+    if version > VERSION:
+        message = f"the model has the newer format {version}; this release reads up to {VERSION}."
+        raise InputError(message, name, hint="Upgrade svmstruct-py.")
+    if len(data) < size:
+        raise InputError(f"the model is truncated: {len(data):,} of {size:,} bytes.", name)
+    end = len(data) - CHECKSUM.size
+    if len(data) > size or (zlib.crc32(memoryview(data)[:end]),) != CHECKSUM.unpack_from(data, end):
+        raise InputError("the model is damaged: its checksum does not match.", name)
+    try:
+        return _unpack(data, header_size)
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
+        raise InputError(f"the model is damaged: {error}.", name) from None
+
+
+def _unpack(data: bytes, header_size: int) -> tuple[dict[str, Any], Arrays]:
+    at = PREFIX.size + header_size
+    document = json.loads(data[PREFIX.size : at])
+    arrays = {}
+    for name, code, shape in document.pop("arrays"):
+        dtype = np.dtype(code)
+        if dtype.kind not in NUMERIC_KINDS:
+            raise ValueError(f"the array {name} is not numeric")
+        array = np.frombuffer(data, dtype, math.prod(shape), at)
+        arrays[name] = array.reshape(shape).astype(dtype.newbyteorder("="))
+        at += array.nbytes
+    return document, arrays

@@ -1,0 +1,90 @@
+"""The plain records that readers produce, whatever the format."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
+
+
+@dataclass(frozen=True)
+class Coded:
+    """An array of names, held as numbers into a list of the distinct ones."""
+
+    codes: Codes
+    names: list[Any]
+
+    @classmethod
+    def of(cls, items: Iterable[Any]) -> "Coded":
+        numbers: dict[Any, int] = {}
+        codes = np.array([numbers.setdefault(item, len(numbers)) for item in items], np.int32)
+        return cls(codes, list(numbers))
+
+    @classmethod
+    def join(cls, pieces: Sequence["Coded"]) -> "Coded":
+        merged = cls.of(name for piece in pieces for name in piece.names)
+        offsets = offsets_of([len(piece.names) for piece in pieces])
+        codes = [merged.codes[at + p.codes] for at, p in zip(offsets, pieces, strict=False)]
+        return cls(np.concatenate(codes), merged.names)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def slice(self, start: int, end: int) -> "Coded":
+        return Coded(self.codes[start:end], self.names)
+
+    def column(self, index: int) -> "Coded":
+        """Return one column of a matrix, with only the names that occur in it."""
+        return Coded(self.codes[:, index], self.names).compacted()
+
+    def compacted(self) -> "Coded":
+        used = np.bincount(self.codes, minlength=len(self.names)) > 0
+        renumbered = np.cumsum(used, dtype=np.int32) - np.int32(1)
+        return Coded(renumbered[self.codes], [self.names[k] for k in np.flatnonzero(used).tolist()])
+
+    def tolist(self) -> list[Any]:
+        if self.codes.ndim == 2:
+            return [tuple(self.names[code] for code in row) for row in self.codes.tolist()]
+        return [self.names[code] for code in self.codes.tolist()]
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Sparse rows under the user's own feature ids. `values` is None when all are 1."""
+
+    indptr: Indices
+    ids: Indices
+    values: Floats | None
+
+    @classmethod
+    def join(cls, pieces: Sequence["Vectors"]) -> "Vectors":
+        values = None
+        if any(piece.values is not None for piece in pieces):
+            values = np.concatenate([piece.filled_values() for piece in pieces])
+        return cls(
+            offsets_of(np.concatenate([np.diff(piece.indptr) for piece in pieces])),
+            np.concatenate([piece.ids for piece in pieces]),
+            values,
+        )
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    def filled_values(self) -> Floats:
+        return np.ones(len(self.ids)) if self.values is None else self.values
+
+    def slice(self, start: int, end: int) -> "Vectors":
+        first, last = self.indptr[start], self.indptr[end]
+        values = None if self.values is None else self.values[first:last]
+        return Vectors(self.indptr[start : end + 1] - first, self.ids[first:last], values)
+
+    def tolist(self) -> list[dict[int, float]]:
+        pairs = list(zip(self.ids.tolist(), self.filled_values().tolist(), strict=True))
+        return [dict(pairs[self.indptr[row] : self.indptr[row + 1]]) for row in range(len(self))]
+
+
+def offsets_of(lengths: Sequence[int] | Indices) -> Indices:
+    """Return where each of a run of pieces starts, and where the last ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])

@@ -1,0 +1,52 @@
+"""Opening a path or standard input as bytes, decompressed according to its content."""
+
+import io
+import os
+import stat
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import cast
+
+from svmstruct_py.data_formats.errors import InputError
+
+BLOCK_BYTES = 1 << 20
+
+
+def display_name(path: str) -> str:
+    return "standard input" if path == "-" else path
+
+
+def read_blocks(path: str) -> Iterator[bytes]:
+    """Yield the content once. From a pipe, yield whatever has arrived."""
+    faults: tuple[type[Exception], ...] = (OSError, zlib.error)
+    try:
+        with ExitStack() as stack:
+            file = cast(
+                "io.BufferedReader",
+                sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb")),
+            )
+            magic = file.peek(10)
+            if magic.startswith(b"\x1f\x8b"):
+                import gzip
+
+                read = gzip.GzipFile(fileobj=file).read
+            elif magic.startswith(b"BZh") and magic[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):
+                import bz2
+
+                read = bz2.BZ2File(file).read
+            elif magic.startswith(b"\xfd7zXZ\x00"):
+                import lzma
+
+                read = lzma.LZMAFile(file).read  # noqa: SIM115
+                faults += (lzma.LZMAError,)
+            else:
+                read = file.read if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else file.read1
+            while block := read(BLOCK_BYTES):
+                yield block
+    except EOFError:
+        raise InputError("the archive is cut off.", display_name(path)) from None
+    except faults as error:
+        cause = getattr(error, "strerror", None) or f"the archive is damaged ({error})"
+        raise InputError(f"cannot be read: {cause}.", display_name(path)) from None

@@ -1,0 +1,169 @@
+"""SVM-light and SVM-hmm files."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import partial
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
+from svmstruct_py.cython_ext.scan_error import ScanError
+from svmstruct_py.cython_ext.scan_svmlight import scan_svmlight
+from svmstruct_py.data_formats.errors import InputError, quote
+from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.data_formats.source import Chunk, Source
+
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,4})?", re.ASCII)
+LINE_FORM = "Each line is: label id:value id:value ..."
+KEYWORD_FORMS = {
+    "qid": "a 64-bit whole number",
+    "sid": "a whole number",
+    "cost": "a number, 0 or more",
+}
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Some lines of a file, column by column. A missing label is the empty string."""
+
+    labels: Coded
+    vectors: Vectors
+    numbers: Indices
+    qids: Indices
+    has_qid: Mask
+    sids: Indices
+    costs: Floats
+
+    @classmethod
+    def join(cls, pieces: Sequence["Lines"]) -> "Lines":
+        if len(pieces) == 1:
+            return pieces[0]
+        return cls(
+            Coded.join([piece.labels for piece in pieces]),
+            Vectors.join([piece.vectors for piece in pieces]),
+            np.concatenate([piece.numbers for piece in pieces]),
+            np.concatenate([piece.qids for piece in pieces]),
+            np.concatenate([piece.has_qid for piece in pieces]),
+            np.concatenate([piece.sids for piece in pieces]),
+            np.concatenate([piece.costs for piece in pieces]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def slice(self, start: int, end: int) -> "Lines":
+        span = slice(start, end)
+        return Lines(
+            self.labels.slice(start, end).compacted(),
+            self.vectors.slice(start, end),
+            self.numbers[span],
+            self.qids[span],
+            self.has_qid[span],
+            self.sids[span],
+            self.costs[span],
+        )
+
+    def group_starts(self) -> Indices:
+        """Return where each run of one qid starts, and where the last ends."""
+        changes = np.flatnonzero(self.qids[1:] != self.qids[:-1]) + 1
+        return np.concatenate([[0], changes, [len(self)]]) if len(self) else np.zeros(1, np.int64)
+
+
+Mapper = Callable[[Callable[[Chunk], Lines], Iterable[Chunk]], Iterable[Lines]]
+
+
+def read_batches(source: Source, mapper: Mapper = map) -> Iterator[Lines]:
+    """Yield the lines in non-empty batches. `mapper` may scan several chunks at once."""
+    return filter(len, mapper(partial(_scan, source), source.chunks()))
+
+
+def read_all(source: Source, mapper: Mapper = map) -> Lines:
+    batches = list(read_batches(source, mapper))
+    if not batches:
+        raise source.error(None, "the file has no examples.")
+    return Lines.join(batches)
+
+
+def read_groups(source: Source) -> Iterator[Lines]:
+    """Yield batches that never part a run of one qid."""
+    unfinished: list[Lines] = []
+    for batch in read_batches(source):
+        last = int(batch.group_starts()[-2])
+        if last or (unfinished and unfinished[-1].qids[-1] != batch.qids[0]):
+            yield Lines.join([*unfinished, batch.slice(0, last)])
+            unfinished = []
+        unfinished.append(batch.slice(last, len(batch)))
+    if unfinished:
+        yield Lines.join(unfinished)
+
+
+def class_key(label: str) -> str:
+    """Return one spelling for all the spellings of a whole number: +1, 1.0 and 1e0 give 1."""
+    if NUMBER.fullmatch(label):
+        number = Decimal(label)
+        if number == number.to_integral_value() and number.adjusted() < 100:
+            return str(int(number))
+    return label
+
+
+def check_classes(source: Source, labels: Coded, numbers: Indices, required: bool) -> None:
+    """Refuse a label that cannot be one class. `numbers` holds each label's line."""
+    faults = {code: _class_fault(name, required) for code, name in enumerate(labels.names)}
+    rows = np.flatnonzero(np.isin(labels.codes, [code for code in faults if faults[code]]))
+    if len(rows) and (fault := faults[labels.codes[rows[0]]]):
+        raise source.error(numbers[rows[0]], *fault)
+
+
+def _class_fault(label: str, required: bool) -> tuple[str, str] | None:
+    shown = quote(label)
+    if not label:
+        return ("the line has no label.", LINE_FORM) if required else None
+    if label.lower().startswith(("@relation", "@attribute", "%")):
+        return "this looks like an ARFF file, not an SVM-light file.", LINE_FORM
+    if re.fullmatch(r"\d+, ?\d+", label):
+        return f"the label {shown} is not one class.", "Give each line a single label."
+    if "," in label or ";" in label:
+        return f"{shown} is not one class; it looks like CSV or a list of labels.", LINE_FORM
+    if re.search(r"\s", label, re.ASCII):
+        return f"{shown} is not a label followed by id:value pairs.", LINE_FORM
+    if label.lower().lstrip("+-") in ("nan", "inf") or (
+        NUMBER.fullmatch(label) and not re.fullmatch(r"-?\d+", class_key(label))
+    ):
+        return f"the label {shown} is not a class.", "A class is a whole number or a word."
+    return None
+
+
+def _scan(source: Source, chunk: Chunk) -> Lines:
+    try:
+        found = scan_svmlight(chunk.text)
+    except ScanError as error:
+        raise _explain(source, chunk.first_line + error.line, error) from None
+    return Lines(
+        Coded(found["label_codes"], found["label_names"]),
+        Vectors(found["indptr"], found["ids"], found["values"]),
+        found["lines"] + chunk.first_line,
+        found["qids"],
+        found["has_qid"],
+        found["sids"],
+        found["costs"],
+    )
+
+
+def _explain(source: Source, line: int, error: ScanError) -> InputError:
+    name, colon, value = error.detail.partition(":")
+    if error.kind == "repeat":
+        return source.error(line, f"feature {name} is repeated.", "Give each id once a line.")
+    if error.kind == "keyword":
+        return source.error(line, f"{name} is {quote(value)}; it must be {KEYWORD_FORMS[name]}.")
+    if error.kind == "value":
+        hint = "Write a number straight after the colon."
+        if NUMBER.fullmatch(value.replace(",", ".")) and "," in value:
+            hint = f"Write decimals with a point: {value.replace(',', '.')}."
+        elif NUMBER.fullmatch(value) or value.lower().lstrip("+-") in ("nan", "inf", "infinity"):
+            hint = "Values must be finite, and at most 3.4e38 in size."
+        return source.error(line, f"feature {name} has the value {quote(value)}.", hint)
+    if colon and re.fullmatch(r"-?\d+", name, re.ASCII):
+        return source.error(line, f"the feature id {quote(name)} is not between 0 and 2^63 - 1.")
+    return source.error(line, f"{quote(error.detail)} is not an id:value pair.", LINE_FORM)

@@ -1,0 +1,59 @@
+"""Compile the Cython kernels. Everything else is declared in pyproject.toml."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+SOURCES = Path("cython_ext")
+STAGE = Path("build", "pxd")
+RUNTIME = "svmstruct_py.cython_ext._runtime"
+
+# Without contraction into fused multiply-adds, every processor rounds alike.
+FLAGS = ["/O2"] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off"]
+
+
+def stage_declarations() -> None:
+    """Copy the .pxd files to the dotted path under which they are cimported."""
+    package = STAGE / "svmstruct_py" / "cython_ext"
+    package.mkdir(parents=True, exist_ok=True)
+    for folder in (package, package.parent):
+        if not (folder / "__init__.py").exists():
+            (folder / "__init__.py").touch()
+    for declaration in SOURCES.glob("*.pxd"):
+        shutil.copy2(declaration, package)
+
+
+stage_declarations()
+extensions = [
+    Extension(
+        f"svmstruct_py.cython_ext.{source.stem}",
+        [source.as_posix()],
+        include_dirs=[str(SOURCES)],
+        depends=[header.as_posix() for header in SOURCES.glob("*.h")],
+        extra_compile_args=FLAGS,
+    )
+    for source in sorted(SOURCES.glob("*.pyx"))
+]
+# Cython's run-time support is compiled once, not into every kernel.
+extensions.append(Extension(RUNTIME, [], extra_compile_args=FLAGS))
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build/c",
+        include_path=[str(STAGE)],
+        shared_utility_qualified_name=RUNTIME,
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "initializedcheck": False,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

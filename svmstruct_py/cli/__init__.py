@@ -1,0 +1,26 @@
+"""The `svmstruct` command."""
+
+import click
+
+from svmstruct_py.cli.check import check
+from svmstruct_py.cli.classify import classify
+from svmstruct_py.cli.evaluate import evaluate
+from svmstruct_py.cli.learn import learn
+from svmstruct_py.version import __version__
+
+__all__ = ["main"]
+
+
+@click.group(
+    commands=[learn, classify, evaluate, check],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="svmstruct")
+def main() -> None:
+    """Learn to predict structured outputs.
+
+    \b
+      svmstruct learn train.txt model
+      svmstruct classify test.txt model predictions
+      svmstruct evaluate test.txt predictions
+    """

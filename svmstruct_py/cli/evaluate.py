@@ -1,0 +1,42 @@
+"""svmstruct evaluate"""
+
+import json
+from typing import Any
+
+import click
+
+from svmstruct_py import registry
+from svmstruct_py.cli.command import ProblemCommand, problem_option
+from svmstruct_py.data_formats.output import write_file
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.hook_engine import engine_for
+from svmstruct_py.model import load
+
+
+@click.command(cls=ProblemCommand, short_help="Score predictions against the true outputs.")
+@click.argument("gold")
+@click.argument("predictions")
+@problem_option("a .py file or an installed name. Default: inferred from GOLD.")
+@click.option("--model", metavar="MODEL", help="Take the problem and its options from a model.")
+@click.option("--json", "as_json", is_flag=True, help="Print one object of fractions.")
+def evaluate(
+    gold: str,
+    predictions: str,
+    problem: registry.ProblemClass | None,
+    model: str | None,
+    as_json: bool,
+    encoding: str | None,
+    quiet: bool,
+    settings: dict[str, Any],
+) -> None:
+    """Compare PREDICTIONS, as `classify` wrote them, with the true outputs in GOLD."""
+    if gold == predictions == "-":
+        raise click.UsageError("only one of the files can be standard input.")
+    source = Source(gold, encoding)
+    if model:
+        instance = load(model, problem, **settings).problem
+    else:
+        instance = registry.choose_problem(source, problem, settings)
+    evaluation = engine_for(instance).evaluate_sources(source, Source(predictions))
+    text = json.dumps(evaluation.measures) + "\n" if as_json else evaluation.text()
+    write_file("-", [text.encode()])

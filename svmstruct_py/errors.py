@@ -1,0 +1,17 @@
+"""The errors that this package raises on purpose."""
+
+from svmstruct_py.data_formats.errors import Error, InputError
+
+__all__ = ["Error", "HookError", "InputError", "NotSeparableError", "UsageError"]
+
+
+class UsageError(Error, ValueError):
+    """An option is wrong, or does not go with another."""
+
+
+class HookError(Error):
+    """A plug-in lacks a hook, or a hook broke its contract. The text names the hook."""
+
+
+class NotSeparableError(Error):
+    """The hard margin was asked for, and no weights were found that meet it."""

@@ -1,0 +1,1 @@
+"""From inputs as users write them to numbered feature rows, and the vocabularies between."""

@@ -1,0 +1,47 @@
+"""The templates that column files get by default. The first input column is the word."""
+
+WORD = """\
+Ubias
+Uword:%x[0,0]
+Ulower-2:%lower[-2,0]
+Ulower-1:%lower[-1,0]
+Ulower:%lower[0,0]
+Ulower+1:%lower[1,0]
+Ulower+2:%lower[2,0]
+Upair-1:%lower[-1,0]/%lower[0,0]
+Upair+1:%lower[0,0]/%lower[1,0]
+Ushape-2:%shape[-2,0]
+Ushape-1:%shape[-1,0]
+Ushape:%shape[0,0]
+Ushape+1:%shape[1,0]
+Ushape+2:%shape[2,0]
+Uprefix1:%prefix1[0,0]
+Uprefix2:%prefix2[0,0]
+Uprefix3:%prefix3[0,0]
+Uprefix4:%prefix4[0,0]
+Usuffix1:%suffix1[0,0]
+Usuffix2:%suffix2[0,0]
+Usuffix3:%suffix3[0,0]
+Usuffix4:%suffix4[0,0]
+B
+"""
+
+EXTRA_COLUMN = """\
+U{c}-2:%x[-2,{c}]
+U{c}-1:%x[-1,{c}]
+U{c}:%x[0,{c}]
+U{c}+1:%x[1,{c}]
+U{c}+2:%x[2,{c}]
+U{c}pair-2:%x[-2,{c}]/%x[-1,{c}]
+U{c}pair-1:%x[-1,{c}]/%x[0,{c}]
+U{c}pair+1:%x[0,{c}]/%x[1,{c}]
+U{c}pair+2:%x[1,{c}]/%x[2,{c}]
+U{c}triple-1:%x[-2,{c}]/%x[-1,{c}]/%x[0,{c}]
+U{c}triple:%x[-1,{c}]/%x[0,{c}]/%x[1,{c}]
+U{c}triple+1:%x[0,{c}]/%x[1,{c}]/%x[2,{c}]
+"""
+
+
+def builtin_templates(n_columns: int) -> list[str]:
+    extra = "".join(EXTRA_COLUMN.format(c=column) for column in range(1, n_columns))
+    return (WORD + extra).splitlines()

@@ -1,0 +1,94 @@
+"""Features given by number. Cost depends on how many ids occur, not on how large they are."""
+
+import operator
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Codes, Indices, Mask
+from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats.records import Vectors, offsets_of
+from svmstruct_py.errors import InputError
+
+LARGEST_VALUE = float(np.finfo(np.float32).max)
+
+
+class FeatureIds:
+    """The ids seen in training, ascending. An id's place in them is its feature number."""
+
+    def __init__(self, ids: Indices) -> None:
+        if ids.ndim != 1 or not len(ids) or ids[0] < 0 or (np.diff(ids) <= 0).any():
+            raise ValueError("the feature ids must ascend")
+        self.ids = ids
+
+    @classmethod
+    def learn(cls, vectors: Vectors, min_count: int = 1) -> "FeatureIds":
+        if not len(vectors.ids):
+            raise InputError("no example has a feature.")
+        if _is_compact(int(vectors.ids.max()), len(vectors.ids)):
+            ids = np.flatnonzero(np.bincount(vectors.ids) >= min_count)
+        else:
+            ids, counts = np.unique(vectors.ids, return_counts=True)
+            ids = ids[counts >= min_count]
+        if not len(ids):
+            raise InputError(f"no feature occurs {min_count} times.", hint="Lower --min-count.")
+        return cls(ids)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def rows(self, vectors: Vectors) -> FeatureRows:
+        """Return the rows in feature numbers, without the ids that training did not see."""
+        indptr, numbers, values = vectors.indptr, self._numbers(vectors.ids), vectors.values
+        known = numbers >= 0
+        if not known.all():
+            indptr = indptr - np.searchsorted(np.flatnonzero(~known), indptr)
+            numbers, values = numbers[known], None if values is None else values[known]
+        return FeatureRows(indptr, numbers, values, len(self))
+
+    def keeping(self, kept: Mask) -> "FeatureIds":
+        return FeatureIds(self.ids[kept])
+
+    def get_state(self) -> dict[str, Any]:
+        return {"ids": self.ids}
+
+    @cached_property
+    def _table(self) -> Codes:
+        table = np.full(self.ids[-1] + 2, -1, np.int32)
+        table[self.ids] = np.arange(len(self))
+        return table
+
+    def _numbers(self, ids: Indices) -> Codes:
+        if _is_compact(int(self.ids[-1]), len(self)):
+            return self._table.take(ids, mode="clip")
+        places = np.searchsorted(self.ids, ids)
+        return np.where(self.ids.take(places, mode="clip") == ids, places, -1).astype(np.int32)
+
+
+def _is_compact(largest_id: int, count: int) -> bool:
+    """Say whether a table with a place for every id is affordable."""
+    return largest_id < 4 * count + (1 << 22)
+
+
+def vectors_in_memory(inputs: Iterable[Any]) -> Vectors:
+    """Each input is {id: value}, or a dense vector whose entries have the ids 1, 2, …"""
+    ids: list[int] = []
+    values: list[float] = []
+    lengths = []
+    try:
+        for vector in inputs:
+            if isinstance(vector, str):
+                raise TypeError("text is not a vector")
+            pairs = vector.items() if isinstance(vector, Mapping) else enumerate(vector, 1)
+            row = sorted((operator.index(id_), float(value)) for id_, value in pairs)
+            ids += [id_ for id_, _ in row]
+            values += [value for _, value in row]
+            lengths.append(len(row))
+        vectors = Vectors(offsets_of(lengths), np.array(ids, np.int64), np.array(values))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"an input must be {{id: value}} or a dense vector: {error}.") from None
+    if (vectors.ids < 0).any() or not (np.abs(values) <= LARGEST_VALUE).all():
+        raise InputError("feature ids must be 0 or more, and values finite and at most 3.4e38.")
+    return vectors

@@ -1,0 +1,118 @@
+"""Features of words in columns, as templates describe them."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Codes, Indices, Mask
+from svmstruct_py.cython_ext.conjunctions import TupleIndex, pack_rows
+from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.cython_ext.word_views import apply_view, number_strings
+from svmstruct_py.data_formats.records import Coded, offsets_of
+from svmstruct_py.data_formats.template import Template, parse_templates
+from svmstruct_py.pool import Pool
+
+
+class TemplateFeatures:
+    """Numbers the features that some templates produce.
+
+    A feature is a family (the templates that share a skeleton) and a tuple of string
+    numbers. Features are numbered family by family, so no feature string is ever built.
+    """
+
+    def __init__(self, templates: Sequence[Template]) -> None:
+        self.templates = list(templates)
+        families: dict[tuple[str, ...], list[int]] = {}
+        for number, template in enumerate(templates):
+            families.setdefault(template.skeleton, []).append(number)
+        self._families = list(families.values())
+        self._arities = [len(skeleton) - 1 for skeleton in families]
+        # A track is one view of one column, for every word.
+        self._tracks = sorted({macro[1:] for each in templates for macro in each.macros})
+        self._strings: dict[str, int] = {}
+        self._indexes = [TupleIndex(np.empty((0, arity), np.int32)) for arity in self._arities]
+
+    def __len__(self) -> int:
+        return sum(index.size for index in self._indexes)
+
+    def learn(self, words: Coded, starts: Indices, min_count: int, pool: Pool) -> FeatureRows:
+        """Number the features that occur `min_count` times or more, and return the rows."""
+        return self._rows(words, starts, pool, min_count)
+
+    def rows(self, words: Coded, starts: Indices, pool: Pool) -> FeatureRows:
+        return self._rows(words, starts, pool, None)
+
+    def keeping(self, kept: Mask) -> "TemplateFeatures":
+        pieces = np.split(kept, self._bases()[1:-1])
+        keys = [index.keys()[piece] for index, piece in zip(self._indexes, pieces, strict=True)]
+        used = np.zeros(len(self._strings), bool)
+        for table in keys:
+            used[table[table >= 0]] = True
+        renumbered = np.cumsum(used, dtype=np.int32) - 1
+        for table in keys:
+            table[table >= 0] = renumbered[table[table >= 0]]
+        smaller = TemplateFeatures(self.templates)
+        smaller._restore([s for s, keep in zip(self._strings, used, strict=True) if keep], keys)
+        return smaller
+
+    def get_state(self) -> dict[str, Any]:
+        flat = [index.keys().ravel() for index in self._indexes]
+        return {
+            "templates": [template.text for template in self.templates],
+            "strings": list(self._strings),
+            "sizes": [index.size for index in self._indexes],
+            "keys": np.concatenate([np.empty(0, np.int32), *flat]),
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any], n_columns: int) -> "TemplateFeatures":
+        lines = list(enumerate(state["templates"], 1))
+        features = cls(parse_templates(lines, "the model's templates", n_columns) if lines else [])
+        shapes = list(zip(state["sizes"], features._arities, strict=True))
+        ends = offsets_of([size * arity for size, arity in shapes])
+        keys = [state["keys"][ends[k] : ends[k + 1]].reshape(s) for k, s in enumerate(shapes)]
+        features._restore(state["strings"], keys)
+        return features
+
+    def _restore(self, strings: Sequence[str], keys: Sequence[Codes]) -> None:
+        self._strings = dict(zip(strings, range(len(strings)), strict=True))
+        self._indexes = [TupleIndex(table) for table in keys]
+
+    def _bases(self) -> Indices:
+        return offsets_of([index.size for index in self._indexes])
+
+    def _rows(self, words: Coded, starts: Indices, pool: Pool, min_count: int | None) -> FeatureRows:
+        grow = min_count is not None
+        values = self._track_values(words, grow)
+        numbers = np.empty((len(self.templates), len(words)), np.int32)
+
+        def number_family(family: int) -> None:
+            index, members = self._indexes[family], self._families[family]
+            for member in members:
+                macros = self.templates[member].macros
+                tracks = np.array([self._tracks.index(macro[1:]) for macro in macros], np.int64)
+                shifts = np.array([macro.shift for macro in macros], np.int64)
+                index.look_up(values, starts, tracks, shifts, grow, numbers[member])
+            if min_count is not None and min_count > 1:
+                kept = np.bincount(numbers[members].ravel()) >= min_count
+                numbers[members] = np.where(kept, np.cumsum(kept) - 1, -1)[numbers[members]]
+                self._indexes[family] = TupleIndex(index.keys()[kept])
+
+        list(pool.map(number_family, range(len(self._families))))
+        bases = np.empty(len(self.templates), np.int64)
+        for members, base in zip(self._families, self._bases(), strict=False):
+            bases[members] = base
+        return FeatureRows(*pack_rows(numbers, bases), None, len(self))
+
+    def _track_values(self, words: Coded, grow: bool) -> Codes:
+        """Return (n_tracks, n_words) string numbers. Each distinct word is looked at once."""
+        values = np.empty((len(self._tracks), len(words)), np.int32)
+        columns = {column: words.column(column) for column in {track[0] for track in self._tracks}}
+        for column in columns.values():
+            column.names[:] = [unicodedata.normalize("NFC", name) for name in column.names]
+        for track, (number, view, length) in enumerate(self._tracks):
+            strings = apply_view(columns[number].names, view, length)
+            values[track] = number_strings(strings, self._strings, grow)[columns[number].codes]
+        return values

@@ -1,0 +1,126 @@
+"""Calling a plug-in's hooks, so that a failure or a bad result names the hook."""
+
+import math
+import operator
+import os
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.cython_ext.oracle import sum_repeats
+from svmstruct_py.errors import Error, HookError
+from svmstruct_py.objective import Violation
+from svmstruct_py.problem import Problem, Vector
+
+Sparse = tuple[Indices, Floats]
+LIBRARIES = (os.path.dirname(__file__) + os.sep, os.path.dirname(np.__file__) + os.sep, "<")
+
+
+@contextmanager
+def blaming(what: str) -> Iterator[None]:
+    """Turn an exception from a plug-in into a HookError that points at its line."""
+    try:
+        yield
+    except (Error, MemoryError, BrokenPipeError):
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)[1:]
+        own = [frame for frame in frames if not frame.filename.startswith(LIBRARIES)]
+        own = [frame for frame in own if frame.filename == own[0].filename]
+        place = f"{own[-1].filename}:{own[-1].lineno}: " if own else ""
+        raise HookError(f"{place}{what} raised {type(error).__name__}: {error}") from error
+
+
+def search_hook(rule: Violation) -> str:
+    suffix = "_general" if rule.squared else "_slack" if rule.rescale_slack else ""
+    return "find_most_violated_constraint" + suffix
+
+
+class Hooks:
+    def __init__(self, problem: Problem[Any, Any]) -> None:
+        self.problem = problem
+
+    def call(self, hook: str, *arguments: Any) -> Any:
+        try:
+            return getattr(self.problem, hook)(*arguments)
+        except Exception:
+            with blaming(f"the hook {hook}"):
+                raise
+
+    def each(self, hook: str, *arguments: Any) -> Iterator[Any]:
+        """Iterate over a hook's result, which may be a generator."""
+        with blaming(f"the hook {hook}"):
+            yield from getattr(self.problem, hook)(*arguments)
+
+    def examples(self, source: Any) -> Iterator[tuple[Any, Any]]:
+        for example in self.each("read_examples", source):
+            if not isinstance(example, tuple | list) or len(example) != 2:
+                raise HookError("the hook read_examples must give (x, y) pairs.")
+            yield example[0], example[1]
+
+    def init_model(self, examples: Any) -> None:
+        self.call("init_model", examples)
+        size = self.problem.size_psi
+        if not isinstance(size, int | np.integer) or size < 1:
+            raise HookError(f"the hook init_model must set size_psi above 0, not to {size!r}.")
+
+    def output(self, hook: str, *arguments: Any) -> Any:
+        found = self.call(hook, *arguments)
+        if found is None:
+            raise HookError(f"the hook {hook} returned None instead of an output.")
+        return found
+
+    def search(self, x: Any, y: Any, w: Floats, rule: Violation) -> Any:
+        return self.output(search_hook(rule), x, y, w, *([rule] if rule.squared else []))
+
+    def loss(self, y: Any, candidate: Any) -> float:
+        loss = self.call("loss", y, candidate)
+        if not isinstance(loss, int | float | np.number | np.bool_) or not 0 <= loss < math.inf:
+            raise HookError(f"the hook loss must return a finite number, 0 or more, not {loss!r}.")
+        return float(loss)
+
+    def psi(self, x: Any, y: Any) -> Sparse:
+        return self.vector("psi", self.call("psi", x, y))
+
+    def vector(self, hook: str, vector: Vector) -> Sparse:
+        """Return the indices and values of a vector that `hook` returned."""
+        size = self.problem.size_psi
+        try:
+            indices, values = _as_sparse(vector, size)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise HookError(
+                f"the hook {hook} must give {{index: value}} or a vector of length "
+                f"size_psi = {size}: {error}."
+            ) from None
+        if len(outside := indices[(indices < 0) | (indices >= size)]):
+            raise HookError(
+                f"the hook {hook} gave the index {outside[0]}, out of the range 0 to {size - 1} "
+                "that size_psi allows."
+            )
+        if not np.isfinite(values).all():
+            raise HookError(f"the hook {hook} gave a value that is not finite.")
+        return indices, values
+
+
+def difference(a: Sparse, b: Sparse) -> Sparse:
+    return sum_repeats(np.concatenate([a[0], b[0]]), np.concatenate([a[1], -b[1]]))
+
+
+def _as_sparse(vector: Vector, size: int) -> Sparse:
+    if hasattr(vector, "tocoo"):
+        if math.prod(vector.shape) != size or max(vector.shape) != size:
+            raise ValueError(f"its shape is {vector.shape}")
+        entries = vector.reshape(1, size).tocoo()
+        return entries.col.astype(np.int64), entries.data.astype(np.float64)
+    if isinstance(vector, Mapping):
+        indices = np.fromiter(map(operator.index, vector), np.int64, len(vector))
+        return indices, np.fromiter(vector.values(), np.float64, len(vector))
+    dense = np.asarray(vector, np.float64)
+    if dense.shape != (size,):
+        raise ValueError(f"its shape is {dense.shape}")
+    indices = np.flatnonzero(dense)
+    return indices, dense[indices]

@@ -1,0 +1,52 @@
+"""Running a cutting-plane solver until its certificate is good enough."""
+
+import math
+import time
+from collections.abc import Callable
+
+from svmstruct_py.certificate import Certificate, Iteration, Stopping
+from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.learners.hard_margin import HardMargin
+from svmstruct_py.learners.solver import Point, Solver
+from svmstruct_py.objective import dot
+
+
+def run(
+    solver: Solver, stopping: Stopping, progress: Callable[[Iteration], None]
+) -> tuple[Floats, Certificate]:
+    objective, started = solver.objective, time.perf_counter()
+    hard_margin = HardMargin(solver, stopping) if objective.hard else None
+    gap, converged, iteration = 0.0, False, 0
+    point: Point | None = None
+    while not converged and iteration < stopping.max_iterations:
+        iteration += 1
+        point = solver.iterate(gap)
+        dual = solver.dual()
+        if hard_margin:
+            point, converged = hard_margin.judge(point, iteration)
+        primal = None if point is None else objective.primal(point.squared_norm, point.slacks)
+        if point is not None and primal is not None:
+            if not hard_margin:
+                gap = primal - dual
+                converged = gap <= stopping.allowed_gap(objective.c, primal)
+            if converged or iteration == stopping.max_iterations:
+                primal = objective.primal(dot(point.w, point.w), point.slacks)
+                dual = solver.dual(recompute=True)
+        if not math.isfinite(dual + (primal or 0)):
+            raise OverflowError
+        seconds = time.perf_counter() - started
+        allowed = stopping.allowed_gap(objective.c, primal or 0.0)
+        progress(Iteration(iteration, primal, dual, allowed, solver.n_constraints(), seconds))
+
+    assert point is not None
+    assert primal is not None
+    return point.w, Certificate(
+        "exact" if solver.task.exact else "estimate",
+        primal,
+        dual,
+        bool(converged),
+        objective.c,
+        iteration,
+        solver.n_constraints(),
+        objective.mean_slack(point.slacks),
+    )

@@ -1,0 +1,81 @@
+"""The hard margin: turning nearly feasible weights into feasible ones, and giving up."""
+
+import math
+
+import numpy as np
+
+from svmstruct_py.certificate import Stopping
+from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.errors import NotSeparableError
+from svmstruct_py.learners.solver import Point, Solver
+from svmstruct_py.objective import dot
+
+# Give up when separating takes this many times the norm that corrects one typical mistake.
+NORM_LIMIT = 1e4
+RAY_PERIOD = 5
+MAX_RESCALINGS = 30
+
+
+class HardMargin:
+    def __init__(self, solver: Solver, stopping: Stopping) -> None:
+        self.solver = solver
+        self.stopping = stopping
+        self.limit = NORM_LIMIT * solver.task.scale.unit_norm(solver.objective.rule)
+        self.least_norm = 0.0
+
+    def judge(self, point: Point, iteration: int) -> tuple[Point | None, bool]:
+        """Return feasible weights if it is worth finding them, and whether they suffice."""
+        dual, stopping = self.solver.dual(), self.stopping
+        self.least_norm = max(self.least_norm, math.sqrt(2 * max(dual, 0)))
+        if iteration % RAY_PERIOD == 0:
+            # Any w that meets every constraint has w·direction >= bound.
+            bound, direction = self.solver.ray()
+            if bound > 0:
+                length = math.sqrt(dot(direction, direction))
+                self.least_norm = max(self.least_norm, bound / length if length else math.inf)
+        if self.least_norm > self.limit:
+            raise self._failure(f"no weights of norm up to {self.limit:.3g} meet the hard margin")
+
+        def suffices(squared_norm: float) -> bool:
+            if stopping.epsilon and point.slacks.max() <= stopping.epsilon:
+                return True
+            return squared_norm / 2 - dual <= stopping.allowed_gap(math.inf, squared_norm / 2)
+
+        last = iteration == stopping.max_iterations
+        stretch = _stretch(point.slacks, point.bounds)
+        if not last and (stretch == math.inf or not suffices(stretch**2 * point.squared_norm)):
+            return None, False
+        feasible = self._rescale(point)
+        if feasible is None and last:
+            raise self._failure(
+                f"{iteration} iterations found no weights that meet the hard margin, "
+                f"and none has a norm below {self.least_norm:.3g}",
+                "seems",
+            )
+        return feasible, feasible is not None and suffices(feasible.squared_norm)
+
+    def _rescale(self, point: Point) -> Point | None:
+        """Find the least multiple of w that breaks no constraint (Dinkelbach's iteration)."""
+        factor, slacks, bounds, w = 1.0, point.slacks, point.bounds, point.w
+        for _ in range(MAX_RESCALINGS):
+            if not slacks.any():
+                return Point(w, dot(w, w), slacks, bounds)
+            factor *= _stretch(slacks, bounds) * (1 + 1e-12)
+            if factor == math.inf:
+                break
+            w = factor * point.w
+            slacks, bounds = self.solver.measure(w)
+        return None
+
+    @staticmethod
+    def _failure(reason: str, verb: str = "is") -> NotSeparableError:
+        return NotSeparableError(f"the data {verb} not separable: {reason}.\nGive a finite -c.")
+
+
+def _stretch(slacks: Floats, bounds: Floats) -> float:
+    """Return the factor on w that meets the constraints just found, or inf if none does."""
+    violated = slacks > 0
+    margins = bounds[violated] - slacks[violated]
+    if (margins <= 1e-9 * bounds[violated]).any() or (margins <= 0).any():
+        return math.inf
+    return float(np.max(bounds[violated] / margins, initial=1.0))

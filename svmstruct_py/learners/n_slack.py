@@ -1,0 +1,95 @@
+"""The n-slack cutting plane (Tsochantaridis et al. 2005), by block-coordinate ascent.
+
+An iteration makes a few passes over the working sets, which need no search, and then
+searches every example at a fixed w. That one pass gives both the primal and the next
+constraints. Its examples are independent, so the result does not depend on the threads.
+"""
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.cython_ext.working_sets import BlockSweep, WorkingSets
+from svmstruct_py.engine import Task
+from svmstruct_py.learners.solver import Point, Solver
+from svmstruct_py.objective import Objective, dot
+from svmstruct_py.pool import Pool
+
+# While w is far off, constraints go stale at once, so the first passes update as they search.
+ONLINE_PASSES = 2
+# Passes over the working sets, in one iteration.
+FIRST_PASSES, MOST_PASSES, PASSES_IF_SLOW = 3, 20, 50
+# A small problem gets more, up to this many constraint visits.
+CHEAP_VISITS = 20_000
+# The passes end early when the working sets hold this little of the gap.
+SETTLED = 0.05
+# w is averaged over the passes when it has at most this many entries for each constraint.
+AVERAGING_RATIO = 10
+BLOCKS_A_CALL = 20_000
+
+
+class NSlack(Solver):
+    def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
+        super().__init__(task, objective, pool, seed)
+        self.sets = WorkingSets(task.oracle, self.c * objective.shares, objective.rule.squared)
+        self.known = None if task.exact else np.zeros(task.oracle.n_examples)
+        self.sweeps = [BlockSweep(oracle, self.sets, self.known) for oracle in self.oracles]
+        self.iteration = 0
+
+    def iterate(self, gap: float) -> Point:
+        if self.iteration == 0:
+            for _ in range(ONLINE_PASSES):
+                self._search_online()
+                w = self._optimise(0.0)
+        else:
+            w = self._optimise(SETTLED * gap)
+        self.iteration += 1
+        slacks, bounds = self.measure(w, self.sweeps)
+        if self.known is not None:
+            slacks = np.maximum(slacks, self.known)
+        return Point(w, self.sets.squared_norm if w is self.sets.w else dot(w, w), slacks, bounds)
+
+    def dual(self, recompute: bool = False) -> float:
+        squared_norm = dot(self.sets.w, self.sets.w) if recompute else self.sets.squared_norm
+        return self.sets.dual_without_norm() - squared_norm / 2
+
+    def n_constraints(self) -> int:
+        return int(self.sets.sizes().sum())
+
+    def ray(self) -> tuple[float, Floats]:
+        return self.sets.ray()
+
+    def _search_online(self) -> None:
+        sweep, (slacks, bounds) = self.sweeps[0], np.zeros((2, self.task.oracle.n_examples))
+        sweep.online = True
+        for piece in self.pieces(self.rng.permutation(self.examples)):
+            sweep.run(piece, self.sets.w, slacks, bounds)
+        sweep.online = False
+
+    def _optimise(self, enough: float) -> Floats:
+        """Pass over the working sets; return the weights at which to search next.
+
+        With few features, every step moves every score, and w jitters around the
+        optimum. The mean over the later passes then has a much lower primal.
+        """
+        sets, sizes = self.sets, self.sets.sizes()
+        n_constraints, n_examples = max(int(sizes.sum()), 1), len(self.task.costs)
+        active = np.flatnonzero(sizes[:n_examples])
+        # Initial constraints may be stiff. Visiting them last leaves them met.
+        last = n_examples + np.flatnonzero(sizes[n_examples:])
+        n_passes = max(
+            min(FIRST_PASSES + self.iteration // 4, MOST_PASSES),
+            min(CHEAP_VISITS * (1 + self.iteration // 4) // n_constraints, 1000),
+            PASSES_IF_SLOW if self.task.slow else 0,
+        )
+        averaging = len(sets.w) <= AVERAGING_RATIO * n_constraints and not len(last)
+        total, count = np.zeros(len(sets.w) if averaging else 0), 0
+        for number in range(n_passes):
+            order = np.concatenate([self.rng.permutation(active), last])
+            for at in range(0, len(order), BLOCKS_A_CALL):
+                sets.optimise(order[at : at + BLOCKS_A_CALL])
+            if averaging and number >= n_passes // 3:
+                total += sets.w
+                count += 1
+            if sets.gaps[order].sum() <= enough:
+                return sets.w
+        return total / count if count > 1 else sets.w

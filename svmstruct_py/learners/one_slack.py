@@ -1,0 +1,133 @@
+"""The 1-slack cutting plane (Joachims, Finley and Yu 2009).
+
+Each pass of the search gives one constraint: the mean of the examples' own. The
+working set's optimum swings wildly from pass to pass, so the search is made part of
+the way from the best weights so far towards it (Franc and Sonnenburg 2008).
+"""
+
+import math
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.cython_ext.joint_cuts import JointSweep, SparseVector
+from svmstruct_py.engine import Task
+from svmstruct_py.errors import UsageError
+from svmstruct_py.learners import joint_qp
+from svmstruct_py.learners.solver import Point, Solver
+from svmstruct_py.objective import Objective, dot
+from svmstruct_py.pool import Pool
+
+MAX_IDLE = 30
+# The QP is solved to this share of the current gap.
+QP_SHARE = 0.05
+MIN_REACH = 0.03
+EXAMPLES_A_CALL = 2048
+
+
+class OneSlack(Solver):
+    default_max_iterations = 10_000
+
+    def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
+        super().__init__(task, objective, pool, seed)
+        if objective.rule.squared:
+            raise UsageError("squared slacks need --solver n-slack.")
+        self.sweeps = [JointSweep(oracle, objective.shares) for oracle in self.oracles]
+        self.cuts: list[SparseVector] = []
+        self.gram = np.zeros((0, 0))
+        self.bounds, self.alpha, self.marked_alpha, self.idle = np.zeros((4, 0))
+        self.best: Point | None = None
+        self.best_primal = math.inf
+        self.reach = 1.0
+        # Both need each pass's true slacks, which a comparison of primals would hide.
+        self.stabilised = task.exact and not objective.hard
+
+    def iterate(self, gap: float) -> Point:
+        if self.cuts:
+            tolerance = 0.0 if self.objective.hard else QP_SHARE * gap / self.c
+            self.alpha = joint_qp.solve(self.gram, self.bounds, self.alpha, self.c, tolerance)
+            self._prune()
+        w = self._combine(self.alpha)
+        if self.best is not None and self.reach < 1:
+            w *= self.reach
+            w += (1 - self.reach) * self.best.w
+        point = self._cut_at(w)
+        if not self.stabilised:
+            return point
+        primal = self.objective.primal(point.squared_norm, point.slacks)
+        if self.best is None or primal < self.best_primal:
+            self.best, self.best_primal = point, primal
+            self.reach = min(self.reach * 1.3, 1.0)
+        else:
+            self.reach = max(self.reach * 0.7, MIN_REACH)
+        return self.best
+
+    def dual(self, recompute: bool = False) -> float:
+        if not recompute:
+            return joint_qp.value(self.gram, self.bounds, self.alpha)
+        w = self._combine(self.alpha)
+        return dot(self.alpha, self.bounds) - dot(w, w) / 2
+
+    def n_constraints(self) -> int:
+        return len(self.cuts)
+
+    def ray(self) -> tuple[float, Floats]:
+        growth = np.maximum(self.alpha - self.marked_alpha, 0)
+        self.marked_alpha = self.alpha.copy()
+        return dot(growth, self.bounds), self._combine(growth)
+
+    def _combine(self, factors: Floats) -> Floats:
+        total = np.zeros(self.task.oracle.size_psi)
+        for k in np.flatnonzero(factors):
+            self.cuts[k].add_to(total, factors[k])
+        return total
+
+    def _cut_at(self, w: Floats) -> Point:
+        slacks, bounds = np.zeros((2, self.task.oracle.n_examples))
+        total = np.zeros(len(w))
+        # Threads take runs of examples and are drained in turn, so the sum has one order.
+        stride = EXAMPLES_A_CALL * len(self.sweeps)
+        for at in range(0, len(self.examples), stride):
+            runs = np.array_split(self.examples[at : at + stride], len(self.sweeps))
+            self.pool.share(
+                lambda _, job: job[0].run(job[1], w, slacks, bounds),
+                self.sweeps,
+                zip(self.sweeps, runs, strict=True),
+            )
+            for sweep in self.sweeps:
+                sweep.drain(total)
+        shares = self.objective.shares
+        self._add(total, dot(shares, np.where(self.checked(slacks) > 0, bounds, 0)))
+        if not self.task.exact and not self.objective.hard:
+            # The working set may know a worse constraint than the search has just found.
+            known = max(b - cut.dot(w) for b, cut in zip(self.bounds, self.cuts, strict=True))
+            slacks += max(known - dot(shares, slacks), 0) / shares.sum()
+        return Point(w, dot(w, w), slacks, bounds)
+
+    def _add(self, vector: Floats, bound: float) -> None:
+        self.cuts.append(SparseVector(vector))
+        self.gram = np.pad(self.gram, (0, 1))
+        products = np.zeros(len(self.cuts))
+
+        def multiply(_: object, numbers: range) -> None:
+            for k in numbers:
+                products[k] = self.cuts[k].dot(vector)
+
+        n_workers = len(self.sweeps) if len(vector) > 10_000 else 1
+        jobs = [range(first, len(self.cuts), n_workers) for first in range(n_workers)]
+        self.pool.share(multiply, self.sweeps, jobs)
+        self.gram[-1] = self.gram[:, -1] = products
+        self.bounds = np.append(self.bounds, bound)
+        self.alpha, self.marked_alpha, self.idle = (
+            np.append(column, 0.0) for column in (self.alpha, self.marked_alpha, self.idle)
+        )
+
+    def _prune(self) -> None:
+        self.idle = np.where(self.alpha > 0, 0, self.idle + 1)
+        kept = np.flatnonzero(self.idle <= MAX_IDLE)
+        if len(kept) < len(self.cuts):
+            self.cuts = [self.cuts[k] for k in kept]
+            self.gram = self.gram[np.ix_(kept, kept)]
+            self.bounds, self.alpha, self.marked_alpha, self.idle = (
+                column[kept] for column in (self.bounds, self.alpha, self.marked_alpha, self.idle)
+            )

@@ -1,0 +1,81 @@
+"""What the two cutting-plane solvers have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.cython_ext.sweep import Sweep
+from svmstruct_py.engine import Task
+from svmstruct_py.objective import Objective
+from svmstruct_py.pool import Pool
+
+# α is capped even under the hard margin, this many times above the default C, so that
+# a constraint which no w can meet takes a huge step and not an infinite one.
+HARD_MARGIN_CAP = 1e12
+PIECES_A_THREAD = 32
+MIN_PIECE = 16
+
+
+@dataclass(frozen=True)
+class Point:
+    """Weights, and what a full pass of the search found there. `w` may be the solver's own."""
+
+    w: Floats
+    squared_norm: float
+    slacks: Floats
+    bounds: Floats
+
+
+class Solver(ABC):
+    default_max_iterations = 1000
+
+    def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
+        self.task = task
+        self.objective = objective
+        self.pool = pool
+        self.rng = np.random.default_rng(seed)
+        self.examples: Indices = np.flatnonzero(objective.shares)
+        forks = (task.oracle.fork() for _ in range(min(pool.threads, len(self.examples)) - 1))
+        self.oracles = [task.oracle, *filter(None, forks)]
+        self.c = objective.c
+        if objective.hard:
+            self.c = HARD_MARGIN_CAP * task.scale.default_c(len(task.costs), objective.rule)
+
+    @abstractmethod
+    def iterate(self, gap: float) -> Point:
+        """Improve the dual and search every example. `gap` is the last primal less the dual."""
+
+    @abstractmethod
+    def dual(self, recompute: bool = False) -> float:
+        """Return a lower bound on the optimum; with `recompute`, free of running sums."""
+
+    @abstractmethod
+    def n_constraints(self) -> int: ...
+
+    @abstractmethod
+    def ray(self) -> tuple[float, Floats]:
+        """Return Σ β bound and Σ β ΔΨ, for β >= 0 the growth of α since the last call."""
+
+    def measure(self, w: Floats, sweeps: Sequence[Sweep] = ()) -> tuple[Floats, Floats]:
+        """Search every example at `w`, on all threads; return the slacks and their bounds."""
+        slacks, bounds = np.zeros((2, self.task.oracle.n_examples))
+        self.pool.share(
+            lambda sweep, piece: sweep.run(piece, w, slacks, bounds),
+            sweeps or [Sweep(oracle) for oracle in self.oracles],
+            self.pieces(self.examples),
+        )
+        return self.checked(slacks), bounds
+
+    def pieces(self, examples: Indices) -> list[Indices]:
+        """Cut a pass up, so that threads finish together and Ctrl-C is seen soon."""
+        size = max(-(-len(examples) // (PIECES_A_THREAD * len(self.oracles))), MIN_PIECE)
+        return [examples[at : at + size] for at in range(0, len(examples), size)]
+
+    @staticmethod
+    def checked(slacks: Floats) -> Floats:
+        if not np.isfinite(slacks).all():
+            raise OverflowError
+        return slacks

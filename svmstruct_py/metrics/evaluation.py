@@ -1,0 +1,60 @@
+"""The result of scoring predictions, and its text form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats, Indices
+
+
+@dataclass(frozen=True)
+class Counts:
+    """For each label or kind of chunk: how many are true, predicted, and both."""
+
+    title: str
+    names: Sequence[str]
+    gold: Indices
+    predicted: Indices
+    correct: Indices
+
+    def precision(self) -> Floats:
+        return self.correct / np.maximum(self.predicted, 1)
+
+    def recall(self) -> Floats:
+        return self.correct / np.maximum(self.gold, 1)
+
+    def f1(self) -> Floats:
+        return 2 * self.correct / np.maximum(self.gold + self.predicted, 1)
+
+    def total(self) -> "Counts":
+        sums = (counts.sum(keepdims=True) for counts in (self.gold, self.predicted, self.correct))
+        return Counts(self.title, ["all"], *sums)
+
+    def lines(self) -> list[str]:
+        width = max(map(len, [self.title, *self.names]))
+        columns = (self.precision(), self.recall(), self.f1(), self.gold, self.predicted)
+        return [
+            f"{self.title:<{width}}  precision  recall      F1     gold  predicted",
+            *(
+                f"{name:<{width}}  {100 * p:9.2f}  {100 * r:6.2f}  {100 * f:6.2f}  {g:7d}  {n:9d}"
+                for name, p, r, f, g, n in zip(self.names, *columns, strict=True)
+            ),
+        ]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    measures: dict[str, float]
+    tables: Sequence[Counts] = ()
+
+    def text(self) -> str:
+        """Return the tables, then the measures. Fractions are shown as percentages."""
+        width = max(map(len, self.measures), default=0)
+        fractions = all(0 <= value <= 1 for value in self.measures.values())
+        summary = [
+            f"{name:<{width}}  " + (f"{100 * value:6.2f}%" if fractions else f"{value:.6g}")
+            for name, value in self.measures.items()
+        ]
+        blocks = [*(table.lines() for table in self.tables), summary]
+        return "\n\n".join("\n".join(lines) for lines in blocks) + "\n"

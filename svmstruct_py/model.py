@@ -1,0 +1,153 @@
+"""A trained model: predicting with it, saving it and loading it."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py import registry
+from svmstruct_py.certificate import Certificate, Iteration
+from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.data_formats.model_file import NUMERIC_KINDS, Arrays, read_model, write_model
+from svmstruct_py.errors import Error, HookError, InputError, UsageError
+from svmstruct_py.hook_engine import engine_for
+from svmstruct_py.hooks import Hooks
+from svmstruct_py.options import flag_of
+from svmstruct_py.pool import Pool
+from svmstruct_py.problem import Problem
+from svmstruct_py.version import __version__
+
+STATE = "state."
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What `learn` and `load` return. `trace` is not saved, so a loaded model has none."""
+
+    problem: Problem[Any, Any]
+    w: Floats = field(repr=False)
+    certificate: Certificate
+    training: Mapping[str, Any]
+    trace: tuple[Iteration, ...] = field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        self.w.flags.writeable = False
+
+    def predict(self, inputs: Iterable[Any], *, threads: int | None = None) -> list[Any]:
+        """Return the best output for each input."""
+        with Pool(threads) as pool:
+            return engine_for(self.problem).predict(inputs, self.w, pool)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model. A file already there is replaced only by a whole new one."""
+        state, arrays = _split_state(Hooks(self.problem).call("get_state"))
+        document = {
+            "written_by": __version__,
+            "problem": self.problem.name,
+            "builtin": registry.is_builtin(type(self.problem)),
+            "settings": self.problem.settings,
+            "training": dict(self.training),
+            "certificate": self.certificate.to_json(),
+            "size_psi": len(self.w),
+            "state": state,
+        }
+        nonzero = self.w != 0
+        arrays |= {"nonzero": np.packbits(nonzero), "weights": self.w.compress(nonzero)}
+        write_model(os.fspath(path), document, arrays)
+
+
+def load(
+    path: str | os.PathLike[str], problem: registry.ProblemSpec | None = None, **settings: Any
+) -> Model:
+    """Read a model. Nothing in the file is run or imported, so a plug-in must be given again.
+
+    `settings` override the options that the problem accepts after training, such as `beam`.
+    """
+    path = os.fspath(path)
+    document, arrays = read_model(path)
+    try:
+        problem_class = _problem_of(path, document["problem"], document["builtin"], problem)
+        for option in problem_class.options:
+            if option.name in settings and list(option.commands) == ["learn"]:
+                raise UsageError(f"{option.flag} is fixed when the model is learned.")
+        stored = dict(document["settings"])
+        if gone := sorted(set(stored) - {option.name for option in problem_class.options}):
+            raise InputError(f"the model has {flag_of(gone[0])}, which its problem lacks.", path)
+        instance = registry.create(problem_class, stored | settings)
+        return _restore(instance, document, arrays)
+    except Error:
+        raise
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise InputError(f"the model is damaged: {error}.", path) from None
+
+
+def _restore(problem: Problem[Any, Any], document: dict[str, Any], arrays: Arrays) -> Model:
+    size = document["size_psi"]
+    if len(arrays["nonzero"]) != -(-size // 8) or not np.isfinite(arrays["weights"]).all():
+        raise ValueError("its weights are not valid")
+    w = np.zeros(size)
+    w[np.flatnonzero(np.unpackbits(arrays["nonzero"], count=size).view(bool))] = arrays["weights"]
+    problem.size_psi = size
+    state = document["state"] | {
+        name.removeprefix(STATE): arrays[name] for name in arrays if name.startswith(STATE)
+    }
+    if document["builtin"]:
+        problem.set_state(state)
+    else:
+        Hooks(problem).call("set_state", state)
+    return Model(problem, w, Certificate.from_json(document["certificate"]), document["training"])
+
+
+def _problem_of(
+    path: str, name: str, builtin: bool, given: registry.ProblemSpec | None
+) -> registry.ProblemClass:
+    if given is None:
+        if not builtin:
+            raise UsageError(
+                f"{path} was learned with the plug-in {name}. A model never loads code, "
+                "so give the plug-in again with --problem."
+            )
+        if name not in registry.PROBLEMS:
+            hint = "Upgrade svmstruct-py."
+            raise InputError(f"this release has no problem named {name!r}.", path, hint=hint)
+        given = name
+    found = registry.find_problem(given)
+    if (found.name, registry.is_builtin(found)) != (name, builtin):
+        kind = "built-in problem" if builtin else "plug-in"
+        raise InputError(f"the model is for the {kind} {name}, not for {found.name}.", path)
+    return found
+
+
+def _split_state(state: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Part a problem's state into JSON and arrays. Refuse what would come back changed."""
+    if not isinstance(state, Mapping) or not all(isinstance(key, str) for key in state):
+        raise HookError("the hook get_state must return a dict with strings as keys.")
+    plain, arrays = {}, {}
+    for key, value in state.items():
+        try:
+            if isinstance(value, np.ndarray) and value.dtype.kind in NUMERIC_KINDS:
+                arrays[STATE + key] = value
+            else:
+                json.dumps(value, allow_nan=False)
+                _check_keys(value)
+                plain[key] = value
+        except (TypeError, ValueError) as error:
+            raise HookError(
+                f"the hook get_state gave {key!r}, which is neither a numeric array nor JSON: "
+                f"{error}."
+            ) from None
+    return plain, arrays
+
+
+def _check_keys(value: Any) -> None:
+    if isinstance(value, dict):
+        if not all(isinstance(key, str) for key in value):
+            raise TypeError("its keys would come back as strings")
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            if not isinstance(item, str):
+                _check_keys(item)

@@ -1,0 +1,1 @@
+"""The built-in problems. They are reached by name; their classes are private."""

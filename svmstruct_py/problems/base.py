@@ -1,0 +1,76 @@
+"""What the built-in problems share."""
+
+import logging
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
+from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.data_formats.svmlight import Lines
+from svmstruct_py.engine import Engine, Examples
+from svmstruct_py.objective import Violation
+from svmstruct_py.options import Option
+from svmstruct_py.pool import Pool
+from svmstruct_py.problem import Problem, X, Y
+
+log = logging.getLogger(__name__)
+
+MIN_COUNT = Option("min_count", 1, "Ignore features seen fewer times than this.", minimum=1)
+
+
+class CompiledProblem(Problem[X, Y], Engine):
+    """A problem whose Python hooks are thin calls to its compiled, whole-file work."""
+
+    def read_examples(self, source: Source) -> Iterable[tuple[X, Y | None]]:
+        return self.read_training(source, Pool(1))
+
+    def init_model(self, examples: Examples) -> None:
+        self.prepare(examples, Violation(), Pool(1))
+
+    def classify(self, x: X, w: Floats) -> Y:
+        output: Y = self.predict([x], w, Pool(1))[0]
+        return output
+
+
+class ExampleView(Sequence[tuple[Any, Any]]):
+    """Examples held in arrays, which become Python objects only when asked for."""
+
+    @abstractmethod
+    def example(self, index: int) -> tuple[Any, Any]: ...
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = range(len(self))[index]
+        return self.example(chosen) if isinstance(chosen, int) else list(map(self.example, chosen))
+
+
+def used_rows(w: Floats, width: int) -> tuple[Mask, Floats]:
+    """Return which rows of a flat matrix are not all zero (always one at least), and those rows."""
+    matrix = w.reshape(-1, width)
+    kept: Mask = np.asarray((matrix != 0).any(axis=1))
+    kept[:1] |= not kept.any()
+    return kept, matrix.compress(kept, axis=0).ravel()
+
+
+def as_mapping(indices: Indices, values: Floats) -> dict[int, float]:
+    return dict(zip(indices.tolist(), values.tolist(), strict=True))
+
+
+def require_format(source: Source, formats: Sequence[str]) -> None:
+    """Refuse a file that is plainly in another format than `formats[0]` and its relatives."""
+    found = sniff(source, eager=True)
+    if found is not None and found not in formats:
+        raise source.error(
+            first_data_line(source),
+            f"this looks like {DESCRIPTIONS[found]}, "
+            f"but the model is for {DESCRIPTIONS[formats[0]]}.",
+        )
+
+
+def warn_of_shared_slacks(source: Source, lines: Lines) -> None:
+    if lines.sids.any():
+        line = lines.numbers[lines.sids.nonzero()[0][0]]
+        log.warning("%s:%d: sid is ignored: each example has a slack of its own.", source.name, line)

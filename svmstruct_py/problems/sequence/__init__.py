@@ -1,0 +1,5 @@
+"""Tagging sequences."""
+
+from svmstruct_py.problems.sequence.problem import SequenceProblem
+
+__all__ = ["SequenceProblem"]

@@ -1,0 +1,83 @@
+"""Sequences in arrays, and the same sequences as Python objects."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
+from svmstruct_py.engine import Examples
+from svmstruct_py.errors import InputError
+from svmstruct_py.features.ids import vectors_in_memory
+from svmstruct_py.labels import labels_in_memory
+from svmstruct_py.problems.base import ExampleView
+from svmstruct_py.problems.sequence.layout import Layout
+
+# One row a token: words in columns, or feature vectors.
+Tokens = Coded | Vectors
+
+
+@dataclass(frozen=True)
+class Corpus(ExampleView):
+    layout: Layout
+    tokens: Tokens
+    starts: Indices
+    labels: Coded
+    costs: Floats
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def example(self, index: int) -> tuple[Any, Any]:
+        first, end = self.starts[index : index + 2]
+        return self.tokens.slice(first, end).tolist(), self.labels.slice(first, end).tolist()
+
+
+def corpus_in_memory(examples: Examples) -> Corpus:
+    for number, (x, y) in enumerate(examples, 1):
+        if len(x) != len(y):
+            tokens, labels = counted(len(x), "token"), counted(len(y), "label")
+            raise InputError(f"example {number} has {tokens} but {labels}.")
+    first = next((x[0] for x, _ in examples if len(x)), None)
+    if first is None:
+        raise InputError("every sequence is empty.")
+    if (columns := _as_columns(first)) is None:
+        layout = Layout("svmhmm")
+    else:
+        layout = Layout("conll", len(columns) + 1, len(columns), list(range(len(columns))))
+    return Corpus(
+        layout,
+        *tokens_in_memory([x for x, _ in examples], layout),
+        labels_in_memory(label for _, y in examples for label in y),
+        np.ones(len(examples)),
+    )
+
+
+def tokens_in_memory(inputs: Iterable[Sequence[Any]], layout: Layout) -> tuple[Tokens, Indices]:
+    """A token is a word, a tuple of columns, {id: value}, or a dense vector."""
+    sequences = list(inputs)
+    if any(isinstance(sequence, str) for sequence in sequences):
+        raise InputError("a sequence must be a list of tokens, not one string.")
+    starts = offsets_of([len(sequence) for sequence in sequences])
+    tokens = [token for sequence in sequences for token in sequence]
+    if layout.format == "svmhmm":
+        return vectors_in_memory(tokens), starts
+    width = len(layout.inputs)
+    fields: list[str] = []
+    for token in tokens:
+        if (columns := _as_columns(token)) is None or len(columns) != width:
+            raise InputError(f"each token needs {counted(width, 'string')}, unlike {token!r}.")
+        fields += map(str, columns)
+    words = Coded.of(fields)
+    return Coded(words.codes.reshape(-1, width), words.names), starts
+
+
+def _as_columns(token: Any) -> Sequence[str] | None:
+    if isinstance(token, str):
+        return [token]
+    if isinstance(token, tuple | list) and token and all(isinstance(each, str) for each in token):
+        return token
+    return None

@@ -1,0 +1,121 @@
+"""From tokens to the feature rows that pair with a label (nodes) and with two (edges)."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from svmstruct_py.cython_ext.arrays import Indices, Mask
+from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.data_formats.template import parse_templates
+from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.features.builtin import builtin_templates
+from svmstruct_py.features.ids import FeatureIds
+from svmstruct_py.features.templates import TemplateFeatures
+from svmstruct_py.pool import Pool
+from svmstruct_py.problems.sequence.corpus import Corpus, Tokens
+from svmstruct_py.problems.sequence.layout import Layout
+
+log = logging.getLogger(__name__)
+
+Features = FeatureIds | TemplateFeatures
+
+
+class Rows(NamedTuple):
+    nodes: FeatureRows
+    edges: FeatureRows | None
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """`order` is the order of the transitions."""
+
+    nodes: Features
+    edges: Features | None
+    order: int
+
+    def rows(self, tokens: Tokens, starts: Indices, pool: Pool) -> Rows:
+        nodes = _rows(self.nodes, tokens, starts, pool)
+        return Rows(nodes, None if self.edges is None else _rows(self.edges, tokens, starts, pool))
+
+    def size_psi(self, n_labels: int) -> int:
+        transitions: int = sum(n_labels ** (m + 1) for m in range(1, self.order + 1))
+        return len(self.nodes) * n_labels + len(self.edges or ()) * n_labels**2 + transitions
+
+    def keeping(self, nodes: Mask, edges: Mask) -> "Encoder":
+        kept_edges = None if self.edges is None else self.edges.keeping(edges)
+        return Encoder(self.nodes.keeping(nodes), kept_edges, self.order)
+
+    def get_state(self) -> dict[str, Any]:
+        state: dict[str, Any] = {"order": self.order, "has_edges": self.edges is not None}
+        for part, features in (("nodes", self.nodes), ("edges", self.edges)):
+            if features is not None:
+                state |= {f"{part}.{key}": value for key, value in features.get_state().items()}
+        return state
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any], layout: Layout) -> "Encoder":
+        def restore(part: str) -> Features:
+            own = {key.removeprefix(part): state[key] for key in state if key.startswith(part)}
+            if layout.format == "svmhmm":
+                return FeatureIds(own["ids"])
+            return TemplateFeatures.from_state(own, len(layout.inputs))
+
+        edges = restore("edges.") if state["has_edges"] else None
+        return cls(restore("nodes."), edges, state["order"])
+
+
+def learn_encoder(corpus: Corpus, settings: Mapping[str, Any], pool: Pool) -> tuple[Encoder, Rows]:
+    if isinstance(corpus.tokens, Coded):
+        return _learn_templates(corpus.tokens, corpus.starts, settings, pool)
+    if settings["template"]:
+        raise UsageError("--template applies to words in columns; this data has its features.")
+    features = FeatureIds.learn(corpus.tokens, settings["min_count"])
+    rows = features.rows(corpus.tokens)
+    order = 1 if settings["transition_order"] is None else settings["transition_order"]
+    if settings["emission_order"]:
+        return Encoder(features, features, order), Rows(rows, rows)
+    return Encoder(features, None, order), Rows(rows, None)
+
+
+def _learn_templates(
+    words: Coded, starts: Indices, settings: Mapping[str, Any], pool: Pool
+) -> tuple[Encoder, Rows]:
+    n_columns = words.codes.shape[1]
+    if settings["template"]:
+        source = Source(settings["template"])
+        templates = parse_templates(source.lines(), source.name, n_columns)
+    else:
+        templates = parse_templates(enumerate(builtin_templates(n_columns)), "", n_columns)
+    on_nodes = [each for each in templates if not each.on_edges]
+    on_edges = [each for each in templates if each.on_edges and each.macros]
+    if settings["emission_order"]:
+        on_edges += on_nodes
+
+    order = settings["transition_order"]
+    if order is None:
+        order = int(bool(on_edges) or len(on_nodes) < len(templates))
+        if not order:
+            log.warning("%s has no B line, so labels are predicted apart.", settings["template"])
+    if on_edges and not order:
+        raise UsageError("B templates with macros need --transition-order 1 or more.")
+
+    nodes, edges = TemplateFeatures(on_nodes), TemplateFeatures(on_edges) if on_edges else None
+    min_count = settings["min_count"]
+    rows = Rows(
+        nodes.learn(words, starts, min_count, pool),
+        None if edges is None else edges.learn(words, starts, min_count, pool),
+    )
+    if not len(nodes) and not len(edges or ()):
+        raise InputError(f"no feature occurs {min_count} times.", hint="Lower --min-count.")
+    return Encoder(nodes, edges, order), rows
+
+
+def _rows(features: Features, tokens: Tokens, starts: Indices, pool: Pool) -> FeatureRows:
+    if isinstance(features, FeatureIds):
+        assert isinstance(tokens, Vectors)
+        return features.rows(tokens)
+    assert isinstance(tokens, Coded)
+    return features.rows(tokens, starts, pool)

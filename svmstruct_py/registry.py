@@ -1,0 +1,151 @@
+"""Finding problems and solvers by name. A new one is one more line here."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.errors import HookError, UsageError
+from svmstruct_py.hooks import blaming
+from svmstruct_py.problem import Problem
+
+log = logging.getLogger(__name__)
+
+ProblemClass = type[Problem[Any, Any]]
+ProblemSpec = str | os.PathLike[str] | ProblemClass
+
+PROBLEMS = {
+    "multiclass": "svmstruct_py.problems.multiclass:MulticlassProblem",
+    "sequence": "svmstruct_py.problems.sequence:SequenceProblem",
+}
+SOLVERS = {
+    "n-slack": "svmstruct_py.learners.n_slack:NSlack",
+    "1-slack": "svmstruct_py.learners.one_slack:OneSlack",
+}
+METHODS = ("svm",)
+PROBLEM_OF_FORMAT = {"conll": "sequence", "conllu": "sequence", "svmlight": "multiclass"}
+ENTRY_POINTS = "svmstruct_py.problems"
+
+
+def load_entry(entry: str) -> Any:
+    module, _, name = entry.partition(":")
+    return getattr(import_module(module), name)
+
+
+def builtin_problems() -> list[ProblemClass]:
+    return [load_entry(entry) for entry in PROBLEMS.values()]
+
+
+def is_builtin(problem: ProblemClass) -> bool:
+    return problem.name in PROBLEMS and problem is load_entry(PROBLEMS[problem.name])
+
+
+def find_problem(spec: ProblemSpec) -> ProblemClass:
+    """Resolve a class, a built-in name, `plugin.py`, `plugin.py:Class`, or an installed name."""
+    if isinstance(spec, type) and issubclass(spec, Problem):
+        return spec
+    if not isinstance(spec, str | os.PathLike):
+        raise UsageError("give the problem as a name, a path or a Problem class, not an instance.")
+    text = os.fspath(spec)
+    if text in PROBLEMS:
+        builtin: ProblemClass = load_entry(PROBLEMS[text])
+        return builtin
+    path, colon, name = text.rpartition(":")
+    if colon and path.endswith(".py"):
+        return _from_file(path, name)
+    return _from_file(text, None) if text.endswith(".py") else _installed(text)
+
+
+def choose_problem(
+    data: object, problem: ProblemSpec | None, settings: dict[str, Any]
+) -> Problem[Any, Any]:
+    """Create the problem that was named, or else the one that the file's format implies."""
+    if problem is None:
+        if not isinstance(data, Source):
+            raise UsageError("examples in memory need a problem.")
+        problem = infer_problem(data)
+        log.info("Problem: %s, inferred from %s", problem, data.name)
+    return create(find_problem(problem), settings)
+
+
+def input_files(problem: ProblemClass | None, settings: dict[str, Any]) -> list[str]:
+    """Return the plug-in's own file, and the files that the options name."""
+    problems = [problem] if problem else builtin_problems()
+    names = {option.name for each in problems for option in each.options if option.path}
+    code = problem and getattr(sys.modules.get(problem.__module__), "__file__", None)
+    return [*([code] if code else []), *(settings[name] for name in names if name in settings)]
+
+
+def infer_problem(source: Source) -> str:
+    found = sniff(source)
+    if found is None:
+        raise source.error(None, "the file has no examples.")
+    if found == "svmhmm":
+        raise UsageError(
+            f"{source.name} has qid, so it may hold sequences or rankings. "
+            "Say which with --problem, such as --problem sequence."
+        )
+    if found not in PROBLEM_OF_FORMAT:
+        raise source.error(
+            first_data_line(source),
+            f"this looks like {DESCRIPTIONS[found]}, which no built-in problem reads.",
+            "They read CoNLL, CoNLL-U, SVM-light and SVM-hmm files. --problem overrides this guess.",
+        )
+    return PROBLEM_OF_FORMAT[found]
+
+
+def _from_file(path: str, name: str | None) -> ProblemClass:
+    if not os.path.isfile(path):
+        raise UsageError(f"the plug-in {path} does not exist.")
+    module = ModuleType(f"svmstruct_plugin_{os.urandom(4).hex()}")
+    module.__file__ = path
+    sys.modules[module.__name__] = module
+    # A plug-in may import the files beside it, but they must not hide installed packages.
+    if (folder := os.path.dirname(os.path.abspath(path))) not in sys.path:
+        sys.path.append(folder)
+    with blaming(f"loading {path}"), open(path, "rb") as file:
+        exec(compile(file.read(), path, "exec"), vars(module))
+
+    classes = {
+        key: value
+        for key, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, Problem)
+    }
+    if name is not None:
+        if name not in classes:
+            raise UsageError(f"{path} has no Problem subclass named {name}.")
+        return classes[name]
+    own = [value for value in classes.values() if value.__module__ == module.__name__]
+    leaves = {value for value in own if not any(value in other.__mro__[1:] for other in own)}
+    if not leaves:
+        raise HookError(f"{path} defines no subclass of svmstruct_py.Problem.")
+    if len(leaves) > 1:
+        example = min(value.__name__ for value in leaves)
+        raise UsageError(f"{path} defines several problems; name one, as in {path}:{example}.")
+    return leaves.pop()
+
+
+def _installed(name: str) -> ProblemClass:
+    from importlib.metadata import entry_points
+
+    installed = entry_points(group=ENTRY_POINTS)
+    if name not in installed.names:
+        known = ", ".join([*PROBLEMS, *sorted(installed.names)])
+        raise UsageError(f"there is no problem named {name!r}. Give {known}, or a path/to/file.py.")
+    with blaming(f"loading the plug-in {name}"):
+        found = installed[name].load()
+    if not (isinstance(found, type) and issubclass(found, Problem)):
+        raise HookError(f"the plug-in {name} is not a subclass of svmstruct_py.Problem.")
+    return found
+
+
+def create(problem: ProblemClass, settings: dict[str, Any]) -> Problem[Any, Any]:
+    with blaming(f"creating the problem {problem.name}"):
+        instance = problem(**settings)
+    if not hasattr(instance, "settings"):
+        raise HookError(f"{problem.name}.__init__ must call super().__init__(**settings).")
+    return instance
