@@ -58,7 +58,8 @@ class ProblemCommand(click.Command):
             ("Options", super().get_params(ctx)),
             ("Options of the problem", ctx.meta.get("problem_parameters", [])),
         ):
-            if records := [record for each in parameters if (record := each.get_help_record(ctx))]:
+            options = [each for each in parameters if isinstance(each, click.Option)]
+            if records := [record for each in options if (record := each.get_help_record(ctx))]:
                 with formatter.section(title):
                     formatter.write_dl(records)
 

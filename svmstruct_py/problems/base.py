@@ -31,10 +31,6 @@ class CompiledProblem(Problem[X, Y], Engine):
     def init_model(self, examples: Examples) -> None:
         self.prepare(examples, Violation(), Pool(1))
 
-    def classify(self, x: X, w: Floats) -> Y:
-        output: Y = self.predict([x], w, Pool(1))[0]
-        return output
-
 
 class ExampleView(Sequence[tuple[Any, Any]]):
     """Examples held in arrays, which become Python objects only when asked for."""

@@ -131,6 +131,9 @@ class MulticlassProblem(CompiledProblem[Any, Label]):
         truth, found = self.labels.encode_known([y, candidate])
         return WRONG * float(truth != found) if self.costs is None else self.costs[truth, found]
 
+    def classify(self, x: Any, w: Floats) -> Label:
+        return self.labels.names[self._scores(vectors_in_memory([x]), w).argmax()]
+
     def find_most_violated_constraint_general(
         self, x: Any, y: Label, w: Floats, violation: Violation
     ) -> Label:

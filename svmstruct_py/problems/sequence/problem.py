@@ -100,14 +100,14 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         tokens, starts = tokens_in_memory(inputs, self.layout)
-        labels = self._tag(tokens, starts, w, pool).tolist()
+        labels = self._tag(tokens, starts, w, pool, self._penalty).tolist()
         return [labels[starts[k] : starts[k + 1]] for k in range(len(starts) - 1)]
 
     def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
         answers: set[str] = set()
         for batch in read_batches(source, self.layout, self.labels, set(self.labels_in_inputs)):
             answers.update(batch.answers)
-            yield batch.render(self._tag(batch.tokens, batch.starts, w, pool))
+            yield batch.render(self._tag(batch.tokens, batch.starts, w, pool, self._penalty))
         self.labels.warn_of_unseen(answers, source.name)
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
@@ -126,6 +126,10 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         key = self.labels.key
         errors = sum(key(a) != key(b) for a, b in zip(y, candidate, strict=True))
         return float(errors if self.settings["loss"] == "hamming" else errors > 0)
+
+    def classify(self, x: Sequence[Any], w: Floats) -> list[Label]:
+        """Return the best labels, well formed or not: the hook is a plain maximum."""
+        return self._tag(*tokens_in_memory([x], self.layout), w, Pool(1), None).tolist()
 
     def find_most_violated_constraint_general(
         self, x: Sequence[Any], y: Sequence[Label], w: Floats, violation: Violation
@@ -170,11 +174,13 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         self._require_lattice(starts, threads, not zero_one and rule != Violation())
         return ChainOracle(self._chains(rows, starts), truth, zero_one, rule)
 
-    def _tag(self, tokens: Tokens, starts: Indices, w: Floats, pool: Pool) -> Coded:
+    def _tag(
+        self, tokens: Tokens, starts: Indices, w: Floats, pool: Pool, penalty: Floats | None
+    ) -> Coded:
         self._require_lattice(starts, pool.threads, counting=False)
         rows = self.encoder.rows(tokens, starts, pool)
         codes = np.empty(len(tokens), np.int32)
-        n, penalty = len(starts) - 1, self._penalty
+        n = len(starts) - 1
 
         def tag(chains: Chains, first: int) -> None:
             chains.predict(w, first, min(first + SEQUENCES_A_CALL, n), codes, penalty)

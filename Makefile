@@ -1,0 +1,63 @@
+# `make demo` and `make test` need only Python and a C compiler; they set up the rest in .venv.
+
+PYTHON ?= python3
+VENV ?= .venv
+SHARED ?= ../shared
+export SHARED
+BIN := $(abspath $(VENV))/bin
+DEMO := build/demo
+NATIVE := $(wildcard cython_ext/*.pyx cython_ext/*.pxd cython_ext/*.h)
+# Prints one extra's requirements. Asking pip for .[extra] would compile everything again.
+REQUIREMENTS = $(BIN)/python -c "from importlib.metadata import requires; \
+	print(*(r.partition(';')[0] for r in requires('svmstruct-py') if r.endswith('== \"$(1)\"')), sep='\n')"
+
+.PHONY: demo install test lint wheel bench clean
+
+demo: install
+	mkdir -p $(DEMO)
+	$(BIN)/svmstruct learn examples/recipes/train.conll $(DEMO)/model
+	$(BIN)/svmstruct classify examples/recipes/test.conll $(DEMO)/model $(DEMO)/predictions
+	$(BIN)/svmstruct evaluate examples/recipes/test.conll $(DEMO)/predictions
+
+install: $(VENV)/.compiled
+
+test: install $(VENV)/.extra-test
+	$(BIN)/pytest $(ARGS)
+
+# mypy and import-linter see the package as it is installed, through a tree of links.
+lint: install $(VENV)/.extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint cython_ext/*.pyx cython_ext/*.pxd
+	rm -rf build/tree && mkdir -p build/tree/svmstruct_py
+	ln -s "$(CURDIR)"/svmstruct_py/* "$(CURDIR)/cython_ext" "$(CURDIR)/data_formats" build/tree/svmstruct_py
+	ln -s "$(CURDIR)/experiments" "$(CURDIR)/examples" "$(CURDIR)/setup.py" build/tree
+	cd build/tree && $(BIN)/mypy --config-file ../../pyproject.toml svmstruct_py experiments examples setup.py
+	cd build/tree && $(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+wheel: install $(VENV)/.extra-lint
+	rm -rf dist
+	$(BIN)/python -m build
+
+# make bench PEERS=folder/with/the/originals ROWS="chunking ocr-letters"
+bench: install $(VENV)/.extra-bench
+	$(BIN)/python -m experiments.bench $(if $(PEERS),--peers "$(PEERS)") $(ROWS)
+
+clean:
+	rm -rf build dist *.egg-info cython_ext/*.so $(VENV)
+
+# The build tools stay in the environment, so that after an edit only what changed is compiled.
+$(VENV)/.installed: pyproject.toml setup.py
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet "setuptools>=77" "Cython>=3.1"
+	$(BIN)/pip install --quiet --no-build-isolation --editable .
+	touch $@
+
+$(VENV)/.compiled: $(NATIVE) $(VENV)/.installed
+	$(if $(filter $(VENV)/.installed,$?),,$(BIN)/python setup.py --quiet build_ext --inplace)
+	touch $@
+
+$(VENV)/.extra-%: $(VENV)/.installed
+	$(call REQUIREMENTS,$*) > $@.txt
+	$(BIN)/pip install --quiet --requirement $@.txt
+	touch $@

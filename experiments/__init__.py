@@ -1,0 +1,1 @@
+"""Benchmarks on real data. Run them with `make bench`."""

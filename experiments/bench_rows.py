@@ -1,0 +1,206 @@
+"""The rows of the benchmark. Each runs svmstruct and, if it is installed, a peer."""
+
+import gzip
+import json
+import re
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from experiments.measure import Command, Run, run
+from svmstruct_py import Source
+from svmstruct_py.data_formats import svmlight
+
+SVMSTRUCT = Path(sys.executable).with_name("svmstruct")
+CHUNK_FEATURES = "tasks/chunk-features.train.dat"
+
+
+@dataclass(frozen=True)
+class Side:
+    run: Run
+    result: str
+
+
+@dataclass(frozen=True)
+class Result:
+    ours: Side
+    peer_name: str
+    peer: Side | None
+
+
+@dataclass(frozen=True)
+class Bench:
+    data: Path
+    peers: Path | None
+    scratch: Path
+    repeats: int
+
+    def file(self, name: str) -> Path:
+        """Return a data file, unpacked so that neither side pays for that."""
+        if (self.data / name).is_file():
+            return self.data / name
+        path = self.scratch / name.replace("/", "-")
+        if not path.exists():
+            path.write_bytes(gzip.decompress((self.data / f"{name}.gz").read_bytes()))
+        return path
+
+    def program(self, name: str) -> str | None:
+        return (shutil.which(name, path=self.peers) if self.peers else None) or shutil.which(name)
+
+    def learn(self, train: Path, *options: str | Path) -> Side:
+        report = self.scratch / "report.json"
+        command: Command = [SVMSTRUCT, "learn", *options, "--report", report, train]
+        ours = run([*command, self.scratch / "model"], self.repeats)
+        found = json.loads(report.read_text())
+        return Side(ours, f"primal {found['primal']:.6g}, dual {found['dual']:.6g}")
+
+    def score(self, test: Path, predictions: Path, *options: str) -> str:
+        found = json.loads(run([SVMSTRUCT, "evaluate", "--json", *options, test, predictions]).output)
+        name = "f1" if "f1" in found else "accuracy"
+        return f"{name} {100 * found[name]:.2f}"
+
+
+def original_learner(bench: Bench, problem: str, train: str, flags: str, model: str = "") -> Result:
+    name = {"sequence": "svm_hmm_learn", "multiclass": "svm_multiclass_learn"}[problem]
+    ours, peer = bench.learn(bench.file(train), "--problem", problem, *flags.split()), None
+    if program := bench.program(name):
+        theirs = run([program, *flags.split(), bench.file(train), bench.scratch / (model or name)])
+        primal, dual = (_number(rf"{key}=(\S+)", theirs) for key in ("pval", "dval"))
+        peer = Side(theirs, f"primal {primal:.6g}, dual {dual:.6g}")
+    return Result(ours, name, peer)
+
+
+def original_tagger(bench: Bench) -> Result:
+    """Each side tags with the model that it learned with the same flags."""
+    train, test = bench.file(CHUNK_FEATURES), bench.file("tasks/chunk-features.test.dat")
+    flags, found = ["-c", "900", "-e", "0.1"], bench.scratch / "predictions"
+
+    def side(command: Command) -> Side:
+        timed = run([*command, found], bench.repeats)
+        return Side(timed, bench.score(test, found, "--problem", "sequence"))
+
+    replace(bench, repeats=1).learn(train, "--problem", "sequence", *flags)
+    ours, peer = side([SVMSTRUCT, "classify", test, bench.scratch / "model"]), None
+    learner, program = bench.program("svm_hmm_learn"), bench.program("svm_hmm_classify")
+    if learner and program:
+        if not (model := bench.scratch / "chunker").exists():
+            run([learner, *flags, train, model])
+        peer = side([program, test, model])
+    return Result(ours, "svm_hmm_classify", peer)
+
+
+def crfsuite(bench: Bench, train: str, test: str, template: str = "") -> Result:
+    """The peer's time is that of L-BFGS alone: its features are made in Python."""
+    options: Command = ["--template", bench.file(template)] if template else []
+    ours, peer, found = bench.learn(bench.file(train), *options), None, bench.scratch / "predictions"
+    run([SVMSTRUCT, "classify", bench.file(test), bench.scratch / "model", found])
+    ours = replace(ours, result=f"{bench.score(bench.file(test), found)}; {ours.result}")
+    if find_spec("pycrfsuite"):
+        options += ["--c2", "1"] if template else ["--c2", "0.1", "--max-iterations", "100"]
+        files = [bench.file(train), bench.file(test), found]
+        theirs = run([sys.executable, "-m", "experiments.crfsuite_peer", *files, *options])
+        told = json.loads(theirs.output)
+        peer = Side(
+            replace(theirs, seconds=told["lbfgs_seconds"]),
+            f"{bench.score(bench.file(test), found)}; CRF loss {told['objective']:.6g}",
+        )
+    return Result(ours, "CRFsuite", peer)
+
+
+def liblinear(bench: Bench) -> Result:
+    """With C′ = C / (100 n), LIBLINEAR's objective is ours over 10⁴. We stop at its gap."""
+    c, train, peer, gap = 2e6, bench.file(CHUNK_FEATURES), None, 0.01
+    if program := bench.program("liblinear-train"):
+        plain, model = bench.scratch / "without-qid", bench.scratch / "liblinear"
+        plain.write_bytes(re.sub(rb" qid:\d+", b"", train.read_bytes()))
+        lines = svmlight.read_all(Source(plain))
+        price = c / (100 * len(lines))
+        theirs = run([program, "-s", "4", "-c", str(price), plain, model], bench.repeats)
+        primal = 1e4 * _crammer_singer_primal(lines, model, price)
+        dual = -1e4 * _number(r"Objective value = (\S+)", theirs)
+        peer, gap = Side(theirs, f"primal {primal:.6g}, dual {dual:.6g}"), 1 - dual / primal
+    ours = bench.learn(train, "--problem", "multiclass", "-c", str(c), "--gap", str(gap))
+    return Result(ours, "liblinear-train -s 4", peer)
+
+
+def reading(bench: Bench) -> Result:
+    """Both times are of the call alone, without Python's start and the imports."""
+
+    def side(imports: str, count: str) -> Side:
+        timed = f"t = time.perf_counter(); n = {count}; print(time.perf_counter() - t, n)"
+        script = f"import sys, time; {imports}; {timed}"
+        runs = [run([sys.executable, "-c", script, path]) for _ in range(bench.repeats)]
+        median = sorted(runs, key=lambda each: float(each.output.split()[0]))[len(runs) // 2]
+        seconds, n_values = median.output.split()
+        return Side(replace(median, seconds=float(seconds)), f"{int(n_values):,} values")
+
+    path, peer = bench.file(CHUNK_FEATURES), None
+    ours = side(
+        "from svmstruct_py import Source, pool; from svmstruct_py.data_formats import svmlight",
+        "len(svmlight.read_all(Source(sys.argv[1]), pool.Pool().map).vectors.ids)",
+    )
+    if find_spec("sklearn"):
+        peer = side(
+            "from sklearn.datasets import load_svmlight_file",
+            "load_svmlight_file(sys.argv[1])[0].nnz",
+        )
+    return Result(ours, "load_svmlight_file", peer)
+
+
+def _number(pattern: str, found: Run) -> float:
+    return float(re.findall(pattern, found.output)[-1])
+
+
+def _crammer_singer_primal(lines: svmlight.Lines, model: Path, price: float) -> float:
+    from scipy.sparse import csr_array
+
+    header, _, body = model.read_text().partition("\nw\n")
+    classes = re.findall(r"^label (.*)", header, re.MULTILINE)[0].split()
+    w = np.array(body.split(), float).reshape(-1, len(classes))
+    vectors = lines.vectors
+    scores = csr_array((vectors.filled_values(), vectors.ids - 1, vectors.indptr)) @ w
+    truth = np.array([classes.index(name) for name in lines.labels.names])[lines.labels.codes]
+    is_true = truth[:, None] == np.arange(len(classes))
+    slacks = (scores + ~is_true).max(axis=1) - scores[is_true]
+    return float((w**2).sum() / 2 + price * slacks.sum())
+
+
+CONLL2000 = {"train": "conll2000/train.txt", "test": "conll2000/test.txt"}
+EWT = "ud-english-ewt/en_ewt-ud-"
+ROWS: dict[str, Callable[[Bench], Result]] = {
+    "chunking": partial(crfsuite, **CONLL2000),
+    "spanish-ner": partial(crfsuite, train="conll2002-es/esp.train", test="conll2002-es/esp.testb"),
+    "ewt-upos": partial(crfsuite, train=f"{EWT}train.conllu", test=f"{EWT}test.conllu"),
+    "chunking-template": partial(crfsuite, **CONLL2000, template="tasks/chunking.template"),
+    "chunk-features": partial(
+        original_learner,
+        problem="sequence",
+        train=CHUNK_FEATURES,
+        flags="-c 900 -e 0.1",
+        model="chunker",
+    ),
+    "chunk-features-tagging": original_tagger,
+    "ocr-letters": partial(
+        original_learner,
+        problem="sequence",
+        train="ocr-letters/train_struct.txt",
+        flags="-c 1000 -e 0.01",
+    ),
+    "multiclass": partial(
+        original_learner, problem="multiclass", train=CHUNK_FEATURES, flags="-c 2e6 -e 0.1"
+    ),
+    "multiclass-liblinear": liblinear,
+    "tiny-multiclass": partial(
+        original_learner,
+        problem="multiclass",
+        train="joachims-examples/example4/train.dat",
+        flags="-c 5000 -e 0.1",
+    ),
+    "reading": reading,
+}

@@ -1,0 +1,31 @@
+"""Plug-ins that search by enumeration."""
+
+from svmstruct_py import Problem
+
+
+def plugin_for(model, constraints=()):
+    """Return a Problem class that imitates one of the reference models."""
+
+    class Enumerating(Problem):
+        size_psi = model.size
+
+        def psi(self, x, y):
+            return model.psi(x, y)
+
+        def loss(self, y, candidate):
+            return model.loss(y, candidate)
+
+        def classify(self, x, w):
+            return max(model.outputs(x), key=lambda y: w @ model.psi(x, y))
+
+        def find_most_violated_constraint_general(self, x, y, w, violation):
+            truth = w @ model.psi(x, y)
+            return max(
+                model.outputs(x),
+                key=lambda z: violation(model.loss(y, z), w @ model.psi(x, z) - truth),
+            )
+
+        def initial_constraints(self, examples):
+            return constraints
+
+    return Enumerating

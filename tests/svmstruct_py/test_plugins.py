@@ -1,0 +1,155 @@
+"""Plug-ins from the shell, and `svmstruct check`."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+from support import EXAMPLES, SVMSTRUCT
+from support.plugins import plugin_for
+from support.reference import Classes, random_classes
+from svmstruct_py import learn, load
+
+PLUGIN, TRAIN, TEST = (EXAMPLES / "compounds" / n for n in ("splitter.py", "train.txt", "test.txt"))
+MARGIN = "find_most_violated_constraint"
+
+
+@pytest.fixture
+def variant(write):
+    """Write the example plug-in, with a subclass that changes it."""
+    return lambda body: write("p.py", f"{PLUGIN.read_text()}\n\nclass Mine(Splitter):\n    {body}\n")
+
+
+def test_the_example_runs_as_three_processes(write):
+    def run(command, *arguments):
+        line = [*SVMSTRUCT, command, "--problem", PLUGIN, *arguments]
+        return subprocess.run(line, check=True, capture_output=True).stdout
+
+    run("learn", "--context", "2", TRAIN, "model")
+    run("classify", TEST, "model", "predictions")
+    assert json.loads(run("evaluate", "--json", TEST, "predictions"))["accuracy"] > 0.8
+    model = load("model", PLUGIN)
+    assert model.problem.settings == {"context": 2}
+    assert "un+" in model.problem.vocabulary
+    assert "sun+" not in model.problem.vocabulary
+
+
+def test_a_model_never_loads_its_plugin(cli, variant):
+    cli("learn", "--problem", variant("open('ran', 'w').close()"), TRAIN, "model")
+    Path("ran").unlink()
+    assert "give the plug-in again" in cli("classify", TEST, "model", status=2).stderr
+    assert not Path("ran").exists()
+    other = cli("classify", "--problem", PLUGIN, TEST, "model", status=1)
+    assert "the model is for the plug-in Mine, not for Splitter" in other.stderr
+
+
+def test_options_appear_in_the_help_and_are_checked(cli):
+    assert "Letters seen" in cli("learn", "--problem", PLUGIN, "--help").stdout
+    found = cli("learn", f"--problem={PLUGIN}", "--context", 0, TRAIN, "model", status=2)
+    assert "--context must be at least 1" in found.stderr
+
+
+def test_an_installed_plugin_is_found_by_name(cli, write, monkeypatch):
+    Path("mine-1.dist-info").mkdir()
+    write("mine-1.dist-info/METADATA", "Name: mine\nVersion: 1\n")
+    write("mine-1.dist-info/entry_points.txt", "[svmstruct_py.problems]\nsplit = mine:Splitter\n")
+    write("mine.py", PLUGIN.read_text())
+    monkeypatch.syspath_prepend(Path.cwd())
+    cli("learn", "--problem", "split", TRAIN, "model")
+    assert cli("classify", "--problem", "split", write("t", "sunflower"), "model").stdout == "sun+flower\n"
+
+
+def test_predictions_default_to_json(cli, variant):
+    body = "format_prediction, read_predictions = Problem.format_prediction, Problem.read_predictions"
+    options = ["--problem", variant(body)]
+    assert "wrong" not in cli("check", *options, TRAIN).stdout
+    cli("learn", *options, TRAIN, "model")
+    cli("classify", *options, TRAIN, "model", "found")
+    assert json.loads(cli("evaluate", "--json", *options, TRAIN, "found").stdout)["accuracy"] > 0.9
+
+
+@pytest.mark.parametrize("form", [lambda v: dict(enumerate(v)), list, scipy.sparse.csr_matrix])
+def test_every_form_of_psi_gives_the_same_model(form):
+    examples = random_classes(np.random.default_rng(0), 12)
+    plain = plugin_for(Classes(3, 1 - np.eye(3)))
+    other = type("Other", (plain,), {"psi": lambda self, x, y: form(plain.psi(self, x, y))})
+    np.testing.assert_array_equal(learn(examples, plain).w, learn(examples, other).w)
+
+
+@pytest.mark.parametrize(
+    ("problem", "data"),
+    [(PLUGIN, TRAIN), ("sequence", "recipes/train.conll"), ("multiclass", "shapes/train.dat")],
+)
+def test_check_passes_sound_problems(problem, data, cli):
+    lines = cli("check", "--problem", problem, "--examples", 10, EXAMPLES / data).stdout.splitlines()
+    assert len(lines) >= 9
+    assert all(line.startswith("ok") for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("body", "hook", "cause"),
+    [
+        ("def loss(self, y, z): return 1", "loss", "true output has loss 1"),
+        ("def loss(self, y, z): return -1.0", "loss", "0 or more"),
+        ("def psi(self, x, y): return {self.size_psi: 1}", "psi", "out of the range"),
+        ("def psi(self, x, y): return {0: float('nan')}", "psi", "not finite"),
+        ("def psi(self, x, y): return [1, 2]", "psi", "its shape is (2,)"),
+        ("def init_model(self, examples): pass", "init_model", "must set size_psi"),
+        ("def classify(self, x, w): return 0", "classify", "less than"),
+        ("def classify(self, x, w): return None", "classify", "returned None"),
+        ("def classify(self, x, w): w[0] = 1", "classify", "read-only"),
+        (f"def {MARGIN}(self, x, y, w): return y", MARGIN, "less than"),
+        (f"def {MARGIN}(self, x, y, w): return self.classify(x, w)", MARGIN, "less than"),
+        (f"def {MARGIN}_slack(self, x, y, w): return y", f"{MARGIN}_slack", "less than"),
+        ("def initial_constraints(self, examples): return [1]", "initial_constraints", "must give"),
+        ("def get_state(self): return {'a': {1}}", "get_state, set_state", "nor JSON"),
+        ("def get_state(self): return {'a': {1: 2}}", "get_state, set_state", "as strings"),
+        ("def get_state(self): return {'vocabulary': []}", "get_state, set_state", "differs"),
+        ("def format_prediction(self, x, y): return x", "format_prediction, read_predictions", "changed"),
+    ],
+)
+def test_check_names_the_wrong_hook(body, hook, cause, cli, variant):
+    found = cli("check", "--problem", variant(body), "--examples", 10, TRAIN, status=1)
+    wrong = [line for line in found.stdout.splitlines() if line.startswith("wrong")]
+    assert len(wrong) == 1
+    assert wrong[0].startswith(f"wrong   {hook}: ")
+    assert cause in wrong[0]
+
+
+def test_a_search_declared_inexact_is_excused_and_gives_an_estimate(cli, variant):
+    plugin = variant(f"exact = False\n    def {MARGIN}(self, x, y, w): return 1 if y != 1 else 2")
+    assert f"inexact {MARGIN}:" in cli("check", "--problem", plugin, "--examples", 5, TRAIN).stdout
+    assert "(estimate)" in cli("learn", "--problem", plugin, TRAIN, "model").stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "hook"),
+    [([], ""), (["--rescaling", "slack"], "_slack"), (["--squared-slacks"], "_general")],
+)
+def test_a_missing_hook_is_named(options, hook, cli, variant):
+    plugin = variant(f"{MARGIN}_general = Problem.{MARGIN}_general")
+    found = cli("learn", "--problem", plugin, *options, TRAIN, "model", status=1)
+    assert f"lacks the hook {MARGIN}{hook}." in found.stderr
+
+
+def test_an_exception_names_the_hook_and_its_line(cli, variant):
+    plugin = variant("def loss(self, y, z): return 1 / 0")
+    line = len(Path(plugin).read_text().splitlines())
+    found = cli("learn", "--problem", plugin, TRAIN, "model", status=1)
+    assert f"p.py:{line}: the hook loss raised ZeroDivisionError" in found.stderr
+    assert not Path("model").exists()
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("def broken(:", "SyntaxError"),
+        ("options = (Option('seed', 1),)", "cannot have an option named seed"),
+        ("def __init__(self, **settings): pass", "must call super().__init__"),
+    ],
+)
+def test_a_plugin_that_cannot_start(body, message, cli, variant):
+    assert message in cli("learn", "--problem", variant(body), TRAIN, "model", status=1).stderr
