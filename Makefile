@@ -31,9 +31,9 @@ lint: install $(VENV)/.extra-lint
 	$(BIN)/cython-lint cython_ext/*.pyx cython_ext/*.pxd
 	rm -rf build/tree && mkdir -p build/tree/svmstruct_py
 	ln -s "$(CURDIR)"/svmstruct_py/* "$(CURDIR)/cython_ext" "$(CURDIR)/data_formats" build/tree/svmstruct_py
-	ln -s "$(CURDIR)/experiments" "$(CURDIR)/examples" "$(CURDIR)/setup.py" build/tree
-	cd build/tree && $(BIN)/mypy --config-file ../../pyproject.toml svmstruct_py experiments examples setup.py
-	cd build/tree && $(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	ln -s "$(CURDIR)/experiments" "$(CURDIR)/examples" "$(CURDIR)/setup.py" "$(CURDIR)/pyproject.toml" build/tree
+	cd build/tree && $(BIN)/mypy svmstruct_py experiments examples setup.py
+	cd build/tree && $(BIN)/lint-imports --no-cache
 
 wheel: install $(VENV)/.extra-lint
 	rm -rf dist

@@ -1,10 +1,13 @@
-cimport cython
-from libc.stdint cimport int32_t, int64_t, uint64_t
+"""A block of the n-slack dual: constraints of one example that compete for its slack.
 
-from svmstruct_py.cython_ext.buffer cimport Buffer
-from svmstruct_py.cython_ext.oracle cimport Cut
-from svmstruct_py.cython_ext.parts cimport Atom, Part
-from svmstruct_py.cython_ext.rows cimport Table
+Pieces with disjoint spans do not compete, so an example has one block for each
+cluster of overlapping spans. A problem whose cuts do not come apart has one in all.
+"""
+
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
+from libc.stdlib cimport malloc
+
+from svmstruct_py.cython_ext.parts cimport Atom, Span
 
 
 cdef struct Member:
@@ -15,18 +18,52 @@ cdef struct Member:
     int32_t idle  # searches since its α was last positive
 
 
-# One example's working set, in a single allocation that starts with this header.
-# Its constraints mostly share atoms, so each atom is stored and scored once.
+# One allocation, which starts with this header. The members mostly share
+# atoms, so each atom is stored and scored once.
 cdef struct Block:
+    Block* next  # the example's next block, by span
     int64_t n_bytes
+    int64_t mark  # scratch for the editor; -1 between its calls
+    Span extent
     int32_t n_members
     int32_t n_atoms
+    bint simplex  # some place is in every member's span
     Atom* atoms  # in the order of `precedes`
     Member* members
+    Span* spans  # by member, ascending in `first`
     double* alpha
     double* gram  # (n_members, n_members)
     double* coefficients  # by entry
     int32_t* entry_atoms  # by entry
+
+
+cdef inline Block* allocate(
+    int64_t n_members, int64_t n_atoms, int64_t n_entries
+) except NULL nogil:
+    cdef int64_t n_bytes = (
+        sizeof(Block)
+        + n_atoms * sizeof(Atom)
+        + n_members * (sizeof(Member) + sizeof(Span) + (1 + n_members) * sizeof(double))
+        + n_entries * (sizeof(double) + sizeof(int32_t))
+    )
+    cdef Block* block = <Block*>malloc(n_bytes) if n_entries <= INT32_MAX else NULL
+    if block == NULL:
+        with gil:
+            raise MemoryError
+    block.next, block.n_bytes, block.mark = NULL, n_bytes, -1
+    block.n_members, block.n_atoms = <int32_t>n_members, <int32_t>n_atoms
+    block.atoms = <Atom*>(block + 1)
+    block.members = <Member*>(block.atoms + n_atoms)
+    block.spans = <Span*>(block.members + n_members)
+    block.alpha = <double*>(block.spans + n_members)
+    block.gram = block.alpha + n_members
+    block.coefficients = block.gram + n_members * n_members
+    block.entry_atoms = <int32_t*>(block.coefficients + n_entries)
+    return block
+
+
+cdef inline int32_t start_of(const Block* block, int64_t member) noexcept nogil:
+    return block.members[member - 1].end if member else 0
 
 
 cdef inline void sum_entries(
@@ -41,17 +78,3 @@ cdef inline void sum_entries(
             total += block.coefficients[entry] * by_atom[block.entry_atoms[entry]]
         by_member[member] = total
         start = block.members[member].end
-
-
-@cython.final
-cdef class BlockEditor:
-    cdef const Table* tables
-    cdef double[::1] column
-    cdef Buffer kept, renumbered, positions, merged, products
-
-    cdef int bind(self, const Table* tables) except -1
-    cdef int update(self, Block** slot, Cut* cut, int max_idle) except -1 nogil
-    cdef Block* rebuild(
-        self, const Block* old, int32_t n_kept, const Part* parts, Py_ssize_t n_parts, bint adding
-    ) except NULL nogil
-    cdef int fill_gram_row(self, Block* block) except -1 nogil

@@ -63,15 +63,6 @@ cdef double ascend(
     return spread
 
 
-cdef inline void move(BlockQP* qp, Py_ssize_t constraint, double step) noexcept nogil:
-    cdef const double* row = qp.gram + constraint * qp.size
-    cdef double coupling = qp.coupling
-    cdef Py_ssize_t c
-    qp.alpha[constraint] += step
-    for c in range(qp.size):
-        qp.gradient[c] -= step * (row[c] + coupling)
-
-
 def solve_block(
     const double[:, ::1] gram not None,
     double[::1] alpha not None,

@@ -17,7 +17,7 @@ import numpy as np
 from svmstruct_py.cython_ext.beam import Beam
 from svmstruct_py.cython_ext.buffer cimport Buffer
 from svmstruct_py.cython_ext.decoder cimport MAX_ORDER, Chain, Decoder, power, score_path
-from svmstruct_py.cython_ext.oracle cimport Oracle, Rule, violation_of
+from svmstruct_py.cython_ext.oracle cimport LONG_SPAN, Oracle, Piece, Rule, violation_of
 from svmstruct_py.cython_ext.parts cimport SINGLE
 from svmstruct_py.cython_ext.rows cimport FeatureRows, score_rows
 from svmstruct_py.cython_ext.rows import check_offsets, check_range
@@ -196,8 +196,10 @@ cdef class ChainOracle(Chains):
 
     cdef tuple training_arguments
     cdef const int32_t[::1] truth
-    cdef bint zero_one
+    cdef bint zero_one, additive
     cdef Buffer path, levels
+    cdef Chain chain  # the last search's
+    cdef int64_t first_row
 
     def __init__(self, Chains chains not None, truth, bint zero_one, rule):
         Chains.__init__(self, *chains.arguments)
@@ -207,6 +209,7 @@ cdef class ChainOracle(Chains):
         self.training_arguments = (chains, truth, zero_one, rule)
         self.truth, self.zero_one = truth, zero_one
         self.rule = Rule(rule.rescale_slack, rule.squared)
+        self.additive = not (zero_one or rule.rescale_slack or rule.squared)
         self.path, self.levels = Buffer(), Buffer()
 
     def fork(self):
@@ -230,12 +233,6 @@ cdef class ChainOracle(Chains):
         check_score(best)
         return best
 
-    cdef double search_additive(self, Chain* chain, int32_t* path) except? -1 nogil:
-        """Write the best path under score + errors; return its violation."""
-        cdef double violation = self.augmented(chain, 1) - score_path(chain, chain.truth)
-        self.decoder.trace(chain, 0, path)
-        return violation
-
     cdef int64_t most_errors(self, Chain* chain) except -1 nogil:
         """Bound the errors of any path that violates its constraint.
 
@@ -256,32 +253,33 @@ cdef class ChainOracle(Chains):
         cdef int64_t first = self.starts[example], n_tokens = self.starts[example + 1] - first
         cdef const int32_t* truth = &self.truth[first]
         cdef int32_t* path = <int32_t*>self.path.reserve(n_tokens * sizeof(int32_t))
-        cdef Chain chain
-        cdef int64_t t, level, chosen = 0, errors = 0, since_error = MAX_ORDER + 1
+        cdef Chain* chain = &self.chain
+        cdef int64_t t, level, chosen = 0, errors = 0
         cdef double* best
         cdef double violation, largest = 0, gain = 0, true_score
-        cdef bint additive = not (self.zero_one or self.rule.rescale_slack or self.rule.squared)
 
         self.open_cut(0, 0)
         if n_tokens == 0:
             return 0
-        self.score(example, w, &chain)
-        chain.truth = truth
-        if additive:
-            largest = self.search_additive(&chain, path)
+        self.score(example, w, chain)
+        chain.truth, self.first_row = truth, first
+        if self.additive:
+            largest = self.augmented(chain, 1) - score_path(chain, truth)
+            if largest > 0:
+                self.decoder.trace(chain, 0, path)
         else:
             # The top level takes every path above the bound, and none of those is violated.
-            chain.n_levels = 2 if self.zero_one else self.most_errors(&chain) + 2
+            chain.n_levels = 2 if self.zero_one else self.most_errors(chain) + 2
             best = <double*>self.levels.reserve(chain.n_levels * sizeof(double))
-            self.decoder.forward(&chain, best)
-            true_score = score_path(&chain, truth)
+            self.decoder.forward(chain, best)
+            true_score = score_path(chain, truth)
             check_score(true_score)
             for level in range(1, chain.n_levels):
                 violation = violation_of(self.rule, level, best[level] - true_score)
                 if violation > largest:
                     chosen, largest, gain = level, violation, best[level] - true_score
             if chosen:
-                self.decoder.trace(&chain, chosen, path)
+                self.decoder.trace(chain, chosen, path)
         if largest <= 0:
             memcpy(path, truth, n_tokens * sizeof(int32_t))
             return 0
@@ -289,10 +287,45 @@ cdef class ChainOracle(Chains):
         for t in range(n_tokens):
             errors += path[t] != truth[t]
         if errors:
-            self.open_cut(1 if self.zero_one else errors, largest - errors if additive else gain)
-        for t in range(n_tokens):
-            since_error = 0 if path[t] != truth[t] else since_error + 1
-            if since_error <= self.order:
-                self.add_terms(first, truth, t, since_error, 1)
-                self.add_terms(first, path, t, since_error, -1)
+            gain = largest - errors if self.additive else gain
+            self.open_cut(1 if self.zero_one else errors, gain)
+            self.add_differences()
+        return 0
+
+    cdef int add_differences(self) except -1 nogil:
+        """Add the terms in which `path` and the truth differ.
+
+        Errors more than `order` tokens apart share no term, so under an additive rule
+        each run of them is a piece.
+        """
+        cdef const int32_t* path = <int32_t*>self.path.data
+        cdef const int32_t* truth = self.chain.truth
+        cdef int64_t t, start = 0, errors = 0, since_error = MAX_ORDER + 1
+        for t in range(self.chain.n_tokens):
+            since_error += 1
+            if path[t] != truth[t]:
+                start = start if errors else t
+                errors, since_error = errors + 1, 0
+            if since_error > self.order:
+                continue
+            self.add_terms(self.first_row, truth, t, since_error, 1)
+            self.add_terms(self.first_row, path, t, since_error, -1)
+            if self.additive and (since_error == self.order or t == self.chain.n_tokens - 1):
+                self.close_piece(start, t + 1, errors)
+                errors = 0
+        return 0
+
+    cdef int shorten(self, double least) except -1 nogil:
+        """Put true labels into long runs of errors, at even steps."""
+        cdef int32_t* path = <int32_t*>self.path.data
+        cdef Piece* piece
+        cdef int64_t t
+        for piece in self.cut.pieces[:self.cut.n_pieces]:
+            if piece.span.end - piece.span.first > LONG_SPAN:
+                for t in range(piece.span.first, piece.span.end):
+                    if t % (LONG_SPAN // 2) < self.order:
+                        path[t] = self.chain.truth[t]
+        if score_path(&self.chain, path) - score_path(&self.chain, self.chain.truth) > least:
+            self.cut.n_parts = self.cut.n_pieces = 0
+            self.add_differences()
         return 0

@@ -2,8 +2,12 @@ from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from svmstruct_py.cython_ext.buffer cimport Buffer
-from svmstruct_py.cython_ext.parts cimport MAX_TABLES, Part
+from svmstruct_py.cython_ext.parts cimport MAX_TABLES, Part, Span
 from svmstruct_py.cython_ext.rows cimport Table
+
+
+cdef enum:
+    LONG_SPAN = 32
 
 
 cdef struct Rule:
@@ -11,10 +15,20 @@ cdef struct Rule:
     bint squared
 
 
+# A local mistake. Pieces of one example whose spans are disjoint, even from different
+# searches, must add up to a constraint of that example: parts to parts, bound to bound.
+cdef struct Piece:
+    Span span
+    Py_ssize_t parts_end
+    double bound
+
+
 # The constraint  factor * w·parts >= bound - slack,  and by how much w breaks it.
 cdef struct Cut:
     Part* parts
     Py_ssize_t n_parts
+    Piece* pieces  # in the order of their spans; none if the cut does not come apart
+    Py_ssize_t n_pieces
     double factor
     double bound
     double violation
@@ -33,12 +47,14 @@ cdef class Oracle:
     cdef Rule rule
     cdef Table tables[MAX_TABLES]
     cdef Cut cut
-    cdef Buffer storage
+    cdef Buffer storage, piece_storage
 
     cdef int search(self, Py_ssize_t example, const double* w) except -1 nogil
     cdef void open_cut(self, double loss, double gain) noexcept nogil
     cdef int add_part(
         self, int32_t table, int64_t row, int64_t column, double coefficient
     ) except -1 nogil
+    cdef int close_piece(self, int64_t first, int64_t end, double bound) except -1 nogil
+    cdef int shorten(self, double least) except -1 nogil
     cdef int check(self, Py_ssize_t example, const double[::1] w) except -1
     cdef tuple flatten(self)

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t
 import numpy as np
 
 from svmstruct_py.cython_ext.buffer cimport Buffer
-from svmstruct_py.cython_ext.parts cimport SINGLE, Atom, Part
+from svmstruct_py.cython_ext.parts cimport SINGLE, Atom, Part, Span
 from svmstruct_py.cython_ext.rows cimport Table
 
 
@@ -17,7 +17,7 @@ cdef class Oracle:
     """
 
     def __cinit__(self):
-        self.storage = Buffer()
+        self.storage, self.piece_storage = Buffer(), Buffer()
 
     def fork(self):
         """Return an oracle for another thread, or None if there can be only one."""
@@ -36,7 +36,7 @@ cdef class Oracle:
             raise NotImplementedError
 
     cdef void open_cut(self, double loss, double gain) noexcept nogil:
-        self.cut.n_parts = 0
+        self.cut.n_parts = self.cut.n_pieces = 0
         self.cut.bound = violation_of(self.rule, loss, 0)
         self.cut.factor = self.cut.bound if self.rule.rescale_slack else 1
         self.cut.violation = violation_of(self.rule, loss, gain)
@@ -52,6 +52,25 @@ cdef class Oracle:
             column += self.tables[table].base
         self.cut.parts[self.cut.n_parts] = Part(Atom(column, table, <int32_t>row), coefficient)
         self.cut.n_parts += 1
+        return 0
+
+    cdef int close_piece(self, int64_t first, int64_t end, double bound) except -1 nogil:
+        """Make a piece of the parts added since the last one."""
+        self.cut.pieces = <Piece*>self.piece_storage.reserve(
+            (self.cut.n_pieces + 1) * sizeof(Piece)
+        )
+        self.cut.pieces[self.cut.n_pieces] = Piece(
+            Span(<int32_t>first, <int32_t>end), self.cut.n_parts, bound
+        )
+        self.cut.n_pieces += 1
+        return 0
+
+    cdef int shorten(self, double least) except -1 nogil:
+        """Break up the pieces longer than LONG_SPAN, if the violation stays above `least`.
+
+        Early weights get whole sequences wrong. One such piece would tie all later
+        pieces of a long sequence into a single block.
+        """
         return 0
 
     cdef int check(self, Py_ssize_t example, const double[::1] w) except -1:

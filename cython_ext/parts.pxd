@@ -26,6 +26,12 @@ cdef struct Part:
     double coefficient
 
 
+# Places `first` to `end - 1` of an output, such as tokens.
+cdef struct Span:
+    int32_t first
+    int32_t end
+
+
 cdef inline bint precedes(const Atom* a, const Atom* b) noexcept nogil:
     return a.offset < b.offset or (a.offset == b.offset and a.row < b.row)
 

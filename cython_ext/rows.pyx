@@ -34,10 +34,22 @@ cdef class FeatureRows:
         values = np.ones(self.indices.shape[0]) if self.values is None else np.array(self.values)
         return np.array(self.indices), values
 
-    def mean_squared_norm(self):
-        if self.values is None:
-            return self.indices.shape[0] / <double>max(self.n_rows, 1)
-        return float(np.einsum("i,i", self.values, self.values)) / max(self.n_rows, 1)
+    def variance(self):
+        """Return the mean squared distance of a row from the mean row.
+
+        What all rows share tells no two apart. The result is at least a thousandth of
+        the mean squared norm, since the solvers slow down as the two diverge.
+        """
+        cdef Table table = self.place(0, 1)
+        cdef double[::1] total = np.zeros(self.n_features + 1)
+        cdef int64_t row
+        cdef double n = max(self.n_rows, 1), squares = self.indices.shape[0]
+        with nogil:
+            for row in range(self.n_rows):
+                add_row(&table, row, 1 / n, &total[0], 1)
+        if self.values is not None:
+            squares = np.einsum("i,i", self.values, self.values)
+        return max(squares / n - float(np.einsum("i,i", total, total)), squares / n / 1000)
 
     cdef Table place(self, int64_t base, int64_t width) noexcept:
         cdef const double* values = NULL

@@ -1,7 +1,7 @@
-"""The n-slack dual: one block of constraints for each example, and w = Σ α ΔΨ.
+"""The n-slack dual: each example's blocks of constraints, and w = Σ α ΔΨ.
 
 Blocks are optimised one at a time, with w updated at once. Searching and adding
-constraints touches only the example's own block, so threads can share that work
+constraints touches only the example's own blocks, so threads can share that work
 while w stands still.
 """
 
@@ -13,218 +13,245 @@ from libc.string cimport memcpy, memset
 
 import numpy as np
 
-from svmstruct_py.cython_ext.block cimport Block, BlockEditor, sum_entries
+from svmstruct_py.cython_ext.block cimport Block, sum_entries
+from svmstruct_py.cython_ext.block_editor cimport BlockEditor
 from svmstruct_py.cython_ext.block_qp cimport BlockQP, ascend
 from svmstruct_py.cython_ext.buffer cimport Buffer
-from svmstruct_py.cython_ext.oracle cimport Oracle
+from svmstruct_py.cython_ext.oracle cimport LONG_SPAN, Cut, Oracle, Piece
 from svmstruct_py.cython_ext.parts cimport SINGLE, Atom, add_atom, dot_atom
 from svmstruct_py.cython_ext.rows cimport Table
 from svmstruct_py.cython_ext.rows import check_range
 from svmstruct_py.cython_ext.simd cimport prefetch
+from svmstruct_py.cython_ext.span_qp cimport Network, Place, ascend_spans, best_combination
 from svmstruct_py.cython_ext.sweep cimport Sweep
 
 # The other blocks move w again before the next visit, so solving one exactly is wasted.
 cdef double ENOUGH_PROGRESS = 0.3
-# A constraint is dropped once this many searches in a row, and one more, have found its α at 0.
-cdef int MAX_IDLE = 1
 
 
-cdef void evaluate(
-    const Block* block, const Table* tables, const double* w, double* by_atom, double* violations
+# Scratch for one block.
+cdef struct Desk:
+    double* by_atom
+    double* violations
+    double* gradient
+    double* change
+    Network network
+
+
+cdef inline int lay_out(Desk* desk, const Block* block, Buffer scratch) except -1 nogil:
+    cdef int64_t n = block.n_members, n_places = block.extent.end - block.extent.first + 1
+    cdef size_t n_bytes = (4 * n + block.n_atoms) * sizeof(double) + n_places * sizeof(Place)
+    desk.by_atom = <double*>scratch.reserve(n_bytes)
+    desk.violations = desk.by_atom + block.n_atoms
+    desk.gradient = desk.violations + n
+    desk.change = desk.gradient + n
+    desk.network.spans, desk.network.size = block.spans, n
+    desk.network.extent = block.extent
+    desk.network.cycle = <int32_t*>(desk.change + n)
+    desk.network.places = <Place*>(desk.change + 2 * n)
+    return 0
+
+
+cdef inline double evaluate(
+    const Block* block, const Table* tables, const double* w, Desk* desk
 ) noexcept nogil:
+    """Fill in the members' violations; return the slack that they need together."""
     cdef int32_t k
+    cdef double slack = 0
     for k in range(block.n_atoms):
-        by_atom[k] = dot_atom(tables, block.atoms + k, w)
-    sum_entries(block, by_atom, violations)
+        desk.by_atom[k] = dot_atom(tables, block.atoms + k, w)
+    sum_entries(block, desk.by_atom, desk.violations)
     for k in range(block.n_members):
-        violations[k] = block.members[k].bound - violations[k]
+        desk.violations[k] = block.members[k].bound - desk.violations[k]
+        slack = max(slack, desk.violations[k])
+    return slack if block.simplex else best_combination(&desk.network, desk.violations)
 
 
-cdef void add_members(
-    const Block* block, const Table* tables, const double* factors, double* by_atom, double* w
-) noexcept nogil:
-    """w += Σ factors[k] * member k."""
+cdef void add_change(const Block* block, const Table* tables, Desk* desk, double* w) noexcept nogil:
+    """w += Σ change[k] * member k."""
     cdef int32_t k, entry, start = 0
-    memset(by_atom, 0, block.n_atoms * sizeof(double))
+    memset(desk.by_atom, 0, block.n_atoms * sizeof(double))
     for k in range(block.n_members):
-        if factors[k] != 0:
+        if desk.change[k] != 0:
             for entry in range(start, block.members[k].end):
-                by_atom[block.entry_atoms[entry]] += factors[k] * block.coefficients[entry]
+                desk.by_atom[block.entry_atoms[entry]] += desk.change[k] * block.coefficients[entry]
         start = block.members[k].end
     for k in range(block.n_atoms):
-        if by_atom[k] != 0:
-            add_atom(tables, block.atoms + k, by_atom[k], w)
+        if desk.by_atom[k] != 0:
+            add_atom(tables, block.atoms + k, desk.by_atom[k], w)
+
+
+cdef inline void prefetch_block(const Block* block) noexcept nogil:
+    cdef int64_t at
+    for at in range(64, min(block.n_bytes, 1024), 64):
+        prefetch(<const char*>block + at)
+
+
+cdef inline void prefetch_rows(const Block* block, const Table* tables, bint starts) noexcept nogil:
+    """Ask for where the block's rows start, or, once that has arrived, for the rows."""
+    cdef const Atom* atom
+    cdef const int64_t* start
+    for atom in block.atoms[:min(block.n_atoms, 16)]:
+        if atom.table == SINGLE:
+            return
+        start = tables[atom.table].indptr + atom.row
+        if starts:
+            prefetch(start)
+        else:
+            prefetch(tables[atom.table].indices + start[0])
+            prefetch(tables[atom.table].indices + (start[0] + start[1]) // 2)
+            prefetch(tables[atom.table].indices + start[1])
 
 
 @cython.final
 cdef class WorkingSets:
-    """`prices[i]` multiplies example i's slack, or its square, in the primal.
-
-    `gaps[i]` is block i's share of the gap on the working sets, as of its last visit.
-    """
+    """`prices[i]` multiplies example i's slack, or its square, in the primal."""
 
     cdef Oracle oracle
-    cdef Block** blocks
-    cdef Py_ssize_t n_blocks
+    cdef Block** heads
+    cdef Py_ssize_t n_examples
     cdef const double[::1] prices
     cdef bint squared
-    cdef double[::1] weights, block_gaps
-    cdef Buffer scratch
-    cdef readonly object w, gaps
+    cdef double[::1] weights
+    cdef Buffer scratch, listed
+    cdef int64_t[::1] owners
+    cdef int64_t n_listed  # 0 once a search may have replaced a listed block
+    cdef readonly object w
     cdef readonly double squared_norm  # of w, kept up by each step
+    cdef readonly int64_t n_constraints, n_bytes  # as of the last `list_blocks`
 
     def __init__(self, Oracle oracle not None, const double[::1] prices not None, bint squared):
         if prices.shape[0] != oracle.n_examples:
             raise ValueError("need one price an example")
         self.oracle, self.prices, self.squared = oracle, prices, squared
         self.weights = self.w = np.zeros(oracle.size_psi)
-        self.block_gaps = self.gaps = np.zeros(oracle.n_examples)
-        self.scratch = Buffer()
-        self.blocks = <Block**>calloc(oracle.n_examples + 1, sizeof(Block*))
-        if self.blocks == NULL:
+        self.scratch, self.listed = Buffer(), Buffer()
+        self.heads = <Block**>calloc(oracle.n_examples + 1, sizeof(Block*))
+        if self.heads == NULL:
             raise MemoryError
-        self.n_blocks = oracle.n_examples
+        self.n_examples = oracle.n_examples
 
     def __dealloc__(self):
         cdef Py_ssize_t i
-        for i in range(self.n_blocks):
-            free(self.blocks[i])
-        free(self.blocks)
+        cdef Block* block
+        for i in range(self.n_examples):
+            while self.heads[i] != NULL:
+                block = self.heads[i]
+                self.heads[i] = block.next
+                free(block)
+        free(self.heads)
 
-    def optimise(self, const int64_t[::1] examples not None):
-        """Visit the blocks of `examples`, in that order."""
-        cdef Py_ssize_t k, count = examples.shape[0]
-        check_range(examples, self.n_blocks)
+    def list_blocks(self):
+        """Number the blocks, until the next search. Return each one's example, ascending."""
+        cdef Py_ssize_t i
+        cdef Block* block
+        counts = np.zeros(self.n_examples, np.int64)
+        cdef int64_t[::1] count = counts
+        self.n_listed = self.n_constraints = self.n_bytes = 0
+        for i in range(self.n_examples):
+            block = self.heads[i]
+            while block != NULL:
+                self.listed.reserve((self.n_listed + 1) * sizeof(Block*))
+                (<Block**>self.listed.data)[self.n_listed] = block
+                self.n_listed += 1
+                self.n_constraints += block.n_members
+                self.n_bytes += block.n_bytes
+                if not block.simplex:
+                    self.n_bytes += (block.extent.end - block.extent.first) * sizeof(Place)
+                count[i] += 1
+                block = block.next
+        self.owners = np.repeat(np.arange(self.n_examples, dtype=np.int64), counts)
+        return np.array(self.owners)
+
+    def optimise(self, const int64_t[::1] order not None, double[::1] gaps not None):
+        """Visit listed blocks. gaps[k] becomes block k's share of the gap, before its visit."""
+        cdef Py_ssize_t k, count = order.shape[0]
+        cdef Block** blocks = <Block**>self.listed.data
+        check_range(order, min(self.n_listed, gaps.shape[0]))
         with nogil:
             for k in range(count):
-                if k + 3 < count:
-                    prefetch(self.blocks[examples[k + 3]])
-                    self.prefetch_block(self.blocks[examples[k + 2]])
-                    self.prefetch_rows(self.blocks[examples[k + 1]])
-                self.visit(examples[k])
-
-    def sizes(self):
-        """Return each block's number of constraints."""
-        sizes = np.zeros(self.n_blocks, np.int64)
-        cdef int64_t[::1] out = sizes
-        cdef Py_ssize_t i
-        for i in range(self.n_blocks):
-            if self.blocks[i] != NULL:
-                out[i] = self.blocks[i].n_members
-        return sizes
+                if k + 4 < count:
+                    prefetch(blocks[order[k + 4]])
+                    prefetch_block(blocks[order[k + 3]])
+                    prefetch_rows(blocks[order[k + 2]], self.oracle.tables, True)
+                    prefetch_rows(blocks[order[k + 1]], self.oracle.tables, False)
+                gaps[order[k]] = self.visit(blocks[order[k]], self.prices[self.owners[order[k]]])
 
     def dual_without_norm(self):
-        """Return the dual plus ½‖w‖²."""
+        """Return the dual plus ½‖w‖², over the listed blocks."""
         cdef double total = 0, mass
-        cdef Py_ssize_t i, k
+        cdef Py_ssize_t number, k
         cdef Block* block
-        for i in range(self.n_blocks):
-            block, mass = self.blocks[i], 0
-            if block == NULL:
-                continue
+        for number in range(self.n_listed):
+            block, mass = (<Block**>self.listed.data)[number], 0
             for k in range(block.n_members):
                 total += block.alpha[k] * block.members[k].bound
                 mass += block.alpha[k]
-            if self.squared and mass > 0:
-                total -= mass * mass / (4 * self.prices[i])
+            if self.squared:
+                total -= mass * mass / (4 * self.prices[self.owners[number]])
         return total
 
     def ray(self):
-        """Return Σ β bound and Σ β ΔΨ, for β the growth of each α since the last call."""
+        """Return Σ β bound and Σ β ΔΨ, for β the growth of each listed α since the last call."""
         direction = np.zeros(self.oracle.size_psi)
         cdef double[::1] out = direction
         cdef double total = 0
-        cdef double* growth
-        cdef Py_ssize_t i, k
+        cdef Py_ssize_t number, k
         cdef Block* block
-        for i in range(self.n_blocks):
-            block = self.blocks[i]
-            if block == NULL:
-                continue
-            growth = <double*>self.scratch.reserve(
-                (block.n_members + block.n_atoms) * sizeof(double)
-            )
+        cdef Desk desk
+        for number in range(self.n_listed):
+            block = (<Block**>self.listed.data)[number]
+            lay_out(&desk, block, self.scratch)
             for k in range(block.n_members):
-                growth[k] = max(block.alpha[k] - block.members[k].marked_alpha, 0)
-                total += growth[k] * block.members[k].bound
+                desk.change[k] = max(block.alpha[k] - block.members[k].marked_alpha, 0)
+                total += desk.change[k] * block.members[k].bound
                 block.members[k].marked_alpha = block.alpha[k]
-            add_members(block, self.oracle.tables, growth, growth + block.n_members, &out[0])
+            add_change(block, self.oracle.tables, &desk, &out[0])
         return total, direction
 
-    cdef inline void prefetch_block(self, const Block* block) noexcept nogil:
-        cdef int64_t at
-        if block != NULL:
-            for at in range(64, min(block.n_bytes, 2048), 64):
-                prefetch(<const char*>block + at)
-
-    cdef inline void prefetch_rows(self, const Block* block) noexcept nogil:
-        cdef const Table* table
-        cdef const Atom* atom
-        cdef const int32_t* indices
-        cdef int32_t k
-        if block == NULL:
-            return
-        for k in range(min(block.n_atoms, 32)):
-            atom = block.atoms + k
-            if atom.table != SINGLE:
-                table = self.oracle.tables + atom.table
-                indices = table.indices + table.indptr[atom.row]
-                prefetch(indices)
-                prefetch(indices + 16)
-                prefetch(indices + 32)
-
-    cdef int visit(self, Py_ssize_t example) except -1 nogil:
-        cdef Block* block = self.blocks[example]
-        self.block_gaps[example] = 0
-        if block == NULL:
-            return 0
+    cdef double visit(self, Block* block, double price) except? -1 nogil:
         cdef Py_ssize_t n = block.n_members, k, j
-        cdef double price = self.prices[example]
-        cdef double* violations = <double*>self.scratch.reserve(
-            (3 * n + block.n_atoms) * sizeof(double)
-        )
-        cdef double* gradient = violations + n
-        cdef double* change = gradient + n
-        cdef double* by_atom = change + n
-        cdef double mass = 0, slack = 0, earned = 0, product
-        cdef BlockQP qp = BlockQP(n, block.gram, block.alpha, gradient, price, 0)
+        cdef Desk desk
+        lay_out(&desk, block, self.scratch)
+        cdef double slack = evaluate(block, self.oracle.tables, &self.weights[0], &desk)
+        cdef double mass = 0, gap = price * slack, product
+        cdef bint moved = False
+        cdef BlockQP qp = BlockQP(n, block.gram, block.alpha, desk.gradient, price, 0)
         if self.squared:
             qp.cap, qp.coupling = INFINITY, 0.5 / price
+            for k in range(n):
+                mass += block.alpha[k]
+            gap = price * slack * slack + 0.5 * qp.coupling * mass * mass
+        for k in range(n):
+            gap -= block.alpha[k] * desk.violations[k]
+            desk.gradient[k] = desk.violations[k] - qp.coupling * mass
 
-        evaluate(block, self.oracle.tables, &self.weights[0], by_atom, violations)
+        memcpy(desk.change, block.alpha, n * sizeof(double))
+        if block.simplex:
+            ascend(&qp, 0, ENOUGH_PROGRESS, n + (n > 1))
+        else:
+            ascend_spans(&qp, &desk.network, ENOUGH_PROGRESS, n)
         for k in range(n):
-            mass += block.alpha[k]
-            earned += block.alpha[k] * violations[k]
-            slack = max(slack, violations[k])
-        self.block_gaps[example] = (
-            price * slack * slack + 0.5 * qp.coupling * mass * mass
-            if self.squared else price * slack
-        ) - earned
-        for k in range(n):
-            gradient[k] = violations[k] - qp.coupling * mass
-        memcpy(change, block.alpha, n * sizeof(double))
-        ascend(&qp, 0, ENOUGH_PROGRESS, n + 1)
-
-        for k in range(n):
-            change[k] = block.alpha[k] - change[k]
+            desk.change[k] = block.alpha[k] - desk.change[k]
         # ‖w + δ‖² = ‖w‖² + δ·(2w + δ), from products that are already known.
         for k in range(n):
-            if change[k] != 0:
-                product = 2 * (block.members[k].bound - violations[k])
+            if desk.change[k] != 0:
+                product, moved = 2 * (block.members[k].bound - desk.violations[k]), True
                 for j in range(n):
-                    product += block.gram[k * n + j] * change[j]
-                self.squared_norm += change[k] * product
-        add_members(block, self.oracle.tables, change, by_atom, &self.weights[0])
-        return 0
+                    product += block.gram[k * n + j] * desk.change[j]
+                self.squared_norm += desk.change[k] * product
+        if moved:
+            add_change(block, self.oracle.tables, &desk, &self.weights[0])
+        return gap
 
 
 @cython.final
 cdef class BlockSweep(Sweep):
     """Adds what the search finds to the working sets.
 
-    While `online`, each block is also optimised at once, which only one thread may do.
-    An inexact search can miss a constraint that the block already holds; with
-    `recheck`, `known[i]` receives the largest violation among those.
+    While `online`, the example's blocks are also optimised at once, which only one
+    thread may do. An inexact search can miss what the blocks already hold, so
+    `known[i]`, if given, receives the slack that they need.
     """
 
     cdef WorkingSets sets
@@ -234,31 +261,43 @@ cdef class BlockSweep(Sweep):
     cdef public bint online
 
     def __init__(self, Oracle oracle not None, WorkingSets sets not None, double[::1] known):
-        if oracle.n_examples != sets.n_blocks or oracle.size_psi != sets.oracle.size_psi:
+        if oracle.n_examples != sets.n_examples or oracle.size_psi != sets.oracle.size_psi:
             raise ValueError("the oracle does not fit the working sets")
-        if known is not None and known.shape[0] != sets.n_blocks:
-            raise ValueError("need room for one violation an example")
+        if known is not None and known.shape[0] != sets.n_examples:
+            raise ValueError("need room for one slack an example")
         self.oracle, self.sets, self.known = oracle, sets, known
         self.editor, self.scratch = BlockEditor(), Buffer()
-        self.editor.bind(oracle.tables)
+        self.editor.builder.bind(oracle.tables)
+
+    def run(self, examples, w, slacks, bounds):
+        self.sets.n_listed = 0
+        Sweep.run(self, examples, w, slacks, bounds)
 
     cdef int keep(self, Py_ssize_t example, const double* w) except -1 nogil:
-        self.editor.update(self.sets.blocks + example, &self.oracle.cut, MAX_IDLE)
+        cdef Cut* cut = &self.oracle.cut
+        cdef Piece* piece
+        if cut.n_pieces == 0 and cut.violation > 0:
+            self.oracle.close_piece(0, 1, cut.bound)
+        for piece in cut.pieces[:cut.n_pieces]:
+            if piece.span.end - piece.span.first > LONG_SPAN:
+                # Half of what the cut adds to the known slack is enough to converge.
+                self.oracle.shorten((self.known_slack(example, w) + cut.violation) / 2)
+                break
+        self.editor.update(self.sets.heads + example, cut)
         if self.known is not None:
-            self.known[example] = self.largest_violation(self.sets.blocks[example], w)
-        if self.online:
-            self.sets.visit(example)
+            self.known[example] = self.known_slack(example, w)
+        cdef Block* block = self.sets.heads[example]
+        while self.online and block != NULL:
+            self.sets.visit(block, self.sets.prices[example])
+            block = block.next
         return 0
 
-    cdef double largest_violation(self, const Block* block, const double* w) except -1 nogil:
-        cdef double largest = 0
-        cdef int32_t k
-        if block == NULL:
-            return 0
-        cdef double* violations = <double*>self.scratch.reserve(
-            (block.n_members + block.n_atoms) * sizeof(double)
-        )
-        evaluate(block, self.oracle.tables, w, violations + block.n_members, violations)
-        for k in range(block.n_members):
-            largest = max(largest, violations[k])
-        return largest
+    cdef double known_slack(self, Py_ssize_t example, const double* w) except? -1 nogil:
+        cdef Block* block = self.sets.heads[example]
+        cdef Desk desk
+        cdef double slack = 0
+        while block != NULL:
+            lay_out(&desk, block, self.scratch)
+            slack += evaluate(block, self.oracle.tables, w, &desk)
+            block = block.next
+        return slack

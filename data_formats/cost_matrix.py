@@ -44,7 +44,9 @@ def read_cost_matrix(source: Source, classes: Sequence[str]) -> Floats:
     costs = np.array([_costs(source, row, len(rows)) for row in rows])[np.ix_(order, columns)]
     for place, cost in enumerate(costs.diagonal()):
         if cost:
-            message = f"predicting {quote(classes[place])} correctly costs {cost:g}; it must cost 0."
+            message = (
+                f"predicting {quote(classes[place])} correctly costs {cost:g}; it must cost 0."
+            )
             raise source.error(rows[order[place]][0], message)
     return costs
 

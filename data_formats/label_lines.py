@@ -19,7 +19,8 @@ def format_labels(labels: Coded, scores: Floats | None = None) -> bytes:
 
 def read_labels(source: Source, gold: Source, gold_lines: Indices) -> Coded:
     """Read one label for each of the examples that `gold` has on `gold_lines`."""
-    names, numbers = [], []
+    names: list[str] = []
+    numbers = []
     for number, line in source.lines():
         fields = line.encode().split(None, 2)
         if not fields:

@@ -64,7 +64,14 @@ def read_model(path: str) -> tuple[dict[str, Any], Arrays]:
         raise InputError("the model is damaged: its checksum does not match.", name)
     try:
         return _unpack(data, header_size)
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
+    except (
+        ValueError,
+        TypeError,
+        KeyError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise InputError(f"the model is damaged: {error}.", name) from None
 
 

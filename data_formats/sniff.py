@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from svmstruct_py.data_formats.source import Source
+from svmstruct_py.data_formats.svmlight import NUMBER
 
 DESCRIPTIONS = {
     "conll": "CoNLL columns",
@@ -51,6 +52,8 @@ def sniff(source: Source, eager: bool = False) -> str | None:
             return "svmhmm"
         lists = sum(bool(re.match(r"\d+, ?\d", line)) for line in data)
         return "multilabel" if lists > 1 else "svmlight"
+    if all(NUMBER.fullmatch(line) for line in data):
+        return "svmlight"
     if data[0].startswith("(") and mostly(r".*\([^\s()]+ [^\s()]+\)|\(\s*\(?[^\s()]*$"):
         return "trees"
     if data[0].startswith(">") and mostly(r">|[A-Za-z*.-]+$") and len(data) > 1:

@@ -134,7 +134,7 @@ class Source:
                     self.name,
                     number,
                 )
-            return codecs.charmap_decode(line, "strict", WINDOWS_1252)[0].encode()  # type: ignore[arg-type]
+            return codecs.charmap_decode(line, "strict", WINDOWS_1252)[0].encode()
         return line
 
 

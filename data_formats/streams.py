@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from typing import cast
 
@@ -27,6 +27,7 @@ def read_blocks(path: str) -> Iterator[bytes]:
                 "io.BufferedReader",
                 sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb")),
             )
+            read: Callable[[int], bytes]
             magic = file.peek(10)
             if magic.startswith(b"\x1f\x8b"):
                 import gzip

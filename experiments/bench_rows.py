@@ -61,7 +61,9 @@ class Bench:
         return Side(ours, f"primal {found['primal']:.6g}, dual {found['dual']:.6g}")
 
     def score(self, test: Path, predictions: Path, *options: str) -> str:
-        found = json.loads(run([SVMSTRUCT, "evaluate", "--json", *options, test, predictions]).output)
+        found = json.loads(
+            run([SVMSTRUCT, "evaluate", "--json", *options, test, predictions]).output
+        )
         name = "f1" if "f1" in found else "accuracy"
         return f"{name} {100 * found[name]:.2f}"
 
@@ -98,7 +100,11 @@ def original_tagger(bench: Bench) -> Result:
 def crfsuite(bench: Bench, train: str, test: str, template: str = "") -> Result:
     """The peer's time is that of L-BFGS alone: its features are made in Python."""
     options: Command = ["--template", bench.file(template)] if template else []
-    ours, peer, found = bench.learn(bench.file(train), *options), None, bench.scratch / "predictions"
+    ours, peer, found = (
+        bench.learn(bench.file(train), *options),
+        None,
+        bench.scratch / "predictions",
+    )
     run([SVMSTRUCT, "classify", bench.file(test), bench.scratch / "model", found])
     ours = replace(ours, result=f"{bench.score(bench.file(test), found)}; {ours.result}")
     if find_spec("pycrfsuite"):
@@ -171,13 +177,13 @@ def _crammer_singer_primal(lines: svmlight.Lines, model: Path, price: float) -> 
     return float((w**2).sum() / 2 + price * slacks.sum())
 
 
-CONLL2000 = {"train": "conll2000/train.txt", "test": "conll2000/test.txt"}
+CHUNKING = partial(crfsuite, train="conll2000/train.txt", test="conll2000/test.txt")
 EWT = "ud-english-ewt/en_ewt-ud-"
 ROWS: dict[str, Callable[[Bench], Result]] = {
-    "chunking": partial(crfsuite, **CONLL2000),
+    "chunking": CHUNKING,
     "spanish-ner": partial(crfsuite, train="conll2002-es/esp.train", test="conll2002-es/esp.testb"),
     "ewt-upos": partial(crfsuite, train=f"{EWT}train.conllu", test=f"{EWT}test.conllu"),
-    "chunking-template": partial(crfsuite, **CONLL2000, template="tasks/chunking.template"),
+    "chunking-template": partial(CHUNKING, template="tasks/chunking.template"),
     "chunk-features": partial(
         original_learner,
         problem="sequence",

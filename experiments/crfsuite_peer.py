@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import click
 import pycrfsuite
@@ -82,7 +83,7 @@ def main(
         def tagged() -> Iterator[bytes]:
             labels = Labels(corpus.labels.names, numeric=False)
             for batch in read_batches(Source(test), corpus.layout, labels, corpus.labels.names):
-                words = batch.tokens.tolist()
+                words: list[Any] = batch.tokens.tolist()
                 spans = pairwise(batch.starts)
                 found = [tag for a, b in spans for tag in tagger.tag(features(words[a:b]))]
                 yield batch.render(Coded.of(found))

@@ -1,7 +1,7 @@
 """What a training run proves, and when it may stop."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from svmstruct_py.errors import UsageError
@@ -31,7 +31,7 @@ class Certificate:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Certificate":
-        return cls(**fields | {"c": float(fields["c"])})
+        return replace(cls(**fields), c=float(fields["c"]))
 
 
 @dataclass(frozen=True)
@@ -55,13 +55,13 @@ class Stopping:
 
     epsilon: float | None
     gap: float | None
-    max_iterations: int
+    max_iterations: int | None
 
     def __post_init__(self) -> None:
         for flag, value in (("-e", self.epsilon), ("--gap", self.gap)):
             if value is not None and not 0 < value < math.inf:
                 raise UsageError(f"{flag} must be a number above 0, not {value}.")
-        if self.max_iterations < 1:
+        if self.max_iterations is not None and self.max_iterations < 1:
             raise UsageError("--max-iterations must be at least 1.")
 
     def allowed_gap(self, c: float, primal: float) -> float:

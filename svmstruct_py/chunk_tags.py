@@ -45,7 +45,8 @@ class ChunkTags:
     def allowed(self, scheme: str) -> Mask:
         """Return which (previous, next) tags may follow each other."""
         may_open, may_close = self._rules(scheme)
-        return self._continues | (may_open & may_close)
+        allowed: Mask = self._continues | (may_open & may_close)
+        return allowed
 
     def best_scheme(self, codes: Codes, starts: Indices) -> tuple[str, float]:
         """Return the scheme that the tags break least often, and its faults per chunk."""

@@ -26,6 +26,7 @@ SOLVERS = {
     "n-slack": "svmstruct_py.learners.n_slack:NSlack",
     "1-slack": "svmstruct_py.learners.one_slack:OneSlack",
 }
+DEFAULT_SOLVER = "svmstruct_py.learners.handover:Handover"
 METHODS = ("svm",)
 PROBLEM_OF_FORMAT = {"conll": "sequence", "conllu": "sequence", "svmlight": "multiclass"}
 ENTRY_POINTS = "svmstruct_py.problems"
@@ -76,8 +77,10 @@ def input_files(problem: ProblemClass | None, settings: dict[str, Any]) -> list[
     """Return the plug-in's own file, and the files that the options name."""
     problems = [problem] if problem else builtin_problems()
     names = {option.name for each in problems for option in each.options if option.path}
-    code = problem and getattr(sys.modules.get(problem.__module__), "__file__", None)
-    return [*([code] if code else []), *(settings[name] for name in names if name in settings)]
+    files = [settings[name] for name in names if name in settings]
+    if problem and (code := getattr(sys.modules.get(problem.__module__), "__file__", None)):
+        files.append(code)
+    return files
 
 
 def infer_problem(source: Source) -> str:
@@ -93,7 +96,7 @@ def infer_problem(source: Source) -> str:
         raise source.error(
             first_data_line(source),
             f"this looks like {DESCRIPTIONS[found]}, which no built-in problem reads.",
-            "They read CoNLL, CoNLL-U, SVM-light and SVM-hmm files. --problem overrides this guess.",
+            "They read CoNLL, CoNLL-U, SVM-light and SVM-hmm files. --problem overrides.",
         )
     return PROBLEM_OF_FORMAT[found]
 

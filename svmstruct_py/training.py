@@ -11,11 +11,13 @@ import numpy as np
 
 from svmstruct_py import registry
 from svmstruct_py.certificate import DEFAULT_GAP, Certificate, Iteration, Stopping
+from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Engine, Task
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.hook_engine import engine_for
 from svmstruct_py.learners import cutting_plane
+from svmstruct_py.learners.solver import Solver
 from svmstruct_py.model import Model
 from svmstruct_py.objective import Objective, Violation
 from svmstruct_py.pool import Pool
@@ -48,22 +50,20 @@ def learn(
     The keywords are the options of `svmstruct learn`; `epsilon` is `-e`, and `settings`
     are the problem's own. `progress` is called after each iteration.
     """
-    solver = solver or "n-slack"
     _require("--method", method, registry.METHODS)
-    _require("--solver", solver, registry.SOLVERS)
+    if solver is not None:
+        _require("--solver", solver, registry.SOLVERS)
     _require("--rescaling", rescaling, RESCALINGS)
     if c is not None and not c > 0:
         raise UsageError(f"-c must be above 0, not {c}.")
     if seed < 0:
         raise UsageError("--seed must be 0 or more.")
-    if squared_slacks and (solver != "n-slack" or c == math.inf):
+    if squared_slacks and (solver == "1-slack" or c == math.inf):
         raise UsageError("--squared-slacks needs --solver n-slack and a finite -c.")
-    solver_class = registry.load_entry(registry.SOLVERS[solver])
-    stopping = Stopping(
-        epsilon,
-        DEFAULT_GAP if gap is None and epsilon is None else gap,
-        solver_class.default_max_iterations if max_iterations is None else max_iterations,
+    solver_class = registry.load_entry(
+        registry.SOLVERS[solver] if solver else registry.DEFAULT_SOLVER
     )
+    stopping = Stopping(epsilon, DEFAULT_GAP if gap is epsilon is None else gap, max_iterations)
     rule = Violation(rescaling == "slack", bool(squared_slacks))
     if isinstance(train, str | os.PathLike) and not isinstance(train, Source):
         train = Source(train)
@@ -79,14 +79,7 @@ def learn(
     with Pool(threads) as pool:
         task = _prepare(engine, train, rule, pool)
         objective = _objective(task, c, rule)
-        try:
-            with np.errstate(over="ignore", invalid="ignore"):
-                w, certificate = cutting_plane.run(
-                    solver_class(task, objective, pool, seed), stopping, record
-                )
-        except OverflowError:
-            hint = "Scale the features down, or lower -c."
-            raise InputError("the scores overflowed.", hint=hint) from None
+        w, certificate, solver = _solve(solver_class(task, objective, pool, seed), stopping, record)
     del task
     _warn_if_unfinished(certificate)
     training = {
@@ -145,12 +138,22 @@ def _objective(task: Task, c: float | None, rule: Violation) -> Objective:
     return Objective(float(c), rule, shares)
 
 
+def _solve(
+    solver: Solver, stopping: Stopping, progress: Callable[[Iteration], None]
+) -> tuple[Floats, Certificate, str]:
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return *cutting_plane.run(solver, stopping, progress), solver.name
+    except OverflowError:
+        hint = "Scale the features down, or lower -c."
+        raise InputError("the scores overflowed.", hint=hint) from None
+
+
 def _warn_if_unfinished(certificate: Certificate) -> None:
     if not certificate.converged:
         log.warning(
             "stopped after %d iterations, before the gap was reached: the optimum lies between "
-            "%.6g and %.6g. Raise --max-iterations, lower -c, scale the features, or try the "
-            "other --solver.",
+            "%.6g and %.6g. Raise --max-iterations, lower -c, or scale the features.",
             certificate.iterations,
             certificate.dual,
             certificate.primal,

@@ -1,5 +1,6 @@
 """A subcommand that also takes its problem's options."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -79,7 +80,7 @@ class ProblemCommand(click.Command):
         return [_parameter(owners, len(problems) > 1) for owners in by_name.values()]
 
 
-def problem_option(text: str) -> Any:
+def problem_option(text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     names = ", ".join(registry.PROBLEMS)
     return click.option("--problem", metavar="NAME", help=f"{names}, or a plug-in: {text}")
 

@@ -31,7 +31,11 @@ from svmstruct_py.data_formats.source import Source
 )
 @click.option("-e", "--epsilon", type=float, metavar="X", help="Stop at primal - dual <= C * X.")
 @click.option("--method", type=click.Choice(registry.METHODS), default="svm", help="The learner.")
-@click.option("--solver", type=click.Choice(list(registry.SOLVERS)), help="Default: n-slack.")
+@click.option(
+    "--solver",
+    type=click.Choice(list(registry.SOLVERS)),
+    help="Default: n-slack, then 1-slack if it stalls.",
+)
 @click.option(
     "--rescaling",
     type=click.Choice(training.RESCALINGS),

@@ -29,8 +29,12 @@ class Progress:
         text += f"dual {step.dual:.6g}, {step.seconds:.1f} s"
         if self.on_terminal:
             line = f"[{self._bar(step):<{BAR_WIDTH}}] {text}"
-            click.echo(f"\r{line[: shutil.get_terminal_size().columns - 1]}\x1b[K", nl=False, err=True)
-        elif step.iteration.bit_count() == 1 or step.seconds > self.last_line + SECONDS_BETWEEN_LINES:
+            click.echo(
+                f"\r{line[: shutil.get_terminal_size().columns - 1]}\x1b[K", nl=False, err=True
+            )
+        elif (
+            step.iteration.bit_count() == 1 or step.seconds > self.last_line + SECONDS_BETWEEN_LINES
+        ):
             self.last_line = step.seconds
             click.echo(text, err=True)
 

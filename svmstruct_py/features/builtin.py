@@ -15,14 +15,18 @@ Ushape-1:%shape[-1,0]
 Ushape:%shape[0,0]
 Ushape+1:%shape[1,0]
 Ushape+2:%shape[2,0]
+Ushapes-1:%shape[-1,0]/%shape[0,0]
+Ushapes+1:%shape[0,0]/%shape[1,0]
 Uprefix1:%prefix1[0,0]
 Uprefix2:%prefix2[0,0]
 Uprefix3:%prefix3[0,0]
 Uprefix4:%prefix4[0,0]
+Uprefix5:%prefix5[0,0]
 Usuffix1:%suffix1[0,0]
 Usuffix2:%suffix2[0,0]
 Usuffix3:%suffix3[0,0]
 Usuffix4:%suffix4[0,0]
+Usuffix5:%suffix5[0,0]
 B
 """
 

@@ -83,7 +83,9 @@ class TemplateFeatures:
     def _bases(self) -> Indices:
         return offsets_of([index.size for index in self._indexes])
 
-    def _rows(self, words: Coded, starts: Indices, pool: Pool, min_count: int | None) -> FeatureRows:
+    def _rows(
+        self, words: Coded, starts: Indices, pool: Pool, min_count: int | None
+    ) -> FeatureRows:
         grow = min_count is not None
         values = self._track_values(words, grow)
         numbers = np.empty((len(self.templates), len(words)), np.int32)

@@ -16,20 +16,21 @@ def run(
 ) -> tuple[Floats, Certificate]:
     objective, started = solver.objective, time.perf_counter()
     hard_margin = HardMargin(solver, stopping) if objective.hard else None
-    gap, converged, iteration = 0.0, False, 0
+    gap, converged, last, iteration = 0.0, False, False, 0
     point: Point | None = None
-    while not converged and iteration < stopping.max_iterations:
+    while not converged and not last:
         iteration += 1
         point = solver.iterate(gap)
         dual = solver.dual()
+        last = iteration >= (stopping.max_iterations or solver.default_max_iterations)
         if hard_margin:
-            point, converged = hard_margin.judge(point, iteration)
+            point, converged = hard_margin.judge(point, iteration, last)
         primal = None if point is None else objective.primal(point.squared_norm, point.slacks)
         if point is not None and primal is not None:
             if not hard_margin:
                 gap = primal - dual
                 converged = gap <= stopping.allowed_gap(objective.c, primal)
-            if converged or iteration == stopping.max_iterations:
+            if converged or last:
                 primal = objective.primal(dot(point.w, point.w), point.slacks)
                 dual = solver.dual(recompute=True)
         if not math.isfinite(dual + (primal or 0)):

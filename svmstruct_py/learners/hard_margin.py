@@ -10,8 +10,9 @@ from svmstruct_py.errors import NotSeparableError
 from svmstruct_py.learners.solver import Point, Solver
 from svmstruct_py.objective import dot
 
-# Give up when separating takes this many times the norm that corrects one typical mistake.
-NORM_LIMIT = 1e4
+# Give up when separating takes this many times the norm that corrects one typical mistake,
+# or, if more, NORM_GROWTH * √n times: n unrelated examples take about √n.
+NORM_LIMIT, NORM_GROWTH = 3000, 30
 RAY_PERIOD = 5
 MAX_RESCALINGS = 30
 
@@ -20,10 +21,11 @@ class HardMargin:
     def __init__(self, solver: Solver, stopping: Stopping) -> None:
         self.solver = solver
         self.stopping = stopping
-        self.limit = NORM_LIMIT * solver.task.scale.unit_norm(solver.objective.rule)
+        factor = max(NORM_LIMIT, NORM_GROWTH * math.sqrt(len(solver.examples)))
+        self.limit = factor * solver.task.scale.unit_norm(solver.objective.rule)
         self.least_norm = 0.0
 
-    def judge(self, point: Point, iteration: int) -> tuple[Point | None, bool]:
+    def judge(self, point: Point, iteration: int, last: bool) -> tuple[Point | None, bool]:
         """Return feasible weights if it is worth finding them, and whether they suffice."""
         dual, stopping = self.solver.dual(), self.stopping
         self.least_norm = max(self.least_norm, math.sqrt(2 * max(dual, 0)))
@@ -41,7 +43,6 @@ class HardMargin:
                 return True
             return squared_norm / 2 - dual <= stopping.allowed_gap(math.inf, squared_norm / 2)
 
-        last = iteration == stopping.max_iterations
         stretch = _stretch(point.slacks, point.bounds)
         if not last and (stretch == math.inf or not suffices(stretch**2 * point.squared_norm)):
             return None, False

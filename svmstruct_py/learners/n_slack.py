@@ -17,9 +17,9 @@ from svmstruct_py.pool import Pool
 # While w is far off, constraints go stale at once, so the first passes update as they search.
 ONLINE_PASSES = 2
 # Passes over the working sets, in one iteration.
-FIRST_PASSES, MOST_PASSES, PASSES_IF_SLOW = 3, 20, 50
-# A small problem gets more, up to this many constraint visits.
-CHEAP_VISITS = 20_000
+FIRST_PASSES, MOST_PASSES, PASSES_IF_SLOW = 2, 20, 50
+# A small problem gets more, until they have read this many bytes of working sets.
+CHEAP_BYTES = 2_000_000
 # The passes end early when the working sets hold this little of the gap.
 SETTLED = 0.05
 # w is averaged over the passes when it has at most this many entries for each constraint.
@@ -28,11 +28,14 @@ BLOCKS_A_CALL = 20_000
 
 
 class NSlack(Solver):
+    name = "n-slack"
+
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         super().__init__(task, objective, pool, seed)
         self.sets = WorkingSets(task.oracle, self.c * objective.shares, objective.rule.squared)
         self.known = None if task.exact else np.zeros(task.oracle.n_examples)
         self.sweeps = [BlockSweep(oracle, self.sets, self.known) for oracle in self.oracles]
+        self.owners = self.sets.list_blocks()
         self.iteration = 0
 
     def iterate(self, gap: float) -> Point:
@@ -44,6 +47,7 @@ class NSlack(Solver):
             w = self._optimise(SETTLED * gap)
         self.iteration += 1
         slacks, bounds = self.measure(w, self.sweeps)
+        self.owners = self.sets.list_blocks()
         if self.known is not None:
             slacks = np.maximum(slacks, self.known)
         return Point(w, self.sets.squared_norm if w is self.sets.w else dot(w, w), slacks, bounds)
@@ -53,7 +57,7 @@ class NSlack(Solver):
         return self.sets.dual_without_norm() - squared_norm / 2
 
     def n_constraints(self) -> int:
-        return int(self.sets.sizes().sum())
+        return self.sets.n_constraints
 
     def ray(self) -> tuple[float, Floats]:
         return self.sets.ray()
@@ -64,6 +68,7 @@ class NSlack(Solver):
         for piece in self.pieces(self.rng.permutation(self.examples)):
             sweep.run(piece, self.sets.w, slacks, bounds)
         sweep.online = False
+        self.owners = self.sets.list_blocks()
 
     def _optimise(self, enough: float) -> Floats:
         """Pass over the working sets; return the weights at which to search next.
@@ -71,25 +76,23 @@ class NSlack(Solver):
         With few features, every step moves every score, and w jitters around the
         optimum. The mean over the later passes then has a much lower primal.
         """
-        sets, sizes = self.sets, self.sets.sizes()
-        n_constraints, n_examples = max(int(sizes.sum()), 1), len(self.task.costs)
-        active = np.flatnonzero(sizes[:n_examples])
+        sets, gaps = self.sets, np.zeros(len(self.owners))
         # Initial constraints may be stiff. Visiting them last leaves them met.
-        last = n_examples + np.flatnonzero(sizes[n_examples:])
+        last = np.flatnonzero(self.owners >= len(self.task.costs))
         n_passes = max(
-            min(FIRST_PASSES + self.iteration // 4, MOST_PASSES),
-            min(CHEAP_VISITS * (1 + self.iteration // 4) // n_constraints, 1000),
+            min(FIRST_PASSES + self.iteration // 3, MOST_PASSES),
+            min(CHEAP_BYTES * (1 + self.iteration // 4) // (sets.n_bytes + 1), 1000),
             PASSES_IF_SLOW if self.task.slow else 0,
         )
-        averaging = len(sets.w) <= AVERAGING_RATIO * n_constraints and not len(last)
+        averaging = len(sets.w) <= AVERAGING_RATIO * sets.n_constraints and not len(last)
         total, count = np.zeros(len(sets.w) if averaging else 0), 0
         for number in range(n_passes):
-            order = np.concatenate([self.rng.permutation(active), last])
+            order = np.concatenate([self.rng.permutation(len(gaps) - len(last)), last])
             for at in range(0, len(order), BLOCKS_A_CALL):
-                sets.optimise(order[at : at + BLOCKS_A_CALL])
+                sets.optimise(order[at : at + BLOCKS_A_CALL], gaps)
             if averaging and number >= n_passes // 3:
                 total += sets.w
                 count += 1
-            if sets.gaps[order].sum() <= enough:
+            if gaps.sum() <= enough:
                 return sets.w
         return total / count if count > 1 else sets.w

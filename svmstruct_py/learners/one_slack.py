@@ -12,7 +12,6 @@ import numpy as np
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.cython_ext.joint_cuts import JointSweep, SparseVector
 from svmstruct_py.engine import Task
-from svmstruct_py.errors import UsageError
 from svmstruct_py.learners import joint_qp
 from svmstruct_py.learners.solver import Point, Solver
 from svmstruct_py.objective import Objective, dot
@@ -26,12 +25,11 @@ EXAMPLES_A_CALL = 2048
 
 
 class OneSlack(Solver):
+    name = "1-slack"
     default_max_iterations = 10_000
 
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         super().__init__(task, objective, pool, seed)
-        if objective.rule.squared:
-            raise UsageError("squared slacks need --solver n-slack.")
         self.sweeps = [JointSweep(oracle, objective.shares) for oracle in self.oracles]
         self.cuts: list[SparseVector] = []
         self.gram = np.zeros((0, 0))
@@ -39,22 +37,25 @@ class OneSlack(Solver):
         self.best: Point | None = None
         self.best_primal = math.inf
         self.reach = 1.0
-        # Both need each pass's true slacks, which a comparison of primals would hide.
-        self.stabilised = task.exact and not objective.hard
+
+    def start_near(self, point: Point) -> None:
+        self.best, self.best_primal, self.reach = point, self._primal(point), MIN_REACH
 
     def iterate(self, gap: float) -> Point:
         if self.cuts:
-            tolerance = 0.0 if self.objective.hard else QP_SHARE * gap / self.c
+            tolerance = QP_SHARE * gap / self.c
+            if self.objective.hard:
+                tolerance = 1e-9 * float(self.bounds.max())
             self.alpha = joint_qp.solve(self.gram, self.bounds, self.alpha, self.c, tolerance)
             self._prune()
         w = self._combine(self.alpha)
-        if self.best is not None and self.reach < 1:
+        if self.best is not None and self.task.exact:
             w *= self.reach
             w += (1 - self.reach) * self.best.w
         point = self._cut_at(w)
-        if not self.stabilised:
+        if not self.task.exact:  # the lowest estimate would just be the luckiest
             return point
-        primal = self.objective.primal(point.squared_norm, point.slacks)
+        primal = self._primal(point)
         if self.best is None or primal < self.best_primal:
             self.best, self.best_primal = point, primal
             self.reach = min(self.reach * 1.3, 1.0)
@@ -75,6 +76,10 @@ class OneSlack(Solver):
         growth = np.maximum(self.alpha - self.marked_alpha, 0)
         self.marked_alpha = self.alpha.copy()
         return dot(growth, self.bounds), self._combine(growth)
+
+    def _primal(self, point: Point) -> float:
+        """Under the hard margin, C is the cap: less slack beats any saving in norm."""
+        return point.squared_norm / 2 + self.c * self.objective.mean_slack(point.slacks)
 
     def _combine(self, factors: Floats) -> Floats:
         total = np.zeros(self.task.oracle.size_psi)

@@ -30,6 +30,7 @@ class Point:
 
 
 class Solver(ABC):
+    name: str
     default_max_iterations = 1000
 
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:

@@ -25,7 +25,8 @@ class Counts:
         return self.correct / np.maximum(self.gold, 1)
 
     def f1(self) -> Floats:
-        return 2 * self.correct / np.maximum(self.gold + self.predicted, 1)
+        f1: Floats = 2 * self.correct / np.maximum(self.gold + self.predicted, 1)
+        return f1
 
     def total(self) -> "Counts":
         sums = (counts.sum(keepdims=True) for counts in (self.gold, self.predicted, self.correct))

@@ -69,4 +69,6 @@ def require_format(source: Source, formats: Sequence[str]) -> None:
 def warn_of_shared_slacks(source: Source, lines: Lines) -> None:
     if lines.sids.any():
         line = lines.numbers[lines.sids.nonzero()[0][0]]
-        log.warning("%s:%d: sid is ignored: each example has a slack of its own.", source.name, line)
+        log.warning(
+            "%s:%d: sid is ignored: each example has a slack of its own.", source.name, line
+        )

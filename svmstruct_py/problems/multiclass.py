@@ -35,7 +35,7 @@ from svmstruct_py.problems.base import (
 )
 
 WRONG = 100.0
-STRENGTH = 2.0
+STRENGTH = 8.0
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class MulticlassProblem(CompiledProblem[Any, Label]):
         return Task(
             MulticlassOracle(rows, self.labels.encode(examples.labels), losses, rule),
             examples.costs,
-            Scale(typical, 2 * rows.mean_squared_norm(), STRENGTH),
+            Scale(typical, 2 * rows.variance(), STRENGTH),
             True,
             f"{counted(len(examples), 'example')}, {classes}, "
             f"{counted(len(self.features), 'feature')}",
@@ -107,8 +107,7 @@ class MulticlassProblem(CompiledProblem[Any, Label]):
         return self._best(self._scores(vectors_in_memory(inputs), w)).tolist()
 
     def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
-        # Lines that hold only a label look like a one-column CoNLL file.
-        require_format(source, ("svmlight", "svmhmm", "conll"))
+        require_format(source, ("svmlight", "svmhmm"))
         given: set[str] = set()
         for lines in svmlight.read_batches(source):
             svmlight.check_classes(source, lines.labels, lines.numbers, required=False)

@@ -84,7 +84,9 @@ def solve(constraints, price, squared=False):
     curvature = np.concatenate([np.ones(size), 2 * prices if squared else np.full(n, 1e-8)])
     slope = np.concatenate([np.zeros(size), np.zeros(n) if squared else -prices])
     rows = np.block([[vectors, np.eye(n)[owners]], [np.zeros((n, size)), np.eye(n)]])
-    return quadprog.solve_qp(np.diag(curvature), slope, rows.T, np.append(bounds, [0] * n))[0][:size]
+    return quadprog.solve_qp(np.diag(curvature), slope, rows.T, np.append(bounds, [0] * n))[0][
+        :size
+    ]
 
 
 def random_sequences(rng, n, n_features=3, n_labels=3, longest=3):
@@ -92,7 +94,8 @@ def random_sequences(rng, n, n_features=3, n_labels=3, longest=3):
     lengths = [n_labels, *rng.integers(1, longest + 1, n - 1)]
     labels = [rng.integers(n_labels, size=length).tolist() for length in lengths]
     labels[0] = list(range(n_labels))
-    return [(rng.normal(size=(len(y), n_features)).round(2), y) for y in labels]
+    signal = np.eye(n_labels, n_features)
+    return [(rng.normal(size=(len(y), n_features)).round(2) + signal[y], y) for y in labels]
 
 
 def random_classes(rng, n, n_features=3, n_labels=3):

@@ -49,7 +49,7 @@ def read_batches(
 ) -> Iterator[Batch]:
     """Yield a test file's sequences, for a model that was trained on `layout`."""
     if layout.format == "svmhmm":
-        require_format(source, ("svmhmm", "svmlight", "conll"))
+        require_format(source, ("svmhmm", "svmlight"))
         for lines in svmlight.read_groups(source):
             svmlight.check_classes(source, lines.labels, lines.numbers, required=False)
             _check_qids(source, lines)
@@ -89,7 +89,9 @@ def _check_qids(source: Source, lines: svmlight.Lines) -> None:
         log.warning("%s has no qid, so it is read as one long sequence.", source.name)
     elif not lines.has_qid.all():
         line = lines.numbers[lines.has_qid.argmin()]
-        raise source.error(line, "the line has no qid, but others do.", "qid numbers the sequences.")
+        raise source.error(
+            line, "the line has no qid, but others do.", "qid numbers the sequences."
+        )
 
 
 def _test_columns(source: Source, layout: Layout) -> tuple[int, list[int]]:
@@ -103,9 +105,12 @@ def _test_columns(source: Source, layout: Layout) -> tuple[int, list[int]]:
         require_format(source, ("conll",))
         raise source.error(
             line,
-            f"the line has {counted(width, 'column')}, but the model was trained on {layout.width}.",
+            f"the line has {counted(width, 'column')}, but training had {layout.width}.",
             f"Give the same {layout.width} columns, or those without the label.",
         )
+    if width > 1:
+        # Words can pass for the weaker formats, but hardly for id:value pairs.
+        require_format(source, ("conll", "conllu", "trees", "fasta", "csv", "coreference", "arff"))
     return labelled if width == layout.width else (width, layout.without_label())
 
 

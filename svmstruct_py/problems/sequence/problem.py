@@ -78,12 +78,11 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             counted(len(self.labels), "label") + (f" in {self.scheme}" if self.scheme else ""),
             counted(len(self.encoder.nodes) + len(self.encoder.edges or ()), "feature"),
         ]
-        squared_norm = rows.nodes.mean_squared_norm()
-        squared_norm += 2 * rows.edges.mean_squared_norm() if rows.edges else 0
+        variance = rows.nodes.variance() + (2 * rows.edges.variance() if rows.edges else 0)
         return Task(
             self._oracle(rows, corpus.starts, truth, rule, pool.threads),
             corpus.costs,
-            Scale(1.0, 2 * squared_norm, STRENGTH),
+            Scale(1.0, 2 * variance, STRENGTH),
             self.exact,
             ", ".join(summary),
         )

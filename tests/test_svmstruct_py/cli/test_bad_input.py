@@ -13,7 +13,10 @@ CONLLU = "1\ta\t_\tX\t_\t_\t_\t_\t_\t_\n"
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (GOOD + "3 17:0,5", ':5: feature 17 has the value "0,5".\nWrite decimals with a point: 0.5.'),
+        (
+            GOOD + "3 17:0,5",
+            ':5: feature 17 has the value "0,5".\nWrite decimals with a point: 0.5.',
+        ),
         (GOOD + "3 1:nan", ':5: feature 1 has the value "nan".\nValues must be finite'),
         (GOOD + "3 1:-inf", ":5: feature 1"),
         (GOOD + "3 1:1e999", ":5: feature 1"),
@@ -74,7 +77,7 @@ def test_training_files_for_a_given_problem(problem, content, message, cli, writ
     [
         ("U:%x[0,0]\nU:%x[0,2]\n", ":2: column 2 is not there"),
         ("# fine\nU:%x[0]\n", ':2: "%x[0]" is not a macro'),
-        ("%x[0,0]\n", ":1: \"%x[0,0]\" does not start with U or B"),
+        ("%x[0,0]\n", ':1: "%x[0,0]" does not start with U or B'),
         ("B\n", ": the file has no feature templates"),
     ],
 )
@@ -86,12 +89,12 @@ def test_templates(template, message, cli, write):
 @pytest.mark.parametrize(
     ("train", "test", "message"),
     [
-        (CONLL, "a\n", ":1: the line has 1 column, but the model was trained on 3"),
+        (CONLL, "a\n", ":1: the line has 1 column, but training had 3"),
         (CONLL, "1 1:1 2:1 3:1\n", ":1: this looks like SVM-light lines, but the model is for"),
         (CONLL, "1 1:1 2:1\n2 1:1 3:1\n", ":1: this looks like SVM-light lines, but the model is"),
         (CONLL, CONLLU, ":1: this looks like CoNLL-U"),
         (CONLLU, CONLL, ":1: a CoNLL-U line must start"),
-        (GOOD, CONLL, ':1: "a D X" is not a label'),
+        (GOOD, CONLL, ":1: this looks like CoNLL columns"),
         (GOOD, "word\nother\n", ":1: this looks like CoNLL columns"),
         (GOOD, GOOD + "1 1:x\n", ":5: feature 1"),
     ],
@@ -113,7 +116,7 @@ def test_test_files(train, test, message, cli, write):
         (CONLL, "a X\nb Y\n\nc Y\nd Y\n", "found:5: one word too many"),
         (GOOD, "1\n", "gold:4: no prediction for this line"),
         (GOOD, "1\n2\n2\n", "found:3: one prediction too many"),
-        (GOOD, GOOD, "found:1: \"1:1\" is not a score"),
+        (GOOD, GOOD, 'found:1: "1:1" is not a score'),
     ],
 )
 def test_files_that_do_not_line_up(gold, predictions, message, cli, write):

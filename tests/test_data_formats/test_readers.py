@@ -69,7 +69,11 @@ def test_svmlight_equals_scikit_learn(seed, write, monkeypatch):
 
 def test_numbers_round_as_python_rounds_them(write):
     texts = [".5", "5.", "+1", "-0", "1E-3", "1e+22", "1e23", "0.1", "9007199254740993", "1e-400"]
-    texts += ["0.000000000000000000000001", "123456789012345678901234567890", "18446744073709551617"]
+    texts += [
+        "0.000000000000000000000001",
+        "123456789012345678901234567890",
+        "18446744073709551617",
+    ]
     lines = svmlight.read_all(Source(write("file", "".join(f"1 1:{t}\n" for t in texts))))
     assert lines.vectors.values.tolist() == [float(text) for text in texts]
 
@@ -105,7 +109,7 @@ def test_batches_never_part_a_sequence(write):
         ("( Fpa O\nEFE NC B-ORG\n) Fpt O\n", "conll"),
         ("> SYM\nquote NN\n", "conll"),
         ("1,000 CD\n, ,\n; :\n", "conll"),
-        ("# # O\n#tag NN O\n", "conll"),
+        ("# # O\n#tag NN O\nword NN O\n", "conll"),
         ("1 NUM\n2 NUM\n", "conll"),
         ("# sent_id = 1\n1\ta b" + "\t_" * 8 + "\n", "conllu"),
         ("# note\n1\n-1\nword 1:1\n", "svmlight"),

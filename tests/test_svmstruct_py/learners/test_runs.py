@@ -55,7 +55,11 @@ def test_a_beam_gives_an_estimate(solver):
 @pytest.mark.parametrize("rule", RULES)
 def test_the_default_c_does_not_depend_on_the_units(rule, write):
     examples = random_classes(np.random.default_rng(1), 60)
-    options = {"rescaling": "slack" if rule[0] else "margin", "squared_slacks": rule[1], "gap": 1e-7}
+    options = {
+        "rescaling": "slack" if rule[0] else "margin",
+        "squared_slacks": rule[1],
+        "gap": 1e-7,
+    }
     plain = learn(examples, "multiclass", **options)
     costs = write("costs", "0 1 1\n1 0 1\n1 1 0\n")
     other = learn([(1000 * x, y) for x, y in examples], "multiclass", cost_matrix=costs, **options)

@@ -12,7 +12,9 @@ from svmstruct_py import Constraint, NotSeparableError, learn
 
 GAP = 1e-6
 SOLVERS = ["n-slack", "1-slack"]
-SETTINGS = [(solver, rule) for solver in SOLVERS for rule in RULES if solver == "n-slack" or not rule[1]]
+SETTINGS = [
+    (solver, rule) for solver in SOLVERS for rule in RULES if solver == "n-slack" or not rule[1]
+]
 ZERO_ONE = 100 * (1 - np.eye(3))
 
 
@@ -28,7 +30,9 @@ def assert_optimal(model, constraints, price, squared=False):
     certificate = model.certificate
     assert certificate.converged
     assert certificate.kind == "exact"
-    assert certificate.primal == pytest.approx(reference.primal(model.w, constraints, price, squared))
+    assert certificate.primal == pytest.approx(
+        reference.primal(model.w, constraints, price, squared)
+    )
     assert certificate.dual <= optimum * (1 + 1e-9)
     assert certificate.primal - certificate.dual <= 1.001 * GAP * certificate.primal
     assert certificate.primal == pytest.approx(optimum, rel=1e-5)
@@ -46,13 +50,32 @@ def test_sequence(orders, loss, solver, rule):
     assert_optimal(model, reference.all_constraints(chain, examples, *rule), 6 / 8, rule[1])
 
 
+@pytest.mark.parametrize("order", [0, 1, 2, 3])
+@pytest.mark.parametrize("c", [0.3, 10])
+def test_overlapping_pieces_of_longer_sequences(c, order):
+    examples = random_sequences(np.random.default_rng(order), 4, n_labels=2, longest=9)
+    model = train(examples, "sequence", "n-slack", c=c, transition_order=order)
+    assert_optimal(model, reference.all_constraints(Chain(3, 2, order), examples), c / 4)
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_the_solvers_agree_on_sequences_too_long_to_enumerate(order):
+    examples = random_sequences(np.random.default_rng(order), 4, longest=400)
+    first, second = (train(examples, "sequence", s, c=1, transition_order=order) for s in SOLVERS)
+    assert first.certificate.converged
+    assert first.certificate.primal == pytest.approx(second.certificate.primal, rel=2 * GAP)
+    assert first.certificate.dual <= second.certificate.primal
+
+
 @pytest.mark.parametrize(("solver", "rule"), SETTINGS)
 @pytest.mark.parametrize("with_costs", [False, True])
 def test_multiclass(with_costs, solver, rule, write):
     examples, c = random_classes(np.random.default_rng(1), 20), 2 if rule[0] else 300
     losses = np.array([[0, 10, 3], [0, 0, 80], [7.5, 20, 0]]) if with_costs else ZERO_ONE
     table = write("costs", "\n".join(" ".join(map(str, row)) for row in losses))
-    model = train(examples, "multiclass", solver, rule, c=c, cost_matrix=table if with_costs else None)
+    model = train(
+        examples, "multiclass", solver, rule, c=c, cost_matrix=table if with_costs else None
+    )
     constraints = reference.all_constraints(Classes(3, losses), examples, *rule)
     assert_optimal(model, constraints, c / 20, rule[1])
 
@@ -154,3 +177,12 @@ def test_one_slack_hands_ill_conditioned_working_sets_to_quadprog(monkeypatch):
         model = train(examples, "multiclass", "1-slack", c=100)
     assert calls
     assert_optimal(model, constraints, 100 / 30)
+
+
+def test_the_default_solver_hands_over_only_when_it_stalls():
+    examples = random_classes(np.random.default_rng(10), 300)
+    assert learn(examples, "multiclass").training["solver"] == "n-slack"
+    unscaled = [(x * [1, 30, 1000] + 50, y) for x, y in examples]
+    model = train(unscaled, "multiclass", None, c=1e4)
+    assert model.training["solver"] == "1-slack"
+    assert_optimal(model, reference.all_constraints(Classes(3, ZERO_ONE), unscaled), 1e4 / 300)

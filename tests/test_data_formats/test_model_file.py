@@ -12,7 +12,7 @@ from svmstruct_py.data_formats.output import write_file
 
 @pytest.fixture
 def saved(write):
-    model = learn([({1: 1.0}, "é\n\"x"), ({5: 2.0}, 7)], "multiclass")
+    model = learn([({1: 1.0}, 'é\n"x'), ({5: 2.0}, 7)], "multiclass")
     model.save("model")
     return model, Path("model").read_bytes()
 
@@ -43,7 +43,7 @@ def test_any_cut_or_changed_byte_is_refused(saved, write):
     for at in range(len(data)):
         with pytest.raises(InputError, match="truncated" if at else "not a model"):
             load(write("cut", data[:at]))
-        with pytest.raises(InputError, match="^changed: "):
+        with pytest.raises(InputError, match=r"^changed: "):
             load(write("changed", data[:at] + bytes([data[at] ^ 0x10]) + data[at + 1 :]))
 
 
@@ -56,7 +56,7 @@ def test_a_newer_model_asks_for_an_upgrade(saved, write):
 def test_a_model_that_contradicts_itself_is_refused(change, saved):
     document, arrays = read_model("model")
     write_model("model", document | change, arrays)
-    with pytest.raises(InputError, match="^model: "):
+    with pytest.raises(InputError, match=r"^model: "):
         load("model")
 
 

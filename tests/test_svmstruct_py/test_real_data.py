@@ -42,7 +42,10 @@ def test_the_certificate_brackets_the_known_optimum(train, c, low, high, shared)
 @pytest.mark.parametrize(
     ("case_id", "options"),
     [
-        *((f"hmm-{c}", {"transition_order": int(c[1]), "emission_order": int(c[4])}) for c in HMM_CASES),
+        *(
+            (f"hmm-{c}", {"transition_order": int(c[1]), "emission_order": int(c[4])})
+            for c in HMM_CASES
+        ),
         ("hmm-t2-e1", {"transition_order": 2, "emission_order": 1, "solver": "1-slack"}),
         ("multiclass-w0", {}),
         ("multiclass-w3", {"solver": "1-slack"}),

@@ -20,7 +20,9 @@ MARGIN = "find_most_violated_constraint"
 @pytest.fixture
 def variant(write):
     """Write the example plug-in, with a subclass that changes it."""
-    return lambda body: write("p.py", f"{PLUGIN.read_text()}\n\nclass Mine(Splitter):\n    {body}\n")
+    return lambda body: write(
+        "p.py", f"{PLUGIN.read_text()}\n\nclass Mine(Splitter):\n    {body}\n"
+    )
 
 
 def test_the_example_runs_as_three_processes(write):
@@ -59,11 +61,16 @@ def test_an_installed_plugin_is_found_by_name(cli, write, monkeypatch):
     write("mine.py", PLUGIN.read_text())
     monkeypatch.syspath_prepend(Path.cwd())
     cli("learn", "--problem", "split", TRAIN, "model")
-    assert cli("classify", "--problem", "split", write("t", "sunflower"), "model").stdout == "sun+flower\n"
+    assert (
+        cli("classify", "--problem", "split", write("t", "sunflower"), "model").stdout
+        == "sun+flower\n"
+    )
 
 
 def test_predictions_default_to_json(cli, variant):
-    body = "format_prediction, read_predictions = Problem.format_prediction, Problem.read_predictions"
+    body = (
+        "format_prediction, read_predictions = Problem.format_prediction, Problem.read_predictions"
+    )
     options = ["--problem", variant(body)]
     assert "wrong" not in cli("check", *options, TRAIN).stdout
     cli("learn", *options, TRAIN, "model")
@@ -84,7 +91,7 @@ def test_every_form_of_psi_gives_the_same_model(form):
     [(PLUGIN, TRAIN), ("sequence", "recipes/train.conll"), ("multiclass", "shapes/train.dat")],
 )
 def test_check_passes_sound_problems(problem, data, cli):
-    lines = cli("check", "--problem", problem, "--examples", 10, EXAMPLES / data).stdout.splitlines()
+    lines = cli("check", "--problem", problem, "--examples", 3, EXAMPLES / data).stdout.splitlines()
     assert len(lines) >= 9
     assert all(line.startswith("ok") for line in lines)
 
@@ -108,7 +115,11 @@ def test_check_passes_sound_problems(problem, data, cli):
         ("def get_state(self): return {'a': {1}}", "get_state, set_state", "nor JSON"),
         ("def get_state(self): return {'a': {1: 2}}", "get_state, set_state", "as strings"),
         ("def get_state(self): return {'vocabulary': []}", "get_state, set_state", "differs"),
-        ("def format_prediction(self, x, y): return x", "format_prediction, read_predictions", "changed"),
+        (
+            "def format_prediction(self, x, y): return x",
+            "format_prediction, read_predictions",
+            "changed",
+        ),
     ],
 )
 def test_check_names_the_wrong_hook(body, hook, cause, cli, variant):

@@ -149,7 +149,9 @@ def test_templates_give_the_features_that_crfpp_would_spell_out(min_count, write
 
     def strings(words, t):
         def at(k, view=str):
-            return f"_B{k}" if k < 0 else f"_B+{k - len(words)}" if k >= len(words) else view(words[k])
+            return (
+                f"_B{k}" if k < 0 else f"_B+{k - len(words)}" if k >= len(words) else view(words[k])
+            )
 
         pair = f"{at(t, str.lower)}/{at(t + 1, lambda word: word[-2:].lower())}"
         return [f"U:{at(t - 2)}", f"U:{at(t + 1)}", f"Ua:{pair}", f"Up{words[t][:2].lower()}", "Ub"]
@@ -186,6 +188,11 @@ def test_a_template_without_b_has_no_transitions(cli, write):
 def test_long_and_empty_sequences_in_memory():
     words, tags = ["a", "b", "c"] * 4000, ["X", "Y", "Z"] * 4000
     model = learn([(words, tags), ([], [])], "sequence")
+    # The errors of this sequence form clusters too large to keep piece by piece.
+    other = learn([(words, tags)], "sequence", c=model.certificate.c / 2, solver="1-slack")
+    certificates = (model.certificate, other.certificate)
+    assert model.certificate.converged
+    assert max(each.dual for each in certificates) <= min(each.primal for each in certificates)
     assert model.predict([[], words, ["a"]]) == [[], tags, ["X"]]
     assert model.predict([]) == []
 

@@ -25,7 +25,9 @@ def test_classify_never_uses_the_answers(cli, write):
     for label in ("", "0"):
         lines = [f"{label} {line.partition(' ')[2]}" for line in TEST.read_text().splitlines()[1:]]
         assert cli("classify", write("test", "\n".join(lines)), "model").stdout == expected
-    assert json.loads(cli("evaluate", "--json", TEST, write("p", expected)).stdout)["accuracy"] > 0.8
+    assert (
+        json.loads(cli("evaluate", "--json", TEST, write("p", expected)).stdout)["accuracy"] > 0.8
+    )
 
 
 def test_the_size_of_an_id_costs_nothing():
@@ -39,7 +41,9 @@ def test_a_named_cost_matrix_equals_the_bare_one(write):
     named = "triangle disc star square\nsquare 200 50 1 0\nstar 1 1 0 1\n"
     named += "disc 100 0 1 50\ntriangle 0 100 1 200\n"
     bare = "0 50 100\n50 0 200\n100 200 0\n"
-    models = [learn(TRAIN, cost_matrix=path) for path in (COSTS, write("a", named), write("b", bare))]
+    models = [
+        learn(TRAIN, cost_matrix=path) for path in (COSTS, write("a", named), write("b", bare))
+    ]
     assert models[0].certificate == models[1].certificate == models[2].certificate
     assert models[0].certificate != learn(TRAIN).certificate
 
@@ -55,7 +59,9 @@ def test_a_named_cost_matrix_equals_the_bare_one(write):
     ],
 )
 def test_bad_cost_matrices(table, message, cli, write):
-    assert message in cli("learn", "--cost-matrix", write("costs", table), TRAIN, "m", status=1).stderr
+    assert (
+        message in cli("learn", "--cost-matrix", write("costs", table), TRAIN, "m", status=1).stderr
+    )
 
 
 def test_one_class_gets_a_warning_and_a_model(cli, write):
