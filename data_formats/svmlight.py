@@ -126,7 +126,7 @@ def _class_fault(label: str, required: bool) -> tuple[str, str] | None:
         return f"the label {shown} is not one class.", "Give each line a single label."
     if "," in label or ";" in label:
         return f"{shown} is not one class; it looks like CSV or a list of labels.", LINE_FORM
-    if re.search(r"\s", label, re.ASCII):
+    if re.search(r"[\x00-\x20\x7f]", label):
         return f"{shown} is not a label followed by id:value pairs.", LINE_FORM
     if label.lower().lstrip("+-") in ("nan", "inf") or (
         NUMBER.fullmatch(label) and not re.fullmatch(r"-?\d+", class_key(label))

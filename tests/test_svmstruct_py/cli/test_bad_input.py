@@ -30,6 +30,7 @@ CONLLU = "1\ta\t_\tX\t_\t_\t_\t_\t_\t_\n"
         (GOOD + f"3 {2**64 + 1}:1", ":5: the feature id"),
         (GOOD + "3 1:1 7", ':5: "7" is not an id:value pair'),
         (GOOD + "3 7 1:1", ':5: "3 7" is not a label'),
+        (GOOD + "\x1b[32m# coloured", ':5: "\\x1b[32m" is not a label'),
         (GOOD + "3 word:1", ':5: "word:1" is not an id:value pair'),
         (GOOD + "3 cost:-1 1:1", ":5: cost is"),
         (GOOD + "1.7 1:1", ':5: the label "1.7" is not a class'),
