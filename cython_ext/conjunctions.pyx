@@ -34,6 +34,9 @@ cdef class TupleIndex:
         memcpy(self.stored.reserve(n_bytes), &keys[0, 0], n_bytes)
         self.rehash()
 
+    def __reduce__(self):
+        return TupleIndex, (self.keys(),)
+
     def keys(self):
         keys = np.empty((self.size, self.arity), np.int32)
         cdef int32_t[:, ::1] out = keys

@@ -49,6 +49,9 @@ cdef class Oracle:
         if needed > self.storage.capacity:
             self.cut.parts = <Part*>self.storage.reserve(needed)
         if table != SINGLE:
+            # Besides adding nothing, a table with no features shares its offsets with the next.
+            if self.tables[table].indptr[row] == self.tables[table].indptr[row + 1]:
+                return 0
             column += self.tables[table].base
         self.cut.parts[self.cut.n_parts] = Part(Atom(column, table, <int32_t>row), coefficient)
         self.cut.n_parts += 1

@@ -117,7 +117,7 @@ cdef class WorkingSets:
     cdef int64_t[::1] owners
     cdef int64_t n_listed  # 0 once a search may have replaced a listed block
     cdef readonly object w
-    cdef readonly double squared_norm  # of w, kept up by each step
+    cdef public double squared_norm  # of w, kept up by each step
     cdef readonly int64_t n_constraints, n_bytes  # as of the last `list_blocks`
 
     def __init__(self, Oracle oracle not None, const double[::1] prices not None, bint squared):

@@ -15,7 +15,7 @@ from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Engine
 from svmstruct_py.errors import Error, HookError
 from svmstruct_py.hook_engine import HookEngine
-from svmstruct_py.hooks import Hooks, search_hook
+from svmstruct_py.hooks import Hooks, Sparse, search_hook
 from svmstruct_py.model import Model, load
 from svmstruct_py.objective import Violation, dot
 from svmstruct_py.pool import Pool
@@ -90,6 +90,7 @@ class Checker:
         self.hooks, self.rng = Hooks(problem), np.random.default_rng(seed)
         self.sample: list[tuple[int, Any, Any]] = []
         self.trials: list[Trial] = []
+        self.facts: dict[tuple[int, int], tuple[float, Sparse, Any]] = {}
 
     def offers(self, hook: str) -> bool:
         return getattr(type(self.problem), hook) is not getattr(Problem, hook)
@@ -170,7 +171,10 @@ class Checker:
             raise HookError(f"{len(trials)} predictions were written, and {len(found)} read back.")
         for trial, again in zip(trials, found, strict=True):
             if self.hooks.loss(trial.predicted, again):
-                raise HookError(f"example {trial.number}: the prediction reads back changed.")
+                raise HookError(
+                    f"example {trial.number}: {_show(trial.predicted)} reads back changed, "
+                    f"as {_show(again)}."
+                )
         return "predictions read back as written"
 
     def _run_searches(self) -> Iterator[Trial]:
@@ -194,23 +198,35 @@ class Checker:
                     rivals[f"an output searched out at weight scale {scale:g}"] = found
                 yield Trial(number, x, y, w, predicted, rivals)
 
+    def _facts(self, trial: Trial, output: Any) -> tuple[float, Sparse, Any]:
+        """Return an output's loss and Ψ. The cache holds the output too, to keep its id taken."""
+        key = trial.number, id(output)
+        if key not in self.facts:
+            loss, psi = self.hooks.loss(trial.y, output), self.hooks.psi(trial.x, output)
+            self.facts[key] = loss, psi, output
+        return self.facts[key]
+
     def _compare(
         self, trial: Trial, found: Any, verb: str, measure: Callable[[float, float], float]
     ) -> None:
         def score(output: Any) -> float:
-            indices, values = self.hooks.psi(trial.x, output)
+            indices, values = self._facts(trial, output)[1]
             return dot(trial.w[indices], values)
 
         true_score = score(trial.y)
 
         def value(output: Any) -> float:
-            return measure(self.hooks.loss(trial.y, output), score(output) - true_score)
+            return measure(self._facts(trial, output)[0], score(output) - true_score)
 
         own = value(found)
         rivals = {"the truth": trial.y, "the prediction": trial.predicted, **trial.rivals}
         for name, rival in rivals.items():
             if (other := value(rival)) > own + 1e-6 * (1 + abs(own) + abs(true_score)):
                 raise Beaten(
-                    f"example {trial.number}: its answer {quote(repr(found))} {verb} {own:.6g}, "
-                    f"less than the {other:.6g} of {name}, {quote(repr(rival))}."
+                    f"example {trial.number}: its answer {_show(found)} {verb} {own:.6g}, "
+                    f"less than the {other:.6g} of {name}, {_show(rival)}."
                 )
+
+
+def _show(output: Any) -> str:
+    return quote(repr(output))

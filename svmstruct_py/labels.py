@@ -72,8 +72,7 @@ class Labels:
 
 
 def labels_in_memory(names: Iterable[Any]) -> Coded:
-    labels = Coded.of(names)
-    return Coded(labels.codes, [_plain(name) for name in labels.names])
+    return Coded.of(map(_plain, names))
 
 
 def _plain(name: Any) -> Label:

@@ -50,10 +50,13 @@ class Scale:
             per_example *= self.loss
         return float(f"{per_example * n_examples:.3g}")
 
+    def margin(self, rule: Violation) -> float:
+        """Return by how much the truth must beat one typical mistake."""
+        return 1.0 if rule.rescale_slack else rule(self.loss, 0.0)
+
     def unit_norm(self, rule: Violation) -> float:
         """Return the norm of the weights that put one typical mistake right."""
-        margin = 1.0 if rule.rescale_slack else rule(self.loss, 0.0)
-        return margin / math.sqrt(self.squared_norm or 1.0)
+        return self.margin(rule) / math.sqrt(self.squared_norm or 1.0)
 
 
 @dataclass(frozen=True)

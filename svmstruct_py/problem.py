@@ -1,6 +1,6 @@
 """The hooks that define a problem, modelled on SVM-struct's."""
 
-import json
+import ast
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NoReturn, TypeAlias, TypeVar
@@ -107,19 +107,25 @@ class Problem(Generic[X, Y]):
         return ()
 
     def format_prediction(self, x: X, y: Y) -> str:
-        """Return the text that `classify` writes for one example, less the final newline."""
-        return json.dumps(y, ensure_ascii=False, default=lambda value: value.tolist())
+        """Return the text that `classify` writes for one example, less the final newline.
+
+        The default is a Python literal, in which NumPy arrays become lists.
+        """
+        try:
+            return repr(_as_literal(y))
+        except TypeError:
+            self._missing("format_prediction")
 
     def read_predictions(self, source: Source) -> Iterable[Y]:
-        """Read back what `format_prediction` wrote. The default for both is a line of JSON."""
+        """Read back what `format_prediction` wrote."""
         if type(self).format_prediction is not Problem.format_prediction:
             self._missing("read_predictions")
         for number, line in source.lines():
             try:
                 if line.strip():
-                    yield json.loads(line)
-            except ValueError:
-                raise source.error(number, "the prediction is not JSON.") from None
+                    yield ast.literal_eval(line.strip())
+            except (ValueError, TypeError, SyntaxError, RecursionError):
+                raise source.error(number, "the prediction is not a Python literal.") from None
 
     def evaluate(self, gold: Sequence[Y], predicted: Sequence[Y]) -> Mapping[str, float]:
         """Return named measures. The default, `accuracy`, is the share with no loss."""
@@ -143,3 +149,15 @@ class Problem(Generic[X, Y]):
 
     def _missing(self, hook: str) -> NoReturn:
         raise HookError(f"the problem {self.name} lacks the hook {hook}.")
+
+
+def _as_literal(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if type(value) in (list, tuple, set):
+        return type(value)(map(_as_literal, value))
+    if type(value) is dict:
+        return dict(map(_as_literal, value.items()))
+    if value is not None and type(value) not in (str, bytes, int, float, bool):
+        raise TypeError
+    return value

@@ -50,7 +50,9 @@ def find_problem(spec: ProblemSpec) -> ProblemClass:
     if isinstance(spec, type) and issubclass(spec, Problem):
         return spec
     if not isinstance(spec, str | os.PathLike):
-        raise UsageError("give the problem as a name, a path or a Problem class, not an instance.")
+        raise UsageError(
+            f"the problem must be a name, a path or a Problem class, not {type(spec).__name__}."
+        )
     text = os.fspath(spec)
     if text in PROBLEMS:
         builtin: ProblemClass = load_entry(PROBLEMS[text])

@@ -12,6 +12,7 @@ import numpy as np
 from svmstruct_py import registry
 from svmstruct_py.certificate import DEFAULT_GAP, Certificate, Iteration, Stopping
 from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Engine, Task
 from svmstruct_py.errors import InputError, UsageError
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 Data = str | os.PathLike[str] | Source | Iterable[tuple[Any, Any]]
 RESCALINGS = ("margin", "slack")
+SMALLEST_SQUARED_NORM = 1e-100
 
 
 def learn(
@@ -118,15 +120,25 @@ def _prepare(engine: Engine, train: Any, rule: Violation, pool: Pool) -> Task:
     try:
         if not examples:
             raise InputError("there are no examples.")
+        if not from_file and not all(_is_pair(example) for example in examples):
+            raise InputError(
+                "examples in memory must be (x, y) pairs, as zip(inputs, outputs) gives."
+            )
         task = engine.prepare(examples, rule, pool)
         if not task.costs.any():
             raise InputError("every example has cost 0.")
+        if 0 < task.scale.squared_norm < SMALLEST_SQUARED_NORM:
+            raise InputError("the feature values are too small to compute with; scale them up.")
     except InputError as error:
         if from_file and error.path is None:
             error.path = train.name
         raise
     log.info("Data: %s", task.summary)
     return task
+
+
+def _is_pair(example: object) -> bool:
+    return isinstance(example, tuple | list) and len(example) == 2
 
 
 def _objective(task: Task, c: float | None, rule: Violation) -> Objective:
@@ -152,9 +164,9 @@ def _solve(
 def _warn_if_unfinished(certificate: Certificate) -> None:
     if not certificate.converged:
         log.warning(
-            "stopped after %d iterations, before the gap was reached: the optimum lies between "
+            "stopped after %s, before the gap was reached: the optimum lies between "
             "%.6g and %.6g. Raise --max-iterations, lower -c, or scale the features.",
-            certificate.iterations,
+            counted(certificate.iterations, "iteration"),
             certificate.dual,
             certificate.primal,
         )

@@ -24,7 +24,7 @@ class Progress:
     def __call__(self, step: Iteration) -> None:
         text = f"iteration {step.iteration}: "
         if step.primal:
-            gap = (step.primal - step.dual) / step.primal
+            gap = max(step.primal - step.dual, 0) / step.primal
             text += f"gap {gap:.2%}, primal {step.primal:.6g}, "
         text += f"dual {step.dual:.6g}, {step.seconds:.1f} s"
         if self.on_terminal:

@@ -73,7 +73,7 @@ def _is_compact(largest_id: int, count: int) -> bool:
 
 
 def vectors_in_memory(inputs: Iterable[Any]) -> Vectors:
-    """Each input is {id: value}, or a dense vector whose entries have the ids 1, 2, …"""
+    """Each input is {id: value}, or a dense or SciPy vector whose entries have the ids 1, 2, …"""
     ids: list[int] = []
     values: list[float] = []
     lengths = []
@@ -81,6 +81,9 @@ def vectors_in_memory(inputs: Iterable[Any]) -> Vectors:
         for vector in inputs:
             if isinstance(vector, str):
                 raise TypeError("text is not a vector")
+            if hasattr(vector, "tocsr"):
+                sparse = vector.reshape(1, -1).tocsr()
+                vector = dict(zip(sparse.indices + 1, sparse.data, strict=True))
             pairs = vector.items() if isinstance(vector, Mapping) else enumerate(vector, 1)
             row = sorted((operator.index(id_), float(value)) for id_, value in pairs)
             ids += [id_ for id_, _ in row]

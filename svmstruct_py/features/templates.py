@@ -45,7 +45,7 @@ class TemplateFeatures:
         return self._rows(words, starts, pool, None)
 
     def keeping(self, kept: Mask) -> "TemplateFeatures":
-        pieces = np.split(kept, self._bases()[1:-1])
+        pieces = np.split(kept, self._bases()[1:])[:-1]
         keys = [index.keys()[piece] for index, piece in zip(self._indexes, pieces, strict=True)]
         used = np.zeros(len(self._strings), bool)
         for table in keys:

@@ -33,6 +33,9 @@ def run(
             if converged or last:
                 primal = objective.primal(dot(point.w, point.w), point.slacks)
                 dual = solver.dual(recompute=True)
+                # Running sums decided to stop; the certificate rests on the vectors themselves.
+                if not hard_margin:
+                    converged = primal - dual <= stopping.allowed_gap(objective.c, primal)
         if not math.isfinite(dual + (primal or 0)):
             raise OverflowError
         seconds = time.perf_counter() - started

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from svmstruct_py.certificate import Stopping
-from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.errors import NotSeparableError
 from svmstruct_py.learners.solver import Point, Solver
 from svmstruct_py.objective import dot
@@ -15,6 +15,9 @@ from svmstruct_py.objective import dot
 NORM_LIMIT, NORM_GROWTH = 3000, 30
 RAY_PERIOD = 5
 MAX_RESCALINGS = 30
+# No multiple of w repairs an initial constraint whose bound is 0 or less, such as an
+# equality. It counts as met within this share of a typical margin.
+TOLERANCE = 1e-6
 
 
 class HardMargin:
@@ -23,6 +26,7 @@ class HardMargin:
         self.stopping = stopping
         factor = max(NORM_LIMIT, NORM_GROWTH * math.sqrt(len(solver.examples)))
         self.limit = factor * solver.task.scale.unit_norm(solver.objective.rule)
+        self.tolerance = TOLERANCE * solver.task.scale.margin(solver.objective.rule)
         self.least_norm = 0.0
 
     def judge(self, point: Point, iteration: int, last: bool) -> tuple[Point | None, bool]:
@@ -36,19 +40,19 @@ class HardMargin:
                 length = math.sqrt(dot(direction, direction))
                 self.least_norm = max(self.least_norm, bound / length if length else math.inf)
         if self.least_norm > self.limit:
-            raise self._failure(f"no weights of norm up to {self.limit:.3g} meet the hard margin")
+            raise _failure(f"no weights of norm up to {self.limit:.3g} meet the hard margin")
 
         def suffices(squared_norm: float) -> bool:
             if stopping.epsilon and point.slacks.max() <= stopping.epsilon:
                 return True
             return squared_norm / 2 - dual <= stopping.allowed_gap(math.inf, squared_norm / 2)
 
-        stretch = _stretch(point.slacks, point.bounds)
+        stretch = self._stretch(point.slacks, point.bounds)
         if not last and (stretch == math.inf or not suffices(stretch**2 * point.squared_norm)):
             return None, False
         feasible = self._rescale(point)
         if feasible is None and last:
-            raise self._failure(
+            raise _failure(
                 f"{iteration} iterations found no weights that meet the hard margin, "
                 f"and none has a norm below {self.least_norm:.3g}",
                 "seems",
@@ -59,24 +63,27 @@ class HardMargin:
         """Find the least multiple of w that breaks no constraint (Dinkelbach's iteration)."""
         factor, slacks, bounds, w = 1.0, point.slacks, point.bounds, point.w
         for _ in range(MAX_RESCALINGS):
-            if not slacks.any():
+            if not self._violated(slacks, bounds).any():
                 return Point(w, dot(w, w), slacks, bounds)
-            factor *= _stretch(slacks, bounds) * (1 + 1e-12)
+            factor *= self._stretch(slacks, bounds) * (1 + 1e-12)
             if factor == math.inf:
                 break
             w = factor * point.w
             slacks, bounds = self.solver.measure(w)
         return None
 
-    @staticmethod
-    def _failure(reason: str, verb: str = "is") -> NotSeparableError:
-        return NotSeparableError(f"the data {verb} not separable: {reason}.\nGive a finite -c.")
+    def _violated(self, slacks: Floats, bounds: Floats) -> Mask:
+        return slacks > np.where(bounds > 0, 0, self.tolerance)
+
+    def _stretch(self, slacks: Floats, bounds: Floats) -> float:
+        """Return the factor on w that meets the constraints just found, or inf if none does."""
+        violated = self._violated(slacks, bounds)
+        margins = bounds[violated] - slacks[violated]
+        if (margins <= 1e-9 * np.abs(bounds[violated])).any():
+            return math.inf
+        return float(np.max(bounds[violated] / margins, initial=1.0))
 
 
-def _stretch(slacks: Floats, bounds: Floats) -> float:
-    """Return the factor on w that meets the constraints just found, or inf if none does."""
-    violated = slacks > 0
-    margins = bounds[violated] - slacks[violated]
-    if (margins <= 1e-9 * bounds[violated]).any() or (margins <= 0).any():
-        return math.inf
-    return float(np.max(bounds[violated] / margins, initial=1.0))
+def _failure(reason: str, verb: str = "is") -> NotSeparableError:
+    hint = "Give a finite -c. If some features are far smaller than others, scale them alike."
+    return NotSeparableError(f"the data {verb} not separable: {reason}.\n{hint}")

@@ -33,7 +33,7 @@ class NSlack(Solver):
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         super().__init__(task, objective, pool, seed)
         self.sets = WorkingSets(task.oracle, self.c * objective.shares, objective.rule.squared)
-        self.known = None if task.exact else np.zeros(task.oracle.n_examples)
+        self.known = None if task.exact or objective.hard else np.zeros(task.oracle.n_examples)
         self.sweeps = [BlockSweep(oracle, self.sets, self.known) for oracle in self.oracles]
         self.owners = self.sets.list_blocks()
         self.iteration = 0
@@ -53,8 +53,9 @@ class NSlack(Solver):
         return Point(w, self.sets.squared_norm if w is self.sets.w else dot(w, w), slacks, bounds)
 
     def dual(self, recompute: bool = False) -> float:
-        squared_norm = dot(self.sets.w, self.sets.w) if recompute else self.sets.squared_norm
-        return self.sets.dual_without_norm() - squared_norm / 2
+        if recompute:
+            self.sets.squared_norm = dot(self.sets.w, self.sets.w)
+        return self.sets.dual_without_norm() - self.sets.squared_norm / 2
 
     def n_constraints(self) -> int:
         return self.sets.n_constraints

@@ -11,7 +11,7 @@ import scipy.sparse
 from support import EXAMPLES, SVMSTRUCT
 from support.plugins import plugin_for
 from support.reference import Classes, random_classes
-from svmstruct_py import learn, load
+from svmstruct_py import HookError, Problem, Source, learn, load
 
 PLUGIN, TRAIN, TEST = (EXAMPLES / "compounds" / n for n in ("splitter.py", "train.txt", "test.txt"))
 MARGIN = "find_most_violated_constraint"
@@ -67,7 +67,18 @@ def test_an_installed_plugin_is_found_by_name(cli, write, monkeypatch):
     )
 
 
-def test_predictions_default_to_json(cli, variant):
+@pytest.mark.parametrize("output", [(1, ("a", 2.5)), [np.int64(3)], {1: {2}}, "x\ny"])
+def test_default_predictions_come_back_equal(output, write):
+    text = Problem().format_prediction(None, output)
+    assert list(Problem().read_predictions(Source(write("found", text)))) == [output]
+
+
+def test_an_output_that_is_no_literal_needs_the_hook():
+    with pytest.raises(HookError, match="lacks the hook format_prediction"):
+        Problem().format_prediction(None, [object()])
+
+
+def test_predictions_have_a_default_format(cli, variant):
     body = (
         "format_prediction, read_predictions = Problem.format_prediction, Problem.read_predictions"
     )

@@ -9,6 +9,7 @@ from svmstruct_py.cython_ext.arrays import Indices, Mask
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.data_formats.source import Source
+from svmstruct_py.data_formats.svmlight import NUMBER
 from svmstruct_py.data_formats.template import parse_templates
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.features.builtin import builtin_templates
@@ -88,6 +89,12 @@ def _learn_templates(
         source = Source(settings["template"])
         templates = parse_templates(source.lines(), source.name, n_columns)
     else:
+        if all(map(NUMBER.fullmatch, words.column(0).names)):
+            log.warning(
+                "the first input column is taken as the word, but it holds only numbers. If it "
+                "numbers the words, leave it out with --input-columns. If the lines are meant as "
+                "SVM-light, each feature must be id:value, with a whole number as its id."
+            )
         templates = parse_templates(enumerate(builtin_templates(n_columns)), "", n_columns)
     on_nodes = [each for each in templates if not each.on_edges]
     on_edges = [each for each in templates if each.on_edges and each.macros]

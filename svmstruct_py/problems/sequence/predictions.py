@@ -1,5 +1,6 @@
 """Reading a predictions file, and checking that it lines up with the gold file."""
 
+import logging
 import unicodedata
 
 import numpy as np
@@ -11,6 +12,8 @@ from svmstruct_py.data_formats.label_lines import read_labels
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.problems.sequence.corpus import Corpus
+
+log = logging.getLogger(__name__)
 
 
 def read_predictions(source: Source, gold: Source, corpus: Corpus, gold_lines: Indices) -> Coded:
@@ -50,7 +53,21 @@ def read_predictions(source: Source, gold: Source, corpus: Corpus, gold_lines: I
     if common < len(found.numbers):
         ended = f"{gold.name} ends after {counted(common, 'word')}"
         raise source.error(found.numbers[common], f"one word too many: {ended}.")
-    return found.fields.column(1)
+    predicted = found.fields.column(1)
+    if layout.conllu and _same(predicted, corpus.labels):
+        log.warning(
+            "%s is the same in both files. If the model predicts another column, "
+            "give --model or --label-column.",
+            conll.CONLLU_COLUMNS[label],
+        )
+    if width == layout.width - 1 > 1 and _same(predicted, corpus.tokens.column(-1)):
+        log.warning("%s looks like predictions for %s; GOLD comes first.", gold.name, source.name)
+    return predicted
+
+
+def _same(a: Coded, b: Coded) -> bool:
+    codes = Coded.join([a, b]).codes
+    return np.array_equal(codes[: len(a)], codes[len(a) :])
 
 
 def _normalised(words: Coded) -> Coded:

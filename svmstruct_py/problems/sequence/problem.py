@@ -164,7 +164,8 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return self.encoder.rows(tokens, starts, Pool(1)), starts
 
     def _chains(self, rows: Rows, starts: Indices) -> Chains:
-        return Chains(*rows, starts, len(self.labels), self.encoder.order, self.settings["beam"])
+        beam = min(self.settings["beam"], 2**62)
+        return Chains(*rows, starts, len(self.labels), self.encoder.order, beam)
 
     def _oracle(
         self, rows: Rows, starts: Indices, truth: Codes, rule: Violation, threads: int

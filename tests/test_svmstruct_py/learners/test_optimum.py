@@ -186,3 +186,16 @@ def test_the_default_solver_hands_over_only_when_it_stalls():
     model = train(unscaled, "multiclass", None, c=1e4)
     assert model.training["solver"] == "1-slack"
     assert_optimal(model, reference.all_constraints(Classes(3, ZERO_ONE), unscaled), 1e4 / 300)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_hard_margin_with_an_equality_among_the_initial_constraints(solver):
+    examples, classes = random_classes(np.random.default_rng(11), 4, 5), Classes(5, 1 - np.eye(3))
+    tie = np.eye(15)[0] - np.eye(15)[4]
+    plugin = plugin_for(classes, [Constraint(tie, 0), Constraint(-tie, 0)])
+    model = train(examples, plugin, solver, c=math.inf, gap=1e-4)
+    w = reference.solve(
+        [*reference.all_constraints(classes, examples), (0, tie, -1e-9), (0, -tie, -1e-9)], math.inf
+    )
+    assert model.certificate.primal == pytest.approx(w @ w / 2, rel=2e-4)
+    assert abs(model.w @ tie) <= 1e-6

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_matrix
 
 from support import EXAMPLES
 from svmstruct_py import learn, load
@@ -67,3 +68,12 @@ def test_bad_cost_matrices(table, message, cli, write):
 def test_one_class_gets_a_warning_and_a_model(cli, write):
     assert "only one class" in cli("learn", write("train", "3 1:1\n3 2:1\n"), "model").stderr
     assert cli("classify", "train", "model").stdout == "3 0\n3 0\n"
+
+
+def test_sparse_rows_equal_dense_ones():
+    x = np.array([[1.0, 0, 2], [0, 3, 0]])
+    dense, sparse = (
+        learn(zip(rows, "ab", strict=True), "multiclass") for rows in (x, csr_matrix(x))
+    )
+    np.testing.assert_array_equal(dense.w, sparse.w)
+    assert dense.predict(csr_matrix(x)) == ["a", "b"]

@@ -1,6 +1,7 @@
 """Tagging files: features, formats, and what comes out."""
 
 import json
+import pickle
 import unicodedata
 from collections import Counter
 from pathlib import Path
@@ -207,6 +208,8 @@ def test_a_state_space_beyond_memory_is_refused():
     ("examples", "message"),
     [
         ([], "no examples"),
+        ([["a", "b", "c"]], "must be .x, y. pairs"),
+        ([([{1: 1e-160}, {1: -1e-160}], ["X", "Y"])], "too small"),
         ([(["a"], ["X", "Y"])], "example 1 has 1 token but 2 labels"),
         ([([("a", "b"), "c"], ["X", "Y"])], "each token needs 2 strings"),
         ([([{1: float("nan")}], ["X"])], "finite"),
@@ -217,3 +220,33 @@ def test_a_state_space_beyond_memory_is_refused():
 def test_bad_examples_in_memory(examples, message):
     with pytest.raises(InputError, match=message):
         learn(examples, "sequence")
+
+
+@pytest.mark.parametrize(
+    "template", ["U:%x[0,0]\nB:%x[-2,0]/%x[-1,0]/%x[0,0]/%x[1,0]/%x[2,0]", "B:%x[0,0]"]
+)
+def test_the_solvers_agree_when_a_table_has_no_features(template, write):
+    options = {"template": write("t", template), "min_count": 8, "c": 10, "gap": 1e-3}
+    first, second = (learn(TRAIN, solver=s, **options).certificate for s in ("n-slack", "1-slack"))
+    assert first.primal == pytest.approx(second.primal, rel=2e-3)
+    assert first.dual <= second.primal
+
+
+def test_the_hard_margin_works_with_a_beam():
+    certificate = learn(TRAIN, c=float("inf"), beam=5).certificate
+    assert (certificate.converged, certificate.kind) == (True, "estimate")
+
+
+def test_a_model_can_be_sent_to_another_process():
+    model = learn(TRAIN)
+    inputs = [["Add", "two", "eggs"]]
+    assert pickle.loads(pickle.dumps(model)).predict(inputs) == model.predict(inputs)
+
+
+def test_likely_mix_ups_get_a_warning(cli, write):
+    assert "only numbers" in cli("learn", write("dense", "1 0.5 0.3\n2 0.1 0.9\n"), "m").stderr
+    write("gold", "a X\nb Y\n"), write("found", "a X X\nb Y X\n")
+    assert "GOLD comes first" in cli("evaluate", "found", "gold").stderr
+    assert "Warning" not in cli("evaluate", "gold", "found").stderr
+    write("ud", CONLLU.format("AUX", "PART", "VERB"))
+    assert "UPOS is the same in both files" in cli("evaluate", "ud", "ud").stderr
