@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 SHARED ?= ../shared
 export SHARED
-BIN := $(abspath $(VENV))/bin
+BIN := "$(abspath $(VENV))"/bin
 DEMO := build/demo
 NATIVE := $(wildcard cython_ext/*.pyx cython_ext/*.pxd cython_ext/*.h)
 # Prints one extra's requirements. Asking pip for .[extra] would compile everything again.
