@@ -28,7 +28,7 @@ test: install $(VENV)/.extra-test
 lint: install $(VENV)/.extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint cython_ext/*.pyx cython_ext/*.pxd
+	PATH=$(BIN):"$$PATH" cython-lint cython_ext/*.pyx cython_ext/*.pxd
 	rm -rf build/tree && mkdir -p build/tree/svmstruct_py
 	ln -s "$(CURDIR)"/svmstruct_py/* "$(CURDIR)/cython_ext" "$(CURDIR)/data_formats" build/tree/svmstruct_py
 	ln -s "$(CURDIR)/experiments" "$(CURDIR)/examples" "$(CURDIR)/setup.py" "$(CURDIR)/pyproject.toml" build/tree
@@ -59,5 +59,5 @@ $(VENV)/.compiled: $(NATIVE) $(VENV)/.installed
 
 $(VENV)/.extra-%: $(VENV)/.installed
 	$(call REQUIREMENTS,$*) > $@.txt
-	$(BIN)/pip install --quiet --requirement $@.txt
+	$(BIN)/pip install --quiet --use-pep517 --requirement $@.txt
 	touch $@
