@@ -2,7 +2,7 @@
 
     python -m experiments.crfsuite_peer TRAIN TEST PREDICTIONS [--template FILE] ...
 
-Prints JSON: the seconds in L-BFGS alone, those up to the saved model, and its objective.
+Prints JSON: the seconds in L-BFGS alone, and its objective.
 """
 
 import json
@@ -59,7 +59,6 @@ def main(
     c2: float,
     max_iterations: int | None,
 ) -> None:
-    started = time.perf_counter()
     corpus = SequenceProblem().read_training(Source(train), Pool(1))
     n_columns = len(corpus.layout.inputs)
     lines = Source(template).lines() if template else enumerate(builtin_templates(n_columns))
@@ -89,9 +88,8 @@ def main(
                 yield batch.render(Coded.of(found))
 
         Path(predictions).write_bytes(b"".join(tagged()))
-    last = trainer.logparser.last_iteration
-    result = {"lbfgs_seconds": finished - fitting, "seconds": finished - started}
-    click.echo(json.dumps(result | {"objective": last["loss"], "iterations": last["num"]}))
+    objective = trainer.logparser.last_iteration["loss"]
+    click.echo(json.dumps({"lbfgs_seconds": finished - fitting, "objective": objective}))
 
 
 if __name__ == "__main__":

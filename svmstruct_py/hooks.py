@@ -35,6 +35,10 @@ def blaming(what: str) -> Iterator[None]:
         raise HookError(f"{place}{what} raised {type(error).__name__}: {error}") from error
 
 
+def is_pair(example: object) -> bool:
+    return isinstance(example, tuple | list) and len(example) == 2
+
+
 def search_hook(rule: Violation) -> str:
     suffix = "_general" if rule.squared else "_slack" if rule.rescale_slack else ""
     return "find_most_violated_constraint" + suffix
@@ -58,7 +62,7 @@ class Hooks:
 
     def examples(self, source: Any) -> Iterator[tuple[Any, Any]]:
         for example in self.each("read_examples", source):
-            if not isinstance(example, tuple | list) or len(example) != 2:
+            if not is_pair(example):
                 raise HookError("the hook read_examples must give (x, y) pairs.")
             yield example[0], example[1]
 

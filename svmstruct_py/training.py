@@ -17,6 +17,7 @@ from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Engine, Task
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.hook_engine import engine_for
+from svmstruct_py.hooks import is_pair
 from svmstruct_py.learners import cutting_plane
 from svmstruct_py.learners.solver import Solver
 from svmstruct_py.model import Model
@@ -120,7 +121,7 @@ def _prepare(engine: Engine, train: Any, rule: Violation, pool: Pool) -> Task:
     try:
         if not examples:
             raise InputError("there are no examples.")
-        if not from_file and not all(_is_pair(example) for example in examples):
+        if not from_file and not all(map(is_pair, examples)):
             raise InputError(
                 "examples in memory must be (x, y) pairs, as zip(inputs, outputs) gives."
             )
@@ -135,10 +136,6 @@ def _prepare(engine: Engine, train: Any, rule: Violation, pool: Pool) -> Task:
         raise
     log.info("Data: %s", task.summary)
     return task
-
-
-def _is_pair(example: object) -> bool:
-    return isinstance(example, tuple | list) and len(example) == 2
 
 
 def _objective(task: Task, c: float | None, rule: Violation) -> Objective:

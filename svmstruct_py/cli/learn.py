@@ -10,7 +10,7 @@ import click
 from svmstruct_py import registry, training
 from svmstruct_py.certificate import DEFAULT_GAP, Certificate
 from svmstruct_py.cli.command import ProblemCommand, problem_option
-from svmstruct_py.cli.progress import Progress
+from svmstruct_py.cli.progress import Progress, gap_text
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.output import check_writable, write_file
 from svmstruct_py.data_formats.source import Source
@@ -86,10 +86,9 @@ def learn(
 
 
 def _summary(certificate: Certificate, seconds: float) -> str:
-    gap = (certificate.primal - certificate.dual) / (certificate.primal or 1)
     return (
         f"{'Converged' if certificate.converged else 'Stopped'} after "
         f"{counted(certificate.iterations, 'iteration')} and {seconds:.1f} s: "
         f"primal {certificate.primal:.7g}, dual {certificate.dual:.7g}, "
-        f"gap {max(gap, 0):.2%} ({certificate.kind})"
+        f"{gap_text(certificate.primal, certificate.dual)} ({certificate.kind})"
     )

@@ -12,6 +12,10 @@ BAR_WIDTH = 20
 SECONDS_BETWEEN_LINES = 10
 
 
+def gap_text(primal: float, dual: float) -> str:
+    return f"gap {max(primal - dual, 0) / (primal or 1):.2%}"
+
+
 class Progress:
     """The gap shrinks about geometrically, so the bar follows its logarithm."""
 
@@ -24,8 +28,7 @@ class Progress:
     def __call__(self, step: Iteration) -> None:
         text = f"iteration {step.iteration}: "
         if step.primal:
-            gap = max(step.primal - step.dual, 0) / step.primal
-            text += f"gap {gap:.2%}, primal {step.primal:.6g}, "
+            text += f"{gap_text(step.primal, step.dual)}, primal {step.primal:.6g}, "
         text += f"dual {step.dual:.6g}, {step.seconds:.1f} s"
         if self.on_terminal:
             line = f"[{self._bar(step):<{BAR_WIDTH}}] {text}"

@@ -24,7 +24,7 @@ def run(
         dual = solver.dual()
         last = iteration >= (stopping.max_iterations or solver.default_max_iterations)
         if hard_margin:
-            point, converged = hard_margin.judge(point, iteration, last)
+            point, converged = hard_margin.judge(point, dual, iteration, last)
         primal = None if point is None else objective.primal(point.squared_norm, point.slacks)
         if point is not None and primal is not None:
             if not hard_margin:

@@ -29,9 +29,11 @@ class HardMargin:
         self.tolerance = TOLERANCE * solver.task.scale.margin(solver.objective.rule)
         self.least_norm = 0.0
 
-    def judge(self, point: Point, iteration: int, last: bool) -> tuple[Point | None, bool]:
+    def judge(
+        self, point: Point, dual: float, iteration: int, last: bool
+    ) -> tuple[Point | None, bool]:
         """Return feasible weights if it is worth finding them, and whether they suffice."""
-        dual, stopping = self.solver.dual(), self.stopping
+        stopping = self.stopping
         self.least_norm = max(self.least_norm, math.sqrt(2 * max(dual, 0)))
         if iteration % RAY_PERIOD == 0:
             # Any w that meets every constraint has w·direction >= bound.

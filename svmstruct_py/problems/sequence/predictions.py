@@ -33,9 +33,7 @@ def read_predictions(source: Source, gold: Source, corpus: Corpus, gold_lines: I
     faults: list[tuple[int, str]] = []
     if width > 1:
         words = [_normalised(fields.column(0)) for fields in (corpus.tokens, found.fields)]
-        codes = Coded.join(words).codes
-        true_codes, found_codes = codes[: len(gold_lines)], codes[len(gold_lines) :]
-        for at in np.flatnonzero(true_codes[:common] != found_codes[:common])[:1]:
+        for at in _differences(*words)[:1]:
             expected, seen = (quote(each.names[each.codes[at]]) for each in words)
             faults.append((at, f"the word {seen} is {expected}"))
     # Bare labels need no blank lines.
@@ -54,20 +52,21 @@ def read_predictions(source: Source, gold: Source, corpus: Corpus, gold_lines: I
         ended = f"{gold.name} ends after {counted(common, 'word')}"
         raise source.error(found.numbers[common], f"one word too many: {ended}.")
     predicted = found.fields.column(1)
-    if layout.conllu and _same(predicted, corpus.labels):
+    if layout.conllu and not len(_differences(predicted, corpus.labels)):
         log.warning(
             "%s is the same in both files. If the model predicts another column, "
             "give --model or --label-column.",
             conll.CONLLU_COLUMNS[label],
         )
-    if width == layout.width - 1 > 1 and _same(predicted, corpus.tokens.column(-1)):
+    if width == layout.width - 1 > 1 and not len(_differences(predicted, corpus.tokens.column(-1))):
         log.warning("%s looks like predictions for %s; GOLD comes first.", gold.name, source.name)
     return predicted
 
 
-def _same(a: Coded, b: Coded) -> bool:
-    codes = Coded.join([a, b]).codes
-    return np.array_equal(codes[: len(a)], codes[len(a) :])
+def _differences(a: Coded, b: Coded) -> Indices:
+    """Return the places at which the names differ, as far as the shorter one goes."""
+    codes, common = Coded.join([a, b]).codes, min(len(a), len(b))
+    return np.flatnonzero(codes[:common] != codes[len(a) : len(a) + common])
 
 
 def _normalised(words: Coded) -> Coded:
