@@ -9,8 +9,9 @@ import numpy as np
 
 from svmstruct_py.cython_ext.block cimport Block, Member, allocate, start_of, sum_entries
 from svmstruct_py.cython_ext.buffer cimport Buffer
+from svmstruct_py.cython_ext.kernel_points cimport Points
 from svmstruct_py.cython_ext.parts cimport MAX_TABLES, SINGLE, Atom, Part, Span, precedes
-from svmstruct_py.cython_ext.rows cimport Table, add_row, dot_row
+from svmstruct_py.cython_ext.rows cimport Table, add_row, clear_row, dot_row
 
 
 cdef int compare_parts(const void* a, const void* b) noexcept nogil:
@@ -39,9 +40,11 @@ cdef class BlockBuilder:
     def __cinit__(self):
         self.renumbered, self.used, self.products = Buffer(), Buffer(), Buffer()
 
-    cdef int bind(self, const Table* tables) except -1:
-        self.tables = tables
-        self.column = np.zeros(max([tables[k].n_features for k in range(<int>MAX_TABLES)]))
+    cdef int bind(self, const Table* tables, Points points) except -1:
+        """`points`, if given, are the rows of the first table, under a kernel."""
+        self.tables, self.points = tables, points
+        sizes = [tables[k].n_features for k in range(<int>MAX_TABLES)]
+        self.column = np.zeros(max(sizes + [0 if points is None else points.table.n_features]))
         return 0
 
     cdef Block* from_parts(
@@ -171,11 +174,29 @@ cdef class BlockBuilder:
         block.members[0].bound, block.alpha[0] = bound, most
         return block
 
+    cdef void add_kernel_products(
+        self, const Block* block, int32_t entry, int32_t atom, double* products
+    ) noexcept nogil:
+        """Add one entry's products with the atoms at its offset, of which `atom` is the first."""
+        cdef const Atom* own = block.atoms + block.entry_atoms[entry]
+        cdef const Table* table = &self.points.table
+        cdef int32_t row
+        cdef double value
+        add_row(table, own.row, 1, &self.column[0], 1)
+        while atom < block.n_atoms and block.atoms[atom].offset == own.offset:
+            row = block.atoms[atom].row
+            value = dot_row(table, row, &self.column[0], 1)
+            self.points.apply(&value, 1, own.row, &self.points.squared_norms[row])
+            products[atom] += block.coefficients[entry] * value
+            atom += 1
+        clear_row(table, own.row, &self.column[0])
+
     cdef int fill_gram_row(self, Block* block, int64_t member) except -1 nogil:
         """Multiply one member with all members, in time linear in the block's size.
 
         Only atoms at one offset meet. For each offset, the member's rows are summed
         into `column`, and the block's rows there are multiplied with that sum.
+        A kernel allows no such sum, and takes each pair of rows at an offset.
         """
         cdef int64_t n = block.n_members, k
         cdef int32_t entry = start_of(block, member), end = block.members[member].end
@@ -193,6 +214,12 @@ cdef class BlockBuilder:
                 products[block.entry_atoms[entry]] = block.coefficients[entry]
                 entry += 1
                 continue
+            if own.table == 0 and self.points is not None:
+                while atoms[atom].offset < own.offset:
+                    atom += 1
+                self.add_kernel_products(block, entry, atom, products)
+                entry += 1
+                continue
             table, offset, first = self.tables + own.table, own.offset, entry
             while entry < end and atoms[block.entry_atoms[entry]].offset == offset:
                 own = atoms + block.entry_atoms[entry]
@@ -203,9 +230,7 @@ cdef class BlockBuilder:
                     products[atom] = dot_row(table, atoms[atom].row, column, 1)
                 atom += 1
             for first in range(first, entry):
-                own = atoms + block.entry_atoms[first]
-                for k in range(table.indptr[own.row], table.indptr[own.row + 1]):
-                    column[table.indices[k]] = 0
+                clear_row(table, atoms[block.entry_atoms[first]].row, column)
         sum_entries(block, products, block.gram + member * n)
         for k in range(n):
             block.gram[k * n + member] = block.gram[member * n + k]

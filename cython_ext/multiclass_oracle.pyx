@@ -1,11 +1,11 @@
 """The multiclass SVM's search (Crammer and Singer 2001). w is (n_features, n_classes)."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t
 
 import numpy as np
 
 from svmstruct_py.cython_ext.oracle cimport Oracle, Rule, violation_of
-from svmstruct_py.cython_ext.rows cimport FeatureRows, Table, score_rows
+from svmstruct_py.cython_ext.rows cimport FeatureRows, score_rows
 from svmstruct_py.cython_ext.rows import check_range
 
 
@@ -50,15 +50,3 @@ cdef class MulticlassOracle(Oracle):
             self.add_part(0, example, truth, 1)
             self.add_part(0, example, found, -1)
         return 0
-
-
-def class_scores(FeatureRows rows not None, const double[::1] w not None, int64_t n_classes):
-    """Return the (n_rows, n_classes) scores."""
-    if n_classes < 1 or w.shape[0] != rows.n_features * n_classes:
-        raise ValueError("w does not fit the rows")
-    cdef Table table = rows.place(0, n_classes)
-    scores = np.empty((rows.n_rows, n_classes))
-    cdef double[:, ::1] out = scores
-    with nogil:
-        score_rows(&table, 0, rows.n_rows, &w[0], &out[0, 0])
-    return scores

@@ -83,3 +83,10 @@ cdef inline void add_row(
     else:
         for k in range(table.indptr[row], table.indptr[row + 1]):
             column[index[k] * stride] += factor * value[k]
+
+
+cdef inline void clear_row(const Table* table, int64_t row, double* column) noexcept nogil:
+    """column[feature] = 0, over the row."""
+    cdef int64_t k
+    for k in range(table.indptr[row], table.indptr[row + 1]):
+        column[table.indices[k]] = 0

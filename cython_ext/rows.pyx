@@ -34,19 +34,53 @@ cdef class FeatureRows:
         values = np.ones(self.indices.shape[0]) if self.values is None else np.array(self.values)
         return np.array(self.indices), values
 
+    def arrays(self):
+        """Return the first three arguments of the constructor."""
+        values = None if self.values is None else np.asarray(self.values)
+        return np.asarray(self.indptr), np.asarray(self.indices), values
+
+    def squared_norms(self):
+        cdef Table table = self.place(0, 1)
+        cdef double[::1] dense = np.zeros(self.n_features + 1), norms = np.zeros(self.n_rows)
+        cdef int64_t row
+        with nogil:
+            for row in range(self.n_rows):
+                add_row(&table, row, 1, &dense[0], 1)
+                norms[row] = dot_row(&table, row, &dense[0], 1)
+                clear_row(&table, row, &dense[0])
+        return np.asarray(norms)
+
+    def scores(self, const double[::1] w not None, int64_t width):
+        """Return the rows times w, which is a flat (n_features, width) matrix."""
+        if width < 1 or w.shape[0] != self.n_features * width:
+            raise ValueError("w does not fit the rows")
+        cdef Table table = self.place(0, width)
+        cdef double[:, ::1] out = np.empty((self.n_rows, width))
+        with nogil:
+            score_rows(&table, 0, self.n_rows, &w[0], &out[0, 0])
+        return np.asarray(out)
+
+    def combine(self, const double[::1] factors not None):
+        """Return the sum of the rows, each times its factor."""
+        if factors.shape[0] != self.n_rows:
+            raise ValueError("need one factor a row")
+        cdef Table table = self.place(0, 1)
+        cdef double[::1] total = np.zeros(self.n_features)
+        cdef int64_t row
+        with nogil:
+            for row in range(self.n_rows):
+                if factors[row]:
+                    add_row(&table, row, factors[row], &total[0], 1)
+        return np.asarray(total)
+
     def variance(self):
         """Return the mean squared distance of a row from the mean row.
 
         What all rows share tells no two apart. The result is at least a thousandth of
         the mean squared norm, since the solvers slow down as the two diverge.
         """
-        cdef Table table = self.place(0, 1)
-        cdef double[::1] total = np.zeros(self.n_features + 1)
-        cdef int64_t row
         cdef double n = max(self.n_rows, 1), squares = self.indices.shape[0]
-        with nogil:
-            for row in range(self.n_rows):
-                add_row(&table, row, 1 / n, &total[0], 1)
+        total = self.combine(np.full(self.n_rows, 1 / n))
         if self.values is not None:
             squares = np.einsum("i,i", self.values, self.values)
         return max(squares / n - float(np.einsum("i,i", total, total)), squares / n / 1000)

@@ -89,7 +89,22 @@ AVX2 void max_plus_avx2(double *out, const double *from, const double *matrix, i
                         int64_t step) {
     EACH_STRIP(max_strip, out + at, from, step, matrix + at, step * width, width)
 }
+
+AVX2 void add_scaled_avx2(double *out, double factor, const double *values, int64_t count) {
+    for (int64_t j = 0; j < count; j++) out[j] += factor * values[j];
+}
 #endif
+
+/* out[j] += factor * values[j], for j < count. */
+static inline void add_scaled(double *out, double factor, const double *values, int64_t count) {
+#ifdef SVMSTRUCT_AVX2
+    if (__builtin_cpu_supports("avx2")) {
+        add_scaled_avx2(out, factor, values, count);
+        return;
+    }
+#endif
+    for (int64_t j = 0; j < count; j++) out[j] += factor * values[j];
+}
 
 /* out[j] = sum over k < count of values[k] * matrix[rows[k], j]. NULL values are ones.
  * The first `known` entries of `rows`, which may pass `count`, guide prefetching. */

@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, int64_t
 
 cdef extern from "simd.h" nogil:
     void prefetch(const void* address)
+    void add_scaled(double* out, double factor, const double* values, int64_t count)
     void sum_rows(
         double* out, const double* matrix, int64_t width,
         const int32_t* rows, const double* values, int64_t count, int64_t known,

@@ -17,9 +17,10 @@ from svmstruct_py.cython_ext.block cimport Block, sum_entries
 from svmstruct_py.cython_ext.block_editor cimport BlockEditor
 from svmstruct_py.cython_ext.block_qp cimport BlockQP, ascend
 from svmstruct_py.cython_ext.buffer cimport Buffer
+from svmstruct_py.cython_ext.kernel_points cimport Points
 from svmstruct_py.cython_ext.oracle cimport LONG_SPAN, Cut, Oracle, Piece
-from svmstruct_py.cython_ext.parts cimport SINGLE, Atom, add_atom, dot_atom
-from svmstruct_py.cython_ext.rows cimport Table
+from svmstruct_py.cython_ext.parts cimport MAX_TABLES, SINGLE, Atom, add_atom, dot_atom
+from svmstruct_py.cython_ext.rows cimport FeatureRows, Table
 from svmstruct_py.cython_ext.rows import check_range
 from svmstruct_py.cython_ext.simd cimport prefetch
 from svmstruct_py.cython_ext.span_qp cimport Network, Place, ascend_spans, best_combination
@@ -105,26 +106,41 @@ cdef inline void prefetch_rows(const Block* block, const Table* tables, bint sta
 
 @cython.final
 cdef class WorkingSets:
-    """`prices[i]` multiplies example i's slack, or its square, in the primal."""
+    """`prices[i]` multiplies example i's slack, or its square, in the primal.
+
+    With `points`, the oracle's first table is the identity, and w holds the rows' scores
+    under that kernel. A step then moves only the scores that `focus` has named, and is
+    recorded in `steps` for the caller to apply to the others.
+    """
 
     cdef Oracle oracle
     cdef Block** heads
     cdef Py_ssize_t n_examples
     cdef const double[::1] prices
     cdef bint squared
-    cdef double[::1] weights
+    cdef double[::1] weights, recorded
+    cdef Points points
+    cdef FeatureRows near
+    cdef Table effects[MAX_TABLES]  # what adding an atom adds to w
     cdef Buffer scratch, listed
     cdef int64_t[::1] owners
     cdef int64_t n_listed  # 0 once a search may have replaced a listed block
-    cdef readonly object w
+    cdef readonly object w, steps
     cdef public double squared_norm  # of w, kept up by each step
     cdef readonly int64_t n_constraints, n_bytes  # as of the last `list_blocks`
 
-    def __init__(self, Oracle oracle not None, const double[::1] prices not None, bint squared):
+    def __init__(
+        self, Oracle oracle not None, const double[::1] prices not None, bint squared, Points points
+    ):
         if prices.shape[0] != oracle.n_examples:
             raise ValueError("need one price an example")
         self.oracle, self.prices, self.squared = oracle, prices, squared
         self.weights = self.w = np.zeros(oracle.size_psi)
+        self.points, self.effects = points, oracle.tables
+        if points is not None:
+            if points.rows.n_rows != oracle.tables[0].n_features:
+                raise ValueError("the points do not fit the oracle")
+            self.recorded = self.steps = np.zeros(oracle.size_psi)
         self.scratch, self.listed = Buffer(), Buffer()
         self.heads = <Block**>calloc(oracle.n_examples + 1, sizeof(Block*))
         if self.heads == NULL:
@@ -177,6 +193,38 @@ cdef class WorkingSets:
                     prefetch_rows(blocks[order[k + 1]], self.oracle.tables, False)
                 gaps[order[k]] = self.visit(blocks[order[k]], self.prices[self.owners[order[k]]])
 
+    def measure(self):
+        """Return each listed block's share of the gap."""
+        cdef double[::1] gaps = np.zeros(self.n_listed)
+        cdef Py_ssize_t k
+        cdef Desk desk
+        with nogil:
+            for k in range(self.n_listed):
+                gaps[k] = self.assess(
+                    (<Block**>self.listed.data)[k], self.prices[self.owners[k]], &desk
+                )
+        return np.asarray(gaps)
+
+    def rows_of(self, const int64_t[::1] numbers not None):
+        """Return the rows of the first table that some listed blocks use, ascending."""
+        cdef unsigned char[::1] used = np.zeros(self.points.rows.n_rows, np.uint8)
+        cdef Block* block
+        cdef Atom* atom
+        cdef Py_ssize_t k
+        check_range(numbers, self.n_listed)
+        for k in range(numbers.shape[0]):
+            block = (<Block**>self.listed.data)[numbers[k]]
+            for atom in block.atoms[:block.n_atoms]:
+                if atom.table == 0:
+                    used[atom.row] = True
+        return np.flatnonzero(used)
+
+    def focus(self, FeatureRows near not None):
+        """Take part of the kernel matrix, as a square sparse one."""
+        if not near.n_rows == near.n_features == self.oracle.tables[0].n_features:
+            raise ValueError("the matrix does not fit the points")
+        self.near, self.effects[0] = near, near.place(0, self.oracle.tables[0].width)
+
     def dual_without_norm(self):
         """Return the dual plus ½‖w‖², over the listed blocks."""
         cdef double total = 0, mass
@@ -209,22 +257,30 @@ cdef class WorkingSets:
             add_change(block, self.oracle.tables, &desk, &out[0])
         return total, direction
 
+    cdef inline double assess(self, Block* block, double price, Desk* desk) except? -1 nogil:
+        """Fill in the block's violations and gradient; return its share of the gap."""
+        cdef Py_ssize_t k
+        lay_out(desk, block, self.scratch)
+        cdef double slack = evaluate(block, self.oracle.tables, &self.weights[0], desk)
+        cdef double mass = 0, gap = price * slack, coupling = 0
+        if self.squared:
+            coupling = 0.5 / price
+            for k in range(block.n_members):
+                mass += block.alpha[k]
+            gap = price * slack * slack + 0.5 * coupling * mass * mass
+        for k in range(block.n_members):
+            gap -= block.alpha[k] * desk.violations[k]
+            desk.gradient[k] = desk.violations[k] - coupling * mass
+        return gap
+
     cdef double visit(self, Block* block, double price) except? -1 nogil:
         cdef Py_ssize_t n = block.n_members, k, j
         cdef Desk desk
-        lay_out(&desk, block, self.scratch)
-        cdef double slack = evaluate(block, self.oracle.tables, &self.weights[0], &desk)
-        cdef double mass = 0, gap = price * slack, product
+        cdef double gap = self.assess(block, price, &desk), product
         cdef bint moved = False
         cdef BlockQP qp = BlockQP(n, block.gram, block.alpha, desk.gradient, price, 0)
         if self.squared:
             qp.cap, qp.coupling = INFINITY, 0.5 / price
-            for k in range(n):
-                mass += block.alpha[k]
-            gap = price * slack * slack + 0.5 * qp.coupling * mass * mass
-        for k in range(n):
-            gap -= block.alpha[k] * desk.violations[k]
-            desk.gradient[k] = desk.violations[k] - qp.coupling * mass
 
         memcpy(desk.change, block.alpha, n * sizeof(double))
         if block.simplex:
@@ -241,7 +297,9 @@ cdef class WorkingSets:
                     product += block.gram[k * n + j] * desk.change[j]
                 self.squared_norm += desk.change[k] * product
         if moved:
-            add_change(block, self.oracle.tables, &desk, &self.weights[0])
+            add_change(block, self.effects, &desk, &self.weights[0])
+            if self.points is not None:
+                add_change(block, self.oracle.tables, &desk, &self.recorded[0])
         return gap
 
 
@@ -267,7 +325,7 @@ cdef class BlockSweep(Sweep):
             raise ValueError("need room for one slack an example")
         self.oracle, self.sets, self.known = oracle, sets, known
         self.editor, self.scratch = BlockEditor(), Buffer()
-        self.editor.builder.bind(oracle.tables)
+        self.editor.builder.bind(oracle.tables, sets.points)
 
     def run(self, examples, w, slacks, bounds):
         self.sets.n_listed = 0

@@ -1,44 +1,97 @@
 """Predictions for SVM-light input: one line an example, the label and then any scores."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.label_lists import EMPTY_SET
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.svmlight import NUMBER, check_classes
+
+ORDER = "The order is: svmstruct evaluate GOLD PREDICTIONS"
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """`labels` is each line's first field. `n_scores` counts the first line's other fields."""
+
+    source: Source
+    labels: Coded
+    n_scores: int
+    fields: list[list[bytes]]
+    numbers: Indices
+
+    def column(self, index: int) -> Floats:
+        """Return one of each line's first three fields as a number."""
+        values = []
+        for fields, number in zip(self.fields, self.numbers, strict=True):
+            if len(fields) != len(self.fields[0]):
+                raise self.source.error(number, "the line has more or fewer scores than the first.")
+            text = fields[index].decode()
+            values.append(float(text) if NUMBER.fullmatch(text) else np.inf)
+            if abs(values[-1]) > 1e300:
+                raise self.source.error(number, f"{quote(text)} is not a score.")
+        return np.array(values)
 
 
 def format_labels(labels: Coded, scores: Floats | None = None) -> bytes:
     if scores is None:
         return "".join([f"{label}\n" for label in labels.tolist()]).encode()
-    form = "%s" + " %.8g" * scores.shape[1] + "\n"
-    rows = zip(labels.tolist(), scores.tolist(), strict=True)
-    return "".join([form % (label, *row) for label, row in rows]).encode()
+    return _format(labels.tolist(), scores)
 
 
-def read_labels(source: Source, gold: Source, gold_lines: Indices) -> Coded:
-    """Read one label for each of the examples that `gold` has on `gold_lines`."""
-    names: list[str] = []
-    numbers = []
+def format_label_sets(sets: Iterable[Iterable[object]], scores: Floats) -> bytes:
+    return _format([",".join(map(str, labels)) or EMPTY_SET for labels in sets], scores)
+
+
+def format_scores(scores: Floats) -> bytes:
+    return "".join([f"{score:.8g}\n" for score in scores.tolist()]).encode()
+
+
+def read_predictions(source: Source, gold: Source, gold_lines: Indices) -> Predictions:
+    """Read one line for each of the examples that `gold` has on `gold_lines`."""
+    rows: list[list[bytes]] = []
+    numbers, n_scores = [], 0
     for number, line in source.lines():
-        fields = line.encode().split(None, 2)
+        fields = line.encode().split(None, 3 if rows else -1)
         if not fields:
             continue
         if len(fields) > 1 and not NUMBER.fullmatch(fields[1].decode()):
-            raise source.error(
-                number,
-                f"{quote(fields[1].decode())} is not a score, so this is not a predictions file.",
-                "The order is: svmstruct evaluate GOLD PREDICTIONS",
-            )
-        if len(names) == len(gold_lines):
+            shown = quote(fields[1].decode())
+            message = f"{shown} is not a score, so this is not a predictions file."
+            raise source.error(number, message, ORDER)
+        if len(rows) == len(gold_lines):
             examples = counted(len(gold_lines), "line")
             raise source.error(number, f"one prediction too many: {gold.name} has {examples}.")
-        names.append(fields[0].decode())
+        n_scores = n_scores if rows else len(fields) - 1
+        rows.append(fields[:3])
         numbers.append(number)
-    if len(names) < len(gold_lines):
-        ended = f"{source.name} ends after {counted(len(names), 'prediction')}"
-        raise gold.error(gold_lines[len(names)], f"no prediction for this line: {ended}.")
-    labels = Coded.of(names)
-    check_classes(source, labels, np.array(numbers, np.int64), required=True)
-    return labels
+    if len(rows) < len(gold_lines):
+        ended = f"{source.name} ends after {counted(len(rows), 'prediction')}"
+        raise gold.error(gold_lines[len(rows)], f"no prediction for this line: {ended}.")
+    labels = Coded.of(fields[0].decode() for fields in rows)
+    return Predictions(source, labels, n_scores, rows, np.array(numbers, np.int64))
+
+
+def read_labels(source: Source, gold: Source, gold_lines: Indices) -> Coded:
+    found = read_predictions(source, gold, gold_lines)
+    check_classes(source, found.labels, found.numbers, required=True)
+    return found.labels
+
+
+def read_scores(source: Source, gold: Source, gold_lines: Indices) -> Floats:
+    """Read a score alone on each line."""
+    found = read_predictions(source, gold, gold_lines)
+    if found.n_scores:
+        raise source.error(found.numbers[0], "a ranking's prediction is one score a line.")
+    return found.column(0)
+
+
+def _format(labels: Sequence[object], scores: Floats) -> bytes:
+    form = "%s" + " %.8g" * scores.shape[1] + "\n"
+    rows = zip(labels, scores.tolist(), strict=True)
+    return "".join([form % (label, *row) for label, row in rows]).encode()

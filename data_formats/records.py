@@ -80,6 +80,13 @@ class Vectors:
         values = None if self.values is None else self.values[first:last]
         return Vectors(self.indptr[start : end + 1] - first, self.ids[first:last], values)
 
+    def take(self, rows: Indices) -> "Vectors":
+        lengths = np.diff(self.indptr)[rows]
+        indptr = offsets_of(lengths)
+        places = np.arange(indptr[-1]) + np.repeat(self.indptr[rows] - indptr[:-1], lengths)
+        values = None if self.values is None else self.values[places]
+        return Vectors(indptr, self.ids[places], values)
+
     def tolist(self) -> list[dict[int, float]]:
         pairs = list(zip(self.ids.tolist(), self.filled_values().tolist(), strict=True))
         return [dict(pairs[self.indptr[row] : self.indptr[row + 1]]) for row in range(len(self))]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,11 +13,12 @@ from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.scan_error import ScanError
 from svmstruct_py.cython_ext.scan_svmlight import scan_svmlight
 from svmstruct_py.data_formats.errors import InputError, quote
-from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.data_formats.source import Chunk, Source
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,4})?", re.ASCII)
 LINE_FORM = "Each line is: label id:value id:value ..."
+NO_LABEL = "the line has no label."
 KEYWORD_FORMS = {
     "qid": "a 64-bit whole number",
     "sid": "a whole number",
@@ -72,6 +74,7 @@ class Lines:
 
 
 Mapper = Callable[[Callable[[Chunk], Lines], Iterable[Chunk]], Iterable[Lines]]
+_previewed: WeakKeyDictionary[Source, Lines] = WeakKeyDictionary()
 
 
 def read_batches(source: Source, mapper: Mapper = map) -> Iterator[Lines]:
@@ -79,7 +82,15 @@ def read_batches(source: Source, mapper: Mapper = map) -> Iterator[Lines]:
     return filter(len, mapper(partial(_scan, source), source.chunks()))
 
 
+def preview_all(source: Source, mapper: Mapper = map) -> Lines:
+    """Read the file, and keep its lines for the `read_all` that follows."""
+    _previewed[source] = read_all(source, mapper)
+    return _previewed[source]
+
+
 def read_all(source: Source, mapper: Mapper = map) -> Lines:
+    if source in _previewed:
+        return _previewed.pop(source)
     batches = list(read_batches(source, mapper))
     if not batches:
         raise source.error(None, "the file has no examples.")
@@ -99,6 +110,30 @@ def read_groups(source: Source) -> Iterator[Lines]:
         yield Lines.join(unfinished)
 
 
+def group_by_qid(source: Source, lines: Lines) -> tuple[Indices, Indices]:
+    """Return an order of the lines that brings each qid's together, and where each qid starts."""
+    if len(odd := np.flatnonzero(lines.has_qid != lines.has_qid[0])):
+        first = f"line {lines.numbers[0]} has {'one' if lines.has_qid[0] else 'none'}"
+        message = f"the line has {'no' if lines.has_qid[0] else 'a'} qid, but {first}."
+        raise source.error(lines.numbers[odd[0]], message, "Give every line a qid.")
+    return np.argsort(lines.qids, kind="stable"), offsets_of(
+        np.unique(lines.qids, return_counts=True)[1]
+    )
+
+
+def read_grades(source: Source, lines: Lines, required: bool) -> Floats:
+    """Return the labels as real numbers. A missing one, if allowed, is 0."""
+    grades = []
+    for code, name in enumerate(lines.labels.names):
+        grades.append(float(name) if NUMBER.fullmatch(name) else 0.0 if not name else np.inf)
+        if abs(grades[-1]) > 1e100 or (required and not name):
+            message = f"the label {quote(name)} is not a number." if name else NO_LABEL
+            raise source.error(
+                lines.numbers[np.argmax(lines.labels.codes == code)], message, LINE_FORM
+            )
+    return np.array(grades)[lines.labels.codes]
+
+
 def class_key(label: str) -> str:
     """Return one spelling for all the spellings of a whole number: +1, 1.0 and 1e0 give 1."""
     if NUMBER.fullmatch(label):
@@ -110,20 +145,23 @@ def class_key(label: str) -> str:
 
 def check_classes(source: Source, labels: Coded, numbers: Indices, required: bool) -> None:
     """Refuse a label that cannot be one class. `numbers` holds each label's line."""
-    faults = {code: _class_fault(name, required) for code, name in enumerate(labels.names)}
+    faults = {code: class_fault(name, required) for code, name in enumerate(labels.names)}
     rows = np.flatnonzero(np.isin(labels.codes, [code for code in faults if faults[code]]))
     if len(rows) and (fault := faults[labels.codes[rows[0]]]):
         raise source.error(numbers[rows[0]], *fault)
 
 
-def _class_fault(label: str, required: bool) -> tuple[str, str] | None:
+def class_fault(label: str, required: bool) -> tuple[str, str] | None:
     shown = quote(label)
     if not label:
-        return ("the line has no label.", LINE_FORM) if required else None
+        return (NO_LABEL, LINE_FORM) if required else None
     if label.lower().startswith(("@relation", "@attribute", "%")):
         return "this looks like an ARFF file, not an SVM-light file.", LINE_FORM
     if re.fullmatch(r"\d+, ?\d+", label):
-        return f"the label {shown} is not one class.", "Give each line a single label."
+        return (
+            f"the label {shown} is not one class.",
+            "Give each line one label, or --problem multilabel.",
+        )
     if "," in label or ";" in label:
         return f"{shown} is not one class; it looks like CSV or a list of labels.", LINE_FORM
     if re.search(r"[\x00-\x20\x7f]", label):

@@ -1,6 +1,7 @@
 """What a training run proves, and when it may stop."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -15,6 +16,7 @@ class Certificate:
 
     `primal` and `mean_slack` come from a full pass of the search at the model's
     weights. After an approximate search they may be too low, and `kind` is "estimate".
+    Under an indefinite kernel the weights are only stationary, and it is "local".
     """
 
     kind: str
@@ -25,6 +27,20 @@ class Certificate:
     iterations: int
     constraints: int
     mean_slack: float
+
+    @classmethod
+    def total(cls, parts: Sequence["Certificate"]) -> "Certificate":
+        """Return the certificate of the sum of some objectives that share no weight."""
+        return cls(
+            parts[0].kind,
+            sum(part.primal for part in parts),
+            sum(part.dual for part in parts),
+            all(part.converged for part in parts),
+            parts[0].c,
+            sum(part.iterations for part in parts),
+            sum(part.constraints for part in parts),
+            sum(part.mean_slack for part in parts),
+        )
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"c": "inf" if self.c == math.inf else self.c}
@@ -38,7 +54,8 @@ class Certificate:
 class Iteration:
     """One line of a run's trace. `primal` is None until a hard margin has been met.
 
-    The run stops once `primal - dual` is within `allowed_gap`.
+    The run stops once `primal - dual` is within `allowed_gap`. When labels are trained
+    apart, a line holds the sums over those finished so far, and `finished` is their share.
     """
 
     iteration: int
@@ -47,6 +64,7 @@ class Iteration:
     allowed_gap: float
     constraints: int
     seconds: float
+    finished: float | None = None
 
 
 @dataclass(frozen=True)
@@ -66,4 +84,4 @@ class Stopping:
 
     def allowed_gap(self, c: float, primal: float) -> float:
         absolute = c * self.epsilon if self.epsilon and c < math.inf else 0.0
-        return max(absolute, (self.gap or 0.0) * primal)
+        return max(absolute, (self.gap or 0.0) * abs(primal))

@@ -138,7 +138,7 @@ class Checker:
         return "at least as violated as the truth, the prediction or any other output seen"
 
     def initial_constraints(self) -> str:
-        HookEngine(self.problem).prepare(self.examples, Violation(), Pool(1))
+        HookEngine(self.problem).prepare(self.examples, Violation(), Pool(1), 0)
         return "finite and in range"
 
     def state(self) -> str:

@@ -4,13 +4,15 @@ Built-in problems do it in compiled code; `HookEngine` does it through a plug-in
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.cython_ext.oracle import Oracle
+from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats.source import Source
+from svmstruct_py.kernels.matrix import KernelMatrix
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.objective import Scale, Violation
 from svmstruct_py.pool import Pool
@@ -19,8 +21,27 @@ Examples = Sequence[tuple[Any, Any]]
 
 
 @dataclass(frozen=True)
+class Margins:
+    """A task's mean slack, where it is  Σ weight * max(0, bound - sign * score)  over the rows.
+
+    w ends with the weight of a feature whose value is `bias`. A `free` bias is not in w.
+    """
+
+    rows: FeatureRows
+    signs: Floats
+    bounds: Floats
+    weights: Floats
+    bias: float
+    free: bool
+
+
+@dataclass(frozen=True)
 class Task:
-    """A training set, ready for a learner. The oracle may have extra slacks at its end."""
+    """A training set, ready for a learner. The oracle may have extra slacks at its end.
+
+    With a kernel `matrix`, the oracle's w starts with the rows' scores, `width` for each.
+    The model's weights have the coefficients of the rows in their place.
+    """
 
     oracle: Oracle
     costs: Floats  # one for each training example
@@ -28,6 +49,48 @@ class Task:
     exact: bool
     summary: str
     slow: bool = False  # the search costs far more than a step on the working set
+    large_cuts: bool = False  # one example's constraint may involve thousands of rows
+    epsilon: float | None = None  # stops a run that is given no rule, in place of the gap
+    margins: Margins | None = None
+    matrix: KernelMatrix | None = None
+    width: int = 1
+    # Changes the model's weights in what the objective leaves open; also gets the oracle's w.
+    complete: Callable[[Floats, Floats], None] | None = None
+
+    @property
+    def convex(self) -> bool:
+        return self.matrix is None or self.matrix.sources.definite
+
+    @property
+    def certificate_kind(self) -> str:
+        if not self.convex:
+            return "local"
+        return "exact" if self.exact else "estimate"
+
+    def table_of(self, vector: Floats) -> Floats:
+        """Return a view of the entries that are under the kernel."""
+        assert self.matrix is not None
+        return vector[: self.matrix.n_rows * self.width].reshape(-1, self.width)
+
+    def image(self, coefficients: Floats) -> Floats:
+        """Return the w that the oracle reads for these coefficients."""
+        if self.matrix is None:
+            return coefficients
+        w = coefficients.copy()
+        self.table_of(w)[:] = self.matrix.combine(self.table_of(coefficients))
+        return w
+
+
+@dataclass(frozen=True)
+class Tasks:
+    """Tasks that share their data and no weight. `join` makes one w of theirs."""
+
+    names: Sequence[str]
+    make: Callable[[int], Task]
+    join: Callable[[Sequence[Floats]], Floats]
+    scale: Scale
+    summary: str
+    threaded: bool  # each task keeps all threads busy by itself
 
 
 class Engine(ABC):
@@ -36,7 +99,7 @@ class Engine(ABC):
         """Read a file in which every example has its output."""
 
     @abstractmethod
-    def prepare(self, examples: Examples, rule: Violation, pool: Pool) -> Task:
+    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task | Tasks:
         """Set the model up for these examples, and bind an oracle to them."""
 
     def compact(self, w: Floats) -> Floats:

@@ -44,7 +44,7 @@ class HookEngine(Engine):
                 raise source.error(None, f"example {number} has no output.")
         return examples
 
-    def prepare(self, examples: Examples, rule: Violation, pool: Pool) -> Task:
+    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
         hooks = self.hooks
         hooks.init_model(examples)
         size_psi = int(self.problem.size_psi)

@@ -25,13 +25,17 @@ STATE = "state."
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """What `learn` and `load` return. `trace` is not saved, so a loaded model has none."""
+    """What `learn` and `load` return. `trace` is not saved, so a loaded model has none.
+
+    Labels that were trained apart have their own `certificates`, whose sum is `certificate`.
+    """
 
     problem: Problem[Any, Any]
     w: Floats = field(repr=False)
     certificate: Certificate
     training: Mapping[str, Any]
     trace: tuple[Iteration, ...] = field(default=(), repr=False)
+    certificates: Mapping[str, Certificate] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         self.w.flags.writeable = False
@@ -51,6 +55,7 @@ class Model:
             "settings": self.problem.settings,
             "training": dict(self.training),
             "certificate": self.certificate.to_json(),
+            "certificates": {name: part.to_json() for name, part in self.certificates.items()},
             "size_psi": len(self.w),
             "state": state,
         }
@@ -98,7 +103,9 @@ def _restore(problem: Problem[Any, Any], document: dict[str, Any], arrays: Array
         problem.set_state(state)
     else:
         Hooks(problem).call("set_state", state)
-    return Model(problem, w, Certificate.from_json(document["certificate"]), document["training"])
+    certificate = Certificate.from_json(document["certificate"])
+    parts = {k: Certificate.from_json(part) for k, part in document.get("certificates", {}).items()}
+    return Model(problem, w, certificate, document["training"], certificates=parts)
 
 
 def _problem_of(

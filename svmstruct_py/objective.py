@@ -35,11 +35,13 @@ class Scale:
 
     A typical single mistake has the loss `loss` and moves Ψ by a vector of squared
     length `squared_norm`. `strength` is the problem's preferred C/n when both are 1.
+    `n_parts` counts the rows of an example that is the whole sample.
     """
 
     loss: float
     squared_norm: float
     strength: float = 1.0
+    n_parts: int = 0
 
     def default_c(self, n_examples: int, rule: Violation) -> float:
         """Return a C that gives the same classifier however the inputs or the loss are scaled."""

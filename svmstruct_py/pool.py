@@ -34,15 +34,17 @@ class Pool:
     def __exit__(self, *_: object) -> None:
         self._executor.shutdown(cancel_futures=True)
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Yield results in order, reading only a few items ahead."""
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0
+    ) -> Iterator[Result]:
+        """Yield results in order, reading only a few items ahead, or `ahead` of them."""
         if self.threads == 1:
             yield from map(function, items)
             return
         running: deque[Future[Result]] = deque()
         for item in items:
             running.append(self._executor.submit(function, item))
-            if len(running) > 2 * self.threads:
+            if len(running) > max(2 * self.threads, ahead):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -1,4 +1,4 @@
-"""Finding problems and solvers by name. A new one is one more line here."""
+"""Finding problems by name. A new one is one more line here."""
 
 import logging
 import os
@@ -7,10 +7,11 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.errors import HookError, UsageError
 from svmstruct_py.hooks import blaming
+from svmstruct_py.inference import infer_problem
+from svmstruct_py.pool import Pool
 from svmstruct_py.problem import Problem
 
 log = logging.getLogger(__name__)
@@ -19,16 +20,13 @@ ProblemClass = type[Problem[Any, Any]]
 ProblemSpec = str | os.PathLike[str] | ProblemClass
 
 PROBLEMS = {
+    "binary": "svmstruct_py.problems.binary:BinaryProblem",
     "multiclass": "svmstruct_py.problems.multiclass:MulticlassProblem",
+    "multilabel": "svmstruct_py.problems.multilabel:MultilabelProblem",
+    "rank": "svmstruct_py.problems.rank:RankProblem",
     "sequence": "svmstruct_py.problems.sequence:SequenceProblem",
 }
-SOLVERS = {
-    "n-slack": "svmstruct_py.learners.n_slack:NSlack",
-    "1-slack": "svmstruct_py.learners.one_slack:OneSlack",
-}
-DEFAULT_SOLVER = "svmstruct_py.learners.handover:Handover"
 METHODS = ("svm",)
-PROBLEM_OF_FORMAT = {"conll": "sequence", "conllu": "sequence", "svmlight": "multiclass"}
 ENTRY_POINTS = "svmstruct_py.problems"
 
 
@@ -64,13 +62,13 @@ def find_problem(spec: ProblemSpec) -> ProblemClass:
 
 
 def choose_problem(
-    data: object, problem: ProblemSpec | None, settings: dict[str, Any]
+    data: object, problem: ProblemSpec | None, settings: dict[str, Any], pool: Pool | None = None
 ) -> Problem[Any, Any]:
     """Create the problem that was named, or else the one that the file's format implies."""
     if problem is None:
         if not isinstance(data, Source):
             raise UsageError("examples in memory need a problem.")
-        problem = infer_problem(data)
+        problem = infer_problem(data, pool or Pool(1))
         log.info("Problem: %s, inferred from %s", problem, data.name)
     return create(find_problem(problem), settings)
 
@@ -83,24 +81,6 @@ def input_files(problem: ProblemClass | None, settings: dict[str, Any]) -> list[
     if problem and (code := getattr(sys.modules.get(problem.__module__), "__file__", None)):
         files.append(code)
     return files
-
-
-def infer_problem(source: Source) -> str:
-    found = sniff(source)
-    if found is None:
-        raise source.error(None, "the file has no examples.")
-    if found == "svmhmm":
-        raise UsageError(
-            f"{source.name} has qid, so it may hold sequences or rankings. "
-            "Say which with --problem, such as --problem sequence."
-        )
-    if found not in PROBLEM_OF_FORMAT:
-        raise source.error(
-            first_data_line(source),
-            f"this looks like {DESCRIPTIONS[found]}, which no built-in problem reads.",
-            "They read CoNLL, CoNLL-U, SVM-light and SVM-hmm files. --problem overrides.",
-        )
-    return PROBLEM_OF_FORMAT[found]
 
 
 def _from_file(path: str, name: str | None) -> ProblemClass:

@@ -29,12 +29,18 @@ from svmstruct_py.data_formats.source import Source
 @click.option(
     "--gap", type=float, metavar="X", help=f"Stop at primal - dual <= X * primal ({DEFAULT_GAP})."
 )
-@click.option("-e", "--epsilon", type=float, metavar="X", help="Stop at primal - dual <= C * X.")
+@click.option(
+    "-e",
+    "--epsilon",
+    type=float,
+    metavar="X",
+    help="Stop at primal - dual <= C * X (0.1 for a loss over the whole sample).",
+)
 @click.option("--method", type=click.Choice(registry.METHODS), default="svm", help="The learner.")
 @click.option(
     "--solver",
-    type=click.Choice(list(registry.SOLVERS)),
-    help="Default: n-slack, then 1-slack if it stalls.",
+    type=click.Choice(list(training.SOLVER_NAMES)),
+    help="Default: the fastest for the problem, then 1-slack if it stalls.",
 )
 @click.option(
     "--rescaling",

@@ -13,7 +13,7 @@ SECONDS_BETWEEN_LINES = 10
 
 
 def gap_text(primal: float, dual: float) -> str:
-    return f"gap {max(primal - dual, 0) / (primal or 1):.2%}"
+    return f"gap {max(primal - dual, 0) / (abs(primal) or 1):.2%}"
 
 
 class Progress:
@@ -22,11 +22,14 @@ class Progress:
     def __init__(self) -> None:
         self.on_terminal = sys.stderr.isatty()
         self.first_excess: float | None = None
-        self.filled = 0
+        self.filled = self.n_steps = 0
         self.last_line = 0.0
 
     def __call__(self, step: Iteration) -> None:
         text = f"iteration {step.iteration}: "
+        if step.finished is not None:
+            text = f"{step.finished:.0%} of the labels: "
+        self.n_steps += 1
         if step.primal:
             text += f"{gap_text(step.primal, step.dual)}, primal {step.primal:.6g}, "
         text += f"dual {step.dual:.6g}, {step.seconds:.1f} s"
@@ -35,9 +38,7 @@ class Progress:
             click.echo(
                 f"\r{line[: shutil.get_terminal_size().columns - 1]}\x1b[K", nl=False, err=True
             )
-        elif (
-            step.iteration.bit_count() == 1 or step.seconds > self.last_line + SECONDS_BETWEEN_LINES
-        ):
+        elif self.n_steps.bit_count() == 1 or step.seconds > self.last_line + SECONDS_BETWEEN_LINES:
             self.last_line = step.seconds
             click.echo(text, err=True)
 
@@ -46,7 +47,9 @@ class Progress:
             click.echo("\r\x1b[K", nl=False, err=True)
 
     def _bar(self, step: Iteration) -> str:
-        if step.primal is not None and step.allowed_gap:
+        if step.finished is not None:
+            self.filled = round(BAR_WIDTH * step.finished)
+        elif step.primal is not None and step.allowed_gap:
             excess = math.log(max((step.primal - step.dual) / step.allowed_gap, 1))
             self.first_excess = self.first_excess or excess
             share = 1 - excess / self.first_excess if self.first_excess else 1

@@ -1,4 +1,4 @@
-"""Running a cutting-plane solver until its certificate is good enough."""
+"""Running a solver until its certificate is good enough."""
 
 import math
 import time
@@ -8,7 +8,6 @@ from svmstruct_py.certificate import Certificate, Iteration, Stopping
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.learners.hard_margin import HardMargin
 from svmstruct_py.learners.solver import Point, Solver
-from svmstruct_py.objective import dot
 
 
 def run(
@@ -31,7 +30,8 @@ def run(
                 gap = primal - dual
                 converged = gap <= stopping.allowed_gap(objective.c, primal)
             if converged or last:
-                primal = objective.primal(dot(point.w, point.w), point.slacks)
+                point = Point.at(point.w, point.coefficients, point.slacks, point.bounds)
+                primal = objective.primal(point.squared_norm, point.slacks)
                 dual = solver.dual(recompute=True)
                 # Running sums decided to stop; the certificate rests on the vectors themselves.
                 if not hard_margin:
@@ -44,8 +44,11 @@ def run(
 
     assert point is not None
     assert primal is not None
-    return point.w, Certificate(
-        "exact" if solver.task.exact else "estimate",
+    weights = point.w if point.coefficients is None else point.coefficients
+    if solver.task.complete:
+        solver.task.complete(weights, point.w)
+    return weights, Certificate(
+        solver.task.certificate_kind,
         primal,
         dual,
         bool(converged),

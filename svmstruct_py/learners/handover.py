@@ -1,4 +1,4 @@
-"""The default solver: n-slack, which hands over to 1-slack if it stalls.
+"""A default solver, which hands over to 1-slack if it stalls.
 
 Coordinate ascent crawls when many examples share a few features and C is large, or the
 features are badly scaled. With few weights, 1-slack solves its QP exactly and does not care.
@@ -6,15 +6,9 @@ features are badly scaled. With few weights, 1-slack solves its QP exactly and d
 
 import logging
 import math
-from dataclasses import replace
 
-from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.engine import Task
-from svmstruct_py.learners.n_slack import NSlack
 from svmstruct_py.learners.one_slack import OneSlack
 from svmstruct_py.learners.solver import Point, Solver
-from svmstruct_py.objective import Objective
-from svmstruct_py.pool import Pool
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +18,13 @@ WINDOW = 10
 
 
 class Handover(Solver):
-    def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
-        super().__init__(task, objective, pool, seed)
-        self.current: Solver = NSlack(task, objective, pool, seed)
-        self.name = self.current.name
-        self.may_hand_over = task.oracle.size_psi <= MOST_WEIGHTS and not objective.rule.squared
+    def __init__(self, first: Solver) -> None:
+        task, objective = first.task, first.objective
+        super().__init__(task, objective, first.pool, 0)
+        self.current, self.name = first, first.name
+        self.may_hand_over = (
+            task.oracle.size_psi <= MOST_WEIGHTS and task.convex and not objective.rule.squared
+        )
         self.distances: list[float] = []
         self.earlier_dual = -math.inf
         self.point: Point | None = None
@@ -38,7 +34,9 @@ class Handover(Solver):
             hard = self.objective.hard
             self.distances.append(self.objective.mean_slack(self.point.slacks) if hard else gap)
             if min(self.distances) > min(self.distances[:-WINDOW], default=math.inf) / 2:
-                self._hand_over(replace(self.point, w=self.point.w.copy()))
+                self._hand_over(
+                    Point.at(*self.point.scaled(1), self.point.slacks, self.point.bounds)
+                )
         self.point = self.current.iterate(gap)
         return self.point
 
@@ -48,11 +46,11 @@ class Handover(Solver):
     def n_constraints(self) -> int:
         return self.current.n_constraints()
 
-    def ray(self) -> tuple[float, Floats]:
+    def ray(self) -> tuple[float, float]:
         return self.current.ray()
 
     def _hand_over(self, point: Point) -> None:
-        log.info("n-slack has stalled, so 1-slack takes over")
+        log.info("%s has stalled, so 1-slack takes over", self.name)
         self.may_hand_over, self.earlier_dual = False, self.current.dual(recompute=True)
         self.current = successor = OneSlack(self.task, self.objective, self.pool, 0)
         successor.start_near(point)

@@ -8,7 +8,6 @@ from svmstruct_py.certificate import Stopping
 from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.errors import NotSeparableError
 from svmstruct_py.learners.solver import Point, Solver
-from svmstruct_py.objective import dot
 
 # Give up when separating takes this many times the norm that corrects one typical mistake,
 # or, if more, NORM_GROWTH * √n times: n unrelated examples take about √n.
@@ -24,7 +23,9 @@ class HardMargin:
     def __init__(self, solver: Solver, stopping: Stopping) -> None:
         self.solver = solver
         self.stopping = stopping
-        factor = max(NORM_LIMIT, NORM_GROWTH * math.sqrt(len(solver.examples)))
+        factor = max(
+            NORM_LIMIT, NORM_GROWTH * math.sqrt(solver.task.scale.n_parts or len(solver.examples))
+        )
         self.limit = factor * solver.task.scale.unit_norm(solver.objective.rule)
         self.tolerance = TOLERANCE * solver.task.scale.margin(solver.objective.rule)
         self.least_norm = 0.0
@@ -36,10 +37,10 @@ class HardMargin:
         stopping = self.stopping
         self.least_norm = max(self.least_norm, math.sqrt(2 * max(dual, 0)))
         if iteration % RAY_PERIOD == 0:
-            # Any w that meets every constraint has w·direction >= bound.
-            bound, direction = self.solver.ray()
+            # Any w that meets every constraint has ‖w‖ · length >= bound.
+            bound, squared_length = self.solver.ray()
             if bound > 0:
-                length = math.sqrt(dot(direction, direction))
+                length = math.sqrt(max(squared_length, 0))
                 self.least_norm = max(self.least_norm, bound / length if length else math.inf)
         if self.least_norm > self.limit:
             raise _failure(f"no weights of norm up to {self.limit:.3g} meet the hard margin")
@@ -63,15 +64,14 @@ class HardMargin:
 
     def _rescale(self, point: Point) -> Point | None:
         """Find the least multiple of w that breaks no constraint (Dinkelbach's iteration)."""
-        factor, slacks, bounds, w = 1.0, point.slacks, point.bounds, point.w
+        factor, slacks, bounds = 1.0, point.slacks, point.bounds
         for _ in range(MAX_RESCALINGS):
             if not self._violated(slacks, bounds).any():
-                return Point(w, dot(w, w), slacks, bounds)
+                return Point.at(*point.scaled(factor), slacks, bounds)
             factor *= self._stretch(slacks, bounds) * (1 + 1e-12)
             if factor == math.inf:
                 break
-            w = factor * point.w
-            slacks, bounds = self.solver.measure(w)
+            slacks, bounds = self.solver.measure(factor * point.w)
         return None
 
     def _violated(self, slacks: Floats, bounds: Floats) -> Mask:

@@ -32,7 +32,8 @@ class NSlack(Solver):
 
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         super().__init__(task, objective, pool, seed)
-        self.sets = WorkingSets(task.oracle, self.c * objective.shares, objective.rule.squared)
+        prices, points = self.c * objective.shares, task.matrix.sources if task.matrix else None
+        self.sets = WorkingSets(task.oracle, prices, objective.rule.squared, points)
         self.known = None if task.exact or objective.hard else np.zeros(task.oracle.n_examples)
         self.sweeps = [BlockSweep(oracle, self.sets, self.known) for oracle in self.oracles]
         self.owners = self.sets.list_blocks()
@@ -46,11 +47,14 @@ class NSlack(Solver):
         else:
             w = self._optimise(SETTLED * gap)
         self.iteration += 1
+        squared_norm = self.sets.squared_norm if w is self.sets.w else dot(w, w)
+        return Point(w, squared_norm, *self.search_all(w))
+
+    def search_all(self, w: Floats) -> tuple[Floats, Floats]:
+        """Add every example's constraint at `w`; return the slacks and their bounds."""
         slacks, bounds = self.measure(w, self.sweeps)
         self.owners = self.sets.list_blocks()
-        if self.known is not None:
-            slacks = np.maximum(slacks, self.known)
-        return Point(w, self.sets.squared_norm if w is self.sets.w else dot(w, w), slacks, bounds)
+        return slacks if self.known is None else np.maximum(slacks, self.known), bounds
 
     def dual(self, recompute: bool = False) -> float:
         if recompute:
@@ -60,8 +64,9 @@ class NSlack(Solver):
     def n_constraints(self) -> int:
         return self.sets.n_constraints
 
-    def ray(self) -> tuple[float, Floats]:
-        return self.sets.ray()
+    def ray(self) -> tuple[float, float]:
+        bound, direction = self.sets.ray()
+        return bound, dot(direction, self.task.image(direction))
 
     def _search_online(self) -> None:
         sweep, (slacks, bounds) = self.sweeps[0], np.zeros((2, self.task.oracle.n_examples))

@@ -32,6 +32,7 @@ class OneSlack(Solver):
         super().__init__(task, objective, pool, seed)
         self.sweeps = [JointSweep(oracle, objective.shares) for oracle in self.oracles]
         self.cuts: list[SparseVector] = []
+        self.images: list[Floats] = []  # under a kernel: each cut as the oracle would read it
         self.gram = np.zeros((0, 0))
         self.bounds, self.alpha, self.marked_alpha, self.idle = np.zeros((4, 0))
         self.best: Point | None = None
@@ -48,12 +49,15 @@ class OneSlack(Solver):
                 tolerance = 1e-9 * float(self.bounds.max())
             self.alpha = joint_qp.solve(self.gram, self.bounds, self.alpha, self.c, tolerance)
             self._prune()
-        w = self._combine(self.alpha)
-        if self.best is not None and self.task.exact:
-            w *= self.reach
+        if self.best is None or self.task.certificate_kind != "exact":
+            w, coefficients = self._combine(self.alpha)
+        else:
+            w, coefficients = self._combine(self.reach * self.alpha)
             w += (1 - self.reach) * self.best.w
-        point = self._cut_at(w)
-        if not self.task.exact:  # the lowest estimate would just be the luckiest
+            if coefficients is not None and self.best.coefficients is not None:
+                coefficients += (1 - self.reach) * self.best.coefficients
+        point = Point.at(w, coefficients, *self._cut_at(w))
+        if self.task.certificate_kind != "exact":  # the lowest primal would just be the luckiest
             return point
         primal = self._primal(point)
         if self.best is None or primal < self.best_primal:
@@ -66,28 +70,37 @@ class OneSlack(Solver):
     def dual(self, recompute: bool = False) -> float:
         if not recompute:
             return joint_qp.value(self.gram, self.bounds, self.alpha)
-        w = self._combine(self.alpha)
-        return dot(self.alpha, self.bounds) - dot(w, w) / 2
+        return dot(self.alpha, self.bounds) - self._squared_norm(self.alpha) / 2
 
     def n_constraints(self) -> int:
         return len(self.cuts)
 
-    def ray(self) -> tuple[float, Floats]:
+    def ray(self) -> tuple[float, float]:
         growth = np.maximum(self.alpha - self.marked_alpha, 0)
         self.marked_alpha = self.alpha.copy()
-        return dot(growth, self.bounds), self._combine(growth)
+        return dot(growth, self.bounds), self._squared_norm(growth)
 
     def _primal(self, point: Point) -> float:
         """Under the hard margin, C is the cap: less slack beats any saving in norm."""
         return point.squared_norm / 2 + self.c * self.objective.mean_slack(point.slacks)
 
-    def _combine(self, factors: Floats) -> Floats:
+    def _squared_norm(self, factors: Floats) -> float:
+        w, coefficients = self._combine(factors)
+        return dot(w, w if coefficients is None else coefficients)
+
+    def _combine(self, factors: Floats) -> tuple[Floats, Floats | None]:
+        """Return a sum of the cuts, as a `Point` has it."""
         total = np.zeros(self.task.oracle.size_psi)
         for k in np.flatnonzero(factors):
             self.cuts[k].add_to(total, factors[k])
-        return total
+        if self.task.matrix is None:
+            return total, None
+        w = np.zeros(len(total))
+        for k in np.flatnonzero(factors):
+            w += factors[k] * self.images[k]
+        return w, total
 
-    def _cut_at(self, w: Floats) -> Point:
+    def _cut_at(self, w: Floats) -> tuple[Floats, Floats]:
         slacks, bounds = np.zeros((2, self.task.oracle.n_examples))
         total = np.zeros(len(w))
         # Threads take runs of examples and are drained in turn, so the sum has one order.
@@ -107,10 +120,12 @@ class OneSlack(Solver):
             # The working set may know a worse constraint than the search has just found.
             known = max(b - cut.dot(w) for b, cut in zip(self.bounds, self.cuts, strict=True))
             slacks += max(known - dot(shares, slacks), 0) / shares.sum()
-        return Point(w, dot(w, w), slacks, bounds)
+        return slacks, bounds
 
     def _add(self, vector: Floats, bound: float) -> None:
         self.cuts.append(SparseVector(vector))
+        if self.task.matrix is not None:
+            self.images.append(vector := self.task.image(vector))
         self.gram = np.pad(self.gram, (0, 1))
         products = np.zeros(len(self.cuts))
 
@@ -132,6 +147,7 @@ class OneSlack(Solver):
         kept = np.flatnonzero(self.idle <= MAX_IDLE)
         if len(kept) < len(self.cuts):
             self.cuts = [self.cuts[k] for k in kept]
+            self.images = self.images and [self.images[k] for k in kept]
             self.gram = self.gram[np.ix_(kept, kept)]
             self.bounds, self.alpha, self.marked_alpha, self.idle = (
                 column[kept] for column in (self.bounds, self.alpha, self.marked_alpha, self.idle)

@@ -1,4 +1,4 @@
-"""What the two cutting-plane solvers have in common."""
+"""What the solvers have in common."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.sweep import Sweep
 from svmstruct_py.engine import Task
-from svmstruct_py.objective import Objective
+from svmstruct_py.objective import Objective, dot
 from svmstruct_py.pool import Pool
 
 # α is capped even under the hard margin, this many times above the default C, so that
@@ -21,12 +21,25 @@ MIN_PIECE = 16
 
 @dataclass(frozen=True)
 class Point:
-    """Weights, and what a full pass of the search found there. `w` may be the solver's own."""
+    """Weights, and what a full pass of the search found there. `w` may be the solver's own.
+
+    Under a kernel, `w` has the rows' scores and `coefficients` is what the model keeps.
+    """
 
     w: Floats
     squared_norm: float
     slacks: Floats
     bounds: Floats
+    coefficients: Floats | None = None
+
+    @classmethod
+    def at(cls, w: Floats, coefficients: Floats | None, slacks: Floats, bounds: Floats) -> "Point":
+        squared_norm = dot(w, w if coefficients is None else coefficients)
+        return cls(w, squared_norm, slacks, bounds, coefficients)
+
+    def scaled(self, factor: float) -> tuple[Floats, Floats | None]:
+        """Return new copies of `w` and `coefficients`, times `factor`."""
+        return factor * self.w, None if self.coefficients is None else factor * self.coefficients
 
 
 class Solver(ABC):
@@ -57,8 +70,8 @@ class Solver(ABC):
     def n_constraints(self) -> int: ...
 
     @abstractmethod
-    def ray(self) -> tuple[float, Floats]:
-        """Return Σ β bound and Σ β ΔΨ, for β >= 0 the growth of α since the last call."""
+    def ray(self) -> tuple[float, float]:
+        """Return Σ β bound and ‖Σ β ΔΨ‖², for β >= 0 the growth of α since the last call."""
 
     def measure(self, w: Floats, sweeps: Sequence[Sweep] = ()) -> tuple[Floats, Floats]:
         """Search every example at `w`, on all threads; return the slacks and their bounds."""

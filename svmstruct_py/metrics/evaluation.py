@@ -1,6 +1,6 @@
 """The result of scoring predictions, and its text form."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,16 +46,22 @@ class Counts:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """`ratios` names measures that are not fractions although the others are."""
+
     measures: dict[str, float]
     tables: Sequence[Counts] = ()
+    ratios: Collection[str] = ()
+    note: str = ""
 
     def text(self) -> str:
         """Return the tables, then the measures. Fractions are shown as percentages."""
         width = max(map(len, self.measures), default=0)
-        fractions = all(0 <= value <= 1 for value in self.measures.values())
+        fractions = [name for name in self.measures if name not in self.ratios]
+        if not all(0 <= self.measures[name] <= 1 for name in fractions):
+            fractions = []
         summary = [
-            f"{name:<{width}}  " + (f"{100 * value:6.2f}%" if fractions else f"{value:.6g}")
+            f"{name:<{width}}  " + (f"{100 * value:6.2f}%" if name in fractions else f"{value:.6g}")
             for name, value in self.measures.items()
         ]
-        blocks = [*(table.lines() for table in self.tables), summary]
-        return "\n\n".join("\n".join(lines) for lines in blocks) + "\n"
+        blocks = [*(table.lines() for table in self.tables), summary, self.note.splitlines()]
+        return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"

@@ -5,13 +5,12 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
-from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
+from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.svmlight import Lines
 from svmstruct_py.engine import Engine, Examples
+from svmstruct_py.errors import UsageError
 from svmstruct_py.objective import Violation
 from svmstruct_py.options import Option
 from svmstruct_py.pool import Pool
@@ -29,7 +28,7 @@ class CompiledProblem(Problem[X, Y], Engine):
         return self.read_training(source, Pool(1))
 
     def init_model(self, examples: Examples) -> None:
-        self.prepare(examples, Violation(), Pool(1))
+        self.prepare(examples, Violation(), Pool(1), 0)
 
 
 class ExampleView(Sequence[tuple[Any, Any]]):
@@ -41,14 +40,6 @@ class ExampleView(Sequence[tuple[Any, Any]]):
     def __getitem__(self, index: Any) -> Any:
         chosen = range(len(self))[index]
         return self.example(chosen) if isinstance(chosen, int) else list(map(self.example, chosen))
-
-
-def used_rows(w: Floats, width: int) -> tuple[Mask, Floats]:
-    """Return which rows of a flat matrix are not all zero (always one at least), and those rows."""
-    matrix = w.reshape(-1, width)
-    kept: Mask = np.asarray((matrix != 0).any(axis=1))
-    kept[:1] |= not kept.any()
-    return kept, matrix.compress(kept, axis=0).ravel()
 
 
 def as_mapping(indices: Indices, values: Floats) -> dict[int, float]:
@@ -64,6 +55,16 @@ def require_format(source: Source, formats: Sequence[str]) -> None:
             f"this looks like {DESCRIPTIONS[found]}, "
             f"but the model is for {DESCRIPTIONS[formats[0]]}.",
         )
+
+
+def require_plain_rule(rule: Violation, what: str) -> None:
+    if rule != Violation():
+        raise UsageError(f"{what} needs --rescaling margin, without --squared-slacks.")
+
+
+def warn_of_costs(costs: Floats, loss: str) -> None:
+    if (costs != 1).any():
+        log.warning("cost is ignored, because --loss %s is over the whole sample.", loss)
 
 
 def warn_of_shared_slacks(source: Source, lines: Lines) -> None:

@@ -8,7 +8,7 @@ import pytest
 from support.reference import RULES, Chain, Classes, violation
 from svmstruct_py import Violation
 from svmstruct_py.cython_ext.chain_oracle import ChainOracle, Chains
-from svmstruct_py.cython_ext.multiclass_oracle import MulticlassOracle, class_scores
+from svmstruct_py.cython_ext.multiclass_oracle import MulticlassOracle
 from svmstruct_py.cython_ext.rows import FeatureRows
 
 ORDERS = [(0, 0), (1, 0), (1, 1), (2, 0), (2, 1), (3, 0), (3, 1)]
@@ -124,7 +124,7 @@ def test_vector_loops_at_every_width(n_labels):
     w = rng.normal(size=model.size)
     emission, transition = w[: 30 * n_labels], w[30 * n_labels :].reshape(n_labels, n_labels)
     unary = x @ emission.reshape(30, n_labels)
-    np.testing.assert_allclose(class_scores(rows_of(x), emission, n_labels), unary, atol=1e-12)
+    np.testing.assert_allclose(rows_of(x).scores(emission, n_labels), unary, atol=1e-12)
     found = np.empty(2, np.int32)
     chains_of(x, model).predict(w, 0, 1, found, None)
     assert tuple(found) == divmod((unary[0][:, None] + transition + unary[1]).argmax(), n_labels)

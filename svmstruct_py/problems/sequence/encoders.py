@@ -41,13 +41,15 @@ class Encoder:
         nodes = _rows(self.nodes, tokens, starts, pool)
         return Rows(nodes, None if self.edges is None else _rows(self.edges, tokens, starts, pool))
 
-    def size_psi(self, n_labels: int) -> int:
+    def n_linear_weights(self, n_labels: int) -> int:
+        """Count the weights after the nodes' table, which no kernel touches."""
         transitions: int = sum(n_labels ** (m + 1) for m in range(1, self.order + 1))
-        return len(self.nodes) * n_labels + len(self.edges or ()) * n_labels**2 + transitions
+        return len(self.edges or ()) * n_labels**2 + transitions
 
-    def keeping(self, nodes: Mask, edges: Mask) -> "Encoder":
+    def keeping(self, nodes: Mask | None, edges: Mask) -> "Encoder":
         kept_edges = None if self.edges is None else self.edges.keeping(edges)
-        return Encoder(self.nodes.keeping(nodes), kept_edges, self.order)
+        kept_nodes = self.nodes if nodes is None else self.nodes.keeping(nodes)
+        return Encoder(kept_nodes, kept_edges, self.order)
 
     def get_state(self) -> dict[str, Any]:
         state: dict[str, Any] = {"order": self.order, "has_edges": self.edges is not None}

@@ -1,5 +1,6 @@
 """The options of the sequence problem."""
 
+from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.options import Option
 from svmstruct_py.problems.base import MIN_COUNT
 from svmstruct_py.problems.sequence.layout import FORMATS
@@ -45,4 +46,5 @@ OPTIONS = (
         commands=READING,
     ),
     Option("strict", False, "Count only well-formed chunks.", commands=("evaluate",)),
+    *KERNEL_OPTIONS,
 )

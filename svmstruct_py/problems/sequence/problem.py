@@ -15,13 +15,15 @@ from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Examples, Task
 from svmstruct_py.errors import UsageError
+from svmstruct_py.kernels.kernel import check_kernel_options
+from svmstruct_py.kernels.spaces import Space, learn_space, restore_space, used_rows
 from svmstruct_py.labels import Label, Labels, align
 from svmstruct_py.limits import require_memory
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.metrics.sequences import score_sequences
 from svmstruct_py.objective import Scale, Violation
 from svmstruct_py.pool import Pool
-from svmstruct_py.problems.base import CompiledProblem, as_mapping, used_rows
+from svmstruct_py.problems.base import CompiledProblem, as_mapping
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens, corpus_in_memory, tokens_in_memory
 from svmstruct_py.problems.sequence.encoders import Encoder, Rows, learn_encoder
 from svmstruct_py.problems.sequence.files import read_batches, read_corpus
@@ -44,18 +46,20 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     layout: Layout
     labels: Labels
     encoder: Encoder
+    space: Space
     scheme: str | None
     labels_in_inputs: list[str]
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
+        check_kernel_options(self.settings)
         if self.settings["emission_order"] and self.settings["transition_order"] == 0:
             raise UsageError("--emission-order 1 needs --transition-order 1 or more.")
 
     def read_training(self, source: Source, pool: Pool) -> Corpus:
         return read_corpus(source, find_layout(source, self.settings), pool)[0]
 
-    def prepare(self, examples: Examples, rule: Violation, pool: Pool) -> Task:
+    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
         corpus = examples if isinstance(examples, Corpus) else corpus_in_memory(examples)
         self.layout = corpus.layout
         self.labels = Labels(corpus.labels.names, numeric=self.layout.format == "svmhmm")
@@ -64,7 +68,8 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         self.scheme = _find_scheme(self.labels, truth, corpus.starts)
         self.labels_in_inputs = _labels_among(corpus.tokens, self.labels)
         self.encoder, rows = learn_encoder(corpus, self.settings, pool)
-        self.size_psi = self.encoder.size_psi(len(self.labels))
+        self.space, embedding = learn_space(rows.nodes, self.settings, pool, seed)
+        rows, self.size_psi = rows._replace(nodes=embedding.rows), self._size()
         self.exact = not self.settings["beam"]
         require_memory(
             self.size_psi,
@@ -78,23 +83,25 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             counted(len(self.labels), "label") + (f" in {self.scheme}" if self.scheme else ""),
             counted(len(self.encoder.nodes) + len(self.encoder.edges or ()), "feature"),
         ]
-        variance = rows.nodes.variance() + (2 * rows.edges.variance() if rows.edges else 0)
+        variance = embedding.variance + (2 * rows.edges.variance() if rows.edges else 0)
         return Task(
             self._oracle(rows, corpus.starts, truth, rule, pool.threads),
             corpus.costs,
             Scale(1.0, 2 * variance, STRENGTH),
             self.exact,
             ", ".join(summary),
+            matrix=embedding.matrix,
+            width=len(self.labels),
         )
 
     def compact(self, w: Floats) -> Floats:
         n_labels = len(self.labels)
-        sizes = [len(self.encoder.nodes) * n_labels, len(self.encoder.edges or ()) * n_labels**2]
+        self.space, kept_nodes, w = self.space.compact(w, n_labels)
+        sizes = [self.space.size * n_labels, len(self.encoder.edges or ()) * n_labels**2]
         on_nodes, on_edges, transitions = np.split(w, np.cumsum(sizes))
-        kept_nodes, on_nodes = used_rows(on_nodes, n_labels)
         kept_edges, on_edges = used_rows(on_edges, n_labels**2)
         self.encoder = self.encoder.keeping(kept_nodes, kept_edges)
-        self.size_psi = self.encoder.size_psi(n_labels)
+        self.size_psi = self._size()
         return np.concatenate([on_nodes, on_edges, transitions])
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
@@ -143,6 +150,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             "scheme": self.scheme,
             "labels_in_inputs": self.labels_in_inputs,
             **self.encoder.get_state(),
+            **self.space.get_state(),
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
@@ -150,7 +158,8 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         self.labels = Labels(state["labels"], numeric=self.layout.format == "svmhmm")
         self.scheme, self.labels_in_inputs = state["scheme"], state["labels_in_inputs"]
         self.encoder = Encoder.from_state(state, self.layout)
-        if self.size_psi != self.encoder.size_psi(len(self.labels)):
+        self.space = restore_space(state, len(self.encoder.nodes))
+        if self.size_psi != self._size():
             raise ValueError("the weights do not fit the features")
 
     @cached_property
@@ -161,7 +170,12 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
 
     def _encode(self, x: Sequence[Any]) -> tuple[Rows, Indices]:
         tokens, starts = tokens_in_memory([x], self.layout)
-        return self.encoder.rows(tokens, starts, Pool(1)), starts
+        rows = self.encoder.rows(tokens, starts, Pool(1))
+        return rows._replace(nodes=self.space.features(rows.nodes)), starts
+
+    def _size(self) -> int:
+        n_labels = len(self.labels)
+        return self.space.size * n_labels + self.encoder.n_linear_weights(n_labels)
 
     def _chains(self, rows: Rows, starts: Indices) -> Chains:
         beam = min(self.settings["beam"], 2**62)
@@ -178,7 +192,9 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         self, tokens: Tokens, starts: Indices, w: Floats, pool: Pool, penalty: Floats | None
     ) -> Coded:
         self._require_lattice(starts, pool.threads, counting=False)
-        rows = self.encoder.rows(tokens, starts, pool)
+        nodes, edges = self.encoder.rows(tokens, starts, pool)
+        nodes, w = self.space.linearise(nodes, w, len(self.labels), pool)
+        rows = Rows(nodes, edges)
         codes = np.empty(len(tokens), np.int32)
         n = len(starts) - 1
 

@@ -66,7 +66,10 @@ def test_bad_cost_matrices(table, message, cli, write):
 
 
 def test_one_class_gets_a_warning_and_a_model(cli, write):
-    assert "only one class" in cli("learn", write("train", "3 1:1\n3 2:1\n"), "model").stderr
+    assert (
+        "only one class"
+        in cli("learn", "--problem", "multiclass", write("train", "3 1:1\n3 2:1\n"), "model").stderr
+    )
     assert cli("classify", "train", "model").stdout == "3 0\n3 0\n"
 
 

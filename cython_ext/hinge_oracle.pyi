@@ -1,0 +1,15 @@
+from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.cython_ext.oracle import Rule
+from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.cython_ext.scalar_oracle import ScalarOracle
+
+class HingeOracle(ScalarOracle):
+    def __init__(
+        self, rows: FeatureRows, signs: Floats, unit: float, bias: float, rule: Rule
+    ) -> None: ...
+
+class FreeBiasOracle(ScalarOracle):
+    intercept: float
+    def __init__(
+        self, rows: FeatureRows, signs: Floats, bounds: Floats, weights: Floats
+    ) -> None: ...

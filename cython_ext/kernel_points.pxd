@@ -1,0 +1,25 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from svmstruct_py.cython_ext.rows cimport FeatureRows, Table
+
+
+cdef enum Kind:
+    POLYNOMIAL
+    RBF
+    SIGMOID
+
+
+@cython.final
+cdef class Points:
+    cdef readonly FeatureRows rows
+    cdef readonly bint definite
+    cdef Table table
+    cdef const double[::1] squared_norms
+    cdef Kind kind
+    cdef int64_t degree
+    cdef double gamma, coef0
+
+    cdef void apply(
+        self, double* products, int64_t count, int64_t row, const double* squared_norms
+    ) noexcept nogil

@@ -1,0 +1,15 @@
+from svmstruct_py.cython_ext.arrays import Mask
+from svmstruct_py.cython_ext.oracle import Rule
+from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.cython_ext.scalar_oracle import ScalarOracle
+from svmstruct_py.cython_ext.table_loss import TableLoss
+
+class SampleOracle(ScalarOracle): ...
+
+class TableOracle(SampleOracle):
+    def __init__(
+        self, rows: FeatureRows, positive: Mask, bias: float, loss: TableLoss, rule: Rule
+    ) -> None: ...
+
+class AveragePrecisionOracle(SampleOracle):
+    def __init__(self, rows: FeatureRows, positive: Mask) -> None: ...

@@ -1,0 +1,41 @@
+"""Which built-in problem a file is for."""
+
+import numpy as np
+
+from svmstruct_py.data_formats import svmlight
+from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.errors import UsageError
+from svmstruct_py.labels import Labels
+from svmstruct_py.pool import Pool
+
+PROBLEM_OF_FORMAT = {"conll": "sequence", "conllu": "sequence"}
+
+
+def infer_problem(source: Source, pool: Pool) -> str:
+    found = sniff(source)
+    if found is None:
+        raise source.error(None, "the file has no examples.")
+    if found == "svmhmm":
+        raise UsageError(
+            f"{source.name} has qid, so it may hold sequences or rankings. "
+            "Say which with --problem sequence or --problem rank."
+        )
+    if found in ("svmlight", "multilabel"):
+        return _by_labels(svmlight.preview_all(source, pool.map))
+    if found not in PROBLEM_OF_FORMAT:
+        raise source.error(
+            first_data_line(source),
+            f"this looks like {DESCRIPTIONS[found]}, which no built-in problem reads.",
+            "They read CoNLL, CoNLL-U, SVM-light and SVM-hmm files. --problem overrides.",
+        )
+    return PROBLEM_OF_FORMAT[found]
+
+
+def _by_labels(lines: svmlight.Lines) -> str:
+    """One list among single labels is more likely a slip, which the reader will name."""
+    names = lines.labels.names
+    n_lists = np.array(["," in name for name in names])[lines.labels.codes].sum()
+    if n_lists + ("" in names) > 1:
+        return "multilabel"
+    return "binary" if len(Labels(names, numeric=True)) <= 2 else "multiclass"

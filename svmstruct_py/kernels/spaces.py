@@ -1,0 +1,189 @@
+"""Where a problem's input rows live, so that its oracle and decoder need not know of kernels.
+
+A problem's w starts with a table: a row for each dimension of the space, and a column
+for each label. The rest of w is always linear.
+"""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
+from svmstruct_py.cython_ext.kernel_points import Points
+from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats.records import Vectors
+from svmstruct_py.errors import InputError
+from svmstruct_py.kernels.kernel import CACHE_MEGABYTES, Kernel
+from svmstruct_py.kernels.matrix import KernelMatrix
+from svmstruct_py.limits import available_memory, require_memory
+from svmstruct_py.pool import Pool
+
+log = logging.getLogger(__name__)
+
+VARIANCE_SAMPLE = 500
+# Directions of the landmarks' matrix this far below the largest are rounding, or negative.
+LEAST_EIGENVALUE = 1e-10
+ROWS_A_PRODUCT = 4096
+LARGEST_KERNEL_VALUE = 1e100
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """The training rows as an oracle sees them.
+
+    Under an exact kernel they are the identity, so the table that the oracle reads is the
+    rows' scores: `matrix` times the table of coefficients.
+    """
+
+    rows: FeatureRows
+    variance: float
+    matrix: KernelMatrix | None = None
+
+
+@dataclass(frozen=True)
+class Space:
+    """The linear space: a dimension is a feature."""
+
+    size: int
+
+    def features(self, rows: FeatureRows) -> FeatureRows:
+        """Return the rows' coordinates, whose products with the table are their scores."""
+        return rows
+
+    def linearise(
+        self, rows: FeatureRows, w: Floats, width: int, pool: Pool
+    ) -> tuple[FeatureRows, Floats]:
+        """Return rows and weights that score as `features` and w do, in less memory."""
+        return rows, w
+
+    def compact(self, w: Floats, width: int) -> tuple["Space", Mask | None, Floats]:
+        """Drop the table's empty rows. Return the space, the features kept (None: all), and w."""
+        kept, table = used_rows(w[: self.size * width], width)
+        return Space(int(kept.sum())), kept, np.concatenate([table, w[self.size * width :]])
+
+    def get_state(self) -> dict[str, Any]:
+        return {}
+
+
+@dataclass(frozen=True)
+class KernelSpace(Space):
+    """A dimension is the kernel with one support vector, or, until `compact`, a mixture of them."""
+
+    kernel: Kernel
+    support: Points
+    mixtures: Floats | None = None
+
+    def features(self, rows: FeatureRows, pool: Pool | None = None) -> FeatureRows:
+        matrix = KernelMatrix(Points(rows, self.kernel), pool or Pool(1), targets=self.support)
+        values = np.empty((rows.n_rows, self.size))
+        for at in range(0, rows.n_rows, ROWS_A_PRODUCT):
+            block = matrix.rows(np.arange(at, min(at + ROWS_A_PRODUCT, rows.n_rows)))
+            values[at : at + len(block)] = block if self.mixtures is None else block @ self.mixtures
+        indices = np.tile(np.arange(self.size, dtype=np.int32), rows.n_rows)
+        offsets = np.arange(rows.n_rows + 1) * self.size
+        return FeatureRows(offsets, indices, values.ravel(), self.size)
+
+    def linearise(
+        self, rows: FeatureRows, w: Floats, width: int, pool: Pool
+    ) -> tuple[FeatureRows, Floats]:
+        matrix = KernelMatrix(self.support, pool, targets=Points(rows, self.kernel))
+        try:
+            scores = matrix.combine(self._coefficients(w, width))
+        except OverflowError:
+            raise _overflow() from None
+        return _identity(rows.n_rows), np.concatenate([scores.ravel(), w[self.size * width :]])
+
+    def compact(self, w: Floats, width: int) -> tuple[Space, None, Floats]:
+        kept, table = used_rows(self._coefficients(w, width).ravel(), width)
+        support = Points(_take(self.support.rows, np.flatnonzero(kept)), self.kernel)
+        space = KernelSpace(support.rows.n_rows, self.kernel, support)
+        return space, None, np.concatenate([table, w[self.size * width :]])
+
+    def get_state(self) -> dict[str, Any]:
+        indptr, indices, values = self.support.rows.arrays()
+        return {
+            "kernel": asdict(self.kernel),
+            "support.indptr": indptr,
+            "support.indices": indices,
+            "support.values": values,
+            "mixtures": self.mixtures,
+        }
+
+    def _coefficients(self, w: Floats, width: int) -> Floats:
+        table = w[: self.size * width].reshape(-1, width)
+        return table if self.mixtures is None else self.mixtures @ table
+
+
+def learn_space(
+    rows: FeatureRows, settings: Mapping[str, Any], pool: Pool, seed: int
+) -> tuple[Space, Embedding]:
+    if settings["kernel"] == "linear":
+        return Space(rows.n_features), Embedding(rows, rows.variance())
+    kernel = Kernel.fitted(settings, rows)
+    log.info("Kernel: %s", kernel)
+    points = Points(rows, kernel)
+    diagonal = points.diagonal()
+    if not np.abs(diagonal).max() < LARGEST_KERNEL_VALUE:
+        raise _overflow()
+    if settings["low_rank"]:
+        space = _low_rank_space(rows, kernel, settings["low_rank"], pool, seed)
+        features = space.features(rows, pool)
+        return space, Embedding(features, features.variance())
+
+    megabytes = CACHE_MEGABYTES if settings["cache_size"] is None else settings["cache_size"]
+    matrix = KernelMatrix(points, pool, min(1e6 * megabytes, available_memory() / 3))
+    sample = np.unique(np.linspace(0, rows.n_rows - 1, VARIANCE_SAMPLE).astype(np.int64))
+    spread = diagonal[sample].mean() - matrix.columns(sample).rows(sample).mean()
+    variance = float(max(spread, np.abs(diagonal).mean() / 1000))
+    embedding = Embedding(_identity(rows.n_rows), variance, matrix)
+    return KernelSpace(rows.n_rows, kernel, points), embedding
+
+
+def restore_space(state: Mapping[str, Any], n_features: int) -> Space:
+    if "kernel" not in state:
+        return Space(n_features)
+    kernel, mixtures = Kernel(**state["kernel"]), state["mixtures"]
+    arrays = (state[f"support.{name}"] for name in ("indptr", "indices", "values"))
+    support = Points(FeatureRows(*arrays, n_features), kernel)  # type: ignore[call-arg]
+    size = support.rows.n_rows if mixtures is None else mixtures.shape[1]
+    return KernelSpace(size, kernel, support, mixtures)
+
+
+def used_rows(w: Floats, width: int) -> tuple[Mask, Floats]:
+    """Return which rows of a flat matrix are not all zero (always one at least), and those rows."""
+    matrix = w.reshape(-1, width)
+    kept: Mask = np.asarray((matrix != 0).any(axis=1))
+    kept[:1] |= not kept.any()
+    return kept, matrix.compress(kept, axis=0).ravel()
+
+
+def _low_rank_space(
+    rows: FeatureRows, kernel: Kernel, rank: int, pool: Pool, seed: int
+) -> KernelSpace:
+    """Take an orthonormal basis for the span of some random rows (Williams and Seeger 2001)."""
+    rank = min(rank, rows.n_rows)
+    require_memory(2 * rank * (rows.n_rows + 2 * rank), "the low-rank kernel", "Lower --low-rank.")
+    chosen = np.sort(np.random.default_rng(seed).choice(rows.n_rows, rank, replace=False))
+    landmarks = Points(_take(rows, chosen), kernel)
+    values, vectors = np.linalg.eigh(KernelMatrix(landmarks, pool).rows(np.arange(rank)))
+    kept = values > LEAST_EIGENVALUE * np.abs(values).max()
+    if not kept.any():
+        hint = "Raise --low-rank, or change --coef0."
+        raise InputError("the kernel gives none of the chosen rows a length.", hint=hint)
+    return KernelSpace(int(kept.sum()), kernel, landmarks, vectors[:, kept] / np.sqrt(values[kept]))
+
+
+def _identity(size: int) -> FeatureRows:
+    return FeatureRows(np.arange(size + 1), np.arange(size, dtype=np.int32), None, size)
+
+
+def _take(rows: FeatureRows, chosen: Indices) -> FeatureRows:
+    taken = Vectors(*rows.arrays()).take(chosen)  # type: ignore[arg-type]
+    return FeatureRows(taken.indptr, taken.ids.astype(np.int32), taken.values, rows.n_features)
+
+
+def _overflow() -> InputError:
+    return InputError("the kernel overflowed.", hint="Lower --gamma or --degree.")

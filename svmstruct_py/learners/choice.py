@@ -1,0 +1,39 @@
+"""Which solver a task gets."""
+
+from svmstruct_py.engine import Task
+from svmstruct_py.errors import UsageError
+from svmstruct_py.learners.coordinate import LinearCoordinate
+from svmstruct_py.learners.handover import Handover
+from svmstruct_py.learners.kernel_coordinate import KernelCoordinate
+from svmstruct_py.learners.kernel_n_slack import KernelNSlack
+from svmstruct_py.learners.n_slack import NSlack
+from svmstruct_py.learners.one_slack import OneSlack
+from svmstruct_py.learners.solver import Solver
+from svmstruct_py.objective import Objective
+from svmstruct_py.pool import Pool
+
+# By name: the linear solver, and the one for a kernel.
+SOLVERS: dict[str, tuple[type[Solver], type[Solver]]] = {
+    "n-slack": (NSlack, KernelNSlack),
+    "1-slack": (OneSlack, OneSlack),
+    "coordinate": (LinearCoordinate, KernelCoordinate),
+}
+
+
+def create_solver(
+    name: str | None, task: Task, objective: Objective, pool: Pool, seed: int
+) -> Solver:
+    if name == "coordinate" and task.margins is None:
+        raise UsageError(
+            "--solver coordinate needs one constraint an example, as in binary with --loss hinge, "
+            "margin rescaling and linear slacks."
+        )
+    chosen = name or _fastest(task, objective)
+    solver = SOLVERS[chosen][task.matrix is not None](task, objective, pool, seed)
+    return solver if name or chosen == "1-slack" else Handover(solver)
+
+
+def _fastest(task: Task, objective: Objective) -> str:
+    if task.margins is not None:
+        return "coordinate"
+    return "1-slack" if task.large_cuts and not objective.rule.squared else "n-slack"

@@ -1,0 +1,57 @@
+"""Measures for two classes. A measure with nothing to count is 0."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats, Mask
+from svmstruct_py.labels import Label
+from svmstruct_py.metrics.classes import count_labels
+from svmstruct_py.metrics.evaluation import Evaluation
+from svmstruct_py.metrics.orderings import Ordering
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """`truth` and `predicted` mark the positives. A class that never occurs has no name."""
+
+    negative: Label | None
+    positive: Label | None
+    truth: Mask
+    predicted: Mask
+    scores: Floats
+
+
+def score_binary(outcomes: Outcomes, beta: float | None, k: int | None) -> Evaluation:
+    """Ties in score count as they would on average in a random order, except in AP."""
+    truth, n = outcomes.truth.astype(np.float64), len(outcomes.truth)
+    names = [
+        role if name is None else f"{name} ({role})"
+        for name, role in ((outcomes.negative, "negative"), (outcomes.positive, "positive"))
+    ]
+    counts = count_labels(names, truth.astype(np.int32), outcomes.predicted.astype(np.int32))
+    (n_negatives, n_positives), n_predicted = counts.gold.tolist(), counts.predicted[1]
+    ordering = Ordering.of(outcomes.scores, np.array([0, n]))
+
+    def hits(depth: int) -> float:
+        return float(ordering.discounted(truth, np.ones(depth))[0])
+
+    rows_below = ordering.discounted(truth, np.arange(n - 1.0, -1, -1))[0]
+    right_pairs = rows_below - n_positives * (n_positives - 1) / 2
+    measures = {
+        "accuracy": counts.correct.sum() / n,
+        "precision": counts.precision()[1],
+        "recall": counts.recall()[1],
+        "f1": counts.f1()[1],
+        "prbep": hits(n_positives) / max(n_positives, 1),
+        "roc_area": right_pairs / (n_positives * n_negatives) if n_positives * n_negatives else 0,
+        "average_precision": ordering.average_precision(truth)[0],
+    }
+    if beta is not None:
+        weight = beta**2 * n_positives + n_predicted
+        measures["f_beta"] = (1 + beta**2) * counts.correct[1] / (weight or 1)
+    if k is not None:
+        measures["precision_at_k"] = hits(k) / k
+        measures["recall_at_k"] = hits(k) / max(n_positives, 1)
+        measures["lift"] = measures["recall_at_k"] * n / k
+    return Evaluation({name: float(value) for name, value in measures.items()}, [counts], {"lift"})

@@ -1,0 +1,49 @@
+"""Rows in the order of their scores, within groups. Rows that tie form one step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats, Indices
+
+
+@dataclass(frozen=True)
+class Ordering:
+    """Steps run from each group's best score down. A step holds the ranks `above` to `through`."""
+
+    starts: Indices  # of the groups, among the rows
+    order: Indices
+    firsts: Indices  # of the steps, in `order`
+    groups: Indices
+    above: Indices
+    through: Indices
+
+    @classmethod
+    def of(cls, scores: Floats, starts: Indices) -> "Ordering":
+        groups = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        order = np.lexsort((-scores, groups))
+        is_first = np.append(True, scores[order][1:] != scores[order][:-1])
+        is_first[starts[:-1]] = True
+        firsts = np.flatnonzero(is_first)
+        groups = groups[firsts]
+        ends = np.append(firsts[1:], len(scores))
+        return cls(starts, order, firsts, groups, firsts - starts[groups], ends - starts[groups])
+
+    def by_step(self, values: Floats) -> Floats:
+        return np.add.reduceat(values[self.order], self.firsts)
+
+    def by_group(self, by_step: Floats) -> Floats:
+        return np.asarray(np.bincount(self.groups, by_step), np.float64)
+
+    def discounted(self, values: Floats, discounts: Floats) -> Floats:
+        """Sum each group's values, each times its rank's discount. Ties share their ranks."""
+        totals = np.append(0, np.cumsum(discounts))
+        shares = totals.take(self.through, mode="clip") - totals.take(self.above, mode="clip")
+        return self.by_group(self.by_step(values) * shares / (self.through - self.above))
+
+    def average_precision(self, relevant: Floats) -> Floats:
+        """The mean, over a group's relevant rows, of the precision through their step; else 0."""
+        hits = self.by_step(relevant)
+        totals = self.by_group(hits)
+        so_far = np.cumsum(hits) - (np.cumsum(totals) - totals)[self.groups]
+        return self.by_group(hits * so_far / self.through) / np.maximum(totals, 1)

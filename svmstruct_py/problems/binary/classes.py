@@ -1,0 +1,119 @@
+"""Which of two classes is positive, in training and in a pair of files to be scored."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Indices, Mask
+from svmstruct_py.data_formats.errors import quote
+from svmstruct_py.data_formats.label_lines import read_predictions
+from svmstruct_py.data_formats.records import Coded
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.data_formats.svmlight import NUMBER, Lines, check_classes
+from svmstruct_py.errors import InputError
+from svmstruct_py.labels import Label, Labels
+from svmstruct_py.metrics.binary import Outcomes
+
+log = logging.getLogger(__name__)
+
+TOO_MANY = "Give --problem multiclass."
+
+
+@dataclass(frozen=True)
+class Classes:
+    """A class that the data lacks is None."""
+
+    negative: Label | None
+    positive: Label | None
+
+    @classmethod
+    def of(cls, names: Iterable[Label], positive: str | None) -> "Classes":
+        """The later of two classes is positive. One alone is, unless it is a number up to 0."""
+        labels = Labels(names, numeric=True)
+        if len(labels) > 2:
+            raise InputError(f"binary needs two classes, not {len(labels):,}.", hint=TOO_MANY)
+        first, last = labels.names[0], labels.names[-1]
+        if positive is None:
+            is_negative = NUMBER.fullmatch(str(last)) and float(last) <= 0
+            if len(labels) == 1:
+                return cls(last, None) if is_negative else cls(None, last)
+            return cls(first, last)
+        if labels.unseen([positive]):
+            if len(labels) == 1:
+                return cls(last, None)
+            known = f"{quote(str(first))} and {quote(str(last))}"
+            raise InputError(f"--positive is {quote(positive)}, but the classes are {known}.")
+        if labels.key(positive) == labels.key(first):
+            first, last = last, first
+        return cls(first if len(labels) == 2 else None, last)
+
+    @cached_property
+    def labels(self) -> Labels:
+        names = [name for name in (self.negative, self.positive) if name is not None]
+        if not names:
+            raise ValueError("there is no class")
+        return Labels(names, numeric=True)
+
+    def is_positive(self, labels: Coded) -> Mask:
+        names = [] if self.positive is None else [self.positive]
+        return np.asarray(Labels(names, numeric=True).encode(labels) == 0)
+
+    def decode(self, is_positive: Mask) -> Coded:
+        """With one class, that class is always the answer."""
+        names = self.labels.names * 2 if len(self.labels) == 1 else [self.negative, self.positive]
+        return Coded(is_positive.astype(np.int32), names)
+
+
+def check_two_classes(
+    source: Source, labels: Coded, numbers: Indices, known: Iterable[Label] = ()
+) -> None:
+    """Name the first line whose class is a third. The names are in the order of their lines."""
+    key = Labels([], numeric=True).key
+    seen = set(map(key, known))
+    for code, name in enumerate(labels.names):
+        seen.add(key(name))
+        if len(seen) > 2:
+            line = numbers[np.argmax(labels.codes == code)]
+            raise source.error(line, f"{quote(name)} is a third class; binary has two.", TOO_MANY)
+
+
+def read_outcomes(
+    source: Source, gold: Source, lines: Lines, trained: Classes | None, positive: str | None
+) -> Outcomes:
+    """A line is a label and a score, a label, a score, or multiclass's label and two scores."""
+    check_two_classes(gold, lines.labels, lines.numbers)
+    found = read_predictions(source, gold, lines.numbers)
+    names = [*(trained.labels.names if trained else ()), *lines.labels.names]
+    only_scores = not found.n_scores and not all(map(_may_be_class, found.labels.names))
+    if not only_scores:
+        check_classes(source, found.labels, found.numbers, required=True)
+        check_two_classes(source, found.labels, found.numbers, lines.labels.names)
+        names += found.labels.names
+    if len(Labels(names, numeric=True)) > 2:
+        names = names[len(trained.labels) if trained else 0 :]
+    classes = Classes.of(names, positive)
+    truth = classes.is_positive(lines.labels)
+    if truth.all() or not truth.any():
+        log.warning("%s has one class, so the measures that need both are 0.", gold.name)
+    if only_scores:
+        scores = found.column(0)
+        return Outcomes(classes.negative, classes.positive, truth, scores > 0, scores)
+
+    predicted = classes.is_positive(found.labels)
+    if found.n_scores > 2:
+        message = f"the line has {found.n_scores} scores, so it is not for two classes."
+        raise source.error(found.numbers[0], message, "Give --problem or --model, as in training.")
+    scores = found.column(found.n_scores) if found.n_scores else predicted.astype(np.float64)
+    if found.n_scores == 2:
+        scores -= found.column(1)
+    # The scores are for the class that was positive in training, which the labels reveal.
+    if np.sum((scores > 0) & ~predicted) + np.sum((scores < 0) & predicted) > len(scores) / 2:
+        scores = -scores
+    return Outcomes(classes.negative, classes.positive, truth, predicted, scores)
+
+
+def _may_be_class(text: str) -> bool:
+    return not NUMBER.fullmatch(text) or float(text).is_integer()

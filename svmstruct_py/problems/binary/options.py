@@ -1,0 +1,62 @@
+"""The options of the binary problem."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from svmstruct_py.errors import UsageError
+from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
+from svmstruct_py.options import Option
+from svmstruct_py.problems.base import MIN_COUNT
+from svmstruct_py.problems.bias import BIAS_VALUE, bias_value
+
+AT_K = ("precision-at-k", "recall-at-k", "lift")
+BY_SORTING = ("roc-area", "average-precision")
+LOSSES = ("hinge", "error-rate", "zero-one", "f1", "f-beta", "prbep", *AT_K, *BY_SORTING)
+# Stands in a model's settings for a function given from Python.
+OWN_LOSS = "own"
+MEASURING = ("learn", "evaluate")
+
+OPTIONS = (
+    Option("loss", "hinge", "All but hinge are over the whole sample.", choices=LOSSES),
+    Option("beta", None, "Of f-beta: the weight of recall.", kind=float, commands=MEASURING),
+    Option(
+        "k",
+        None,
+        "Of precision-at-k, recall-at-k and lift: how many of the best scores count.",
+        kind=int,
+        minimum=1,
+        commands=MEASURING,
+    ),
+    Option("cost_factor", 1.0, "Multiplies the positives' costs under the hinge loss.", minimum=0),
+    Option("bias", "regularised", "The intercept.", choices=("regularised", "free", "none")),
+    BIAS_VALUE,
+    Option("positive", None, "The positive class (default: the later).", commands=MEASURING),
+    MIN_COUNT,
+    *KERNEL_OPTIONS,
+)
+
+
+def check_options(settings: Mapping[str, Any]) -> None:
+    """Refuse what no command can use."""
+    bias_value(settings)
+    if settings["beta"] is not None and not 1e-6 <= settings["beta"] <= 1e6:
+        raise UsageError("--beta must be between 1e-6 and 1e6.")
+    if settings["loss"] != "hinge" and settings["bias"] == "free":
+        raise UsageError("--bias free needs --loss hinge.")
+    if settings["loss"] != "hinge" and settings["cost_factor"] != 1:
+        raise UsageError("--cost-factor needs --loss hinge.")
+
+
+def check_training_options(settings: Mapping[str, Any]) -> None:
+    """`evaluate` takes --beta and --k whatever the loss, but training would ignore them."""
+    if (settings["loss"] == "f-beta") != (settings["beta"] is not None):
+        raise UsageError("--loss f-beta and --beta need each other.")
+    if settings["k"] is not None and settings["loss"] not in AT_K:
+        raise UsageError(f"--k needs --loss {', '.join(AT_K[:-1])} or {AT_K[-1]}.")
+
+
+def depth(settings: Mapping[str, Any], n_positives: int, n_rows: int) -> int | None:
+    """Return k for a sample, if the loss or the options give one."""
+    defaults = dict(zip(AT_K, (n_positives // 2, 2 * n_positives, n_rows // 10), strict=True))
+    k = settings["k"] or defaults.get(settings["loss"])
+    return None if k is None else min(max(int(k), 1), n_rows)

@@ -1,0 +1,153 @@
+"""One of two labels for each vector. w is the features, then the bias."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats, Mask
+from svmstruct_py.cython_ext.hinge_oracle import HingeOracle
+from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.label_lines import format_labels
+from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.engine import Examples, Task
+from svmstruct_py.errors import HookError, InputError, UsageError
+from svmstruct_py.features.ids import vectors_in_memory
+from svmstruct_py.labels import Label
+from svmstruct_py.metrics.binary import score_binary
+from svmstruct_py.metrics.evaluation import Evaluation
+from svmstruct_py.objective import Violation
+from svmstruct_py.pool import Pool
+from svmstruct_py.problems.base import as_mapping, warn_of_costs
+from svmstruct_py.problems.bias import bias_value
+from svmstruct_py.problems.binary import options, tasks
+from svmstruct_py.problems.binary.classes import Classes, check_two_classes, read_outcomes
+from svmstruct_py.problems.binary.own_loss import LossFunction, list_losses
+from svmstruct_py.problems.vectors import (
+    LabelledVectors,
+    VectorProblem,
+    labelled_vectors,
+    read_classes,
+    vectors_to_classify,
+)
+
+
+class BinaryProblem(VectorProblem[Any, Label]):
+    """The Python hooks are those of the hinge loss, for which an example is one vector."""
+
+    name = "binary"
+    options = options.OPTIONS
+
+    classes: Classes | None = None
+    own_loss: LossFunction | None = None
+
+    def __init__(self, **settings: Any) -> None:
+        loss = settings.get("loss")
+        is_own = callable(loss) or (isinstance(loss, str) and loss == options.OWN_LOSS)
+        super().__init__(**settings | ({"loss": None} if is_own else {}))
+        if is_own:
+            self.settings["loss"], self.own_loss = (
+                options.OWN_LOSS,
+                loss if callable(loss) else None,
+            )
+        options.check_options(self.settings)
+        self.bias = bias_value(self.settings)
+
+    def layout(self) -> tuple[int, int]:
+        return 1, 1
+
+    def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
+        options.check_training_options(self.settings)
+        lines = read_classes(source, pool)
+        check_two_classes(source, lines.labels, lines.numbers)
+        return labelled_vectors(source, lines)
+
+    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
+        options.check_training_options(self.settings)
+        examples = LabelledVectors.of(examples)
+        self.classes = classes = Classes.of(examples.labels.names, self.settings["positive"])
+        classes.labels.warn_if_alone()
+        positive = classes.is_positive(examples.labels)
+        embedding = self.embed(examples.vectors, pool, seed)
+        counts = [counted(len(examples), "example")]
+        if positive.any():
+            counts.append(f"{positive.sum():,} positive ({quote(str(classes.positive))})")
+        sample = tasks.Sample(embedding, positive, self.bias, rule, self.summary(*counts))
+        if self.settings["loss"] != "hinge" and len(classes.labels) > 1:
+            warn_of_costs(examples.costs, self.settings["loss"])
+            return self._sample_task(sample)
+        costs = examples.costs * np.where(positive, self.settings["cost_factor"], 1)
+        if not costs.any():
+            raise InputError("every example has cost 0.")
+        return tasks.hinge_task(sample, costs, self.settings["bias"] == "free")
+
+    def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        return self._decide(vectors_in_memory(inputs), w, pool)[0].tolist()
+
+    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
+        for vectors in vectors_to_classify(source, self._classes.labels):
+            yield format_labels(*self._decide(vectors, w, pool))
+
+    def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
+        lines = read_classes(gold, Pool(1))
+        outcomes = read_outcomes(predictions, gold, lines, self.classes, self.settings["positive"])
+        k = options.depth(self.settings, int(outcomes.truth.sum()), len(lines))
+        return score_binary(outcomes, self.settings["beta"], k)
+
+    def psi(self, x: Any, y: Label) -> dict[int, float]:
+        (numbers, values), factor = self.row(x).entries(), tasks.WRONG / 2 * self._signs(y)[0]
+        indices = np.append(numbers, self.size_psi - 1).astype(np.int64)
+        return as_mapping(indices, factor * np.append(values, self._intercept_factor))
+
+    def loss(self, y: Label, candidate: Label) -> float:
+        if self.settings["loss"] != "hinge":
+            raise HookError("a loss over the whole sample has no value for one example.")
+        return tasks.WRONG * float(self._signs(y)[0] != self._signs(candidate)[0])
+
+    def find_most_violated_constraint_general(
+        self, x: Any, y: Label, w: Floats, violation: Violation
+    ) -> Label:
+        signs = self._signs(y)
+        oracle = HingeOracle(self.row(x), signs, tasks.WRONG, self._intercept_factor, violation)
+        is_wrong = oracle.most_violated(0, w)[3] > 0
+        label: Label = self._classes.decode((signs > 0) != is_wrong).tolist()[0]
+        return label
+
+    def get_state(self) -> dict[str, Any]:
+        classes = self._classes
+        return {"negative": classes.negative, "positive": classes.positive, **super().get_state()}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self.classes = Classes(state["negative"], state["positive"])
+        super().set_state(state)
+
+    @property
+    def _classes(self) -> Classes:
+        assert self.classes is not None
+        return self.classes
+
+    @property
+    def _intercept_factor(self) -> float:
+        return 1.0 if self.settings["bias"] == "free" else self.bias
+
+    def _signs(self, y: Label) -> Floats:
+        self._classes.labels.encode_known([y])
+        return np.where(self._classes.is_positive(Coded.of([y])), 1.0, -1.0)
+
+    def _sample_task(self, sample: tasks.Sample) -> Task:
+        name, counts = self.settings["loss"], sample.counts
+        if name == options.OWN_LOSS:
+            if self.own_loss is None:
+                raise UsageError("a loss of your own is a function, given to learn() in Python.")
+            return tasks.table_task(sample, *list_losses(self.own_loss, *counts))
+        if name in options.BY_SORTING:
+            return tasks.with_break_even_bias(tasks.sorting_task(sample, name), sample)
+        k = options.depth(self.settings, counts[0], sum(counts))
+        task = tasks.table_task(sample, *tasks.named_loss(name, *counts, self.settings["beta"], k))
+        return tasks.with_break_even_bias(task, sample) if name == "prbep" else task
+
+    def _decide(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[Coded, Floats]:
+        scores = self.scores(vectors, w, pool) + self._intercept_factor * w[-1]
+        is_positive: Mask = scores[:, 0] > 0
+        return self._classes.decode(is_positive), scores

@@ -1,0 +1,59 @@
+"""Which pairs of labels get a weight, and the search that they allow."""
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Codes, Floats, Mask
+from svmstruct_py.cython_ext.forest import Forest
+from svmstruct_py.cython_ext.label_search import LabelSearch
+from svmstruct_py.cython_ext.subsets import MOST_LABELS, Subsets
+from svmstruct_py.errors import InputError
+
+PAIRS = ("all", "tree", "none")
+FEW_LABELS = 16
+
+
+def choose_search(pairs: str | None, truth: Mask) -> LabelSearch:
+    n_labels = truth.shape[1]
+    pairs = pairs or ("all" if n_labels <= FEW_LABELS else "tree")
+    if pairs == "all" and n_labels > MOST_LABELS:
+        raise InputError(
+            f"--pairs all tries every set, so it takes at most {MOST_LABELS} labels, "
+            f"and there are {n_labels:,}.",
+            hint="Give --pairs tree.",
+        )
+    edges = chow_liu_tree(truth) if pairs == "tree" else np.zeros((0, 2), np.int32)
+    return search_for(n_labels, None if pairs == "all" else edges)
+
+
+def search_for(n_labels: int, forest: Codes | None) -> LabelSearch:
+    return Subsets(n_labels) if forest is None else Forest(n_labels, forest)
+
+
+def chow_liu_tree(truth: Mask) -> Codes:
+    """Return the spanning tree with the most mutual information, from the leaves up.
+
+    Prim's algorithm needs one row of the matrix at a time, so the matrix is never held.
+    """
+    n_labels, totals = truth.shape[1], truth.sum(axis=0).astype(np.float64)
+    closest, parents = np.full(n_labels, -np.inf), np.zeros(n_labels, np.int32)
+    outside, edges = np.ones(n_labels, bool), []
+    label = int(totals.argmax())
+    for _ in range(n_labels - 1):
+        outside[label] = False
+        both = truth[truth[:, label]].sum(axis=0)
+        information = _mutual_information(both, totals[label], totals, len(truth))
+        parents[outside & (information > closest)] = label
+        closest = np.maximum(closest, information)
+        label = int(np.where(outside, closest, -np.inf).argmax())
+        edges.append((label, parents[label]))
+    return np.array(edges[::-1], np.int32).reshape(-1, 2)
+
+
+def _mutual_information(both: Floats, own: float, others: Floats, n: int) -> Floats:
+    """Times n, and rounded so that the platform's logarithm does not decide ties."""
+
+    def entropy(*counts: Floats | float) -> Floats:
+        return np.asarray(-sum(count * np.log(np.maximum(count, 1) / n) for count in counts))
+
+    joint = entropy(both, own - both, others - both, n - own - others + both)
+    return np.round(entropy(own, n - own) + entropy(others, n - others) - joint, 6)

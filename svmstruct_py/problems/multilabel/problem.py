@@ -1,0 +1,179 @@
+"""A set of labels for each vector, learned jointly (Finley and Joachims 2008) or one by one."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats, Mask
+from svmstruct_py.cython_ext.forest import Forest
+from svmstruct_py.cython_ext.label_search import LabelSearch
+from svmstruct_py.cython_ext.label_set_oracle import LabelSetOracle, LabelSets
+from svmstruct_py.data_formats import svmlight
+from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.label_lines import format_label_sets, read_predictions
+from svmstruct_py.data_formats.label_lists import read_label_lists
+from svmstruct_py.data_formats.records import Vectors
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.engine import Examples, Task, Tasks
+from svmstruct_py.errors import HookError, InputError, UsageError
+from svmstruct_py.features.ids import vectors_in_memory
+from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
+from svmstruct_py.kernels.spaces import Embedding
+from svmstruct_py.labels import Label, Labels
+from svmstruct_py.limits import require_memory
+from svmstruct_py.metrics.evaluation import Evaluation
+from svmstruct_py.metrics.label_sets import score_label_sets
+from svmstruct_py.objective import Scale, Violation
+from svmstruct_py.options import Option
+from svmstruct_py.pool import Pool
+from svmstruct_py.problems.base import MIN_COUNT, as_mapping, require_format, warn_of_costs
+from svmstruct_py.problems.bias import BIAS_VALUE, bias_value
+from svmstruct_py.problems.binary import tasks
+from svmstruct_py.problems.multilabel.pairs import FEW_LABELS, PAIRS, choose_search, search_for
+from svmstruct_py.problems.multilabel.sets import as_lists, as_mask, labels_of, sets_in_memory
+from svmstruct_py.problems.vectors import LabelledVectors, VectorProblem, labelled_vectors
+
+STRENGTH = 2.0
+
+
+class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
+    """w is (features, labels), then the labels' biases, then the pairs' weights."""
+
+    name = "multilabel"
+    options = (
+        Option(
+            "loss",
+            "hamming",
+            "Wrong labels; 1 - F1 of each example; or F1 over the sample, label by label.",
+            choices=("hamming", "f1", "macro-f1"),
+        ),
+        Option(
+            "pairs",
+            None,
+            f"The label pairs with a weight (default: all up to {FEW_LABELS} labels, else tree).",
+            choices=PAIRS,
+        ),
+        Option("bias", "regularised", "The intercept.", choices=("regularised", "none")),
+        BIAS_VALUE,
+        MIN_COUNT,
+        *KERNEL_OPTIONS,
+    )
+
+    labels: Labels
+    search: LabelSearch
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.bias, self.apart = bias_value(self.settings), self.settings["loss"] == "macro-f1"
+        if self.apart and self.settings["pairs"] not in (None, "none"):
+            raise UsageError("--loss macro-f1 trains each label apart, so it has no --pairs.")
+
+    def layout(self) -> tuple[int, int]:
+        return len(self.labels), len(self.labels) + len(self.search.edges)
+
+    def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
+        lines = svmlight.read_all(source, pool.map)
+        sets = read_label_lists(source, lines.labels, lines.numbers)
+        return labelled_vectors(source, replace(lines, labels=sets))
+
+    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task | Tasks:
+        examples = LabelledVectors.of(examples, sets_in_memory)
+        self.labels = labels_of(examples.labels)
+        if not len(self.labels):
+            raise InputError("no example has a label.", hint="Each line is: 3,7 id:value ...")
+        truth = as_mask(examples.labels, self.labels)
+        self.search = choose_search("none" if self.apart else self.settings["pairs"], truth)
+        embedding = self.embed(examples.vectors, pool, seed)
+        counts = [counted(len(examples), "example"), counted(len(self.labels), "label")]
+        if self.apart:
+            warn_of_costs(examples.costs, "macro-f1")
+            return self._by_label(embedding, truth, rule, self.summary(*counts))
+
+        n_pairs, is_tree = len(self.search.edges), isinstance(self.search, Forest)
+        counts.append(counted(n_pairs, "pair") + " in a tree" * (is_tree and n_pairs > 0))
+        sizes, is_f1 = truth.sum(axis=1), self.settings["loss"] == "f1"
+        if is_tree and (is_f1 or rule != Violation()):
+            needed = pool.threads * len(self.labels) ** 2 * (int(sizes.max()) + 1)
+            require_memory(needed, "the search", "Use --loss hamming with a rescaled margin.")
+        typical = float(np.mean(1 / (2 * sizes + 1))) if is_f1 else 1.0
+        return Task(
+            LabelSetOracle(LabelSets(embedding.rows, self.bias, self.search), truth, is_f1, rule),
+            examples.costs,
+            Scale(typical, embedding.variance, STRENGTH),
+            True,
+            self.summary(*counts),
+            matrix=embedding.matrix,
+            width=len(self.labels),
+        )
+
+    def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        return self._decide(vectors_in_memory(inputs), w, pool)[0]
+
+    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
+        require_format(source, ("multilabel", "svmlight", "svmhmm"))
+        given: set[str] = set()
+        for lines in svmlight.read_batches(source):
+            given.update(*read_label_lists(source, lines.labels, lines.numbers).names)
+            yield format_label_sets(*self._decide(lines.vectors, w, pool))
+        self.labels.warn_of_unseen(given, source.name)
+
+    def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
+        lines = svmlight.read_all(gold)
+        true_sets = read_label_lists(gold, lines.labels, lines.numbers)
+        found = read_predictions(predictions, gold, lines.numbers)
+        found_sets = read_label_lists(predictions, found.labels, found.numbers)
+        labels = labels_of(true_sets, found_sets)
+        masks = as_mask(true_sets, labels), as_mask(found_sets, labels)
+        names = [str(name) for name in labels.names]
+        return score_label_sets(names, *masks, max(len(labels), found.n_scores))
+
+    def psi(self, x: Any, y: Collection[Label]) -> dict[int, float]:
+        return as_mapping(*self._sets(x).psi(0, self._mask(y)[0]))
+
+    def loss(self, y: Collection[Label], candidate: Collection[Label]) -> float:
+        if self.apart:
+            raise HookError("a loss over the whole sample has no value for one example.")
+        truth, found = self._mask(y), self._mask(candidate)
+        size = truth.sum() + found.sum() if self.settings["loss"] == "f1" else 1
+        return float(np.sum(truth != found) / max(size, 1))
+
+    def find_most_violated_constraint_general(
+        self, x: Any, y: Collection[Label], w: Floats, violation: Violation
+    ) -> list[Label]:
+        is_f1 = self.settings["loss"] == "f1"
+        oracle = LabelSetOracle(self._sets(x), self._mask(y), is_f1, violation)
+        return as_lists(oracle.find(0, w)[None], self.labels)[0]
+
+    def get_state(self) -> dict[str, Any]:
+        forest = self.search.edges if isinstance(self.search, Forest) else None
+        return {"labels": self.labels.names, "forest": forest, **super().get_state()}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self.labels = Labels(state["labels"], numeric=True)
+        self.search = search_for(len(self.labels), state["forest"])
+        super().set_state(state)
+
+    def _by_label(self, embedding: Embedding, truth: Mask, rule: Violation, summary: str) -> Tasks:
+        def make(label: int) -> Task:
+            sample = tasks.Sample(embedding, np.ascontiguousarray(truth[:, label]), self.bias, rule)
+            return tasks.table_task(sample, *tasks.named_loss("f1", *sample.counts, None, None))
+
+        def join(weights: Sequence[Floats]) -> Floats:
+            return np.column_stack(weights).ravel()
+
+        typical = float(np.median(tasks.WRONG / 2 / truth.sum(axis=0)))
+        names, scale = list(map(str, self.labels.names)), tasks.table_scale(embedding, typical)
+        return Tasks(names, make, join, scale, summary, threaded=embedding.matrix is not None)
+
+    def _sets(self, x: Any) -> LabelSets:
+        return LabelSets(self.row(x), self.bias, self.search)
+
+    def _mask(self, y: Collection[Label]) -> Mask:
+        return as_mask(sets_in_memory([y]), self.labels)
+
+    def _decide(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[list[list[Label]], Floats]:
+        rows, w = self.linearise(vectors, w, pool)
+        on, scores = LabelSets(rows, self.bias, self.search).predict(w)
+        return as_lists(on, self.labels), scores

@@ -1,0 +1,137 @@
+"""What the problems share whose inputs are feature vectors."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats import svmlight
+from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.engine import Examples
+from svmstruct_py.features.ids import FeatureIds, vectors_in_memory
+from svmstruct_py.kernels.kernel import check_kernel_options
+from svmstruct_py.kernels.spaces import Embedding, Space, learn_space, restore_space
+from svmstruct_py.labels import Labels, labels_in_memory
+from svmstruct_py.limits import require_memory
+from svmstruct_py.pool import Pool
+from svmstruct_py.problem import X, Y
+from svmstruct_py.problems.base import (
+    CompiledProblem,
+    ExampleView,
+    require_format,
+    warn_of_shared_slacks,
+)
+
+
+@dataclass(frozen=True)
+class LabelledVectors(ExampleView):
+    vectors: Vectors
+    labels: Coded
+    costs: Floats
+
+    @classmethod
+    def of(
+        cls, examples: Examples, code: Callable[[Iterable[Any]], Coded] = labels_in_memory
+    ) -> "LabelledVectors":
+        if isinstance(examples, cls):
+            return examples
+        inputs, outputs = zip(*examples, strict=True)
+        return cls(vectors_in_memory(inputs), code(outputs), np.ones(len(inputs)))
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def example(self, index: int) -> tuple[Any, Any]:
+        x = self.vectors.slice(index, index + 1).tolist()[0]
+        return x, self.labels.names[self.labels.codes[index]]
+
+
+def read_classes(source: Source, pool: Pool) -> svmlight.Lines:
+    """Read a file in which every line has one class."""
+    lines = svmlight.read_all(source, pool.map)
+    svmlight.check_classes(source, lines.labels, lines.numbers, required=True)
+    return lines
+
+
+def labelled_vectors(source: Source, lines: svmlight.Lines) -> LabelledVectors:
+    warn_of_shared_slacks(source, lines)
+    return LabelledVectors(lines.vectors, lines.labels, lines.costs)
+
+
+def vectors_to_classify(source: Source, labels: Labels) -> Iterator[Vectors]:
+    """Yield the batches of a file whose lines have one class or none."""
+    require_format(source, ("svmlight", "svmhmm"))
+    given: set[str] = set()
+    for lines in svmlight.read_batches(source):
+        svmlight.check_classes(source, lines.labels, lines.numbers, required=False)
+        given.update(lines.labels.names)
+        yield lines.vectors
+    labels.warn_of_unseen(given, source.name)
+
+
+class VectorProblem(CompiledProblem[X, Y]):
+    """A vector is {id: value} or dense. w is the space's table, and then a few more weights."""
+
+    features: FeatureIds
+    space: Space
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        check_kernel_options(self.settings)
+
+    @abstractmethod
+    def layout(self) -> tuple[int, int]:
+        """Return the width of the table, and how many weights follow it."""
+
+    def embed(self, vectors: Vectors, pool: Pool, seed: int) -> Embedding:
+        """Learn the features and the space, and set `size_psi`."""
+        self.features = FeatureIds.learn(vectors, self.settings["min_count"])
+        self.space, embedding = learn_space(self.features.rows(vectors), self.settings, pool, seed)
+        self.size_psi = self._size()
+        what = f"the weights of {counted(self.layout()[0], 'label')}"
+        require_memory(self.size_psi, what, "Raise --min-count.")
+        return embedding
+
+    def summary(self, *counts: str) -> str:
+        return ", ".join([*counts, counted(len(self.features), "feature")])
+
+    def compact(self, w: Floats) -> Floats:
+        self.space, kept, w = self.space.compact(w, self.layout()[0])
+        self.size_psi = len(w)
+        if kept is not None:
+            self.features = self.features.keeping(kept)
+        return w
+
+    def linearise(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[FeatureRows, Floats]:
+        return self.space.linearise(self.features.rows(vectors), w, self.layout()[0], pool)
+
+    def scores(self, vectors: Vectors, w: Floats, pool: Pool) -> Floats:
+        """Return the vectors' products with the table."""
+        (rows, w), width = self.linearise(vectors, w, pool), self.layout()[0]
+        return rows.scores(w[: rows.n_features * width], width)
+
+    def row(self, x: Any) -> FeatureRows:
+        return self.space.features(self.features.rows(vectors_in_memory([x])))
+
+    def classify(self, x: X, w: Floats) -> Y:
+        output: Y = self.predict([x], w, Pool(1))[0]
+        return output
+
+    def get_state(self) -> dict[str, Any]:
+        return self.features.get_state() | self.space.get_state()
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self.features = FeatureIds(state["ids"])
+        self.space = restore_space(state, len(self.features))
+        if self.size_psi != self._size():
+            raise ValueError("the weights do not fit the features")
+
+    def _size(self) -> int:
+        width, n_extra = self.layout()
+        return self.space.size * width + n_extra

@@ -1,0 +1,115 @@
+"""Running a solver on a task, or on each of several."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from svmstruct_py.certificate import DEFAULT_GAP, Certificate, Iteration, Stopping
+from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.engine import Task, Tasks
+from svmstruct_py.errors import InputError, NotSeparableError
+from svmstruct_py.learners import cutting_plane
+from svmstruct_py.learners.choice import create_solver
+from svmstruct_py.objective import Objective, Violation
+from svmstruct_py.pool import Pool
+
+log = logging.getLogger(__name__)
+
+Progress = Callable[[Iteration], None]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the user asked for. None leaves the choice to the task."""
+
+    c: float | None
+    rule: Violation
+    solver: str | None
+    stopping: Stopping
+    seed: int
+
+
+@dataclass(frozen=True)
+class Solution:
+    w: Floats
+    certificate: Certificate
+    solver: str
+    parts: dict[str, Certificate] = field(default_factory=dict)
+
+
+class Abandoned(Exception):
+    """Another task has failed, or the user has interrupted."""
+
+
+def solve(work: Task | Tasks, plan: Plan, pool: Pool, progress: Progress) -> Solution:
+    c = plan.c
+    if c is None:
+        c = work.scale.default_c(len(work.costs) if isinstance(work, Task) else 1, plan.rule)
+        log.info("C: %s, scaled to the data (-c overrides)", f"{c:.10g}")
+    if isinstance(work, Task):
+        return _solve_one(work, float(c), plan, pool, progress)
+    return _solve_each(work, float(c), plan, pool, progress)
+
+
+def _solve_one(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
+    n, stopping = len(task.costs), plan.stopping
+    shares = np.concatenate([task.costs, np.ones(task.oracle.n_examples - n)]) / n
+    if stopping.epsilon is stopping.gap is None:
+        stopping = replace(
+            stopping, epsilon=task.epsilon, gap=None if task.epsilon else DEFAULT_GAP
+        )
+    solver = create_solver(plan.solver, task, Objective(c, plan.rule, shares), pool, plan.seed)
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return Solution(*cutting_plane.run(solver, stopping, progress), solver.name)
+    except OverflowError:
+        hint = "Scale the features down, or lower -c."
+        raise InputError("the scores overflowed.", hint=hint) from None
+
+
+def _solve_each(tasks: Tasks, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
+    """Give each thread a task of its own. Progress is the sum so far, after each task."""
+    abandoned, started = threading.Event(), time.perf_counter()
+    outer, inner = (Pool(1), pool) if tasks.threaded else (pool, Pool(1))
+
+    def solve_one(number: int) -> tuple[Solution, float]:
+        allowed_gap = 0.0
+
+        def watch(iteration: Iteration) -> None:
+            nonlocal allowed_gap
+            allowed_gap = iteration.allowed_gap
+            if abandoned.is_set():
+                raise Abandoned
+
+        try:
+            return _solve_one(tasks.make(number), c, plan, inner, watch), allowed_gap
+        except NotSeparableError as error:
+            raise NotSeparableError(f"for the label {tasks.names[number]}, {error}") from None
+
+    done: list[Solution] = []
+    step = Iteration(0, 0.0, 0.0, 0.0, 0, 0.0)
+    try:
+        for solution, allowed_gap in outer.map(
+            solve_one, range(len(tasks.names)), len(tasks.names)
+        ):
+            done.append(solution)
+            own = solution.certificate
+            step = Iteration(
+                step.iteration + own.iterations,
+                (step.primal or 0.0) + own.primal,
+                step.dual + own.dual,
+                step.allowed_gap + allowed_gap,
+                step.constraints + own.constraints,
+                time.perf_counter() - started,
+                len(done) / len(tasks.names),
+            )
+            progress(step)
+    finally:
+        abandoned.set()
+    certificates = [solution.certificate for solution in done]
+    w, total = tasks.join([solution.w for solution in done]), Certificate.total(certificates)
+    return Solution(w, total, done[-1].solver, dict(zip(tasks.names, certificates, strict=True)))
