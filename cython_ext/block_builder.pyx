@@ -180,13 +180,14 @@ cdef class BlockBuilder:
         """Add one entry's products with the atoms at its offset, of which `atom` is the first."""
         cdef const Atom* own = block.atoms + block.entry_atoms[entry]
         cdef const Table* table = &self.points.table
+        cdef const double* norms = &self.points.squared_norms[0]
         cdef int32_t row
         cdef double value
         add_row(table, own.row, 1, &self.column[0], 1)
         while atom < block.n_atoms and block.atoms[atom].offset == own.offset:
             row = block.atoms[atom].row
             value = dot_row(table, row, &self.column[0], 1)
-            self.points.apply(&value, 1, own.row, &self.points.squared_norms[row])
+            self.points.apply(&value, 1, norms[own.row], norms + row)
             products[atom] += block.coefficients[entry] * value
             atom += 1
         clear_row(table, own.row, &self.column[0])

@@ -16,10 +16,12 @@ cdef class Points:
     cdef readonly bint definite
     cdef Table table
     cdef const double[::1] squared_norms
+    cdef int64_t most_indicators  # in a row, or a huge number unless every value is 1
     cdef Kind kind
     cdef int64_t degree
     cdef double gamma, coef0
 
+    cdef tabulate(self, int64_t size)
     cdef void apply(
-        self, double* products, int64_t count, int64_t row, const double* squared_norms
+        self, double* products, int64_t count, double own, const double* squared_norms
     ) noexcept nogil

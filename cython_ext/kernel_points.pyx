@@ -1,17 +1,18 @@
 """Rows under a kernel:  (γ x·z + r)^d,  exp(-γ ‖x - z‖²)  or  tanh(γ x·z + r)."""
 
 cimport cython
-from libc.stdint cimport int64_t
+from libc.stdint cimport INT64_MAX, int64_t
 
 import numpy as np
 
 from svmstruct_py.cython_ext.rows cimport FeatureRows
 
-cdef extern from "exponential.h" nogil:
-    void exp_in_place(double* values, int64_t count)
 
-cdef enum:
-    RUN = 256  # values that stay in the first cache from one step to the next
+cdef extern from "kernel_functions.h" nogil:
+    void gaussian(double* products, int64_t count, double gamma, double own, const double* others)
+    void hyperbolic_tangent(double* products, int64_t count, double gamma, double coef0)
+    void raise_to(double* values, int64_t count, int64_t degree)
+
 
 KINDS = {"polynomial": POLYNOMIAL, "rbf": RBF, "sigmoid": SIGMOID}
 
@@ -27,41 +28,36 @@ cdef class Points:
         self.kind, self.degree = KINDS[kernel.name], kernel.degree
         self.gamma, self.coef0 = kernel.gamma, kernel.coef0
         self.definite = self.kind == RBF or (self.kind == POLYNOMIAL and self.coef0 >= 0)
-        self.squared_norms = rows.squared_norms()
+        self.squared_norms = norms = rows.squared_norms()
+        is_plain = rows.values is None and (norms == np.diff(rows.indptr)).all()
+        self.most_indicators = int(norms.max(initial=0)) if is_plain else INT64_MAX
 
     def diagonal(self):
         """Return each row's kernel value with itself."""
         cdef double[::1] values = np.array(self.squared_norms)
         cdef int64_t row
         for row in range(self.rows.n_rows):
-            self.apply(&values[row], 1, row, &self.squared_norms[row])
+            self.apply(&values[row], 1, self.squared_norms[row], &self.squared_norms[row])
         return np.asarray(values)
 
+    cdef tabulate(self, int64_t size):
+        """Return the kernel for each whole squared distance, or dot product, below `size`."""
+        cdef double[::1] steps = np.arange(size, dtype=np.float64)
+        cdef double[::1] values = np.zeros(size) if self.kind == RBF else steps
+        self.apply(&values[0], size, 0, &steps[0])
+        return values
+
     cdef void apply(
-        self, double* products, int64_t count, int64_t row, const double* squared_norms
+        self, double* products, int64_t count, double own, const double* squared_norms
     ) noexcept nogil:
-        """Turn a row's dot products with some vectors, of these norms, into kernel values."""
-        cdef double gamma = self.gamma, coef0 = self.coef0, own = self.squared_norms[row]
-        cdef double base[RUN]
-        cdef int64_t k, size, _power
-        while count > 0:
-            size = min(count, RUN)
-            if self.kind == RBF:
-                for k in range(size):
-                    products[k] = gamma * (2 * products[k] - (squared_norms[k] + own))
-                for k in range(size):
-                    products[k] = 0 if products[k] > 0 else products[k]
-                exp_in_place(products, size)
-            elif self.kind == SIGMOID:
-                for k in range(size):
-                    products[k] = 2 * (gamma * products[k] + coef0)
-                exp_in_place(products, size)
-                for k in range(size):
-                    products[k] = (products[k] - 1) / (products[k] + 1)
-            else:
-                for k in range(size):
-                    products[k] = base[k] = gamma * products[k] + coef0
-                for _power in range(1, self.degree):
-                    for k in range(size):
-                        products[k] *= base[k]
-            products, squared_norms, count = products + size, squared_norms + size, count - size
+        """Turn a vector's dot products with others into kernel values, given the squared norms."""
+        cdef double gamma = self.gamma, coef0 = self.coef0
+        cdef int64_t k
+        if self.kind == RBF:
+            gaussian(products, count, gamma, own, squared_norms)
+        elif self.kind == SIGMOID:
+            hyperbolic_tangent(products, count, gamma, coef0)
+        else:
+            for k in range(count):
+                products[k] = gamma * products[k] + coef0
+            raise_to(products, count, self.degree)

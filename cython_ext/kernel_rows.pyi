@@ -1,18 +1,9 @@
-from svmstruct_py.cython_ext.arrays import Floats, Indices
-from svmstruct_py.cython_ext.kernel_points import Points
+from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
+from svmstruct_py.cython_ext.kernel_columns import Columns
 
-class Targets:
-    size: int
-    padded_size: int
-    def __init__(self, points: Points, chosen: Indices) -> None: ...
-    def fill(self, sources: Points, rows: Indices, out: Floats, slots: Indices) -> None: ...
-
-def accumulate(
-    stored: Floats,
-    slots: Indices,
-    columns: Indices,
-    coefficients: Floats,
-    out: Floats,
-    first: int,
-    end: int,
-) -> None: ...
+class RowBatch:
+    def __init__(
+        self, columns: Columns, rows: Indices, store: Floats, slots: Indices, stored: Mask
+    ) -> None: ...
+    def add_to(self, out: Floats, coefficients: Floats) -> None: ...
+    def run(self, first_panel: int, end_panel: int) -> None: ...

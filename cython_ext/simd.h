@@ -9,6 +9,7 @@
 
 #include <math.h>
 #include <stdint.h>
+#include <string.h>
 
 #if defined(__GNUC__)
 #define prefetch(address) __builtin_prefetch(address)
@@ -90,20 +91,52 @@ AVX2 void max_plus_avx2(double *out, const double *from, const double *matrix, i
     EACH_STRIP(max_strip, out + at, from, step, matrix + at, step * width, width)
 }
 
-AVX2 void add_scaled_avx2(double *out, double factor, const double *values, int64_t count) {
-    for (int64_t j = 0; j < count; j++) out[j] += factor * values[j];
+AVX2 void count_marks_avx2(uint8_t *out, const uint8_t *marks, const int32_t *rows, int64_t count) {
+    const int n = 8;
+    __m256i sum[8];
+    EACH_REGISTER(v) sum[v] = _mm256_setzero_si256();
+    for (int64_t k = 0; k < count; k++) {
+        const __m256i *row = (const __m256i *)(marks + (int64_t)rows[k] * 256);
+        EACH_REGISTER(v) sum[v] = _mm256_add_epi8(sum[v], _mm256_loadu_si256(row + v));
+    }
+    EACH_REGISTER(v) _mm256_storeu_si256((__m256i *)out + v, sum[v]);
 }
+
+/* Defines `name` from `name_plain`, a loop that the compiler vectorises for both processors. */
+#define PLAIN static inline __attribute__((always_inline))
+#define DISPATCH(name, parameters, ...)                               \
+    AVX2 void name##_avx2 parameters { name##_plain(__VA_ARGS__); }   \
+    static inline void name parameters {                              \
+        if (__builtin_cpu_supports("avx2")) name##_avx2(__VA_ARGS__); \
+        else name##_plain(__VA_ARGS__);                               \
+    }
+#else
+#define PLAIN static inline
+#define DISPATCH(name, parameters, ...) \
+    static inline void name parameters { name##_plain(__VA_ARGS__); }
 #endif
 
 /* out[j] += factor * values[j], for j < count. */
-static inline void add_scaled(double *out, double factor, const double *values, int64_t count) {
+PLAIN void add_scaled_plain(double *out, double factor, const double *values, int64_t count) {
+    for (int64_t j = 0; j < count; j++) out[j] += factor * values[j];
+}
+DISPATCH(add_scaled, (double *out, double factor, const double *values, int64_t count),
+         out, factor, values, count)
+
+/* out[j] = sum over k < count of marks[rows[k], j], for 256 columns of bytes. */
+static inline void count_marks(uint8_t *out, const uint8_t *marks, const int32_t *rows,
+                               int64_t count) {
 #ifdef SVMSTRUCT_AVX2
     if (__builtin_cpu_supports("avx2")) {
-        add_scaled_avx2(out, factor, values, count);
+        count_marks_avx2(out, marks, rows, count);
         return;
     }
 #endif
-    for (int64_t j = 0; j < count; j++) out[j] += factor * values[j];
+    memset(out, 0, 256);
+    for (int64_t k = 0; k < count; k++) {
+        const uint8_t *row = marks + (int64_t)rows[k] * 256;
+        for (int j = 0; j < 256; j++) out[j] += row[j];
+    }
 }
 
 /* out[j] = sum over k < count of values[k] * matrix[rows[k], j]. NULL values are ones.

@@ -1,9 +1,10 @@
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 
 cdef extern from "simd.h" nogil:
     void prefetch(const void* address)
     void add_scaled(double* out, double factor, const double* values, int64_t count)
+    void count_marks(uint8_t* out, const uint8_t* marks, const int32_t* rows, int64_t count)
     void sum_rows(
         double* out, const double* matrix, int64_t width,
         const int32_t* rows, const double* values, int64_t count, int64_t known,

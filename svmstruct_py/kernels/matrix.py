@@ -5,16 +5,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
+from svmstruct_py.cython_ext.kernel_columns import Columns
 from svmstruct_py.cython_ext.kernel_points import Points
-from svmstruct_py.cython_ext.kernel_rows import Targets, accumulate
+from svmstruct_py.cython_ext.kernel_rows import RowBatch
 from svmstruct_py.pool import Pool
 
-# A batch of rows should stay in the processor's last cache until it has been summed.
-BATCH_VALUES, LEAST_BATCH = 2_000_000, 16
-ROWS_A_CALL = 16
+ROWS_A_BATCH = 512
 # Fewer values than this are not worth waking a thread for.
-VALUES_A_JOB = 100_000
+VALUES_A_JOB = 200_000
+JOBS_A_THREAD = 4
 
 
 class KernelMatrix:
@@ -32,104 +32,75 @@ class KernelMatrix:
         chosen: Indices | None = None,
     ) -> None:
         self.sources, self.pool, self.cache_bytes = sources, pool, cache_bytes
-        self._points = targets or sources
-        self._chosen = np.arange(self._points.rows.n_rows) if chosen is None else chosen
+        self._targets = targets or sources
+        self._chosen = np.arange(self._targets.rows.n_rows) if chosen is None else chosen
         self.n_rows = sources.rows.n_rows
 
     def columns(self, chosen: Indices, cached: bool = False) -> "KernelMatrix":
         """Return some columns of the whole matrix."""
         cache_bytes = self.cache_bytes if cached else 0
-        return KernelMatrix(self.sources, self.pool, cache_bytes, self._points, chosen)
+        return KernelMatrix(self.sources, self.pool, cache_bytes, self._targets, chosen)
 
     def rows(self, rows: Indices) -> Floats:
         """Return some rows, past the cache."""
-        return self.padded_rows(rows)[:, : self._targets.size]
-
-    def padded_rows(self, rows: Indices) -> Floats:
-        """As `rows`, but contiguous, with a few columns of no meaning at the end."""
-        out = np.empty((len(rows), self._targets.padded_size))
-        self._fill(rows, out, np.arange(len(rows)))
+        out, fresh = np.empty((len(rows), self._columns.size)), np.zeros(len(rows), bool)
+        self._run(RowBatch(self._columns, rows, out, np.arange(len(rows)), fresh), len(rows))
         return out
 
     def combine(self, coefficients: Floats, rows: Indices | None = None) -> Floats:
         """Return K[rows]ᵀ @ coefficients, skipping the zeros. By default, all rows are meant."""
-        places, columns = np.nonzero(coefficients)
-        values = coefficients[places, columns]
-        needed, starts, places = np.unique(places, return_index=True, return_inverse=True)
-        needed = needed if rows is None else rows[needed]
-        starts, columns = np.append(starts, len(values)), np.ascontiguousarray(columns)
-        out = np.zeros((coefficients.shape[1], self._targets.size))
-        cache = self._cache
-        cache.protect(needed)
-        for first in range(0, len(needed), cache.batch):
-            batch = needed[first : first + cache.batch]
-            slots, missing = cache.assign(batch)
-            self._fill(batch[missing], cache.values, slots[missing])
-            entries = slice(starts[first], starts[first + len(batch)])
-            self._accumulate(slots[places[entries] - first], columns[entries], values[entries], out)
+        used = np.flatnonzero(coefficients.any(axis=1))
+        rows, coefficients = used if rows is None else rows[used], coefficients[used]
+        out = np.zeros((coefficients.shape[1], self._columns.size))
+        slots, stored = self._cache.assign(rows)
+        for at in range(0, len(rows), ROWS_A_BATCH):
+            span = slice(at, at + ROWS_A_BATCH)
+            batch = RowBatch(self._columns, rows[span], self._cache.values, slots[span], stored[span])
+            batch.add_to(out, coefficients[span])
+            self._run(batch, len(rows[span]))
         if not np.isfinite(out).all():
             raise OverflowError
         return out.T
 
     @cached_property
-    def _targets(self) -> Targets:
-        return Targets(self._points, self._chosen)
+    def _columns(self) -> Columns:
+        return Columns(self.sources, self._targets, self._chosen)
 
     @cached_property
     def _cache(self) -> "RowCache":
-        return RowCache(self.n_rows, self._targets.padded_size, self.cache_bytes)
+        """Counting a row is quicker than fetching it from memory."""
+        row_bytes = 8 * max(self._columns.size, 1)
+        capacity = 0 if self._columns.counting else int(self.cache_bytes // row_bytes)
+        return RowCache(self.n_rows, self._columns.size, min(capacity, self.n_rows))
 
-    def _fill(self, rows: Indices, out: Floats, slots: Indices) -> None:
-        targets = self._targets
-        size = max(VALUES_A_JOB // (targets.size + 1), ROWS_A_CALL)
-
-        def fill(_: object, at: int) -> None:
-            targets.fill(self.sources, rows[at : at + size], out, slots[at : at + size])
-
-        self.pool.share(fill, range(self.pool.threads), range(0, len(rows), size))
-
-    def _accumulate(self, slots: Indices, columns: Indices, values: Floats, out: Floats) -> None:
-        stored, size = self._cache.values, out.shape[1]
-        n_jobs = min(size * len(slots) // VALUES_A_JOB + 1, self.pool.threads)
-        self.pool.share(
-            lambda _, span: accumulate(stored, slots, columns, values, out, *span),
-            range(n_jobs),
-            pairwise(size * job // n_jobs for job in range(n_jobs + 1)),
-        )
+    def _run(self, batch: RowBatch, n_rows: int) -> None:
+        n_panels, threads = self._columns.n_panels, self.pool.threads
+        n_jobs = n_rows * self._columns.size // VALUES_A_JOB + 1
+        n_jobs = max(min(n_jobs, n_panels, JOBS_A_THREAD * threads), 1)
+        spans = pairwise(n_panels * job // n_jobs for job in range(n_jobs + 1))
+        self.pool.share(lambda _, span: batch.run(*span), range(threads), spans)
 
 
 class RowCache:
-    """Gives rows their slots. The last `batch` slots hold rows that there is no room to keep.
-
-    The least recently used row gives way, but never to a row of the same product:
+    """The least recently used row gives way, but never to a row of the same product:
     a product larger than the cache would otherwise find nothing in it.
     """
 
-    def __init__(self, n_rows: int, width: int, n_bytes: float) -> None:
-        self.batch = min(max(BATCH_VALUES // (width + 1), LEAST_BATCH), n_rows + 1)
-        self.capacity = int(min(max(n_bytes / (8 * width + 1) - self.batch, 0), n_rows))
-        self.values = np.empty((self.capacity + self.batch, width))
+    def __init__(self, n_rows: int, width: int, capacity: int) -> None:
+        self.values = np.empty((capacity, width))
         self.slot_of = np.full(n_rows + 1, -1)
-        self.row_in = np.full(self.capacity, n_rows)
-        self.last_used = np.zeros(self.capacity, np.int64)
+        self.row_in = np.full(capacity, n_rows)
+        self.last_used = np.zeros(capacity, np.int64)
         self.clock = 0
-        self.spare: Indices = np.arange(0)
 
-    def protect(self, rows: Indices) -> None:
-        """Start a product of these rows."""
+    def assign(self, rows: Indices) -> tuple[Indices, Mask]:
+        """Return the slots of a product's rows, -1 where there is none, and which are filled."""
         self.clock += 1
-        slots = self.slot_of[rows]
-        self.last_used[slots[slots >= 0]] = self.clock
+        stored = self.slot_of[rows] >= 0
+        self.last_used[self.slot_of[rows[stored]]] = self.clock
         by_age = np.argsort(self.last_used, kind="stable")
-        self.spare = by_age[self.last_used[by_age] < self.clock]
-
-    def assign(self, rows: Indices) -> tuple[Indices, Indices]:
-        """Return a slot for each of a batch of rows, and which of them must be computed."""
-        slots = self.slot_of[rows]
-        missing = np.flatnonzero(slots < 0)
-        taken, self.spare = self.spare[: len(missing)], self.spare[len(missing) :]
-        kept = rows[missing[: len(taken)]]
+        taken = by_age[self.last_used[by_age] < self.clock][: np.count_nonzero(~stored)]
+        kept = rows[~stored][: len(taken)]
         self.slot_of[self.row_in[taken]] = -1
         self.slot_of[kept], self.row_in[taken], self.last_used[taken] = taken, kept, self.clock
-        slots[missing] = np.append(taken, self.capacity + np.arange(len(missing) - len(taken)))
-        return slots, missing
+        return self.slot_of[rows], stored
