@@ -55,7 +55,9 @@ class KernelMatrix:
         slots, stored = self._cache.assign(rows)
         for at in range(0, len(rows), ROWS_A_BATCH):
             span = slice(at, at + ROWS_A_BATCH)
-            batch = RowBatch(self._columns, rows[span], self._cache.values, slots[span], stored[span])
+            batch = RowBatch(
+                self._columns, rows[span], self._cache.values, slots[span], stored[span]
+            )
             batch.add_to(out, coefficients[span])
             self._run(batch, len(rows[span]))
         if not np.isfinite(out).all():

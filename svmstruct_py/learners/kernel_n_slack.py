@@ -18,9 +18,10 @@ from svmstruct_py.pool import Pool
 
 ROWS_A_GROUP = 512
 # Passes over a group end when its gap has fallen to this share.
-MOST_PASSES, SHRINKAGE = 10, 0.1
+MOST_PASSES, SHRINKAGE = 6, 0.2
 # Shrinking: an iteration leaves out the examples that together hold this share of the gap.
-SETTLED = 0.2
+# It keeps a few groups, because examples that have just been solved hold none.
+SETTLED, LEAST_GROUPS = 0.1, 2
 
 
 class KernelNSlack(NSlack):
@@ -32,8 +33,8 @@ class KernelNSlack(NSlack):
         self.scores, self.steps = task.table_of(self.sets.w), task.table_of(self.sets.steps)
 
     def iterate(self, gap: float) -> Point:
-        examples = self.rng.permutation(self._unsettled())
         size = max(ROWS_A_GROUP * self.task.oracle.n_examples // self.matrix.n_rows, 1)
+        examples = self.rng.permutation(self._unsettled(LEAST_GROUPS * size))
         slacks, bounds = np.zeros((2, self.task.oracle.n_examples))
         for at in range(0, len(examples), size):
             group = examples[at : at + size]
@@ -48,12 +49,14 @@ class KernelNSlack(NSlack):
     def dual(self, recompute: bool = False) -> float:
         return self.sets.dual_without_norm() - self.point.squared_norm / 2
 
-    def _unsettled(self) -> Indices:
+    def _unsettled(self, fewest: int) -> Indices:
         if self.iteration == 0:
             return self.examples
         gaps = np.bincount(self.owners, np.maximum(self.sets.measure(), 0))
-        order = np.argsort(gaps, kind="stable")
-        return order.compress(np.cumsum(gaps[order]) > SETTLED * gaps.sum())
+        holders = np.unique(self.owners)
+        order = holders[np.argsort(gaps[holders], kind="stable")]
+        count = np.count_nonzero(np.cumsum(gaps[order]) > SETTLED * gaps.sum())
+        return np.asarray(order[-max(count, fewest) :])
 
     def _optimise_blocks(self, blocks: Indices) -> None:
         rows = self.sets.rows_of(blocks)

@@ -16,7 +16,7 @@ from svmstruct_py.objective import Scale, Violation
 from svmstruct_py.problems.base import require_plain_rule
 
 WRONG = 100.0
-HINGE_STRENGTH, TABLE_STRENGTH, SORTING_STRENGTH = 1.0, 1.0, 1.0
+HINGE_STRENGTH, TABLE_STRENGTH, SORTING_STRENGTH = 3.0, 10.0, 1.0
 SAMPLE_EPSILON = 0.1
 
 
