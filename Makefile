@@ -11,7 +11,7 @@ NATIVE := $(wildcard cython_ext/*.pyx cython_ext/*.pxd cython_ext/*.h)
 REQUIREMENTS = $(BIN)/python -c "from importlib.metadata import requires; \
 	print(*(r.partition(';')[0] for r in requires('svmstruct-py') if r.endswith('== \"$(1)\"')), sep='\n')"
 
-.PHONY: demo install test lint wheel bench clean
+.PHONY: demo install test lint wheel bench reuters clean
 
 demo: install
 	mkdir -p $(DEMO)
@@ -42,6 +42,9 @@ wheel: install $(VENV)/.extra-lint
 # make bench PEERS=folder/with/the/originals ROWS="chunking ocr-letters"
 bench: install $(VENV)/.extra-bench
 	$(BIN)/python -m experiments.bench $(if $(PEERS),--peers "$(PEERS)") $(ROWS)
+
+reuters: install
+	$(BIN)/python -m experiments.reuters
 
 clean:
 	rm -rf build dist *.egg-info cython_ext/*.so $(VENV)

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import click
 
-from experiments.bench_rows import ROWS, Bench, Result, Side, crfsuite
+from experiments import bench_rows, bench_vector_rows
+from experiments.bench_rows import crfsuite
+from experiments.bench_setup import Bench, Result, Side
 
+ROWS = bench_rows.ROWS | bench_vector_rows.ROWS
 HEADER = ("Row", "Time", "Memory", "Result", "Peer", "Time", "Memory", "Result", "Ratio")
 
 
@@ -53,7 +56,8 @@ def _cells(result: Result) -> list[str]:
         return [f"{each.run.seconds:.3g} s", f"{each.run.megabytes:.0f} MB", each.result]
 
     if result.peer is None:
-        return [*side(result.ours), result.peer_name, "", "", "not installed", ""]
+        absence = "not installed" if result.peer_name else ""
+        return [*side(result.ours), result.peer_name, "", "", absence, ""]
     ratio = result.peer.run.seconds / result.ours.run.seconds
     return [*side(result.ours), result.peer_name, *side(result.peer), f"{ratio:.3g}×"]
 

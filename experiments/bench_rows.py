@@ -1,71 +1,22 @@
-"""The rows of the benchmark. Each runs svmstruct and, if it is installed, a peer."""
+"""The benchmark's rows for sequences and multiclass. Each has a peer, if it is installed."""
 
-import gzip
 import json
 import re
-import shutil
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
-from experiments.measure import Command, Run, run
+from experiments.bench_setup import SVMSTRUCT, Bench, Result, Side, number
+from experiments.measure import Command, run
 from svmstruct_py import Source
 from svmstruct_py.data_formats import svmlight
 
-SVMSTRUCT = Path(sys.executable).with_name("svmstruct")
 CHUNK_FEATURES = "tasks/chunk-features.train.dat"
-
-
-@dataclass(frozen=True)
-class Side:
-    run: Run
-    result: str
-
-
-@dataclass(frozen=True)
-class Result:
-    ours: Side
-    peer_name: str
-    peer: Side | None
-
-
-@dataclass(frozen=True)
-class Bench:
-    data: Path
-    peers: Path | None
-    scratch: Path
-    repeats: int
-
-    def file(self, name: str) -> Path:
-        """Return a data file, unpacked so that neither side pays for that."""
-        if (self.data / name).is_file():
-            return self.data / name
-        path = self.scratch / name.replace("/", "-")
-        if not path.exists():
-            path.write_bytes(gzip.decompress((self.data / f"{name}.gz").read_bytes()))
-        return path
-
-    def program(self, name: str) -> str | None:
-        return (shutil.which(name, path=self.peers) if self.peers else None) or shutil.which(name)
-
-    def learn(self, train: Path, *options: str | Path) -> Side:
-        report = self.scratch / "report.json"
-        command: Command = [SVMSTRUCT, "learn", *options, "--report", report, train]
-        ours = run([*command, self.scratch / "model"], self.repeats)
-        found = json.loads(report.read_text())
-        return Side(ours, f"primal {found['primal']:.6g}, dual {found['dual']:.6g}")
-
-    def score(self, test: Path, predictions: Path, *options: str) -> str:
-        found = json.loads(
-            run([SVMSTRUCT, "evaluate", "--json", *options, test, predictions]).output
-        )
-        name = "f1" if "f1" in found else "accuracy"
-        return f"{name} {100 * found[name]:.2f}"
 
 
 def original_learner(bench: Bench, problem: str, train: str, flags: str, model: str = "") -> Result:
@@ -73,7 +24,7 @@ def original_learner(bench: Bench, problem: str, train: str, flags: str, model: 
     ours, peer = bench.learn(bench.file(train), "--problem", problem, *flags.split()), None
     if program := bench.program(name):
         theirs = run([program, *flags.split(), bench.file(train), bench.scratch / (model or name)])
-        primal, dual = (_number(rf"{key}=(\S+)", theirs) for key in ("pval", "dval"))
+        primal, dual = (number(rf"{key}=(\S+)", theirs) for key in ("pval", "dval"))
         peer = Side(theirs, f"primal {primal:.6g}, dual {dual:.6g}")
     return Result(ours, name, peer)
 
@@ -129,7 +80,7 @@ def liblinear(bench: Bench) -> Result:
         price = c / (100 * len(lines))
         theirs = run([program, "-s", "4", "-c", str(price), plain, model], bench.repeats)
         primal = 1e4 * _crammer_singer_primal(lines, model, price)
-        dual = -1e4 * _number(r"Objective value = (\S+)", theirs)
+        dual = -1e4 * number(r"Objective value = (\S+)", theirs)
         peer, gap = Side(theirs, f"primal {primal:.6g}, dual {dual:.6g}"), 1 - dual / primal
     ours = bench.learn(train, "--problem", "multiclass", "-c", str(c), "--gap", str(gap))
     return Result(ours, "liblinear-train -s 4", peer)
@@ -157,10 +108,6 @@ def reading(bench: Bench) -> Result:
             "load_svmlight_file(sys.argv[1])[0].nnz",
         )
     return Result(ours, "load_svmlight_file", peer)
-
-
-def _number(pattern: str, found: Run) -> float:
-    return float(re.findall(pattern, found.output)[-1])
 
 
 def _crammer_singer_primal(lines: svmlight.Lines, model: Path, price: float) -> float:

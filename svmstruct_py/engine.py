@@ -20,6 +20,17 @@ from svmstruct_py.pool import Pool
 Examples = Sequence[tuple[Any, Any]]
 
 
+class ExampleView(Sequence[tuple[Any, Any]]):
+    """Examples held in arrays, which become Python objects only when asked for."""
+
+    @abstractmethod
+    def example(self, index: int) -> tuple[Any, Any]: ...
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = range(len(self))[index]
+        return self.example(chosen) if isinstance(chosen, int) else list(map(self.example, chosen))
+
+
 @dataclass(frozen=True)
 class Margins:
     """A task's mean slack, where it is  Σ weight * max(0, bound - sign * score)  over the rows.

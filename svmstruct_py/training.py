@@ -11,7 +11,7 @@ from svmstruct_py import registry
 from svmstruct_py.certificate import Certificate, Iteration, Stopping
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Engine, Task, Tasks
+from svmstruct_py.engine import Engine, ExampleView, Task, Tasks
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.hook_engine import engine_for
 from svmstruct_py.hooks import is_pair
@@ -115,11 +115,13 @@ def _require(flag: str, value: str, choices: Iterable[str]) -> None:
 
 def _prepare(engine: Engine, train: Any, plan: Plan, pool: Pool) -> Task | Tasks:
     from_file = isinstance(train, Source)
-    examples = engine.read_training(train, pool) if from_file else list(train)
+    examples = engine.read_training(train, pool) if from_file else train
+    if not from_file and not isinstance(train, ExampleView):
+        examples = list(train)
     try:
         if not examples:
             raise InputError("there are no examples.")
-        if not from_file and not all(map(is_pair, examples)):
+        if isinstance(examples, list) and not all(map(is_pair, examples)):
             raise InputError(
                 "examples in memory must be (x, y) pairs, as zip(inputs, outputs) gives."
             )

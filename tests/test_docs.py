@@ -9,15 +9,14 @@ import pytest
 from support import EXAMPLES
 
 ROOT = EXAMPLES.parent
+PAGES = ["binary", "kernels", "multiclass", "multilabel", "plugins", "rank", "sequence"]
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/sequence.md", "docs/multiclass.md", "docs/plugins.md"]
-)
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
 def test_commands(page, cli):
     Path("examples").symlink_to(EXAMPLES)
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
@@ -27,6 +26,8 @@ def test_commands(page, cli):
     assert Path("model").exists()
 
 
-def test_python(write):
-    exec(blocks("docs/python.md", "python")[0], {})
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/binary.md"])
+def test_python(page, write):
+    Path("examples").symlink_to(EXAMPLES)
+    exec(blocks(page, "python")[0], {})
     assert Path("model").exists()

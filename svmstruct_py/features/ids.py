@@ -72,8 +72,10 @@ def _is_compact(largest_id: int, count: int) -> bool:
     return largest_id < 4 * count + (1 << 22)
 
 
-def vectors_in_memory(inputs: Iterable[Any]) -> Vectors:
+def vectors_in_memory(inputs: Iterable[Any] | Vectors) -> Vectors:
     """Each input is {id: value}, or a dense or SciPy vector whose entries have the ids 1, 2, …"""
+    if isinstance(inputs, Vectors):
+        return inputs
     ids: list[int] = []
     values: list[float] = []
     lengths = []

@@ -53,11 +53,15 @@ class Kernel:
 
     @classmethod
     def fitted(cls, settings: Mapping[str, Any], rows: FeatureRows) -> "Kernel":
-        """Fill in the defaults. γ makes the kernel's argument about 1 in size."""
+        """Fill in the defaults. γ makes the kernel's argument about 1 in size.
+
+        The sigmoid's is a tenth of that, where it is still close to an inner product.
+        """
         name, gamma, coef0 = settings["kernel"], settings["gamma"], settings["coef0"]
         if gamma is None:
             size = rows.variance() if name == "rbf" else float(rows.squared_norms().mean())
-            gamma = float(f"{1 / max(size or 1.0, 1e-300):.3g}")
+            argument = 0.1 if name == "sigmoid" else 1.0
+            gamma = float(f"{argument / max(size or 1.0, 1e-300):.3g}")
         if coef0 is None:
             coef0 = float(name == "polynomial")
         return cls(name, gamma, coef0, settings["degree"] or 3)

@@ -55,7 +55,7 @@ class KernelNSlack(NSlack):
         gaps = np.bincount(self.owners, np.maximum(self.sets.measure(), 0))
         holders = np.unique(self.owners)
         order = holders[np.argsort(gaps[holders], kind="stable")]
-        count = np.count_nonzero(np.cumsum(gaps[order]) > SETTLED * gaps.sum())
+        count = int(np.sum(np.cumsum(gaps[order]) > SETTLED * gaps.sum()))
         return np.asarray(order[-max(count, fewest) :])
 
     def _optimise_blocks(self, blocks: Indices) -> None:

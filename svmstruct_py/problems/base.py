@@ -1,9 +1,7 @@
 """What the built-in problems share."""
 
 import logging
-from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
@@ -29,17 +27,6 @@ class CompiledProblem(Problem[X, Y], Engine):
 
     def init_model(self, examples: Examples) -> None:
         self.prepare(examples, Violation(), Pool(1), 0)
-
-
-class ExampleView(Sequence[tuple[Any, Any]]):
-    """Examples held in arrays, which become Python objects only when asked for."""
-
-    @abstractmethod
-    def example(self, index: int) -> tuple[Any, Any]: ...
-
-    def __getitem__(self, index: Any) -> Any:
-        chosen = range(len(self))[index]
-        return self.example(chosen) if isinstance(chosen, int) else list(map(self.example, chosen))
 
 
 def as_mapping(indices: Indices, values: Floats) -> dict[int, float]:

@@ -14,7 +14,7 @@ from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.label_lines import format_scores, read_scores
 from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Examples, Task
+from svmstruct_py.engine import Examples, ExampleView, Task
 from svmstruct_py.errors import InputError
 from svmstruct_py.features.ids import vectors_in_memory
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
@@ -25,7 +25,6 @@ from svmstruct_py.options import Option
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import (
     MIN_COUNT,
-    ExampleView,
     require_format,
     require_plain_rule,
     warn_of_shared_slacks,

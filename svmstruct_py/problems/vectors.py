@@ -13,7 +13,7 @@ from svmstruct_py.data_formats import svmlight
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Examples
+from svmstruct_py.engine import Examples, ExampleView
 from svmstruct_py.features.ids import FeatureIds, vectors_in_memory
 from svmstruct_py.kernels.kernel import check_kernel_options
 from svmstruct_py.kernels.spaces import Embedding, Space, learn_space, restore_space
@@ -23,7 +23,6 @@ from svmstruct_py.pool import Pool
 from svmstruct_py.problem import X, Y
 from svmstruct_py.problems.base import (
     CompiledProblem,
-    ExampleView,
     require_format,
     warn_of_shared_slacks,
 )

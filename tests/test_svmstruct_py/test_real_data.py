@@ -1,6 +1,7 @@
 """Accuracy with no options, known optima, and the originals' golden cases."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -23,6 +24,45 @@ def test_accuracy_with_no_options(train, test, measure, least, shared, cli):
     cli("learn", train, "model")
     cli("classify", test, "model", "predictions")
     assert json.loads(cli("evaluate", "--json", test, "predictions").stdout)[measure] >= least
+
+
+def measures(cli, shared, pattern, parts, *options):
+    train, test = (shared / "data" / f"{pattern.format(part)}.gz" for part in parts)
+    cli("learn", *options, train, "model")
+    cli("classify", test, "model", "predictions")
+    return json.loads(cli("evaluate", "--json", "--model", "model", test, "predictions").stdout)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "options", "least", "most"),
+    [
+        ("tasks/multilabel-scene.{}.svm", "", {"subset_accuracy": 0.61}, {"hamming_loss": 0.098}),
+        ("multilabel/yeast_{}.svm", "", {"subset_accuracy": 0.19}, {"hamming_loss": 0.202}),
+        ("tasks/reuters.{}.svm", "", {"micro_f1": 0.857}, {}),
+        ("tasks/reuters.{}.svm", "--loss macro-f1 -c 1e6 -e 0.1", {"macro_f1": 0.62}, {}),
+        ("mq2008/{}.txt", "--problem rank", {"map": 0.445}, {}),
+    ],
+)
+def test_measures_of_vector_problems(pattern, options, least, most, shared, cli):
+    found = measures(cli, shared, pattern, ("train", "test"), *options.split())
+    assert all(found[name] >= value for name, value in least.items()), found
+    assert all(found[name] <= value for name, value in most.items()), found
+
+
+def test_a_kernel_chain_beats_the_linear_one(shared, cli):
+    task = cli, shared, "ocr-letters/{}_struct.txt", ("train", "test"), "--problem", "sequence"
+    kernel = measures(*task, "--kernel", "rbf", "--gap", "0.5")["accuracy"]
+    assert kernel >= measures(*task)["accuracy"] + 0.04
+
+
+def test_the_rbf_optimum_and_its_low_rank_form(shared, cli):
+    task = cli, shared, "a9a/a9a{}", ("", ".t"), "--kernel", "rbf", "--gamma", "0.05"
+    task += "--bias", "free", "-c", "325.61"
+    exact = measures(*task, "--gap", "1e-5", "--report", "report")["accuracy"]
+    report = json.loads(Path("report").read_text())
+    assert (report["primal"], report["dual"]) == pytest.approx((10725.85, 10725.85), abs=0.15)
+    low_rank = measures(*task, "--low-rank", "500", "--gap", "0.001")["accuracy"]
+    assert low_rank == pytest.approx(exact, abs=0.003)
 
 
 @pytest.mark.parametrize(

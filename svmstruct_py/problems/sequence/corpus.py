@@ -9,11 +9,10 @@ import numpy as np
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
-from svmstruct_py.engine import Examples
+from svmstruct_py.engine import Examples, ExampleView
 from svmstruct_py.errors import InputError
 from svmstruct_py.features.ids import vectors_in_memory
 from svmstruct_py.labels import labels_in_memory
-from svmstruct_py.problems.base import ExampleView
 from svmstruct_py.problems.sequence.layout import Layout
 
 # One row a token: words in columns, or feature vectors.

@@ -1,0 +1,73 @@
+"""What the benchmark's rows share: the files, the programs, and a run of ours."""
+
+import gzip
+import json
+import re
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from experiments.measure import Command, Run, run
+
+SVMSTRUCT = Path(sys.executable).with_name("svmstruct")
+
+
+@dataclass(frozen=True)
+class Side:
+    run: Run
+    result: str
+
+
+@dataclass(frozen=True)
+class Result:
+    ours: Side
+    peer_name: str
+    peer: Side | None
+
+
+@dataclass(frozen=True)
+class Bench:
+    data: Path
+    peers: Path | None
+    scratch: Path
+    repeats: int
+
+    def file(self, name: str) -> Path:
+        """Return a data file, unpacked so that neither side pays for that."""
+        if (self.data / name).is_file():
+            return self.data / name
+        path = self.scratch / name.replace("/", "-")
+        if not path.exists():
+            path.write_bytes(gzip.decompress((self.data / f"{name}.gz").read_bytes()))
+        return path
+
+    def program(self, name: str) -> str | None:
+        return (shutil.which(name, path=self.peers) if self.peers else None) or shutil.which(name)
+
+    def learn(self, train: Path, *options: str | Path) -> Side:
+        report = self.scratch / "report.json"
+        command: Command = [SVMSTRUCT, "learn", *options, "--report", report, train]
+        ours = run([*command, self.scratch / "model"], self.repeats)
+        found = json.loads(report.read_text())
+        return Side(ours, f"primal {found['primal']:.7g}, dual {found['dual']:.7g}")
+
+    def score(
+        self, test: Path, predictions: Path, *options: str | Path, names: Sequence[str] = ()
+    ) -> str:
+        found = json.loads(
+            run([SVMSTRUCT, "evaluate", "--json", *options, test, predictions]).output
+        )
+        names = names or ["f1" if "f1" in found else "accuracy"]
+        return ", ".join(f"{name} {100 * found[name]:.2f}" for name in names)
+
+    def learn_and_score(self, train: str, test: str, flags: str, *names: str) -> Side:
+        ours, found = self.learn(self.file(train), *flags.split()), self.scratch / "predictions"
+        run([SVMSTRUCT, "classify", self.file(test), model := self.scratch / "model", found])
+        score = self.score(self.file(test), found, "--model", model, names=names)
+        return replace(ours, result=f"{score}; {ours.result}")
+
+
+def number(pattern: str, found: Run) -> float:
+    return float(re.findall(pattern, found.output)[-1])
