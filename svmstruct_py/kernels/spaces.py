@@ -173,7 +173,9 @@ def _low_rank_space(
     if not kept.any():
         hint = "Raise --low-rank, or change --coef0."
         raise InputError("the kernel gives none of the chosen rows a length.", hint=hint)
-    return KernelSpace(int(kept.sum()), kernel, landmarks, vectors[:, kept] / np.sqrt(values[kept]))
+    # In the order in which a model stores it, since BLAS rounds differently in the other.
+    mixtures = np.ascontiguousarray(vectors[:, kept] / np.sqrt(values[kept]))
+    return KernelSpace(int(kept.sum()), kernel, landmarks, mixtures)
 
 
 def _identity(size: int) -> FeatureRows:
