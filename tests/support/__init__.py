@@ -1,7 +1,11 @@
-"""What the tests share: paths, and references that use none of the product's code."""
+"""What the tests share: paths, helpers, and references that use none of the product's code."""
 
 import sys
 from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support.optima", "support.vectors")
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SVMSTRUCT = [sys.executable, "-m", "svmstruct_py"]

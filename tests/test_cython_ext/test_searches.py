@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from support.reference import RULES, Chain, Classes, violation
+from support.vectors import dense, rows_of
 from svmstruct_py import Violation
 from svmstruct_py.cython_ext.chain_oracle import ChainOracle, Chains
 from svmstruct_py.cython_ext.multiclass_oracle import MulticlassOracle
@@ -15,21 +16,10 @@ ORDERS = [(0, 0), (1, 0), (1, 1), (2, 0), (2, 1), (3, 0), (3, 1)]
 WIDE = 10_000
 
 
-def rows_of(x):
-    tokens, features = np.nonzero(x)
-    indptr = np.searchsorted(tokens, np.arange(len(x) + 1))
-    values = None if (x[tokens, features] == 1).all() else x[tokens, features].astype(float)
-    return FeatureRows(indptr, features.astype(np.int32), values, x.shape[1])
-
-
 def chains_of(x, model, beam=0):
     rows = rows_of(x)
     edges = rows if model.emission_order else None
     return Chains(rows, edges, np.array([0, len(x)]), model.n_labels, model.order, beam)
-
-
-def dense(indices, values, size):
-    return np.bincount(indices, values, size)
 
 
 def random_chains(seed, order, emission_order, zero_one=False):
