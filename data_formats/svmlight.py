@@ -154,7 +154,8 @@ def check_classes(source: Source, labels: Coded, numbers: Indices, required: boo
 def class_fault(label: str, required: bool) -> tuple[str, str] | None:
     shown = quote(label)
     if not label:
-        return (NO_LABEL, LINE_FORM) if required else None
+        hint = f"{LINE_FORM} For sets of labels, give --problem multilabel."
+        return (NO_LABEL, hint) if required else None
     if label.lower().startswith(("@relation", "@attribute", "%")):
         return "this looks like an ARFF file, not an SVM-light file.", LINE_FORM
     if re.fullmatch(r"\d+, ?\d+", label):

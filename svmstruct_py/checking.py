@@ -10,16 +10,17 @@ import numpy as np
 
 from svmstruct_py.certificate import Certificate
 from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.data_formats.errors import quote
+from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Engine
-from svmstruct_py.errors import Error, HookError
+from svmstruct_py.errors import Error, HookError, UsageError
 from svmstruct_py.hook_engine import HookEngine
 from svmstruct_py.hooks import Hooks, Sparse, search_hook
 from svmstruct_py.model import Model, load
 from svmstruct_py.objective import Violation, dot
 from svmstruct_py.pool import Pool
 from svmstruct_py.problem import Problem
+from svmstruct_py.problems.base import CompiledProblem
 
 # Small weights let the loss decide a search, and large ones the score.
 WEIGHT_SCALES = (0.0, 0.01, 0.1, 0.3, 1.0, 10.0)
@@ -43,6 +44,8 @@ def check(
     problem: Problem[Any, Any], source: Source, max_examples: int, seed: int
 ) -> Iterator[Finding]:
     """Yield a finding for each hook. A fault that later checks stand on is the last."""
+    if isinstance(problem, CompiledProblem) and not problem.has_hooks:
+        raise UsageError(f"with these options, the built-in {problem.name} has no hooks to check.")
     checker = Checker(problem, source, max_examples, seed)
     for hook, test in (
         ("read_examples", checker.read_examples),
@@ -107,7 +110,7 @@ class Checker:
         self.examples = engine.read_training(self.source, Pool(1))
         chosen = np.sort(self.rng.permutation(len(self.examples))[: self.max_examples])
         self.sample = [(k + 1, *self.examples[k]) for k in chosen.tolist()]
-        return f"{len(self.examples):,} examples, of which {len(self.sample):,} are checked"
+        return f"{len(self.sample):,} of {counted(len(self.examples), 'example')} checked"
 
     def init_model(self) -> str:
         self.hooks.init_model(self.examples)

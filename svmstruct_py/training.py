@@ -77,6 +77,8 @@ def learn(
         engine = engine_for(instance)
         solution = solve(_prepare(engine, train, plan, pool), plan, pool, record)
     _warn_if_unfinished(solution.certificate)
+    if not solution.w.any():
+        log.warning("no weights did better than 0, so every input gets the same prediction.")
     training = {
         "method": method,
         "solver": solution.solver,

@@ -22,6 +22,11 @@ MIN_COUNT = Option("min_count", 1, "Ignore features seen fewer times than this."
 class CompiledProblem(Problem[X, Y], Engine):
     """A problem whose Python hooks are thin calls to its compiled, whole-file work."""
 
+    @property
+    def has_hooks(self) -> bool:
+        """Say whether one example has a Ψ and a loss of its own, for the hooks to give."""
+        return type(self).psi is not Problem.psi
+
     def read_examples(self, source: Source) -> Iterable[tuple[X, Y | None]]:
         return self.read_training(source, Pool(1))
 

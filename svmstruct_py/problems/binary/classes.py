@@ -1,7 +1,7 @@
 """Which of two classes is positive, in training and in a pair of files to be scored."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -68,7 +68,7 @@ class Classes:
 
 
 def check_two_classes(
-    source: Source, labels: Coded, numbers: Indices, known: Iterable[Label] = ()
+    source: Source, labels: Coded, numbers: Indices, known: Collection[Label] = ()
 ) -> None:
     """Name the first line whose class is a third. The names are in the order of their lines."""
     key = Labels([], numeric=True).key
@@ -77,7 +77,12 @@ def check_two_classes(
         seen.add(key(name))
         if len(seen) > 2:
             line = numbers[np.argmax(labels.codes == code)]
-            raise source.error(line, f"{quote(name)} is a third class; binary has two.", TOO_MANY)
+            hint = (
+                "Check that GOLD has its labels, or give --problem multiclass."
+                if known
+                else TOO_MANY
+            )
+            raise source.error(line, f"{quote(name)} is a third class; binary has two.", hint)
 
 
 def read_outcomes(

@@ -12,7 +12,7 @@ from svmstruct_py.data_formats.label_lines import format_labels
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Examples, Task
-from svmstruct_py.errors import HookError, InputError, UsageError
+from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.features.ids import vectors_in_memory
 from svmstruct_py.labels import Label
 from svmstruct_py.metrics.binary import score_binary
@@ -53,6 +53,10 @@ class BinaryProblem(VectorProblem[Any, Label]):
             )
         options.check_options(self.settings)
         self.bias = bias_value(self.settings)
+
+    @property
+    def has_hooks(self) -> bool:
+        return bool(self.settings["loss"] == "hinge")
 
     def layout(self) -> tuple[int, int]:
         return 1, 1
@@ -101,8 +105,6 @@ class BinaryProblem(VectorProblem[Any, Label]):
         return as_mapping(indices, factor * np.append(values, self._intercept_factor))
 
     def loss(self, y: Label, candidate: Label) -> float:
-        if self.settings["loss"] != "hinge":
-            raise HookError("a loss over the whole sample has no value for one example.")
         return tasks.WRONG * float(self._signs(y)[0] != self._signs(candidate)[0])
 
     def find_most_violated_constraint_general(

@@ -17,7 +17,7 @@ from svmstruct_py.data_formats.label_lists import read_label_lists
 from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Examples, Task, Tasks
-from svmstruct_py.errors import HookError, InputError, UsageError
+from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.features.ids import vectors_in_memory
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.kernels.spaces import Embedding
@@ -69,6 +69,10 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         self.bias, self.apart = bias_value(self.settings), self.settings["loss"] == "macro-f1"
         if self.apart and self.settings["pairs"] not in (None, "none"):
             raise UsageError("--loss macro-f1 trains each label apart, so it has no --pairs.")
+
+    @property
+    def has_hooks(self) -> bool:
+        return not self.apart
 
     def layout(self) -> tuple[int, int]:
         return len(self.labels), len(self.labels) + len(self.search.edges)
@@ -133,8 +137,6 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         return as_mapping(*self._sets(x).psi(0, self._mask(y)[0]))
 
     def loss(self, y: Collection[Label], candidate: Collection[Label]) -> float:
-        if self.apart:
-            raise HookError("a loss over the whole sample has no value for one example.")
         truth, found = self._mask(y), self._mask(candidate)
         size = truth.sum() + found.sum() if self.settings["loss"] == "f1" else 1
         return float(np.sum(truth != found) / max(size, 1))
