@@ -58,6 +58,7 @@ $(VENV)/.installed: pyproject.toml setup.py
 
 $(VENV)/.compiled: $(NATIVE) $(VENV)/.installed
 	$(if $(filter $(VENV)/.installed,$?),,$(BIN)/python setup.py --quiet build_ext --inplace)
+	$(BIN)/python -m compileall -q svmstruct_py cython_ext data_formats
 	touch $@
 
 $(VENV)/.extra-%: $(VENV)/.installed

@@ -54,6 +54,12 @@ cdef class LinearCoordinates:
         self.values = self.beta = np.zeros(rows.n_rows)
         self.order, self.state = np.flatnonzero(lower < upper).astype(np.int32), seed
 
+    def start(self, beta, double intercept):
+        """Go on from `beta`, and from this value of a free bias."""
+        self.beta[:], self.total = beta, np.sum(beta)
+        self.w[:self.table.n_features] = self.rows.combine(self.beta)
+        self.centre = intercept / self.bias if self.free else 0
+
     def run(self, double n_passes):
         """Do the work of so many full passes. Rows that rest at a bound drop out meanwhile."""
         cdef int64_t size = self.order.shape[0]

@@ -1,11 +1,18 @@
-from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.oracle import Rule
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.cython_ext.scalar_oracle import ScalarOracle
 
 class HingeOracle(ScalarOracle):
     def __init__(
-        self, rows: FeatureRows, signs: Floats, unit: float, bias: float, rule: Rule
+        self,
+        rows: FeatureRows,
+        signs: Floats,
+        unit: float,
+        bias: float,
+        rule: Rule,
+        bounds: Floats | None = None,
+        starts: Indices | None = None,
     ) -> None: ...
 
 class FreeBiasOracle(ScalarOracle):

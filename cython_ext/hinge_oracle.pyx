@@ -1,41 +1,59 @@
-"""The classification SVM as a structured problem, with and without a free bias."""
+"""Inequalities on the rows' scores as a structured problem, with and without a free bias."""
 
 from libc.stdint cimport int64_t
 
 import numpy as np
 
 from svmstruct_py.cython_ext.buffer cimport Buffer
-from svmstruct_py.cython_ext.oracle cimport Rule
+from svmstruct_py.cython_ext.oracle cimport Rule, violation_of
 from svmstruct_py.cython_ext.rows cimport FeatureRows
+from svmstruct_py.cython_ext.rows import check_offsets
 from svmstruct_py.cython_ext.scalar_oracle cimport ScalarOracle
 from svmstruct_py.cython_ext.sorting cimport Item, sort_first
 
 
 cdef class HingeOracle(ScalarOracle):
-    """A row is an example. The wrong sign has the loss `unit`, and Ψ = unit/2 * sign * x."""
+    """A row asks that sign * score >= bound. Its loss is unit * bound, and ΔΨ = unit * sign * x.
+
+    Rows starts[i] to starts[i + 1] are one example, and share a slack. By default each
+    row is one, with the bound 1.
+    """
 
     cdef tuple arguments
-    cdef const double[::1] signs
+    cdef const double[::1] signs, bounds
+    cdef const int64_t[::1] starts
     cdef double unit
 
-    def __init__(self, FeatureRows rows not None, signs, double unit, double bias, rule):
-        if len(signs) != rows.n_rows:
-            raise ValueError("need one sign a row")
-        self.arguments = (rows, signs, unit, bias, rule)
-        self.bind(rows, bias, rows.n_rows)
-        self.signs, self.unit, self.rule = signs, unit, Rule(rule.rescale_slack, rule.squared)
+    def __init__(
+        self, FeatureRows rows not None, signs, double unit, double bias, rule, bounds=None,
+        starts=None,
+    ):
+        self.signs, self.bounds = signs, np.ones(rows.n_rows) if bounds is None else bounds
+        self.starts = np.arange(rows.n_rows + 1) if starts is None else starts
+        check_offsets(self.starts, rows.n_rows)
+        if not self.signs.shape[0] == self.bounds.shape[0] == rows.n_rows:
+            raise ValueError("need one sign and bound a row")
+        self.arguments = (rows, signs, unit, bias, rule, self.bounds, self.starts)
+        self.bind(rows, bias, self.starts.shape[0] - 1)
+        self.unit, self.rule = unit, Rule(rule.rescale_slack, rule.squared)
 
     def fork(self):
         return HingeOracle(*self.arguments)
 
     cdef int search(self, Py_ssize_t example, const double* w) except -1 nogil:
-        cdef double coefficient = self.unit * self.signs[example]
-        self.open_cut(self.unit, -coefficient * self.score(example, w))
-        if self.cut.violation <= 0:
-            self.open_cut(0, 0)
-            return 0
-        self.add_part(0, example, 0, coefficient)
-        return self.add_bias(coefficient)
+        cdef int64_t row, worst = 0
+        cdef double loss, gain
+        self.open_cut(0, 0)
+        for row in range(self.starts[example], self.starts[example + 1]):
+            loss = self.unit * self.bounds[row]
+            gain = -self.unit * self.signs[row] * self.score(row, w)
+            if violation_of(self.rule, loss, gain) > self.cut.violation:
+                self.open_cut(loss, gain)
+                worst = row
+        if self.cut.violation > 0:
+            self.add_part(0, worst, 0, self.unit * self.signs[worst])
+            self.add_bias(self.unit * self.signs[worst])
+        return 0
 
 
 cdef class FreeBiasOracle(ScalarOracle):

@@ -14,6 +14,7 @@ cdef enum Kind:
 cdef class Points:
     cdef readonly FeatureRows rows
     cdef readonly bint definite
+    cdef public int64_t n_evaluations
     cdef Table table
     cdef const double[::1] squared_norms
     cdef int64_t most_indicators  # in a row, or a huge number unless every value is 1

@@ -1,6 +1,6 @@
 from typing import Protocol
 
-from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.rows import FeatureRows
 
 class KernelSettings(Protocol):
@@ -16,5 +16,9 @@ class KernelSettings(Protocol):
 class Points:
     rows: FeatureRows
     definite: bool
-    def __init__(self, rows: FeatureRows, kernel: KernelSettings) -> None: ...
+    n_evaluations: int
+    def __init__(
+        self, rows: FeatureRows, kernel: KernelSettings, hidden: Floats | float = 0
+    ) -> None: ...
+    def between(self, first: Indices, second: Indices) -> Floats: ...
     def diagonal(self) -> Floats: ...

@@ -5,7 +5,8 @@ from libc.stdint cimport INT64_MAX, int64_t
 
 import numpy as np
 
-from svmstruct_py.cython_ext.rows cimport FeatureRows
+from svmstruct_py.cython_ext.rows cimport FeatureRows, add_row, clear_row, dot_row
+from svmstruct_py.cython_ext.rows import check_range
 
 
 cdef extern from "kernel_functions.h" nogil:
@@ -19,16 +20,20 @@ KINDS = {"polynomial": POLYNOMIAL, "rbf": RBF, "sigmoid": SIGMOID}
 
 @cython.final
 cdef class Points:
-    """`definite` says that the kernel is an inner product, whatever the rows."""
+    """`definite` says that the kernel is an inner product, whatever the rows.
 
-    def __init__(self, FeatureRows rows not None, kernel):
+    `hidden` is each row's squared length in features that no other vector has.
+    `n_evaluations` is for the caller's count of kernel values.
+    """
+
+    def __init__(self, FeatureRows rows not None, kernel, hidden=0):
         if kernel.degree < 1:
             raise ValueError("the degree must be at least 1")
         self.rows, self.table = rows, rows.place(0, 1)
         self.kind, self.degree = KINDS[kernel.name], kernel.degree
         self.gamma, self.coef0 = kernel.gamma, kernel.coef0
         self.definite = self.kind == RBF or (self.kind == POLYNOMIAL and self.coef0 >= 0)
-        self.squared_norms = norms = rows.squared_norms()
+        self.squared_norms = norms = rows.squared_norms() + hidden
         is_plain = rows.values is None and (norms == np.diff(rows.indptr)).all()
         self.most_indicators = int(norms.max(initial=0)) if is_plain else INT64_MAX
 
@@ -38,6 +43,19 @@ cdef class Points:
         cdef int64_t row
         for row in range(self.rows.n_rows):
             self.apply(&values[row], 1, self.squared_norms[row], &self.squared_norms[row])
+        return np.asarray(values)
+
+    def between(self, const int64_t[::1] first not None, const int64_t[::1] second not None):
+        """Return the kernel value of each pair of rows."""
+        cdef double[::1] values = np.zeros(first.shape[0])
+        cdef double[::1] dense = np.zeros(self.table.n_features + 1)
+        cdef int64_t k
+        check_range([first, second], self.rows.n_rows)
+        for k in range(first.shape[0]):
+            add_row(&self.table, first[k], 1, &dense[0], 1)
+            values[k] = dot_row(&self.table, second[k], &dense[0], 1)
+            clear_row(&self.table, first[k], &dense[0])
+            self.apply(&values[k], 1, self.squared_norms[first[k]], &self.squared_norms[second[k]])
         return np.asarray(values)
 
     cdef tabulate(self, int64_t size):

@@ -39,6 +39,11 @@ cdef class FeatureRows:
         values = None if self.values is None else np.asarray(self.values)
         return np.asarray(self.indptr), np.asarray(self.indices), values
 
+    def take(self, chosen):
+        """Return the chosen rows, in their order."""
+        check_range(chosen, self.n_rows)
+        return FeatureRows(*take_rows(*self.arrays(), chosen), self.n_features)
+
     def squared_norms(self):
         cdef Table table = self.place(0, 1)
         cdef double[::1] dense = np.zeros(self.n_features + 1), norms = np.zeros(self.n_rows)
@@ -90,6 +95,14 @@ cdef class FeatureRows:
         if self.values is not None:
             values = &self.values[0]
         return Table(&self.indptr[0], &self.indices[0], values, self.n_features, base, width)
+
+
+def take_rows(indptr, indices, values, chosen):
+    """Return the three arrays of some rows of a CSR matrix."""
+    lengths = indptr[chosen + 1] - indptr[chosen]
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    places = np.arange(lengths.sum()) + np.repeat(indptr[chosen] - offsets[:len(chosen)], lengths)
+    return offsets, indices[places], None if values is None else values[places]
 
 
 def check_offsets(offsets, total):

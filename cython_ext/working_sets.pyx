@@ -239,6 +239,18 @@ cdef class WorkingSets:
                 total -= mass * mass / (4 * self.prices[self.owners[number]])
         return total
 
+    def members(self):
+        """Return the α and the squared length of each constraint in the listed blocks."""
+        cdef double[:, ::1] out = np.zeros((2, self.n_constraints if self.n_listed else 0))
+        cdef Py_ssize_t number, k, at = 0
+        cdef Block* block
+        for number in range(self.n_listed):
+            block = (<Block**>self.listed.data)[number]
+            for k in range(block.n_members):
+                out[0, at], out[1, at] = block.alpha[k], block.gram[k * (block.n_members + 1)]
+                at += 1
+        return tuple(np.asarray(out))
+
     def ray(self):
         """Return Σ β bound and Σ β ΔΨ, for β the growth of each listed α since the last call."""
         direction = np.zeros(self.oracle.size_psi)

@@ -1,5 +1,8 @@
 """The errors that a user can cause and put right."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Error(Exception):
     """The base of every error that this package raises on purpose."""
@@ -21,6 +24,16 @@ class InputError(Error):
         place = ":".join(str(part) for part in (self.path, self.line) if part is not None)
         text = f"{place}: {self.message}" if place else self.message
         return f"{text}\n{self.hint}" if self.hint else text
+
+
+@contextmanager
+def blaming_file(path: str | None) -> Iterator[None]:
+    """Name this file in an input error that names none."""
+    try:
+        yield
+    except InputError as error:
+        error.path = error.path or path
+        raise
 
 
 def quote(text: str) -> str:

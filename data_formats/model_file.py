@@ -43,9 +43,10 @@ def write_model(path: str, document: Mapping[str, Any], arrays: Arrays) -> None:
     write_file(path, pieces())
 
 
-def read_model(path: str) -> tuple[dict[str, Any], Arrays]:
+def read_model(path: str, blocks: Iterator[bytes] | None = None) -> tuple[dict[str, Any], Arrays]:
+    """`blocks` is the file's content, if it is already open."""
     name = display_name(path)
-    blocks = read_blocks(path)
+    blocks = blocks or read_blocks(path)
     start = next(blocks, b"")
     if not start or not MAGIC.startswith(start[: len(MAGIC)]):
         hint = "A model is what `svmstruct learn` writes. Check the order of the arguments."

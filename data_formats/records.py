@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
+from svmstruct_py.cython_ext.rows import take_rows
 
 
 @dataclass(frozen=True)
@@ -80,12 +81,16 @@ class Vectors:
         values = None if self.values is None else self.values[first:last]
         return Vectors(self.indptr[start : end + 1] - first, self.ids[first:last], values)
 
+    def in_single_precision(self) -> "Vectors":
+        """Round the values as the SVM-light programs do when they read them."""
+        if self.values is None:
+            return self
+        largest = np.finfo(np.float32).max
+        values = self.values.clip(-largest, largest).astype(np.float32).astype(np.float64)
+        return Vectors(self.indptr, self.ids, values)
+
     def take(self, rows: Indices) -> "Vectors":
-        lengths = np.diff(self.indptr)[rows]
-        indptr = offsets_of(lengths)
-        places = np.arange(indptr[-1]) + np.repeat(self.indptr[rows] - indptr[:-1], lengths)
-        values = None if self.values is None else self.values[places]
-        return Vectors(indptr, self.ids[places], values)
+        return Vectors(*take_rows(self.indptr, self.ids, self.values, rows))
 
     def tolist(self) -> list[dict[int, float]]:
         pairs = list(zip(self.ids.tolist(), self.filled_values().tolist(), strict=True))
@@ -95,3 +100,8 @@ class Vectors:
 def offsets_of(lengths: Sequence[int] | Indices) -> Indices:
     """Return where each of a run of pieces starts, and where the last ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def grouped(keys: Indices) -> tuple[Indices, Indices]:
+    """Return a stable order that brings equal keys together, and where each key starts in it."""
+    return np.argsort(keys, kind="stable"), offsets_of(np.unique(keys, return_counts=True)[1])

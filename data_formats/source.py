@@ -44,7 +44,15 @@ class Source:
         self._next_line = 1
         self._warned = False
         self._held: deque[Chunk] = deque()
-        self._unread = self._read()
+        self._lacks_last_newline = False
+        self._unread = self._read(read_blocks(self.path))
+
+    @classmethod
+    def _of_blocks(cls, path: str, blocks: Iterator[bytes]) -> "Source":
+        """Go on with a file that is already open."""
+        source = cls(path)
+        source._unread = source._read(blocks)
+        return source
 
     def __fspath__(self) -> str:
         return self.path
@@ -70,10 +78,10 @@ class Source:
             self._held.append(chunk)
             yield chunk
 
-    def _read(self) -> Iterator[Chunk]:
+    def _read(self, blocks: Iterator[bytes]) -> Iterator[Chunk]:
         pending: list[bytes] = []
         n_pending = 0
-        for block in _unify_line_ends(self._ascii_compatible(read_blocks(self.path))):
+        for block in _unify_line_ends(self._ascii_compatible(blocks)):
             end = block.rfind(b"\n") + 1
             if n_pending + (block.find(b"\n") if end else len(block)) > MAX_LINE_BYTES:
                 raise self.error(self._next_line, "the line is longer than the limit of 256 MiB.")
@@ -83,6 +91,7 @@ class Source:
             pending.append(block[end:])
             n_pending += len(block) - end
         if n_pending:
+            self._lacks_last_newline = True
             yield self._finish(b"".join([*pending, b"\n"]))
 
     def _ascii_compatible(self, blocks: Iterator[bytes]) -> Iterator[bytes]:

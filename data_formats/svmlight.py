@@ -13,7 +13,7 @@ from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.scan_error import ScanError
 from svmstruct_py.cython_ext.scan_svmlight import scan_svmlight
 from svmstruct_py.data_formats.errors import InputError, quote
-from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
+from svmstruct_py.data_formats.records import Coded, Vectors, grouped
 from svmstruct_py.data_formats.source import Chunk, Source
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,4})?", re.ASCII)
@@ -79,7 +79,7 @@ _previewed: WeakKeyDictionary[Source, Lines] = WeakKeyDictionary()
 
 def read_batches(source: Source, mapper: Mapper = map) -> Iterator[Lines]:
     """Yield the lines in non-empty batches. `mapper` may scan several chunks at once."""
-    return filter(len, mapper(partial(_scan, source), source.chunks()))
+    return filter(len, mapper(partial(scan, source), source.chunks()))
 
 
 def preview_all(source: Source, mapper: Mapper = map) -> Lines:
@@ -95,6 +95,17 @@ def read_all(source: Source, mapper: Mapper = map) -> Lines:
     if not batches:
         raise source.error(None, "the file has no examples.")
     return Lines.join(batches)
+
+
+def read_comments(source: Source) -> dict[int, bytes]:
+    """Return the text after the first # of each line, by its number, and leave the file unread."""
+    return {
+        number: line.partition(b"#")[2]
+        for chunk in source.preview()
+        if b"#" in chunk.text
+        for number, line in enumerate(chunk.text.split(b"\n"), chunk.first_line)
+        if b"#" in line
+    }
 
 
 def read_groups(source: Source) -> Iterator[Lines]:
@@ -116,9 +127,7 @@ def group_by_qid(source: Source, lines: Lines) -> tuple[Indices, Indices]:
         first = f"line {lines.numbers[0]} has {'one' if lines.has_qid[0] else 'none'}"
         message = f"the line has {'no' if lines.has_qid[0] else 'a'} qid, but {first}."
         raise source.error(lines.numbers[odd[0]], message, "Give every line a qid.")
-    return np.argsort(lines.qids, kind="stable"), offsets_of(
-        np.unique(lines.qids, return_counts=True)[1]
-    )
+    return grouped(lines.qids)
 
 
 def read_grades(source: Source, lines: Lines, required: bool) -> Floats:
@@ -174,7 +183,7 @@ def class_fault(label: str, required: bool) -> tuple[str, str] | None:
     return None
 
 
-def _scan(source: Source, chunk: Chunk) -> Lines:
+def scan(source: Source, chunk: Chunk) -> Lines:
     try:
         found = scan_svmlight(chunk.text)
     except ScanError as error:

@@ -54,7 +54,9 @@ def libsvm(bench: Bench) -> Result:
         )
         peer, gap = Side(theirs, f"primal {primal:.7g}, dual {dual:.7g}"), 1 - dual / primal
     return Result(
-        bench.learn_and_score(*A9A, f"{RBF} --cache-size 200 --gap {gap}"), "LIBSVM", peer
+        bench.learn_and_score(*A9A, f"{RBF} --cache-size 200 --gap {gap}", "accuracy"),
+        "LIBSVM",
+        peer,
     )
 
 
@@ -94,8 +96,10 @@ def _once(row: Callable[[Bench], Result]) -> Callable[[Bench], Result]:
 ROWS: dict[str, Callable[[Bench], Result]] = {
     "reuters-f1": reuters_f1,
     "a9a-rbf": libsvm,
-    "a9a-low-rank": partial(alone, files=A9A, flags=f"{RBF} --low-rank 500 --gap 0.001"),
-    "ocr-linear": partial(alone, files=OCR, flags="--problem sequence"),
+    "a9a-low-rank": partial(
+        alone, files=A9A, flags=f"{RBF} --low-rank 500 --gap 0.001", names=("accuracy",)
+    ),
+    "ocr-linear": partial(alone, files=OCR, flags="--problem sequence -c 1000"),
     "ocr-rbf": _once(partial(alone, files=OCR, flags="--problem sequence --kernel rbf")),
     "mq2008": partial(alone, files=MQ2008, flags="--problem rank", names=("map", "ndcg_at_10")),
     "scene": partial(alone, files=SCENE, flags="", names=SET_MEASURES),

@@ -3,15 +3,20 @@
 The names in `__all__` are the public API. Every submodule is private.
 """
 
-from svmstruct_py.certificate import Certificate, Iteration
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.errors import Error, HookError, InputError, NotSeparableError, UsageError
-from svmstruct_py.model import Model, load
-from svmstruct_py.objective import Violation
-from svmstruct_py.options import Option
-from svmstruct_py.problem import Constraint, Problem
-from svmstruct_py.training import learn
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from svmstruct_py.version import __version__
+
+if TYPE_CHECKING:
+    from svmstruct_py.certificate import Certificate, Iteration
+    from svmstruct_py.data_formats.source import Source
+    from svmstruct_py.errors import Error, HookError, InputError, NotSeparableError, UsageError
+    from svmstruct_py.model import Model, load
+    from svmstruct_py.objective import Violation
+    from svmstruct_py.options import Option
+    from svmstruct_py.problem import Constraint, Problem
+    from svmstruct_py.training import learn
 
 __all__ = [
     "Certificate",
@@ -31,3 +36,26 @@ __all__ = [
     "learn",
     "load",
 ]
+
+# Searched in turn on first use, so that a small program imports only what it runs.
+_MODULES = (
+    "errors",
+    "data_formats.source",
+    "options",
+    "certificate",
+    "objective",
+    "problem",
+    "model",
+    "training",
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        modules = (import_module(f"{__name__}.{module}") for module in _MODULES)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

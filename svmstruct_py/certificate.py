@@ -42,6 +42,11 @@ class Certificate:
             sum(part.mean_slack for part in parts),
         )
 
+    @classmethod
+    def absent(cls) -> "Certificate":
+        """For weights that no run of ours has certified."""
+        return cls("none", 0.0, 0.0, False, 1.0, 0, 0, 0.0)
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"c": "inf" if self.c == math.inf else self.c}
 
@@ -69,11 +74,16 @@ class Iteration:
 
 @dataclass(frozen=True)
 class Stopping:
-    """Stop when primal - dual <= C * epsilon, or <= gap * primal: whichever comes first."""
+    """Stop when primal - dual <= C * epsilon, or <= gap * primal: whichever comes first.
+
+    `violation` also demands SVM-light's rule, which needs the coordinate solver: no row's
+    score misses the conditions for an optimum by more.
+    """
 
     epsilon: float | None
     gap: float | None
     max_iterations: int | None
+    violation: float | None = None
 
     def __post_init__(self) -> None:
         for flag, value in (("-e", self.epsilon), ("--gap", self.gap)):
@@ -81,6 +91,11 @@ class Stopping:
                 raise UsageError(f"{flag} must be a number above 0, not {value}.")
         if self.max_iterations is not None and self.max_iterations < 1:
             raise UsageError("--max-iterations must be at least 1.")
+
+    def is_met(self, c: float, primal: float, dual: float, violation: float) -> bool:
+        if self.violation and violation > self.violation:
+            return False
+        return primal - dual <= self.allowed_gap(c, primal)
 
     def allowed_gap(self, c: float, primal: float) -> float:
         absolute = c * self.epsilon if self.epsilon and c < math.inf else 0.0

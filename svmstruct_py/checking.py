@@ -146,7 +146,7 @@ class Checker:
 
     def state(self) -> str:
         w = self.trials[-1].w
-        certificate = Certificate("none", 0.0, 0.0, False, 1.0, 0, 0, 0.0)
+        certificate = Certificate.absent()
         with tempfile.TemporaryDirectory() as folder:
             Model(self.problem, w, certificate, {}).save(path := os.path.join(folder, "model"))
             restored = Hooks(load(path, type(self.problem)).problem)

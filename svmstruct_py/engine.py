@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from svmstruct_py.cython_ext.arrays import Floats
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.cython_ext.oracle import Oracle
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats.source import Source
@@ -36,6 +38,7 @@ class Margins:
     """A task's mean slack, where it is  Σ weight * max(0, bound - sign * score)  over the rows.
 
     w ends with the weight of a feature whose value is `bias`. A `free` bias is not in w.
+    Under a kernel, a row is one of its points, or one less another. `start` is α to go on from.
     """
 
     rows: FeatureRows
@@ -44,6 +47,36 @@ class Margins:
     weights: Floats
     bias: float
     free: bool
+    start: Floats | None = None
+
+    def squared_lengths(self, matrix: KernelMatrix | None) -> Floats:
+        if matrix is None:
+            return self.rows.squared_norms()
+        offsets, points = self.rows.arrays()[0], self.rows.arrays()[1].astype(np.int64)
+        first, last, diagonal = (
+            points[offsets[:-1]],
+            points[offsets[1:] - 1],
+            matrix.sources.diagonal(),
+        )
+        if len(points) == self.rows.n_rows:
+            return diagonal[first]
+        return np.asarray(
+            diagonal[first] + diagonal[last] - 2 * matrix.sources.between(first, last)
+        )
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A solution of `margins`, row by row. Only the coordinate solver gives α."""
+
+    margins: Margins
+    scores: Floats
+    alphas: Floats | None
+    bounded: Mask  # α is as large as it may be
+
+    @property
+    def slacks(self) -> Floats:
+        return np.maximum(self.margins.bounds - self.margins.signs * self.scores, 0)
 
 
 @dataclass(frozen=True)
@@ -67,6 +100,8 @@ class Task:
     width: int = 1
     # Changes the model's weights in what the objective leaves open; also gets the oracle's w.
     complete: Callable[[Floats, Floats], None] | None = None
+    # Gives the task to solve next, if any, as for latent outputs. The result is then `local`.
+    revise: Callable[[Fit], "Task | None"] | None = None
 
     @property
     def convex(self) -> bool:
@@ -74,7 +109,7 @@ class Task:
 
     @property
     def certificate_kind(self) -> str:
-        if not self.convex:
+        if self.revise or not self.convex:
             return "local"
         return "exact" if self.exact else "estimate"
 

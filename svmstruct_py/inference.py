@@ -1,5 +1,7 @@
 """Which built-in problem a file is for."""
 
+import logging
+
 import numpy as np
 
 from svmstruct_py.data_formats import svmlight
@@ -8,6 +10,8 @@ from svmstruct_py.data_formats.source import Source
 from svmstruct_py.errors import UsageError
 from svmstruct_py.labels import Labels
 from svmstruct_py.pool import Pool
+
+log = logging.getLogger(__name__)
 
 PROBLEM_OF_FORMAT = {"conll": "sequence", "conllu": "sequence"}
 
@@ -38,4 +42,10 @@ def _by_labels(lines: svmlight.Lines) -> str:
     n_lists = np.array(["," in name for name in names])[lines.labels.codes].sum()
     if n_lists + ("" in names) > 1:
         return "multilabel"
-    return "binary" if len(Labels(names, numeric=True)) <= 2 else "multiclass"
+    labels = Labels(names, numeric=True)
+    if len(labels) == 3 and not labels.unseen([-1, 0, 1]):
+        log.warning(
+            "the label 0 is taken as a third class. If it means unlabelled, "
+            "give --problem binary --unlabelled 0."
+        )
+    return "binary" if len(labels) <= 2 else "multiclass"

@@ -2,16 +2,18 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from svmstruct_py import registry
+from svmstruct_py import importing, registry
 from svmstruct_py.certificate import Certificate, Iteration
 from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.data_formats.errors import blaming_file
 from svmstruct_py.data_formats.model_file import NUMERIC_KINDS, Arrays, read_model, write_model
+from svmstruct_py.data_formats.text_model import TextModel, read_if_text_model
 from svmstruct_py.errors import Error, HookError, InputError, UsageError
 from svmstruct_py.hook_engine import engine_for
 from svmstruct_py.hooks import Hooks
@@ -70,14 +72,23 @@ def load(
     """Read a model. Nothing in the file is run or imported, so a plug-in must be given again.
 
     `settings` override the options that the problem accepts after training, such as `beam`.
+    The text models of SVM-light and its relatives are read too.
     """
     path = os.fspath(path)
-    document, arrays = read_model(path)
+    text, blocks = read_if_text_model(path)
+    if text:
+        return from_text_model(text, path, problem, **settings)
+    return from_blocks(blocks, path, problem, **settings)
+
+
+def from_blocks(
+    blocks: Iterator[bytes], path: str, problem: registry.ProblemSpec | None, /, **settings: Any
+) -> Model:
+    """Read a model in our own format from a file that is already open."""
+    document, arrays = read_model(path, blocks)
     try:
         problem_class = _problem_of(path, document["problem"], document["builtin"], problem)
-        for option in problem_class.options:
-            if option.name in settings and list(option.commands) == ["learn"]:
-                raise UsageError(f"{option.flag} is fixed when the model is learned.")
+        _check_overrides(problem_class, settings)
         stored = dict(document["settings"])
         if gone := sorted(set(stored) - {option.name for option in problem_class.options}):
             raise InputError(f"the model has {flag_of(gone[0])}, which its problem lacks.", path)
@@ -87,6 +98,31 @@ def load(
         raise
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"the model is damaged: {error}.", path) from None
+
+
+def from_text_model(
+    text: TextModel, path: str, problem: registry.ProblemSpec | None, /, **settings: Any
+) -> Model:
+    """SVM-light's layout does not name its problem, which is binary unless another is given."""
+    names = importing.PROBLEMS[text.family]
+    problem_class = registry.find_problem(problem or names[0])
+    if problem_class.name not in names or not registry.is_builtin(problem_class):
+        raise InputError(
+            f"the model is for {' or '.join(names)}, not for {problem_class.name}.", path
+        )
+    _check_overrides(problem_class, settings)
+    with blaming_file(path):
+        stored, state, w = importing.translate(text, problem_class.name)
+    instance = registry.create(problem_class, stored | settings)
+    instance.size_psi = len(w)
+    instance.set_state(state)
+    return Model(instance, w, Certificate.absent(), {"converted_from": text.version})
+
+
+def _check_overrides(problem: registry.ProblemClass, settings: Mapping[str, Any]) -> None:
+    for option in problem.options:
+        if option.name in settings and list(option.commands) == ["learn"]:
+            raise UsageError(f"{option.flag} is fixed when the model is learned.")
 
 
 def _restore(problem: Problem[Any, Any], document: dict[str, Any], arrays: Arrays) -> Model:

@@ -24,6 +24,7 @@ PROBLEMS = {
     "multiclass": "svmstruct_py.problems.multiclass:MulticlassProblem",
     "multilabel": "svmstruct_py.problems.multilabel:MultilabelProblem",
     "rank": "svmstruct_py.problems.rank:RankProblem",
+    "regression": "svmstruct_py.problems.regression:RegressionProblem",
     "sequence": "svmstruct_py.problems.sequence:SequenceProblem",
 }
 METHODS = ("svm",)

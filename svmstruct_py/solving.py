@@ -10,10 +10,11 @@ import numpy as np
 
 from svmstruct_py.certificate import DEFAULT_GAP, Certificate, Iteration, Stopping
 from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.engine import Task, Tasks
+from svmstruct_py.engine import Fit, Margins, Task, Tasks
 from svmstruct_py.errors import InputError, NotSeparableError
 from svmstruct_py.learners import cutting_plane
 from svmstruct_py.learners.choice import create_solver
+from svmstruct_py.learners.solver import Point
 from svmstruct_py.objective import Objective, Violation
 from svmstruct_py.pool import Pool
 
@@ -35,24 +36,36 @@ class Plan:
 
 @dataclass(frozen=True)
 class Solution:
+    """`members` is the α and the squared length of each constraint in the final working set."""
+
     w: Floats
     certificate: Certificate
     solver: str
     parts: dict[str, Certificate] = field(default_factory=dict)
+    point: Point | None = None
+    members: tuple[Floats, Floats] | None = None
+    fit: Fit | None = None
 
 
 class Abandoned(Exception):
     """Another task has failed, or the user has interrupted."""
 
 
-def solve(work: Task | Tasks, plan: Plan, pool: Pool, progress: Progress) -> Solution:
+def solve(
+    work: Task | Tasks, plan: Plan, pool: Pool, progress: Progress = lambda _: None
+) -> Solution:
     c = plan.c
     if c is None:
         c = work.scale.default_c(len(work.costs) if isinstance(work, Task) else 1, plan.rule)
         log.info("C: %s, scaled to the data (-c overrides)", f"{c:.10g}")
-    if isinstance(work, Task):
-        return _solve_one(work, float(c), plan, pool, progress)
-    return _solve_each(work, float(c), plan, pool, progress)
+    if isinstance(work, Tasks):
+        return _solve_each(work, float(c), plan, pool, progress)
+    task = work
+    while True:
+        solution = _solve_one(task, float(c), plan, pool, progress)
+        if not (task.revise and solution.fit and (following := task.revise(solution.fit))):
+            return solution
+        task = following
 
 
 def _solve_one(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
@@ -65,10 +78,23 @@ def _solve_one(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress)
     solver = create_solver(plan.solver, task, Objective(c, plan.rule, shares), pool, plan.seed)
     try:
         with np.errstate(over="ignore", invalid="ignore"):
-            return Solution(*cutting_plane.run(solver, stopping, progress), solver.name)
+            point, certificate = cutting_plane.run(solver, stopping, progress)
     except OverflowError:
         hint = "Scale the features down, or lower -c."
         raise InputError("the scores overflowed.", hint=hint) from None
+    if task.complete:
+        task.complete(point.weights, point.w)
+    fit = _fit(task.margins, point, c) if task.margins else None
+    return Solution(point.weights, certificate, solver.name, {}, point, solver.members(), fit)
+
+
+def _fit(margins: Margins, point: Point, c: float) -> Fit:
+    intercept = point.weights[-1] * (1 if margins.free else margins.bias)
+    scores = margins.rows.scores(point.w[:-1], 1)[:, 0] + intercept
+    bounded = np.zeros(len(scores), bool)
+    if point.alphas is not None:
+        bounded = (point.alphas > 0) & (point.alphas / c >= margins.weights * (1 - 1e-9))
+    return Fit(margins, scores, point.alphas, bounded)
 
 
 def _solve_each(tasks: Tasks, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:

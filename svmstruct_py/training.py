@@ -9,7 +9,7 @@ from typing import Any
 
 from svmstruct_py import registry
 from svmstruct_py.certificate import Certificate, Iteration, Stopping
-from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.errors import blaming_file, counted
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Engine, ExampleView, Task, Tasks
 from svmstruct_py.errors import InputError, UsageError
@@ -19,7 +19,8 @@ from svmstruct_py.learners.choice import SOLVERS
 from svmstruct_py.model import Model
 from svmstruct_py.objective import Violation
 from svmstruct_py.pool import Pool
-from svmstruct_py.solving import Plan, solve
+from svmstruct_py.problem import Problem
+from svmstruct_py.solving import Plan, Progress, Solution, solve
 
 log = logging.getLogger(__name__)
 
@@ -65,29 +66,38 @@ def learn(
     plan = Plan(c, rule, solver, Stopping(epsilon, gap, max_iterations), seed)
     if isinstance(train, str | os.PathLike) and not isinstance(train, Source):
         train = Source(train)
-    trace: list[Iteration] = []
+    with Pool(threads) as pool:
+        instance = registry.choose_problem(train, problem, settings, pool)
+        return fit(instance, train, plan, pool, progress)[0]
+
+
+def fit(
+    problem: Problem[Any, Any],
+    train: Data,
+    plan: Plan,
+    pool: Pool,
+    progress: Progress | None = None,
+) -> tuple[Model, Solution]:
+    engine, trace = engine_for(problem), []
 
     def record(iteration: Iteration) -> None:
         trace.append(iteration)
         if progress:
             progress(iteration)
 
-    with Pool(threads) as pool:
-        instance = registry.choose_problem(train, problem, settings, pool)
-        engine = engine_for(instance)
-        solution = solve(_prepare(engine, train, plan, pool), plan, pool, record)
-    _warn_if_unfinished(solution.certificate)
+    solution = solve(_prepare(engine, train, plan, pool), plan, pool, record)
+    warn_if_unfinished(solution.certificate)
     if not solution.w.any():
         log.warning("no weights did better than 0, so every input gets the same prediction.")
     training = {
-        "method": method,
+        "method": "svm",
         "solver": solution.solver,
-        "rescaling": rescaling,
-        "squared_slacks": rule.squared,
-        "seed": int(seed),
+        "rescaling": RESCALINGS[plan.rule.rescale_slack],
+        "squared_slacks": plan.rule.squared,
+        "seed": int(plan.seed),
     }
     w = engine.compact(solution.w)
-    return Model(instance, w, solution.certificate, training, tuple(trace), solution.parts)
+    return Model(problem, w, solution.certificate, training, tuple(trace), solution.parts), solution
 
 
 def report(model: Model, seconds: float) -> dict[str, Any]:
@@ -120,7 +130,7 @@ def _prepare(engine: Engine, train: Any, plan: Plan, pool: Pool) -> Task | Tasks
     examples = engine.read_training(train, pool) if from_file else train
     if not from_file and not isinstance(train, ExampleView):
         examples = list(train)
-    try:
+    with blaming_file(train.name if from_file else None):
         if not examples:
             raise InputError("there are no examples.")
         if isinstance(examples, list) and not all(map(is_pair, examples)):
@@ -132,15 +142,11 @@ def _prepare(engine: Engine, train: Any, plan: Plan, pool: Pool) -> Task | Tasks
             raise InputError("every example has cost 0.")
         if 0 < task.scale.squared_norm < SMALLEST_SQUARED_NORM:
             raise InputError("the feature values are too small to compute with; scale them up.")
-    except InputError as error:
-        if from_file and error.path is None:
-            error.path = train.name
-        raise
     log.info("Data: %s", task.summary)
     return task
 
 
-def _warn_if_unfinished(certificate: Certificate) -> None:
+def warn_if_unfinished(certificate: Certificate) -> None:
     if not certificate.converged:
         log.warning(
             "stopped after %s, before the gap was reached: the optimum lies between "

@@ -4,6 +4,7 @@ import click
 
 from svmstruct_py.cli.check import check
 from svmstruct_py.cli.classify import classify
+from svmstruct_py.cli.convert import convert
 from svmstruct_py.cli.evaluate import evaluate
 from svmstruct_py.cli.learn import learn
 from svmstruct_py.version import __version__
@@ -12,7 +13,7 @@ __all__ = ["main"]
 
 
 @click.group(
-    commands=[learn, classify, evaluate, check],
+    commands=[learn, classify, evaluate, check, convert],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="svmstruct")

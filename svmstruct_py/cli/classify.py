@@ -17,7 +17,7 @@ from svmstruct_py.pool import Pool
 @click.argument("test")
 @click.argument("model_path", metavar="MODEL")
 @click.argument("predictions", default="-")
-@problem_option("needed if MODEL was learned with one.")
+@problem_option("needed if MODEL was learned with one, or is SVM-light's and not binary.")
 @click.option("--threads", type=int, metavar="N", help="Default: all available cores.")
 def classify(
     test: str,

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from svmstruct_py import registry
-from svmstruct_py.cli.reporting import exit_statuses, messages
+from svmstruct_py.cli.reporting import exit_statuses
+from svmstruct_py.console import messages
 from svmstruct_py.errors import HookError
 from svmstruct_py.options import Option
 

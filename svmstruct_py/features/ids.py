@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Codes, Indices, Mask
+from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.errors import InputError
@@ -41,12 +41,25 @@ class FeatureIds:
 
     def rows(self, vectors: Vectors) -> FeatureRows:
         """Return the rows in feature numbers, without the ids that training did not see."""
-        indptr, numbers, values = vectors.indptr, self._numbers(vectors.ids), vectors.values
+        indptr, numbers, values = vectors.indptr, self.numbers(vectors.ids), vectors.values
         known = numbers >= 0
         if not known.all():
             indptr = indptr - np.searchsorted(np.flatnonzero(~known), indptr)
             numbers, values = numbers[known], None if values is None else values[known]
         return FeatureRows(indptr, numbers, values, len(self))
+
+    def unseen_squares(self, vectors: Vectors, highest_id: int) -> Floats | float:
+        """Return each vector's squared length in the ids up to `highest_id` that `rows` drops."""
+        if highest_id < 0:
+            return 0.0
+        counts = (self.numbers(vectors.ids) < 0) & (vectors.ids <= highest_id)
+        owners = np.searchsorted(vectors.indptr, np.flatnonzero(counts), "right") - 1
+        return np.asarray(np.bincount(owners, vectors.filled_values()[counts] ** 2, len(vectors)))
+
+    def vectors(self, rows: FeatureRows) -> Vectors:
+        """Undo `rows`."""
+        indptr, numbers, values = rows.arrays()
+        return Vectors(indptr, self.ids[numbers], values)
 
     def keeping(self, kept: Mask) -> "FeatureIds":
         return FeatureIds(self.ids[kept])
@@ -60,7 +73,8 @@ class FeatureIds:
         table[self.ids] = np.arange(len(self))
         return table
 
-    def _numbers(self, ids: Indices) -> Codes:
+    def numbers(self, ids: Indices) -> Codes:
+        """Return -1 for an id that training did not see."""
         if _is_compact(int(self.ids[-1]), len(self)):
             return self._table.take(ids, mode="clip")
         places = np.searchsorted(self.ids, ids)

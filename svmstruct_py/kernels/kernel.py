@@ -10,9 +10,9 @@ from svmstruct_py.options import Option
 
 PARAMETERS = {
     "linear": (),
-    "polynomial": ("gamma", "coef0", "degree", "low_rank", "cache_size"),
-    "rbf": ("gamma", "low_rank", "cache_size"),
-    "sigmoid": ("gamma", "coef0", "low_rank", "cache_size"),
+    "polynomial": ("gamma", "coef0", "degree", "low_rank", "basis", "cache_size"),
+    "rbf": ("gamma", "low_rank", "basis", "cache_size"),
+    "sigmoid": ("gamma", "coef0", "low_rank", "basis", "cache_size"),
 }
 CACHE_MEGABYTES = 1000
 KERNEL_OPTIONS = (
@@ -21,6 +21,12 @@ KERNEL_OPTIONS = (
     Option("coef0", None, "Added by polynomial (default 1) and sigmoid (0).", kind=float),
     Option("degree", None, "Of the polynomial (default 3).", kind=int, minimum=1),
     Option("low_rank", None, "Approximate the kernel from this many rows.", kind=int, minimum=1),
+    Option(
+        "basis",
+        None,
+        "Picks those rows (default random).",
+        choices=("random", "spaced", "cholesky"),
+    ),
     Option(
         "cache_size",
         None,
@@ -38,6 +44,8 @@ def check_kernel_options(settings: Mapping[str, Any]) -> None:
         if settings[option.name] is not None and option.name not in PARAMETERS[name]:
             users = " or ".join(key for key, own in PARAMETERS.items() if option.name in own)
             raise UsageError(f"{option.flag} needs --kernel {users}.")
+    if settings["basis"] and not settings["low_rank"]:
+        raise UsageError("--basis needs --low-rank.")
     if settings["gamma"] is not None and settings["gamma"] <= 0:
         raise UsageError("--gamma must be above 0.")
     if (settings["degree"] or 1) > HIGHEST_DEGREE:

@@ -44,6 +44,7 @@ class KernelMatrix:
     def rows(self, rows: Indices) -> Floats:
         """Return some rows, past the cache."""
         out, fresh = np.empty((len(rows), self._columns.size)), np.zeros(len(rows), bool)
+        self.sources.n_evaluations += out.size
         self._run(RowBatch(self._columns, rows, out, np.arange(len(rows)), fresh), len(rows))
         return out
 
@@ -53,6 +54,7 @@ class KernelMatrix:
         rows, coefficients = used if rows is None else rows[used], coefficients[used]
         out = np.zeros((coefficients.shape[1], self._columns.size))
         slots, stored = self._cache.assign(rows)
+        self.sources.n_evaluations += int(np.sum(~stored)) * self._columns.size
         for at in range(0, len(rows), ROWS_A_BATCH):
             span = slice(at, at + ROWS_A_BATCH)
             batch = RowBatch(

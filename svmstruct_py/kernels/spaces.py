@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
+from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.cython_ext.kernel_points import Points
 from svmstruct_py.cython_ext.rows import FeatureRows
-from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.errors import InputError
+from svmstruct_py.kernels.bases import choose_basis
 from svmstruct_py.kernels.kernel import CACHE_MEGABYTES, Kernel
 from svmstruct_py.kernels.matrix import KernelMatrix
 from svmstruct_py.limits import available_memory, require_memory
@@ -54,9 +54,12 @@ class Space:
         return rows
 
     def linearise(
-        self, rows: FeatureRows, w: Floats, width: int, pool: Pool
+        self, rows: FeatureRows, w: Floats, width: int, pool: Pool, hidden: Floats | float = 0
     ) -> tuple[FeatureRows, Floats]:
-        """Return rows and weights that score as `features` and w do, in less memory."""
+        """Return rows and weights that score as `features` and w do, in less memory.
+
+        `hidden` is each row's squared length in features that the space lacks.
+        """
         return rows, w
 
     def compact(self, w: Floats, width: int) -> tuple["Space", Mask | None, Floats]:
@@ -87,9 +90,9 @@ class KernelSpace(Space):
         return FeatureRows(offsets, indices, values.ravel(), self.size)
 
     def linearise(
-        self, rows: FeatureRows, w: Floats, width: int, pool: Pool
+        self, rows: FeatureRows, w: Floats, width: int, pool: Pool, hidden: Floats | float = 0
     ) -> tuple[FeatureRows, Floats]:
-        matrix = KernelMatrix(self.support, pool, targets=Points(rows, self.kernel))
+        matrix = KernelMatrix(self.support, pool, targets=Points(rows, self.kernel, hidden))
         try:
             scores = matrix.combine(self._coefficients(w, width))
         except OverflowError:
@@ -98,7 +101,7 @@ class KernelSpace(Space):
 
     def compact(self, w: Floats, width: int) -> tuple[Space, None, Floats]:
         kept, table = used_rows(self._coefficients(w, width).ravel(), width)
-        support = Points(_take(self.support.rows, np.flatnonzero(kept)), self.kernel)
+        support = Points(self.support.rows.take(np.flatnonzero(kept)), self.kernel)
         space = KernelSpace(support.rows.n_rows, self.kernel, support)
         return space, None, np.concatenate([table, w[self.size * width :]])
 
@@ -118,7 +121,11 @@ class KernelSpace(Space):
 
 
 def learn_space(
-    rows: FeatureRows, settings: Mapping[str, Any], pool: Pool, seed: int
+    rows: FeatureRows,
+    settings: Mapping[str, Any],
+    pool: Pool,
+    seed: int,
+    basis: FeatureRows | None = None,
 ) -> tuple[Space, Embedding]:
     if settings["kernel"] == "linear":
         return Space(rows.n_features), Embedding(rows, rows.variance())
@@ -128,8 +135,12 @@ def learn_space(
     diagonal = points.diagonal()
     if not np.abs(diagonal).max() < LARGEST_KERNEL_VALUE:
         raise _overflow()
-    if settings["low_rank"]:
-        space = _low_rank_space(rows, kernel, settings["low_rank"], pool, seed)
+    if rank := basis.n_rows if basis else min(settings["low_rank"] or 0, rows.n_rows):
+        require_memory(
+            2 * rank * (rows.n_rows + 2 * rank), "the low-rank kernel", "Lower --low-rank."
+        )
+        basis = basis or choose_basis(rows, kernel, settings["basis"] or "random", rank, pool, seed)
+        space = _low_rank_space(basis, kernel, pool)
         features = space.features(rows, pool)
         return space, Embedding(features, features.variance())
 
@@ -160,14 +171,9 @@ def used_rows(w: Floats, width: int) -> tuple[Mask, Floats]:
     return kept, matrix.compress(kept, axis=0).ravel()
 
 
-def _low_rank_space(
-    rows: FeatureRows, kernel: Kernel, rank: int, pool: Pool, seed: int
-) -> KernelSpace:
-    """Take an orthonormal basis for the span of some random rows (Williams and Seeger 2001)."""
-    rank = min(rank, rows.n_rows)
-    require_memory(2 * rank * (rows.n_rows + 2 * rank), "the low-rank kernel", "Lower --low-rank.")
-    chosen = np.sort(np.random.default_rng(seed).choice(rows.n_rows, rank, replace=False))
-    landmarks = Points(_take(rows, chosen), kernel)
+def _low_rank_space(basis: FeatureRows, kernel: Kernel, pool: Pool) -> KernelSpace:
+    """Make some vectors orthonormal (Williams and Seeger 2001)."""
+    landmarks, rank = Points(basis, kernel), basis.n_rows
     values, vectors = np.linalg.eigh(KernelMatrix(landmarks, pool).rows(np.arange(rank)))
     kept = values > LEAST_EIGENVALUE * np.abs(values).max()
     if not kept.any():
@@ -180,11 +186,6 @@ def _low_rank_space(
 
 def _identity(size: int) -> FeatureRows:
     return FeatureRows(np.arange(size + 1), np.arange(size, dtype=np.int32), None, size)
-
-
-def _take(rows: FeatureRows, chosen: Indices) -> FeatureRows:
-    taken = Vectors(*rows.arrays()).take(chosen)  # type: ignore[arg-type]
-    return FeatureRows(taken.indptr, taken.ids.astype(np.int32), taken.values, rows.n_features)
 
 
 def _overflow() -> InputError:

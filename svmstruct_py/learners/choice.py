@@ -28,6 +28,9 @@ def create_solver(
             "--solver coordinate needs one constraint an example, as in binary with --loss hinge, "
             "margin rescaling and linear slacks."
         )
+    is_combined = task.margins and task.matrix and task.margins.rows.n_rows != task.matrix.n_rows
+    if name == "n-slack" and is_combined:
+        raise UsageError("with a kernel, this problem needs --solver coordinate or 1-slack.")
     chosen = name or _fastest(task, objective)
     solver = SOLVERS[chosen][task.matrix is not None](task, objective, pool, seed)
     return solver if name or chosen == "1-slack" else Handover(solver)

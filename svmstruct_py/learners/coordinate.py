@@ -2,10 +2,11 @@
 
 import math
 from abc import abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.coordinates import LinearCoordinates
 from svmstruct_py.engine import Task
 from svmstruct_py.learners.solver import Point, Solver
@@ -14,8 +15,8 @@ from svmstruct_py.pool import Pool
 
 # The work of one iteration, in full passes. It grows, so that measuring stays a small share.
 FIRST_PASSES, MOST_PASSES = 3, 20
-# A small problem gets more, until they have read this many features.
-CHEAP_FEATURES = 1_000_000
+# A small problem gets more, until they have read this many features an iteration so far.
+CHEAP_FEATURES, MOST_CHEAP = 300_000, 30
 # What a free bias pays for moving within a pass, against a feature vector of typical length.
 FREE_BIAS_SHARE = 0.1
 
@@ -24,7 +25,6 @@ class Coordinate(Solver):
     """β is α with its row's sign. It lies between `lower` and `upper`."""
 
     name = "coordinate"
-    beta: Floats
 
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         super().__init__(task, objective, pool, seed)
@@ -33,8 +33,12 @@ class Coordinate(Solver):
         caps = self.c * margins.weights * margins.signs
         self.lower, self.upper = np.minimum(caps, 0), np.maximum(caps, 0)
         self.targets = margins.signs * margins.bounds
-        self.marked = np.zeros(len(caps))
-        self.value = 0.0
+        self.beta, self.marked = np.zeros((2, len(caps)))
+        if margins.start is not None:
+            self.beta = self.feasible(
+                np.clip(margins.signs * margins.start, self.lower, self.upper)
+            )
+        self.gradient, self.value = self.targets, 0.0
 
     @abstractmethod
     def squared_norm(self, beta: Floats) -> float: ...
@@ -45,23 +49,58 @@ class Coordinate(Solver):
     def n_constraints(self) -> int:
         return int(np.count_nonzero(self.beta))
 
+    def members(self) -> tuple[Floats, Floats]:
+        rows = np.flatnonzero(self.beta)
+        weights = self.margins.weights[rows]
+        lengths = self.margins.squared_lengths(self.task.matrix)[rows] + self.margins.bias**2
+        return np.abs(self.beta[rows]) / weights, lengths * weights**2
+
     def ray(self) -> tuple[float, float]:
         signs = self.margins.signs
-        growth = self.feasible(signs * np.maximum(signs * (self.beta - self.marked), 0))
+        growth = self.scaled(signs * np.maximum(signs * (self.beta - self.marked), 0))
         self.marked = self.beta.copy()
         return dot(growth, self.targets), self.squared_norm(growth)
 
     def feasible(self, beta: Floats) -> Floats:
-        """A free bias needs Σβ = 0, so scale the heavier sign down."""
+        """A free bias needs Σβ = 0. The rows that are off their bounds make it up, if they can."""
         if not self.margins.free or not (excess := beta.sum()):
+            return beta
+        room = np.minimum(beta - self.lower, self.upper - beta)
+        return (
+            beta - room * (excess / room.sum()) if abs(excess) < room.sum() else self.scaled(beta)
+        )
+
+    def scaled(self, beta: Floats) -> Floats:
+        """Meet Σβ = 0, if it is needed, by scaling the heavier sign down."""
+        excess = beta.sum()
+        if not self.margins.free or abs(excess) <= 1e-13 * np.abs(beta).sum():
             return beta
         heavier = beta * excess > 0
         return np.where(heavier, beta * (-beta[~heavier].sum() / beta[heavier].sum()), beta)
 
+    def slopes(self, beta: Floats, rows: Indices | slice = slice(None)) -> tuple[Floats, Floats]:
+        """Return the dual's slope as each β rises, and as it falls; -inf where it cannot."""
+        up = np.where(beta[rows] < self.upper[rows], self.gradient[rows], -np.inf)
+        return up, np.where(beta[rows] > self.lower[rows], -self.gradient[rows], -np.inf)
+
+    def violation(self, up: Floats, down: Floats) -> float:
+        """Return by how much the worst row's score misses the conditions for an optimum."""
+        tops = float(up.max(initial=-np.inf)), float(down.max(initial=-np.inf))
+        return max(sum(tops) if self.margins.free else max(tops), 0.0)
+
+    def update_gradient(self, w: Floats) -> None:
+        scores = self.margins.rows.scores(w[:-1], 1)[:, 0]
+        self.gradient = self.targets - scores - self.margins.bias * w[-1]
+
     def point(self, beta: Floats, w: Floats, coefficients: Floats | None = None) -> Point:
         point = Point.at(w, coefficients, *self.measure(w))
         self.value = dot(beta, self.targets) - point.squared_norm / 2
-        return point
+        self.update_gradient(w)
+        return replace(point, alphas=np.abs(beta), violation=self.violation(*self.slopes(beta)))
+
+    def combined(self, beta: Floats) -> Floats:
+        """Return Σ β x, and the bias's weight."""
+        return np.append(self.margins.rows.combine(beta), self.margins.bias * beta.sum())
 
 
 class LinearCoordinate(Coordinate):
@@ -73,19 +112,21 @@ class LinearCoordinate(Coordinate):
         self.coordinates = LinearCoordinates(
             rows, self.targets, self.lower, self.upper, bias, free, int(self.rng.integers(2**63))
         )
+        if self.beta.any():
+            self.update_gradient(self.combined(self.beta))
+            inside = (self.lower < self.beta) & (self.beta < self.upper)
+            intercept = np.median(self.gradient[inside if inside.any() else self.beta != 0])
+            self.coordinates.start(self.beta, float(intercept))
         self.beta, self.iteration = self.coordinates.beta, 0
         self.cheap_passes = CHEAP_FEATURES / (len(rows.arrays()[1]) + 10 * rows.n_rows)
 
     def iterate(self, gap: float) -> Point:
         self.iteration += 1
         n_passes = min(FIRST_PASSES + self.iteration // 2, MOST_PASSES)
-        self.coordinates.run(max(n_passes, min(self.iteration, 10) * self.cheap_passes))
+        self.coordinates.run(max(n_passes, min(self.iteration, MOST_CHEAP) * self.cheap_passes))
         beta = self.feasible(self.beta)
-        return self.point(beta, self._weights(beta))
+        return self.point(beta, self.combined(beta))
 
     def squared_norm(self, beta: Floats) -> float:
-        w = self._weights(beta)
+        w = self.combined(beta)
         return dot(w, w)
-
-    def _weights(self, beta: Floats) -> Floats:
-        return np.append(self.margins.rows.combine(beta), self.margins.bias * beta.sum())

@@ -3,16 +3,17 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from svmstruct_py.certificate import Certificate, Iteration, Stopping
-from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.learners.hard_margin import HardMargin
 from svmstruct_py.learners.solver import Point, Solver
+from svmstruct_py.objective import dot
 
 
 def run(
     solver: Solver, stopping: Stopping, progress: Callable[[Iteration], None]
-) -> tuple[Floats, Certificate]:
+) -> tuple[Point, Certificate]:
     objective, started = solver.objective, time.perf_counter()
     hard_margin = HardMargin(solver, stopping) if objective.hard else None
     gap, converged, last, iteration = 0.0, False, False, 0
@@ -28,14 +29,14 @@ def run(
         if point is not None and primal is not None:
             if not hard_margin:
                 gap = primal - dual
-                converged = gap <= stopping.allowed_gap(objective.c, primal)
+                converged = stopping.is_met(objective.c, primal, dual, point.violation)
             if converged or last:
-                point = Point.at(point.w, point.coefficients, point.slacks, point.bounds)
+                point = replace(point, squared_norm=dot(point.w, point.weights))
                 primal = objective.primal(point.squared_norm, point.slacks)
                 dual = solver.dual(recompute=True)
                 # Running sums decided to stop; the certificate rests on the vectors themselves.
                 if not hard_margin:
-                    converged = primal - dual <= stopping.allowed_gap(objective.c, primal)
+                    converged = stopping.is_met(objective.c, primal, dual, point.violation)
         if not math.isfinite(dual + (primal or 0)):
             raise OverflowError
         seconds = time.perf_counter() - started
@@ -44,10 +45,7 @@ def run(
 
     assert point is not None
     assert primal is not None
-    weights = point.w if point.coefficients is None else point.coefficients
-    if solver.task.complete:
-        solver.task.complete(weights, point.w)
-    return weights, Certificate(
+    return point, Certificate(
         solver.task.certificate_kind,
         primal,
         dual,

@@ -7,6 +7,7 @@ features are badly scaled. With few weights, 1-slack solves its QP exactly and d
 import logging
 import math
 
+from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.learners.one_slack import OneSlack
 from svmstruct_py.learners.solver import Point, Solver
 
@@ -34,9 +35,7 @@ class Handover(Solver):
             hard = self.objective.hard
             self.distances.append(self.objective.mean_slack(self.point.slacks) if hard else gap)
             if min(self.distances) > min(self.distances[:-WINDOW], default=math.inf) / 2:
-                self._hand_over(
-                    Point.at(*self.point.scaled(1), self.point.slacks, self.point.bounds)
-                )
+                self._hand_over(self.point.scaled(1, self.point.slacks, self.point.bounds))
         self.point = self.current.iterate(gap)
         return self.point
 
@@ -45,6 +44,9 @@ class Handover(Solver):
 
     def n_constraints(self) -> int:
         return self.current.n_constraints()
+
+    def members(self) -> tuple[Floats, Floats]:
+        return self.current.members()
 
     def ray(self) -> tuple[float, float]:
         return self.current.ray()

@@ -46,6 +46,8 @@ class HardMargin:
             raise _failure(f"no weights of norm up to {self.limit:.3g} meet the hard margin")
 
         def suffices(squared_norm: float) -> bool:
+            if stopping.violation:
+                return point.violation <= stopping.violation
             if stopping.epsilon and point.slacks.max() <= stopping.epsilon:
                 return True
             return squared_norm / 2 - dual <= stopping.allowed_gap(math.inf, squared_norm / 2)
@@ -67,7 +69,7 @@ class HardMargin:
         factor, slacks, bounds = 1.0, point.slacks, point.bounds
         for _ in range(MAX_RESCALINGS):
             if not self._violated(slacks, bounds).any():
-                return Point.at(*point.scaled(factor), slacks, bounds)
+                return point.scaled(factor, slacks, bounds)
             factor *= self._stretch(slacks, bounds) * (1 + 1e-12)
             if factor == math.inf:
                 break

@@ -1,16 +1,18 @@
 """The kernel SVM by decomposition, with large working sets (Joachims 1999; Wen et al. 2018).
 
 A round solves the problem in a few hundred rows, from their own corner of the kernel
-matrix, and then updates the gradient with whole rows, on all threads. An iteration
-shrinks: its rounds keep up only the gradient of the rows that may still move.
+matrix, and then updates the scores with whole rows of it, on all threads. An iteration
+shrinks: its rounds keep up only the scores of the rows that may still move.
+
+A row of `Margins` is here a combination of the kernel's points: one, or two with signs.
 """
 
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.coordinates import solve_box
+from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.engine import Task
-from svmstruct_py.kernels.matrix import KernelMatrix
 from svmstruct_py.learners.coordinate import Coordinate
 from svmstruct_py.learners.solver import Point
 from svmstruct_py.objective import Objective, dot
@@ -28,62 +30,55 @@ class KernelCoordinate(Coordinate):
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         super().__init__(task, objective, pool, seed)
         assert task.matrix is not None
-        self.matrix = task.matrix
-        self.beta, self.gradient = np.zeros(len(self.targets)), self.targets.copy()
-        self.active: Mask = np.zeros(len(self.targets), bool)
-        self.towards_active = self.matrix
+        self.matrix = self.near_matrix = task.matrix
+        self.coefficients = self.combined(self.beta)
+        self.w = task.image(self.coefficients) if self.beta.any() else self.coefficients.copy()
+        self.update_gradient(self.w)
+        self.active: Mask = np.zeros(len(self.beta), bool)
+        self.near: Mask = np.zeros(self.matrix.n_rows, bool)  # the points of the active rows
+        self.active_rows = self.margins.rows
         # Breaks the ties of the first rounds, which would otherwise follow the file's order.
-        self.jitter = 1e-12 * self.rng.random(len(self.targets))
+        self.jitter = 1e-12 * self.rng.random(len(self.beta))
 
     def iterate(self, gap: float) -> Point:
         self._shrink()
-        rows, before = np.flatnonzero(self.active), self.beta.copy()
-        chosen = rows[:0]
-        enough = ITERATION_SHRINKAGE * self._violation(*self._slopes(rows))
+        rows, near = np.flatnonzero(self.active), np.flatnonzero(self.near)
+        chosen, bias = rows[:0], self.margins.bias
+        enough = ITERATION_SHRINKAGE * self.violation(*self.slopes(self.beta, rows))
         for _ in range(20 + 4 * len(rows) // WORKING_SET):
-            up, down = self._slopes(rows)
-            if self._violation(up, down) <= max(enough, 0):
+            up, down = self.slopes(self.beta, rows)
+            if self.violation(up, down) <= enough:
                 break
             chosen = self._choose(rows, up, down, chosen)
-            change = self._solve(chosen)
-            self.gradient[rows] -= self._times(self.towards_active, change, chosen)
-        if len(rest := np.flatnonzero(~self.active)):
-            self.gradient[rest] -= self._times(self.matrix.columns(rest), self.beta - before)
+            points, change, total = self._solve(chosen)
+            self.w[near] += self.near_matrix.combine(change[:, None], points)[:, 0]
+            self.w[-1] += bias * total
+            scores = self.active_rows.scores(self.w[:-1], 1)[:, 0]
+            self.gradient[rows] = self.targets[rows] - scores - bias * self.w[-1]
 
-        bias = self.margins.bias * self.beta.sum()
-        scores = self.targets - self.gradient - self.margins.bias * bias
-        return self.point(self.beta, np.append(scores, bias), np.append(self.beta, bias))
+        before, self.coefficients = self.coefficients, self.combined(self.beta)
+        if len(far := np.flatnonzero(~self.near)):
+            change = (self.coefficients - before)[:-1, None]
+            self.w[far] += self.matrix.columns(far).combine(change)[:, 0]
+        return self.point(self.beta, self.w.copy(), self.coefficients.copy())
 
     def squared_norm(self, beta: Floats) -> float:
-        rows = np.flatnonzero(beta)
-        return dot(beta[rows], self._times(self.matrix.columns(rows), beta))
-
-    def _times(self, matrix: KernelMatrix, beta: Floats, rows: Indices | None = None) -> Floats:
-        product: Floats = matrix.combine(beta[:, None], rows)[:, 0]
-        return product + self.margins.bias**2 * float(beta.sum())
-
-    def _slopes(self, rows: Indices | slice) -> tuple[Floats, Floats]:
-        """Return the dual's slope as each β rises, and as it falls; -inf where it cannot."""
-        beta, gradient = self.beta[rows], self.gradient[rows]
-        up = np.where(beta < self.upper[rows], gradient, -np.inf)
-        return up, np.where(beta > self.lower[rows], -gradient, -np.inf)
-
-    def _violation(self, up: Floats, down: Floats) -> float:
-        tops = float(up.max(initial=-np.inf)), float(down.max(initial=-np.inf))
-        return sum(tops) if self.margins.free else max(tops)
+        coefficients = self.combined(beta)
+        return dot(coefficients, self.task.image(coefficients))
 
     def _shrink(self) -> None:
         """Leave out the rows that are pressed to a bound by more than any other violates."""
-        up, down = self._slopes(slice(None))
+        up, down = self.slopes(self.beta)
         if self.margins.free:
             wanted = (up > -down.max()) | (down > -up.max())
         else:
-            wanted = np.maximum(up, down) > -self._violation(up, down)
+            wanted = np.maximum(up, down) > -self.violation(up, down)
         urgent = np.argmax(up), np.argmax(down)
         is_missing = not self.active[[k for k in urgent if wanted[k]]].all()
         if is_missing or wanted.sum() < WORTH_SHRINKING * self.active.sum():
-            self.active = wanted
-            self.towards_active = self.matrix.columns(np.flatnonzero(wanted), cached=True)
+            self.active, self.active_rows = wanted, self.margins.rows.take(np.flatnonzero(wanted))
+            self.near = np.bincount(self.active_rows.arrays()[1], minlength=len(self.near)) > 0
+            self.near_matrix = self.matrix.columns(np.flatnonzero(self.near), cached=True)
 
     def _choose(self, rows: Indices, up: Floats, down: Floats, last: Indices) -> Indices:
         """Take the steepest rows, and some of the last set that are off their bounds."""
@@ -96,16 +91,22 @@ class KernelCoordinate(Coordinate):
         steepest = [rows[_largest(slope + jitter, count)] for slope in slopes]
         return np.unique(np.concatenate([last, *steepest]))
 
-    def _solve(self, rows: Indices) -> Floats:
-        """Improve β in some rows; return the change."""
-        gram = self.matrix.columns(rows).rows(rows)
+    def _solve(self, rows: Indices) -> tuple[Indices, Floats, float]:
+        """Improve β in some rows. Return their points, those coefficients' change, and Σβ's."""
+        indptr, used, values = self.margins.rows.take(rows).arrays()
+        points, places = np.unique(used.astype(np.int64), return_inverse=True)
+        local = FeatureRows(indptr, places.astype(np.int32), values, len(points))
+        gram = self.matrix.columns(points).rows(points)
+        if values is not None or not np.array_equal(points, used):
+            half = local.scores(gram.ravel(), len(points))
+            gram = local.scores(half.T.ravel(), len(rows))
         if self.margins.bias:
             gram += self.margins.bias**2
         beta, gradient = self.beta[rows], self.gradient[rows]
         lower, upper, steps = self.lower[rows], self.upper[rows], STEPS_A_ROW * WORKING_SET
         solve_box(gram, beta, gradient, lower, upper, self.margins.free, ROUND_SHRINKAGE, steps)
         change, self.beta[rows] = beta - self.beta[rows], beta
-        return change
+        return points, local.combine(change), float(change.sum())
 
 
 def _largest(values: Floats, count: int) -> Indices:

@@ -64,6 +64,9 @@ class NSlack(Solver):
     def n_constraints(self) -> int:
         return self.sets.n_constraints
 
+    def members(self) -> tuple[Floats, Floats]:
+        return self.sets.members()
+
     def ray(self) -> tuple[float, float]:
         bound, direction = self.sets.ray()
         return bound, dot(direction, self.task.image(direction))

@@ -37,7 +37,7 @@ class OneSlack(Solver):
         self.bounds, self.alpha, self.marked_alpha, self.idle = np.zeros((4, 0))
         self.best: Point | None = None
         self.best_primal = math.inf
-        self.reach = 1.0
+        self.reach, self.trusts_primal = 1.0, task.exact and task.convex
 
     def start_near(self, point: Point) -> None:
         self.best, self.best_primal, self.reach = point, self._primal(point), MIN_REACH
@@ -49,7 +49,7 @@ class OneSlack(Solver):
                 tolerance = 1e-9 * float(self.bounds.max())
             self.alpha = joint_qp.solve(self.gram, self.bounds, self.alpha, self.c, tolerance)
             self._prune()
-        if self.best is None or self.task.certificate_kind != "exact":
+        if self.best is None or not self.trusts_primal:
             w, coefficients = self._combine(self.alpha)
         else:
             w, coefficients = self._combine(self.reach * self.alpha)
@@ -57,7 +57,7 @@ class OneSlack(Solver):
             if coefficients is not None and self.best.coefficients is not None:
                 coefficients += (1 - self.reach) * self.best.coefficients
         point = Point.at(w, coefficients, *self._cut_at(w))
-        if self.task.certificate_kind != "exact":  # the lowest primal would just be the luckiest
+        if not self.trusts_primal:  # the lowest primal would just be the luckiest
             return point
         primal = self._primal(point)
         if self.best is None or primal < self.best_primal:
@@ -74,6 +74,9 @@ class OneSlack(Solver):
 
     def n_constraints(self) -> int:
         return len(self.cuts)
+
+    def members(self) -> tuple[Floats, Floats]:
+        return self.alpha, self.gram.diagonal()
 
     def ray(self) -> tuple[float, float]:
         growth = np.maximum(self.alpha - self.marked_alpha, 0)

@@ -1,8 +1,9 @@
 """What the solvers have in common."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,15 +32,26 @@ class Point:
     slacks: Floats
     bounds: Floats
     coefficients: Floats | None = None
+    alphas: Floats | None = None  # by row of the task's margins
+    violation: float = math.inf  # of the conditions for an optimum, by the worst such row
 
     @classmethod
     def at(cls, w: Floats, coefficients: Floats | None, slacks: Floats, bounds: Floats) -> "Point":
         squared_norm = dot(w, w if coefficients is None else coefficients)
         return cls(w, squared_norm, slacks, bounds, coefficients)
 
-    def scaled(self, factor: float) -> tuple[Floats, Floats | None]:
-        """Return new copies of `w` and `coefficients`, times `factor`."""
-        return factor * self.w, None if self.coefficients is None else factor * self.coefficients
+    @property
+    def weights(self) -> Floats:
+        """Return what the model keeps."""
+        return self.w if self.coefficients is None else self.coefficients
+
+    def scaled(self, factor: float, slacks: Floats, bounds: Floats) -> "Point":
+        """Return a copy of the weights times `factor`, where the search found `slacks`."""
+        coefficients, alphas = (
+            None if each is None else factor * each for each in (self.coefficients, self.alphas)
+        )
+        point = Point.at(factor * self.w, coefficients, slacks, bounds)
+        return replace(point, alphas=alphas, violation=self.violation)
 
 
 class Solver(ABC):
@@ -68,6 +80,10 @@ class Solver(ABC):
 
     @abstractmethod
     def n_constraints(self) -> int: ...
+
+    @abstractmethod
+    def members(self) -> tuple[Floats, Floats]:
+        """Return the α and the squared length of each constraint in the working set."""
 
     @abstractmethod
     def ray(self) -> tuple[float, float]:

@@ -13,6 +13,7 @@ from svmstruct_py.data_formats.label_lines import format_labels, read_labels
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Examples, Task
+from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.features.ids import vectors_in_memory
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.labels import Label, Labels, align
@@ -40,7 +41,12 @@ class MulticlassProblem(VectorProblem[Any, Label]):
 
     name = "multiclass"
     options = (
-        Option("loss", "zero-one", "100 for a wrong class.", choices=("zero-one",)),
+        Option(
+            "loss",
+            "zero-one",
+            "100 for a wrong class, or the square of the labels' difference.",
+            choices=("zero-one", "squared"),
+        ),
         Option("cost_matrix", None, "A file of losses, by true and predicted class.", path=True),
         MIN_COUNT,
         *KERNEL_OPTIONS,
@@ -48,6 +54,11 @@ class MulticlassProblem(VectorProblem[Any, Label]):
 
     labels: Labels
     costs: Floats | None = None
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        if self.settings["cost_matrix"] and self.settings["loss"] != "zero-one":
+            raise UsageError("--cost-matrix replaces --loss; give one of them.")
 
     def layout(self) -> tuple[int, int]:
         return len(self.labels), 0
@@ -63,6 +74,8 @@ class MulticlassProblem(VectorProblem[Any, Label]):
         require_memory(len(self.labels) ** 2, classes, "Check that the labels are classes.")
         if path := self.settings["cost_matrix"]:
             self.costs = read_cost_matrix(Source(path), [str(name) for name in self.labels.names])
+        elif self.settings["loss"] == "squared":
+            self.costs = _squared_differences(self.labels)
 
         embedding, losses = self.embed(examples.vectors, pool, seed), self._losses()
         typical = float(losses[losses > 0].mean()) if losses.any() else WRONG
@@ -118,3 +131,11 @@ class MulticlassProblem(VectorProblem[Any, Label]):
 
     def _best(self, scores: Floats) -> Coded:
         return self.labels.decode(scores.argmax(axis=1).astype(np.int32))
+
+
+def _squared_differences(labels: Labels) -> Floats:
+    try:
+        numbers = np.array([int(labels.key(name)) for name in labels.names], np.int32)
+    except (ValueError, OverflowError):
+        raise InputError("--loss squared needs labels that are whole numbers below 2^31.") from None
+    return np.subtract.outer(numbers, numbers, dtype=np.float64) ** 2

@@ -1,7 +1,7 @@
 """An order for the lines of each query, scaled as in SVM-rank (Joachims 2002, 2006)."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.pair_oracle import PairOracle
 from svmstruct_py.data_formats import svmlight
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.data_formats.label_lines import format_scores, read_scores
+from svmstruct_py.data_formats.label_lines import read_scores
 from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Examples, ExampleView, Task
@@ -25,11 +25,10 @@ from svmstruct_py.options import Option
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import (
     MIN_COUNT,
-    require_format,
     require_plain_rule,
     warn_of_shared_slacks,
 )
-from svmstruct_py.problems.vectors import VectorProblem
+from svmstruct_py.problems.vectors import ScoringProblem
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +43,11 @@ class Queries(ExampleView):
     starts: Indices
     grades: Floats
 
+    @classmethod
+    def of(cls, vectors: Vectors, grades: Floats, order: Indices, starts: Indices) -> "Queries":
+        is_in_order = (np.diff(order) > 0).all()
+        return cls(vectors if is_in_order else vectors.take(order), starts, grades[order])
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 
@@ -52,7 +56,7 @@ class Queries(ExampleView):
         return self.vectors.slice(first, end).tolist(), self.grades[first:end].tolist()
 
 
-class RankProblem(VectorProblem[Sequence[Any], Sequence[float]]):
+class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
     """An input is a query's vectors. Its output is a grade for each, and a prediction a score.
 
     Ψ depends on which pairs the grades order, so there are no Python hooks.
@@ -84,9 +88,6 @@ class RankProblem(VectorProblem[Sequence[Any], Sequence[float]]):
         *KERNEL_OPTIONS,
     )
 
-    def layout(self) -> tuple[int, int]:
-        return 1, 1  # the oracle's place for a bias, which stays 0
-
     def read_training(self, source: Source, pool: Pool) -> Queries:
         lines = svmlight.read_all(source, pool.map)
         grades = svmlight.read_grades(source, lines, required=True)
@@ -94,9 +95,7 @@ class RankProblem(VectorProblem[Sequence[Any], Sequence[float]]):
         warn_of_shared_slacks(source, lines)
         if len(priced := lines.numbers[lines.costs != 1]):
             log.warning("%s:%d: cost is ignored in a ranking.", source.name, priced[0])
-        is_in_order = (np.diff(order) > 0).all()
-        vectors = lines.vectors if is_in_order else lines.vectors.take(order)
-        return Queries(vectors, starts, grades[order])
+        return Queries.of(lines.vectors, grades, order, starts)
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
         require_plain_rule(rule, "rank")
@@ -126,14 +125,8 @@ class RankProblem(VectorProblem[Sequence[Any], Sequence[float]]):
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         vectors, starts = _vectors_in_memory(inputs)
-        scores = self.scores(vectors, w, pool)[:, 0].tolist()
+        scores = self.values(vectors, w, pool).tolist()
         return [scores[starts[k] : starts[k + 1]] for k in range(len(starts) - 1)]
-
-    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
-        require_format(source, ("svmhmm", "svmlight"))
-        for lines in svmlight.read_batches(source):
-            svmlight.read_grades(source, lines, required=False)
-            yield format_scores(self.scores(lines.vectors, w, pool)[:, 0])
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         lines = svmlight.read_all(gold)

@@ -11,6 +11,7 @@ from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import svmlight
 from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.label_lines import format_scores
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Examples, ExampleView
@@ -79,6 +80,10 @@ class VectorProblem(CompiledProblem[X, Y]):
 
     features: FeatureIds
     space: Space
+    # Given before training: the vectors in whose span a kernel model is to lie.
+    basis: Vectors | None = None
+    # Unseen ids up to this one lengthen an RBF distance, as in the originals' models.
+    highest_counted_id = -1
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
@@ -91,7 +96,9 @@ class VectorProblem(CompiledProblem[X, Y]):
     def embed(self, vectors: Vectors, pool: Pool, seed: int) -> Embedding:
         """Learn the features and the space, and set `size_psi`."""
         self.features = FeatureIds.learn(vectors, self.settings["min_count"])
-        self.space, embedding = learn_space(self.features.rows(vectors), self.settings, pool, seed)
+        rows = self.features.rows(vectors)
+        basis = None if self.basis is None else self.features.rows(self.basis)
+        self.space, embedding = learn_space(rows, self.settings, pool, seed, basis)
         self.size_psi = self._size()
         what = f"the weights of {counted(self.layout()[0], 'label')}"
         require_memory(self.size_psi, what, "Raise --min-count.")
@@ -108,7 +115,8 @@ class VectorProblem(CompiledProblem[X, Y]):
         return w
 
     def linearise(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[FeatureRows, Floats]:
-        return self.space.linearise(self.features.rows(vectors), w, self.layout()[0], pool)
+        hidden = self.features.unseen_squares(vectors, self.highest_counted_id)
+        return self.space.linearise(self.features.rows(vectors), w, self.layout()[0], pool, hidden)
 
     def scores(self, vectors: Vectors, w: Floats, pool: Pool) -> Floats:
         """Return the vectors' products with the table."""
@@ -123,10 +131,12 @@ class VectorProblem(CompiledProblem[X, Y]):
         return output
 
     def get_state(self) -> dict[str, Any]:
-        return self.features.get_state() | self.space.get_state()
+        own = {"highest_counted_id": self.highest_counted_id}
+        return own | self.features.get_state() | self.space.get_state()
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.features = FeatureIds(state["ids"])
+        self.highest_counted_id = int(state.get("highest_counted_id", -1))
         self.space = restore_space(state, len(self.features))
         if self.size_psi != self._size():
             raise ValueError("the weights do not fit the features")
@@ -134,3 +144,22 @@ class VectorProblem(CompiledProblem[X, Y]):
     def _size(self) -> int:
         width, n_extra = self.layout()
         return self.space.size * width + n_extra
+
+
+class ScoringProblem(VectorProblem[X, Y]):
+    """A line's label is a number, and its prediction a score. w ends with the intercept."""
+
+    def layout(self) -> tuple[int, int]:
+        return 1, 1
+
+    def intercept(self, w: Floats) -> float:
+        return float(w[-1])
+
+    def values(self, vectors: Vectors, w: Floats, pool: Pool) -> Floats:
+        return self.scores(vectors, w, pool)[:, 0] + self.intercept(w)
+
+    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
+        require_format(source, ("svmlight", "svmhmm"))
+        for lines in svmlight.read_batches(source):
+            svmlight.read_grades(source, lines, required=False)
+            yield format_scores(self.values(lines.vectors, w, pool))

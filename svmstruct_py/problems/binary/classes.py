@@ -33,6 +33,8 @@ class Classes:
     def of(cls, names: Iterable[Label], positive: str | None) -> "Classes":
         """The later of two classes is positive. One alone is, unless it is a number up to 0."""
         labels = Labels(names, numeric=True)
+        if not len(labels):
+            raise InputError("no example has a label.")
         if len(labels) > 2:
             raise InputError(f"binary needs two classes, not {len(labels):,}.", hint=TOO_MANY)
         first, last = labels.names[0], labels.names[-1]
@@ -65,6 +67,10 @@ class Classes:
         """With one class, that class is always the answer."""
         names = self.labels.names * 2 if len(self.labels) == 1 else [self.negative, self.positive]
         return Coded(is_positive.astype(np.int32), names)
+
+
+def find_unlabelled(labels: Coded, name: str | None) -> Mask:
+    return np.asarray(Labels([] if name is None else [name], numeric=True).encode(labels) == 0)
 
 
 def check_two_classes(

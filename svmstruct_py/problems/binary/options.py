@@ -31,6 +31,14 @@ OPTIONS = (
     Option("bias", "regularised", "The intercept.", choices=("regularised", "free", "none")),
     BIAS_VALUE,
     Option("positive", None, "The positive class (default: the later).", commands=MEASURING),
+    Option("unlabelled", None, "The label of lines that have none yet, for transduction."),
+    Option(
+        "positive_share",
+        None,
+        "Of the unlabelled lines (default: as among the others).",
+        kind=float,
+        minimum=0,
+    ),
     MIN_COUNT,
     *KERNEL_OPTIONS,
 )
@@ -43,6 +51,11 @@ def check_options(settings: Mapping[str, Any]) -> None:
         raise UsageError("--beta must be between 1e-6 and 1e6.")
     if settings["loss"] != "hinge" and settings["bias"] == "free":
         raise UsageError("--bias free needs --loss hinge.")
+    if settings["loss"] != "hinge" and settings["unlabelled"] is not None:
+        raise UsageError("--unlabelled needs --loss hinge.")
+    share = settings["positive_share"]
+    if share is not None and (settings["unlabelled"] is None or share > 1):
+        raise UsageError("--positive-share needs --unlabelled, and must be at most 1.")
     if settings["loss"] != "hinge" and settings["cost_factor"] != 1:
         raise UsageError("--cost-factor needs --loss hinge.")
 

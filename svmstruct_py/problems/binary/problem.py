@@ -12,18 +12,25 @@ from svmstruct_py.data_formats.label_lines import format_labels
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Examples, Task
-from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.errors import UsageError
 from svmstruct_py.features.ids import vectors_in_memory
 from svmstruct_py.labels import Label
 from svmstruct_py.metrics.binary import score_binary
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.objective import Violation
 from svmstruct_py.pool import Pool
-from svmstruct_py.problems.base import as_mapping, warn_of_costs
+from svmstruct_py.problems.base import as_mapping, require_plain_rule, warn_of_costs
 from svmstruct_py.problems.bias import bias_value
 from svmstruct_py.problems.binary import options, tasks
-from svmstruct_py.problems.binary.classes import Classes, check_two_classes, read_outcomes
+from svmstruct_py.problems.binary.classes import (
+    Classes,
+    check_two_classes,
+    find_unlabelled,
+    read_outcomes,
+)
 from svmstruct_py.problems.binary.own_loss import LossFunction, list_losses
+from svmstruct_py.problems.inequalities import Hinges, classification
+from svmstruct_py.problems.revisions import revised_task, transduction
 from svmstruct_py.problems.vectors import (
     LabelledVectors,
     VectorProblem,
@@ -64,27 +71,41 @@ class BinaryProblem(VectorProblem[Any, Label]):
     def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
         options.check_training_options(self.settings)
         lines = read_classes(source, pool)
-        check_two_classes(source, lines.labels, lines.numbers)
+        known = ~find_unlabelled(lines.labels, self.settings["unlabelled"])
+        labels = Coded(lines.labels.codes[known], lines.labels.names).compacted()
+        check_two_classes(source, labels, lines.numbers[known])
         return labelled_vectors(source, lines)
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
         options.check_training_options(self.settings)
         examples = LabelledVectors.of(examples)
-        self.classes = classes = Classes.of(examples.labels.names, self.settings["positive"])
+        unlabelled = find_unlabelled(examples.labels, self.settings["unlabelled"])
+        names = Coded(examples.labels.codes[~unlabelled], examples.labels.names).compacted().names
+        self.classes = classes = Classes.of(names, self.settings["positive"])
         classes.labels.warn_if_alone()
         positive = classes.is_positive(examples.labels)
         embedding = self.embed(examples.vectors, pool, seed)
         counts = [counted(len(examples), "example")]
         if positive.any():
             counts.append(f"{positive.sum():,} positive ({quote(str(classes.positive))})")
-        sample = tasks.Sample(embedding, positive, self.bias, rule, self.summary(*counts))
+        if unlabelled.any():
+            counts.append(f"{unlabelled.sum():,} unlabelled")
+        summary = self.summary(*counts)
         if self.settings["loss"] != "hinge" and len(classes.labels) > 1:
             warn_of_costs(examples.costs, self.settings["loss"])
-            return self._sample_task(sample)
-        costs = examples.costs * np.where(positive, self.settings["cost_factor"], 1)
-        if not costs.any():
-            raise InputError("every example has cost 0.")
-        return tasks.hinge_task(sample, costs, self.settings["bias"] == "free")
+            return self._sample_task(tasks.Sample(embedding, positive, self.bias, rule, summary))
+        is_free = self.settings["bias"] == "free"
+        hinges = Hinges(embedding, tasks.WRONG, self.bias, is_free, rule, summary)
+        sides = classification(positive, examples.costs, self.settings["cost_factor"])
+        if not unlabelled.any():
+            return hinges.task(sides)
+        require_plain_rule(rule, "--unlabelled")
+        return revised_task(
+            hinges, transduction(sides, unlabelled, self.settings["positive_share"])
+        )
+
+    def intercept(self, w: Floats) -> float:
+        return float(self._intercept_factor * w[-1])
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return self._decide(vectors_in_memory(inputs), w, pool)[0].tolist()
@@ -150,6 +171,6 @@ class BinaryProblem(VectorProblem[Any, Label]):
         return tasks.with_break_even_bias(task, sample) if name == "prbep" else task
 
     def _decide(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[Coded, Floats]:
-        scores = self.scores(vectors, w, pool) + self._intercept_factor * w[-1]
+        scores = self.scores(vectors, w, pool) + self.intercept(w)
         is_positive: Mask = scores[:, 0] > 0
         return self._classes.decode(is_positive), scores

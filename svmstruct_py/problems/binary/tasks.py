@@ -1,4 +1,4 @@
-"""The oracle and the scale of each binary loss, as in SVM-perf (Joachims 2005)."""
+"""The oracle and the scale of each loss over the whole sample, as in SVM-perf (Joachims 2005)."""
 
 from dataclasses import dataclass, replace
 
@@ -6,17 +6,16 @@ import numpy as np
 
 from svmstruct_py.cython_ext import table_loss
 from svmstruct_py.cython_ext.arrays import Floats, Mask
-from svmstruct_py.cython_ext.hinge_oracle import FreeBiasOracle, HingeOracle
 from svmstruct_py.cython_ext.oracle import Oracle
 from svmstruct_py.cython_ext.pair_oracle import PairOracle
 from svmstruct_py.cython_ext.sample_oracle import AveragePrecisionOracle, TableOracle
-from svmstruct_py.engine import Margins, Task
+from svmstruct_py.engine import Task
 from svmstruct_py.kernels.spaces import Embedding
 from svmstruct_py.objective import Scale, Violation
 from svmstruct_py.problems.base import require_plain_rule
 
 WRONG = 100.0
-HINGE_STRENGTH, TABLE_STRENGTH, SORTING_STRENGTH = 3.0, 10.0, 1.0
+TABLE_STRENGTH, SORTING_STRENGTH = 10.0, 1.0
 SAMPLE_EPSILON = 0.1
 
 
@@ -35,43 +34,21 @@ class Sample:
         n_positives = int(np.count_nonzero(self.positive))
         return n_positives, len(self.positive) - n_positives
 
-    def task(self, oracle: Oracle, costs: Floats, scale: Scale) -> Task:
-        return Task(oracle, costs, scale, True, self.summary, matrix=self.embedding.matrix)
-
-    def as_one_example(self, oracle: Oracle, scale: Scale, epsilon: float | None) -> Task:
-        task = self.task(oracle, np.ones(1), replace(scale, n_parts=len(self.positive)))
-        return replace(task, large_cuts=True, epsilon=epsilon)
-
-
-def hinge_task(sample: Sample, costs: Floats, free: bool) -> Task:
-    rows, n = sample.embedding.rows, len(costs)
-    signs = np.where(sample.positive, 1.0, -1.0)
-    margins = Margins(rows, signs, np.ones(n), WRONG * costs / n, sample.bias, free)
-    if not free:
-        scale = Scale(WRONG, WRONG**2 * sample.embedding.variance, HINGE_STRENGTH)
-        task = sample.task(HingeOracle(rows, signs, WRONG, sample.bias, sample.rule), costs, scale)
-        return replace(task, margins=margins if sample.rule == Violation() else None)
-
-    require_plain_rule(sample.rule, "--bias free")
-    oracle = FreeBiasOracle(rows, signs, margins.bounds, margins.weights)
-
-    def set_intercept(weights: Floats, w: Floats) -> None:
-        oracle.most_violated(0, w)
-        weights[-1] = oracle.intercept
-
-    scale = table_scale(sample.embedding, WRONG / n, HINGE_STRENGTH)
-    task = sample.as_one_example(oracle, scale, None)
-    return replace(task, margins=margins, complete=set_intercept)
+    def task(self, oracle: Oracle, scale: Scale) -> Task:
+        """The whole sample is the one example."""
+        scale, matrix = replace(scale, n_parts=len(self.positive)), self.embedding.matrix
+        task = Task(oracle, np.ones(1), scale, True, self.summary, matrix=matrix)
+        return replace(task, large_cuts=True, epsilon=SAMPLE_EPSILON)
 
 
 def table_task(sample: Sample, loss: table_loss.TableLoss, typical: float) -> Task:
     """`typical` is the loss of one mistake."""
     oracle = TableOracle(sample.embedding.rows, sample.positive, sample.bias, loss, sample.rule)
-    return sample.as_one_example(oracle, table_scale(sample.embedding, typical), SAMPLE_EPSILON)
+    return sample.task(oracle, table_scale(sample.embedding, typical))
 
 
-def table_scale(embedding: Embedding, typical: float, strength: float = TABLE_STRENGTH) -> Scale:
-    return Scale(typical, (WRONG / embedding.rows.n_rows) ** 2 * embedding.variance, strength)
+def table_scale(embedding: Embedding, typical: float) -> Scale:
+    return Scale(typical, (WRONG / embedding.rows.n_rows) ** 2 * embedding.variance, TABLE_STRENGTH)
 
 
 def named_loss(
@@ -109,7 +86,7 @@ def sorting_task(sample: Sample, name: str) -> Task:
         oracle, typical = AveragePrecisionOracle(rows, sample.positive), WRONG / n_positives**2
     strength = SORTING_STRENGTH * (1 / n_positives + 1 / n_negatives)
     scale = Scale(typical, 2 * unit**2 * sample.embedding.variance, strength)
-    return sample.as_one_example(oracle, scale, SAMPLE_EPSILON)
+    return sample.task(oracle, scale)
 
 
 def with_break_even_bias(task: Task, sample: Sample) -> Task:

@@ -106,14 +106,14 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         tokens, starts = tokens_in_memory(inputs, self.layout)
-        labels = self._tag(tokens, starts, w, pool, self._penalty).tolist()
+        labels = self.tag(tokens, starts, w, pool, self._penalty).tolist()
         return [labels[starts[k] : starts[k + 1]] for k in range(len(starts) - 1)]
 
     def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
         answers: set[str] = set()
         for batch in read_batches(source, self.layout, self.labels, set(self.labels_in_inputs)):
             answers.update(batch.answers)
-            yield batch.render(self._tag(batch.tokens, batch.starts, w, pool, self._penalty))
+            yield batch.render(self.tag(batch.tokens, batch.starts, w, pool, self._penalty))
         self.labels.warn_of_unseen(answers, source.name)
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
@@ -135,7 +135,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
 
     def classify(self, x: Sequence[Any], w: Floats) -> list[Label]:
         """Return the best labels, well formed or not: the hook is a plain maximum."""
-        return self._tag(*tokens_in_memory([x], self.layout), w, Pool(1), None).tolist()
+        return self.tag(*tokens_in_memory([x], self.layout), w, Pool(1), None).tolist()
 
     def find_most_violated_constraint_general(
         self, x: Sequence[Any], y: Sequence[Label], w: Floats, violation: Violation
@@ -188,7 +188,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         self._require_lattice(starts, threads, not zero_one and rule != Violation())
         return ChainOracle(self._chains(rows, starts), truth, zero_one, rule)
 
-    def _tag(
+    def tag(
         self, tokens: Tokens, starts: Indices, w: Floats, pool: Pool, penalty: Floats | None
     ) -> Coded:
         self._require_lattice(starts, pool.threads, counting=False)

@@ -1,0 +1,31 @@
+"""The programs of the SVM-light family, as translations onto the library.
+
+Scripts call these in loops, so each imports only what it runs.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from importlib import import_module
+
+
+def _program(module: str, name: str) -> Callable[..., int]:
+    def main(arguments: Sequence[str] | None = None) -> int:
+        # BLAS's idle threads spin, which would take a core from ours.
+        if arguments is None and name != "svm_perf_learn":
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        status: int = getattr(import_module(f"{__name__}.{module}"), name).main(name, arguments)
+        return status
+
+    return main
+
+
+svm_learn = _program("light_learn", "svm_learn")
+svm_classify = _program("light_classify", "svm_classify")
+svm_multiclass_learn = _program("multiclass", "svm_multiclass_learn")
+svm_multiclass_classify = _program("multiclass", "svm_multiclass_classify")
+svm_hmm_learn = _program("hmm", "svm_hmm_learn")
+svm_hmm_classify = _program("hmm", "svm_hmm_classify")
+svm_perf_learn = _program("perf", "svm_perf_learn")
+svm_perf_classify = _program("perf", "svm_perf_classify")
+svm_rank_learn = _program("rank", "svm_rank_learn")
+svm_rank_classify = _program("rank", "svm_rank_classify")
