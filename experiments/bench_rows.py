@@ -1,7 +1,8 @@
-"""The benchmark's rows for sequences and multiclass. Each has a peer, if it is installed."""
+"""The benchmark's rows beside CRFsuite, LIBLINEAR and scikit-learn, where they are installed."""
 
 import json
 import re
+import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,41 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
-from experiments.bench_setup import SVMSTRUCT, Bench, Result, Side, number
+from experiments.bench_setup import CHUNK_FEATURES, SVMSTRUCT, Bench, Result, Side, number
 from experiments.measure import Command, run
 from svmstruct_py import Source
 from svmstruct_py.data_formats import svmlight
-
-CHUNK_FEATURES = "tasks/chunk-features.train.dat"
-
-
-def original_learner(bench: Bench, problem: str, train: str, flags: str, model: str = "") -> Result:
-    name = {"sequence": "svm_hmm_learn", "multiclass": "svm_multiclass_learn"}[problem]
-    ours, peer = bench.learn(bench.file(train), "--problem", problem, *flags.split()), None
-    if program := bench.program(name):
-        theirs = run([program, *flags.split(), bench.file(train), bench.scratch / (model or name)])
-        primal, dual = (number(rf"{key}=(\S+)", theirs) for key in ("pval", "dval"))
-        peer = Side(theirs, f"primal {primal:.6g}, dual {dual:.6g}")
-    return Result(ours, name, peer)
-
-
-def original_tagger(bench: Bench) -> Result:
-    """Each side tags with the model that it learned with the same flags."""
-    train, test = bench.file(CHUNK_FEATURES), bench.file("tasks/chunk-features.test.dat")
-    flags, found = ["-c", "900", "-e", "0.1"], bench.scratch / "predictions"
-
-    def side(command: Command) -> Side:
-        timed = run([*command, found], bench.repeats)
-        return Side(timed, bench.score(test, found, "--problem", "sequence"))
-
-    replace(bench, repeats=1).learn(train, "--problem", "sequence", *flags)
-    ours, peer = side([SVMSTRUCT, "classify", test, bench.scratch / "model"]), None
-    learner, program = bench.program("svm_hmm_learn"), bench.program("svm_hmm_classify")
-    if learner and program:
-        if not (model := bench.scratch / "chunker").exists():
-            run([learner, *flags, train, model])
-        peer = side([program, test, model])
-    return Result(ours, "svm_hmm_classify", peer)
 
 
 def crfsuite(bench: Bench, train: str, test: str, template: str = "") -> Result:
@@ -73,7 +43,7 @@ def crfsuite(bench: Bench, train: str, test: str, template: str = "") -> Result:
 def liblinear(bench: Bench) -> Result:
     """With C′ = C / (100 n), LIBLINEAR's objective is ours over 10⁴. We stop at its gap."""
     c, train, peer, gap = 2e6, bench.file(CHUNK_FEATURES), None, 0.01
-    if program := bench.program("liblinear-train"):
+    if program := shutil.which("liblinear-train"):
         plain, model = bench.scratch / "without-qid", bench.scratch / "liblinear"
         plain.write_bytes(re.sub(rb" qid:\d+", b"", train.read_bytes()))
         lines = svmlight.read_all(Source(plain))
@@ -131,29 +101,6 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "spanish-ner": partial(crfsuite, train="conll2002-es/esp.train", test="conll2002-es/esp.testb"),
     "ewt-upos": partial(crfsuite, train=f"{EWT}train.conllu", test=f"{EWT}test.conllu"),
     "chunking-template": partial(CHUNKING, template="tasks/chunking.template"),
-    "chunk-features": partial(
-        original_learner,
-        problem="sequence",
-        train=CHUNK_FEATURES,
-        flags="-c 900 -e 0.1",
-        model="chunker",
-    ),
-    "chunk-features-tagging": original_tagger,
-    "ocr-letters": partial(
-        original_learner,
-        problem="sequence",
-        train="ocr-letters/train_struct.txt",
-        flags="-c 1000 -e 0.01",
-    ),
-    "multiclass": partial(
-        original_learner, problem="multiclass", train=CHUNK_FEATURES, flags="-c 2e6 -e 0.1"
-    ),
     "multiclass-liblinear": liblinear,
-    "tiny-multiclass": partial(
-        original_learner,
-        problem="multiclass",
-        train="joachims-examples/example4/train.dat",
-        flags="-c 5000 -e 0.1",
-    ),
     "reading": reading,
 }

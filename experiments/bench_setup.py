@@ -11,7 +11,9 @@ from pathlib import Path
 
 from experiments.measure import Command, Run, run
 
-SVMSTRUCT = Path(sys.executable).with_name("svmstruct")
+OURS = Path(sys.executable).parent
+SVMSTRUCT = OURS / "svmstruct"
+CHUNK_FEATURES = "tasks/chunk-features.train.dat"
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,9 @@ class Bench:
             path.write_bytes(gzip.decompress((self.data / f"{name}.gz").read_bytes()))
         return path
 
-    def program(self, name: str) -> str | None:
-        return (shutil.which(name, path=self.peers) if self.peers else None) or shutil.which(name)
+    def original(self, name: str) -> str | None:
+        """PATH is not searched, since a program of this name there may well be ours."""
+        return shutil.which(name, path=self.peers) if self.peers else None
 
     def learn(self, train: Path, *options: str | Path) -> Side:
         report = self.scratch / "report.json"

@@ -1,6 +1,7 @@
 """The benchmark's rows for binary, rank, multilabel and kernels."""
 
 import re
+import shutil
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -29,12 +30,12 @@ def reuters_f1(bench: Bench) -> Result:
     """The peer's time is the sum of its 90 runs, each on a file made beforehand."""
     flags = "-c 1e6 -e 0.1"
     ours = bench.learn_and_score(*REUTERS, f"--loss macro-f1 {flags}", "macro_f1")
-    learner, classifier = bench.program("svm_perf_learn"), bench.program("svm_perf_classify")
+    learner, classifier = bench.original("svm_perf_learn"), bench.original("svm_perf_classify")
     if not (learner and classifier):
         return Result(ours, "svm_perf_learn", None)
     runs, scores, model = [], [], bench.scratch / "perf"
     for label in range(1, 91):
-        train, test = (_category(bench, name, label) for name in REUTERS)
+        train, test = (write_category(bench, name, label) for name in REUTERS)
         runs.append(run([learner, "-l", "1", "-w", "3", *flags.split(), train, model]))
         scores.append(number(r"F1 +: +(\S+)", run([classifier, test, model, f"{model}.out"])))
     primal, dual = (sum(number(rf"{key}=(\S+)", each) for each in runs) for key in ("pval", "dval"))
@@ -46,7 +47,7 @@ def reuters_f1(bench: Bench) -> Result:
 def libsvm(bench: Bench) -> Result:
     """Both have a cache of 200 MB, and we stop at the gap that LIBSVM ends with."""
     peer, gap, model = None, 1e-5, bench.scratch / "libsvm"
-    if program := bench.program("svm-train"):
+    if program := shutil.which("svm-train"):
         theirs = run([program, "-c", "1", "-g", "0.05", "-m", "200", bench.file(A9A[0]), model])
         primal, dual = (
             _rbf_primal(bench.file(A9A[0]), model, 0.05),
@@ -60,7 +61,7 @@ def libsvm(bench: Bench) -> Result:
     )
 
 
-def _category(bench: Bench, name: str, label: int) -> Path:
+def write_category(bench: Bench, name: str, label: int) -> Path:
     """Write one category against the rest."""
     lines = [line.partition(" ") for line in bench.file(name).read_text().splitlines()]
     path = bench.scratch / f"category-{Path(name).name}"

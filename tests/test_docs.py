@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from support import EXAMPLES
+from svmstruct_py import compat
 
 ROOT = EXAMPLES.parent
-PAGES = ["binary", "kernels", "multiclass", "multilabel", "plugins", "rank", "sequence"]
+PAGES = sorted(page.stem for page in ROOT.glob("docs/*.md") if "```sh\nsvm" in page.read_text())
 
 
 def blocks(page, language):
@@ -23,6 +24,9 @@ def test_commands(page, cli):
     for line in lines:
         if line.startswith("svmstruct "):
             cli(*shlex.split(line)[1:])
+        elif line.startswith("svm_"):
+            program, *arguments = shlex.split(line)
+            assert getattr(compat, program)(arguments) == 0
     assert Path("model").exists()
 
 
