@@ -3,6 +3,7 @@
 Scripts call these in loops, so each imports only what it runs.
 """
 
+import gc
 import os
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -10,10 +11,18 @@ from importlib import import_module
 
 def _program(module: str, name: str) -> Callable[..., int]:
     def main(arguments: Sequence[str] | None = None) -> int:
-        # BLAS's idle threads spin, which would take a core from ours.
-        if arguments is None and name != "svm_perf_learn":
-            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        status: int = getattr(import_module(f"{__name__}.{module}"), name).main(name, arguments)
+        """Without `arguments`, this is the whole process, and may change its settings."""
+        if arguments is None:
+            # BLAS's idle threads spin, which would take a core from ours.
+            if name != "svm_perf_learn":
+                os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+            gc.disable()
+        program = getattr(import_module(f"{__name__}.{module}"), name)
+        if arguments is None:
+            # Modules are never garbage, and searching them would take a fifth of a short run.
+            gc.freeze()
+            gc.enable()
+        status: int = program.main(name, arguments)
         return status
 
     return main
