@@ -78,6 +78,11 @@ cdef class FreeBiasOracle(ScalarOracle):
         self.positive_weight = np.sum(weights, where=signs > 0)
         self.rounding = 1e-7 * np.min(weights, where=weights > 0, initial=np.sum(weights))
 
+    def best_intercept(self, const double[::1] w not None):
+        self.check(0, w)
+        self.search(0, &w[0])
+        return self.intercept
+
     cdef int search(self, Py_ssize_t example, const double* w) except -1 nogil:
         cdef Item* items = <Item*>self.items.reserve(self.rows.n_rows * sizeof(Item))
         cdef int64_t row, k, kink = 0, size = 0

@@ -117,8 +117,7 @@ class Hinges:
         whole = FreeBiasOracle(rows, signs, bounds, margins.weights)
 
         def set_intercept(weights: Floats, w: Floats) -> None:
-            whole.most_violated(0, w)
-            weights[-1] = whole.intercept
+            weights[-1] = whole.best_intercept(w)
 
         task = Task(whole, np.ones(1), self._scale(n), True, self.summary, large_cuts=True)
         return replace(task, matrix=self.embedding.matrix, margins=margins, complete=set_intercept)
