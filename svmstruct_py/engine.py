@@ -14,6 +14,7 @@ from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.cython_ext.oracle import Oracle
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats.source import Source
+from svmstruct_py.errors import UsageError
 from svmstruct_py.kernels.matrix import KernelMatrix
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.objective import Scale, Violation
@@ -147,6 +148,10 @@ class Engine(ABC):
     @abstractmethod
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task | Tasks:
         """Set the model up for these examples, and bind an oracle to them."""
+
+    def count(self, examples: Examples, pool: Pool) -> tuple[Floats, str]:
+        """Set the model up as a generative one. Return its log-probabilities, and a summary."""
+        raise UsageError("--method generative is only for the problem parse.")
 
     def compact(self, w: Floats) -> Floats:
         """Forget the features that training left without weight; return the shorter w."""

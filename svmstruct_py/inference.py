@@ -1,6 +1,7 @@
 """Which built-in problem a file is for."""
 
 import logging
+import os
 
 import numpy as np
 
@@ -13,10 +14,12 @@ from svmstruct_py.pool import Pool
 
 log = logging.getLogger(__name__)
 
-PROBLEM_OF_FORMAT = {"conll": "sequence", "conllu": "sequence"}
+PROBLEM_OF_FORMAT = {"conll": "sequence", "conllu": "sequence", "trees": "parse"}
 
 
 def infer_problem(source: Source, pool: Pool) -> str:
+    if os.path.isdir(source.path):
+        return "parse"  # no other problem reads a folder
     found = sniff(source)
     if found is None:
         raise source.error(None, "the file has no examples.")
@@ -31,7 +34,7 @@ def infer_problem(source: Source, pool: Pool) -> str:
         raise source.error(
             first_data_line(source),
             f"this looks like {DESCRIPTIONS[found]}, which no built-in problem reads.",
-            "They read CoNLL, CoNLL-U, SVM-light and SVM-hmm files. --problem overrides.",
+            "They read CoNLL, CoNLL-U, SVM-light, SVM-hmm and trees. --problem overrides.",
         )
     return PROBLEM_OF_FORMAT[found]
 

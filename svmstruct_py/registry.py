@@ -23,11 +23,12 @@ PROBLEMS = {
     "binary": "svmstruct_py.problems.binary:BinaryProblem",
     "multiclass": "svmstruct_py.problems.multiclass:MulticlassProblem",
     "multilabel": "svmstruct_py.problems.multilabel:MultilabelProblem",
+    "parse": "svmstruct_py.problems.parse:ParseProblem",
     "rank": "svmstruct_py.problems.rank:RankProblem",
     "regression": "svmstruct_py.problems.regression:RegressionProblem",
     "sequence": "svmstruct_py.problems.sequence:SequenceProblem",
 }
-METHODS = ("svm",)
+METHODS = ("svm", "generative")
 ENTRY_POINTS = "svmstruct_py.problems"
 
 

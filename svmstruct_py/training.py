@@ -3,15 +3,16 @@
 import logging
 import math
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from typing import Any
 
 from svmstruct_py import registry
 from svmstruct_py.certificate import Certificate, Iteration, Stopping
 from svmstruct_py.data_formats.errors import blaming_file, counted
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Engine, ExampleView, Task, Tasks
+from svmstruct_py.engine import Engine, Examples, ExampleView, Task, Tasks
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.hook_engine import engine_for
 from svmstruct_py.hooks import is_pair
@@ -62,12 +63,28 @@ def learn(
         raise UsageError("--seed must be 0 or more.")
     if squared_slacks and (solver == "1-slack" or c == math.inf):
         raise UsageError("--squared-slacks needs --solver n-slack and a finite -c.")
+    for_svm = {
+        "-c": c,
+        "-e": epsilon,
+        "--gap": gap,
+        "--solver": solver,
+        "--max-iterations": max_iterations,
+    }
+    for_svm |= {
+        "--rescaling": rescaling != "margin" or None,
+        "--squared-slacks": squared_slacks or None,
+    }
+    for_svm["--loss"] = settings.get("loss")
+    if method != "svm" and (unused := [flag for flag in for_svm if for_svm[flag] is not None]):
+        raise UsageError(f"--method {method} only counts, so it takes no {unused[0]}.")
     rule = Violation(rescaling == "slack", bool(squared_slacks))
     plan = Plan(c, rule, solver, Stopping(epsilon, gap, max_iterations), seed)
     if isinstance(train, str | os.PathLike) and not isinstance(train, Source):
         train = Source(train)
     with Pool(threads) as pool:
         instance = registry.choose_problem(train, problem, settings, pool)
+        if method == "generative":
+            return _count(instance, train, pool)
         return fit(instance, train, plan, pool, progress)[0]
 
 
@@ -117,6 +134,8 @@ def report(model: Model, seconds: float) -> dict[str, Any]:
 
 def _fields(certificate: Certificate) -> dict[str, Any]:
     fields = certificate.to_json()
+    if certificate.kind == "none":
+        fields |= dict.fromkeys(("primal", "dual", "c", "mean_slack"))
     return {"certificate": fields.pop("kind"), **fields}
 
 
@@ -125,7 +144,19 @@ def _require(flag: str, value: str, choices: Iterable[str]) -> None:
         raise UsageError(f"{flag} must be one of {', '.join(choices)}, not {value!r}.")
 
 
-def _prepare(engine: Engine, train: Any, plan: Plan, pool: Pool) -> Task | Tasks:
+def _count(problem: Problem[Any, Any], train: Data, pool: Pool) -> Model:
+    engine = engine_for(problem)
+    with _examples(engine, train, pool) as examples:
+        w, summary = engine.count(examples, pool)
+    log.info("Data: %s", summary)
+    return Model(
+        problem, w, replace(Certificate.absent(), converged=True), {"method": "generative"}
+    )
+
+
+@contextmanager
+def _examples(engine: Engine, train: Any, pool: Pool) -> Iterator[Examples]:
+    """Faults that are found while the examples are in use get their file's name."""
     from_file = isinstance(train, Source)
     examples = engine.read_training(train, pool) if from_file else train
     if not from_file and not isinstance(train, ExampleView):
@@ -137,6 +168,11 @@ def _prepare(engine: Engine, train: Any, plan: Plan, pool: Pool) -> Task | Tasks
             raise InputError(
                 "examples in memory must be (x, y) pairs, as zip(inputs, outputs) gives."
             )
+        yield examples
+
+
+def _prepare(engine: Engine, train: Data, plan: Plan, pool: Pool) -> Task | Tasks:
+    with _examples(engine, train, pool) as examples:
         task = engine.prepare(examples, plan.rule, pool, plan.seed)
         if isinstance(task, Task) and not task.costs.any():
             raise InputError("every example has cost 0.")

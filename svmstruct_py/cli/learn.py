@@ -92,6 +92,8 @@ def learn(
 
 
 def _summary(certificate: Certificate, seconds: float) -> str:
+    if certificate.kind == "none":
+        return f"Finished after {seconds:.1f} s"
     return (
         f"{'Converged' if certificate.converged else 'Stopped'} after "
         f"{counted(certificate.iterations, 'iteration')} and {seconds:.1f} s: "

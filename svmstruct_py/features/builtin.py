@@ -1,4 +1,4 @@
-"""The templates that column files get by default. The first input column is the word."""
+"""The templates that words and spans get by default. The first input column is the word."""
 
 WORD = """\
 Ubias
@@ -49,3 +49,43 @@ U{c}triple+1:%x[0,{c}]/%x[1,{c}]/%x[2,{c}]
 def builtin_templates(n_columns: int) -> list[str]:
     extra = "".join(EXTRA_COLUMN.format(c=column) for column in range(1, n_columns))
     return (WORD + extra).splitlines()
+
+
+# Column 0 is the word, and 1 its tag.
+SPANS = """\
+Ufirst:%lower[first,0]
+Ubefore:%lower[first-1,0]
+Ufirst-tag:%x[first,1]
+Ubefore-tag:%x[first-1,1]
+Ustart-tags:%x[first-1,1]/%x[first,1]
+Ufirst-tags:%x[first,1]/%x[first+1,1]
+Ubefore-tags:%x[first-2,1]/%x[first-1,1]/%x[first,1]
+Ulast:%lower[last,0]
+Uafter:%lower[last+1,0]
+Ulast-tag:%x[last,1]
+Uafter-tag:%x[last+1,1]
+Uend-tags:%x[last,1]/%x[last+1,1]
+Ulast-tags:%x[last-1,1]/%x[last,1]
+Uafter-tags:%x[last,1]/%x[last+1,1]/%x[last+2,1]
+Uright:%lower[split,0]
+Uleft:%lower[split-1,0]
+Usplit-tags:%x[split-1,1]/%x[split,1]
+Ulength:%length
+Uinner-tags:%x[first,1]/%x[last,1]
+Uouter-tags:%x[first-1,1]/%x[last+1,1]
+Ufirst-after:%x[first,1]/%x[last+1,1]
+Ubefore-last:%x[first-1,1]/%x[last,1]
+Bfirst:%lower[first,0]
+Bbefore:%lower[first-1,0]
+Bfirst-tag:%x[first,1]
+Bbefore-tag:%x[first-1,1]
+Blast:%lower[last,0]
+Bafter:%lower[last+1,0]
+Blast-tag:%x[last,1]
+Bafter-tag:%x[last+1,1]
+Bright:%lower[split,0]
+Bleft:%lower[split-1,0]
+Bright-tag:%x[split,1]
+Bleft-tag:%x[split-1,1]
+Blength:%length
+"""

@@ -1,0 +1,20 @@
+from collections.abc import Sequence
+
+from svmstruct_py.cython_ext.arrays import Codes
+
+class Grammar:
+    n_symbols: int
+    n_rules: int
+    n_chains: int
+    n_real_chains: int
+    n_labels: int
+    def __init__(
+        self,
+        n_labels: int,
+        classes: Codes,
+        root: int,
+        rules: Codes,
+        chains: Codes,
+        uppers: Sequence[Sequence[int]],
+        brackets: Sequence[Sequence[int]],
+    ) -> None: ...

@@ -1,0 +1,143 @@
+"""From sentences to the compiled parser's arguments, and the layout of w."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Codes, Floats
+from svmstruct_py.cython_ext.parse_oracle import Parses
+from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats.span_template import SpanTemplate, parse_span_templates
+from svmstruct_py.data_formats.trees import Tree
+from svmstruct_py.features.spans import Sentences, SpanFeatures
+from svmstruct_py.kernels.spaces import Space, learn_space, restore_space, used_rows
+from svmstruct_py.limits import require_memory
+from svmstruct_py.pool import Pool
+from svmstruct_py.problems.parse.lexicon import Lexicon
+from svmstruct_py.problems.parse.rules import Rules
+
+# A feature that pairs with rules has thousands of weights, so it must be this common.
+RULE_FEATURE_COUNT = 30
+SHRINK = "Lower --max-length or --horizontal, or raise --min-count."
+
+
+@dataclass
+class Encoder:
+    rules: Rules
+    lexicon: Lexicon
+    templates: Sequence[SpanTemplate]
+    retag: bool
+    has_kernel: bool
+
+    def __post_init__(self) -> None:
+        self.for_labels = SpanFeatures(self.templates, on_rules=False, whole=self.has_kernel)
+        self.for_rules = SpanFeatures(self.templates, on_rules=True, whole=False)
+        self.space = Space(0)
+
+    def sizes(self) -> tuple[int, int, int]:
+        """Return those of the labels' table, of the rules', and of the plain weights."""
+        grammar = self.rules.grammar
+        return (
+            self.space.size * 3 * grammar.n_labels,
+            len(self.for_rules) * (grammar.n_rules + grammar.n_real_chains),
+            grammar.n_rules + grammar.n_chains + len(self.lexicon),
+        )
+
+    def learn(
+        self, sentences: Sentences, nodes: Codes, settings: Mapping[str, Any], pool: Pool, seed: int
+    ) -> tuple[Parses, float]:
+        """Return the training sentences, and how far a wrong span moves Ψ, squared."""
+        self._require_memory(sentences, pool)
+        offsets = np.repeat(sentences.starts[:-1], 2 * sentences.lengths - 1)
+        true_spans = sentences.places(offsets + nodes[:, 0], offsets + nodes[:, 1] - 1)
+        self.for_labels.learn(sentences, true_spans, settings["min_count"], pool)
+        self.for_rules.learn(
+            sentences, true_spans, max(settings["min_count"], RULE_FEATURE_COUNT), pool
+        )
+        rows, squared_norm = self.for_labels.rows(sentences, pool), 1.0 + len(self.templates)
+        self.space = Space(rows.n_features)
+        if self.has_kernel:
+            self.space, embedding = learn_space(rows, settings, pool, seed)
+            rows, squared_norm = embedding.rows, 1 + 2 * embedding.variance
+            squared_norm += sum(template.on_rules for template in self.templates)
+        require_memory(sum(self.sizes()), "the weights", SHRINK)
+        return self._parses(sentences, rows, pool), squared_norm
+
+    def parses(self, sentences: Sentences, pool: Pool, retag: bool = False) -> Parses:
+        self._require_memory(sentences, pool)
+        rows = self.for_labels.rows(sentences, pool)
+        return self._parses(sentences, self.space.features(rows), pool, retag)
+
+    def number_tags(self, sentences: Sentences, nodes: Codes) -> Codes:
+        """Change each word's rule from its tag's symbol to its place among the candidates."""
+        starts, symbols, _ = self.lexicon.candidates(sentences.tokens, self.retag)
+        nodes, is_word = nodes.copy(), nodes[:, 2] == 0
+        matches = np.flatnonzero(symbols == np.repeat(nodes[is_word, 3], np.diff(starts)))
+        nodes[is_word, 3] = matches - starts[:-1] if len(matches) == len(starts) - 1 else -1
+        return nodes
+
+    def restore(self, sentence: Tree, nodes: Codes) -> Tree:
+        tags = self.rules.found_tags(nodes) if self.retag else sentence.tags
+        return Tree(sentence.words, tags, self.rules.brackets(nodes))
+
+    def compact(self, w: Floats) -> Floats:
+        grammar = self.rules.grammar
+        if self.space.size:
+            self.space, kept, w = self.space.compact(w, 3 * grammar.n_labels)
+            if kept is not None:
+                self.for_labels.keep(kept)
+        on_labels, on_rules, rest = np.split(w, np.cumsum(self.sizes()[:2]))
+        if len(on_rules):
+            kept, on_rules = used_rows(on_rules, grammar.n_rules + grammar.n_real_chains)
+            self.for_rules.keep(kept)
+        return np.concatenate([on_labels, on_rules, rest])
+
+    def get_state(self) -> dict[str, Any]:
+        state = {"templates": [template.text for template in self.templates]}
+        parts = self.for_labels.get_state("labels") | self.for_rules.get_state("rules")
+        return (
+            state
+            | parts
+            | self.rules.get_state()
+            | self.lexicon.get_state()
+            | self.space.get_state()
+        )
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any], retag: bool) -> "Encoder":
+        rules, lines = Rules.from_state(state), list(enumerate(state["templates"], 1))
+        templates = parse_span_templates(lines, "the model's templates") if lines else []
+        lexicon = Lexicon(state["words"], state["pairs"], rules.tags)
+        encoder = cls(rules, lexicon, templates, retag, "kernel" in state)
+        encoder.for_labels.set_state(state, "labels")
+        encoder.for_rules.set_state(state, "rules")
+        encoder.space = restore_space(state, len(encoder.for_labels))
+        return encoder
+
+    def _parses(
+        self, sentences: Sentences, for_labels: FeatureRows, pool: Pool, retag: bool = False
+    ) -> Parses:
+        candidates = self.lexicon.candidates(sentences.tokens, self.retag or retag)
+        for_rules = self.for_rules.rows(sentences, pool)
+        return Parses(
+            self.rules.grammar,
+            sentences.starts,
+            candidates,
+            len(self.lexicon),
+            for_labels,
+            for_rules,
+        )
+
+    def _require_memory(self, sentences: Sentences, pool: Pool) -> None:
+        longest, grammar = int(sentences.lengths.max()) + 3, self.rules.grammar
+        charts = longest * (
+            longest * (grammar.n_symbols + 2 * grammar.n_labels) + 8 * grammar.n_rules
+        )
+        spans = (
+            int(np.sum(sentences.lengths**2)) // 2 * (4 + len(self.templates))
+            if self.templates
+            else 0
+        )
+        require_memory(pool.threads * charts + spans, "the charts and the spans' features", SHRINK)

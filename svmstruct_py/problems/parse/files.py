@@ -1,0 +1,156 @@
+"""Sentences to parse, from trees or tagged text, and predictions to score."""
+
+import os
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.data_formats import conll, trees
+from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.records import Coded, offsets_of
+from svmstruct_py.data_formats.sniff import sniff
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.data_formats.trees import ESCAPES, Tree
+from svmstruct_py.engine import ExampleView
+from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.features.spans import Sentences
+from svmstruct_py.problems.base import require_format
+
+CONLLU_TAGS = (3, 4)
+TAGGED = "Give trees, columns with a word and its tag, or a sentence a line as word/TAG."
+
+
+class Treebank(ExampleView):
+    def __init__(self, all_trees: Sequence[Tree]) -> None:
+        self.trees = all_trees
+
+    def __len__(self) -> int:
+        return len(self.trees)
+
+    def example(self, index: int) -> tuple[Any, Any]:
+        tree = self.trees[index]
+        return list(zip(tree.words, tree.tags, strict=True)), trees.format_tree(tree)
+
+
+def as_sentences(all_trees: Sequence[Tree]) -> Sentences:
+    tokens = Coded.of(
+        name
+        for tree in all_trees
+        for pair in zip(tree.words, tree.tags, strict=True)
+        for name in pair
+    )
+    starts = offsets_of([len(tree.words) for tree in all_trees])
+    return Sentences(Coded(tokens.codes.reshape(-1, 2), tokens.names), starts)
+
+
+def tagged(pairs: Iterable[Any]) -> Tree:
+    """Return a tree with no brackets. It could not hold a word's own brackets or spaces."""
+    pairs = list(pairs)
+    for pair in pairs:
+        is_pair = isinstance(pair, tuple | list) and len(pair) == 2
+        if not is_pair or not all(isinstance(text, str) and text for text in pair):
+            raise InputError(f"a sentence must be a list of (word, tag), and has {pair!r}.")
+    words, tags = ([pair[column].translate(ESCAPES) for pair in pairs] for column in (0, 1))
+    return Tree(words, tags, [])
+
+
+def tree_in_memory(x: Iterable[Any], y: str) -> Tree:
+    tree = trees.parse_tree(y)
+    if tagged(x).words != tree.words:
+        raise InputError(f"the tree {quote(y)} has other words than its sentence.")
+    return tree
+
+
+def read_treebank(source: Source) -> list[Tree]:
+    if not os.path.isdir(source.path) and not _starts_with_tree(source):
+        require_format(source, ("trees",))
+    found = [tree for batch in trees.read_batches(source) for tree in batch]
+    if not found:
+        raise source.error(None, "the file has no examples.")
+    return found
+
+
+def read_sentences(
+    source: Source, tags: Collection[str], column: int | None
+) -> Iterator[list[Tree]]:
+    """Yield batches of sentences, with no brackets."""
+    if os.path.isdir(source.path) or _starts_with_tree(source):
+        for batch in trees.read_batches(source):
+            yield [tree._replace(brackets=[]) for tree in batch]
+    elif all("/" in field.strip("/") or field[:2] == "//" for field in _first_line(source)):
+        yield from _read_slashed(source)
+    else:
+        require_format(source, ("trees", "conll", "conllu", "csv", "fasta"))
+        yield from _read_columns(source, tags, column)
+
+
+def read_predictions(source: Source, gold: Sequence[Tree], gold_name: str) -> list[Tree]:
+    found = [tree for batch in trees.read_batches(source) for tree in batch]
+    for truth, tree in zip(gold, found, strict=False):
+        if tree.words != truth.words and _normal(tree) != _normal(truth):
+            message = f"the words are not those of the tree at {truth.path}:{truth.line}."
+            raise InputError(message, tree.path, tree.line)
+    if len(found) > len(gold):
+        message = f"one prediction too many: {gold_name} has {counted(len(gold), 'tree')}."
+        raise InputError(message, found[len(gold)].path, found[len(gold)].line)
+    if len(found) < len(gold):
+        message = (
+            f"no prediction for this tree: {source.name} ends after {counted(len(found), 'tree')}."
+        )
+        raise InputError(message, gold[len(found)].path, gold[len(found)].line)
+    return found
+
+
+def _normal(tree: Tree) -> list[str]:
+    return [unicodedata.normalize("NFC", word) for word in tree.words]
+
+
+def _first_line(source: Source) -> list[str]:
+    text = next((text for chunk in source.preview() if (text := chunk.text.lstrip())), b"")
+    return [field.decode() for field in text.partition(b"\n")[0].split()]
+
+
+def _starts_with_tree(source: Source) -> bool:
+    """A tagged sentence may start with the word (, but then its tag follows."""
+    first, *others = _first_line(source) or ["("]
+    if first == "(":
+        return not others or (others[0].startswith("(") and others[0] != "(") or len(others) > 3
+    return first.startswith("(") and not first.startswith("(/")
+
+
+def _read_slashed(source: Source) -> Iterator[list[Tree]]:
+    for chunk in source.chunks():
+        batch = []
+        for number, line in enumerate(chunk.text.split(b"\n"), chunk.first_line):
+            pairs = [field.decode().rpartition("/")[::2] for field in line.split()]
+            if bad := next((pair for pair in pairs if not all(pair)), None):
+                raise source.error(number, f"{quote(''.join(bad))} is not a word/TAG.", TAGGED)
+            batch += [tagged(pairs)] if pairs else []
+        yield batch
+
+
+def _read_columns(
+    source: Source, tags: Collection[str], column: int | None
+) -> Iterator[list[Tree]]:
+    is_conllu = sniff(source, eager=True) == "conllu"
+    line, width = (0, 10) if is_conllu else conll.first_word(source) or (0, 2)
+    if width < 2:
+        raise source.error(line, "the line has a word and no tag.", TAGGED)
+    if column is not None and column >= width:
+        raise UsageError(f"there is no column {column}: the file's {width} columns count from 0.")
+    choices = [column] if column else list(CONLLU_TAGS if is_conllu else range(1, width))
+    chosen = 0
+    for batch in conll.read_batches(source, is_conllu, width, [int(is_conllu), *choices]):
+        if not len(batch.fields):
+            continue
+        if not chosen:
+            is_tag = np.array([name.translate(ESCAPES) in tags for name in batch.fields.names])
+            fitting = np.flatnonzero(is_tag[batch.fields.codes[:, 1:]].mean(axis=0) >= 0.5)
+            if not len(fitting) and len(choices) > 1:
+                hint = "Name the column with --tag-column."
+                raise source.error(batch.numbers[0], "no column has the model's tags.", hint)
+            chosen = 1 + int(fitting.max(initial=0))
+        pairs = Coded(batch.fields.codes[:, [0, chosen]], batch.fields.names).tolist()
+        yield [tagged(pairs[a:b]) for a, b in zip(batch.starts, batch.starts[1:], strict=False)]

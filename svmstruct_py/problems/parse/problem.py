@@ -1,0 +1,184 @@
+"""Weighted grammars (Tsochantaridis et al. 2005), with span features (Hall et al. 2014)."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Codes, Floats
+from svmstruct_py.cython_ext.parse_oracle import ParseOracle, Parses
+from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.data_formats.span_template import SpanTemplate, parse_span_templates
+from svmstruct_py.data_formats.trees import Tree, format_tree, parse_tree
+from svmstruct_py.engine import Examples, Task
+from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.features import builtin
+from svmstruct_py.features.spans import Sentences
+from svmstruct_py.metrics.brackets import score_trees
+from svmstruct_py.metrics.evaluation import Evaluation
+from svmstruct_py.objective import Scale, Violation
+from svmstruct_py.pool import Pool
+from svmstruct_py.problems.base import CompiledProblem, as_mapping
+from svmstruct_py.problems.parse import files, options
+from svmstruct_py.problems.parse.encoder import Encoder
+from svmstruct_py.problems.parse.lexicon import Lexicon
+from svmstruct_py.problems.parse.parser import Parser
+from svmstruct_py.problems.parse.rules import Binariser, Rules
+
+log = logging.getLogger(__name__)
+
+STRENGTH, SMOOTHING = 3.0, 0.1
+
+
+class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
+    """An input is a list of (word, tag), and an output a bracketed string."""
+
+    name = "parse"
+    options = options.OPTIONS
+
+    encoder: Encoder
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        options.check_options(self.settings)
+        self.binariser = Binariser(self.settings["horizontal"], self.settings["parent_annotation"])
+
+    def read_training(self, source: Source, pool: Pool) -> files.Treebank:
+        return files.Treebank(self._usable(files.read_treebank(source)))
+
+    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
+        if self.settings["smoothing"] is not None:
+            raise UsageError("--smoothing needs --method generative.")
+        trees, sentences, nodes = self._learn_grammar(examples, self._templates())
+        parses, squared_norm = self.encoder.learn(sentences, nodes, self.settings, pool, seed)
+        self.size_psi, loss = parses.size_psi, self.settings["loss"]
+        n_brackets = sum(len(tree.brackets) for tree in trees) / len(trees)
+        typical = 1 / max(2 * n_brackets, 1) if loss == "f1" else 1.0
+        return Task(
+            ParseOracle(parses, self.encoder.number_tags(sentences, nodes), loss, rule),
+            np.ones(len(trees)),
+            Scale(typical, squared_norm, STRENGTH),
+            True,
+            self._summary(sentences),
+        )
+
+    def count(self, examples: Examples, pool: Pool) -> tuple[Floats, str]:
+        """The PCFG by maximum likelihood, with the same amount added to every count."""
+        own = self.settings
+        if own["features"] == "spans" or own["template"] or own["kernel"] != "linear":
+            raise UsageError(
+                "--method generative has rules alone, so no spans, --template or --kernel."
+            )
+        _, sentences, nodes = self._learn_grammar(examples, [])
+        smoothing, self.size_psi = own["smoothing"] or SMOOTHING, sum(self.encoder.sizes())
+        phrasal = self.encoder.rules.log_probabilities(nodes, smoothing)
+        lexical = self.encoder.lexicon.log_probabilities(sentences.tokens, smoothing)
+        return np.concatenate([phrasal, lexical]), self._summary(sentences)
+
+    def compact(self, w: Floats) -> Floats:
+        self.size_psi = len(w := self.encoder.compact(w))
+        return w
+
+    def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        return list(map(format_tree, self._parser(w, pool).parse(list(map(files.tagged, inputs)))))
+
+    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
+        parser, tags = self._parser(w, pool), self.encoder.rules.tags
+        for batch in files.read_sentences(source, tags, self.settings["tag_column"]):
+            yield "".join(f"{format_tree(tree)}\n" for tree in parser.parse(batch)).encode()
+        parser.warn(source.name)
+
+    def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
+        truths = files.read_treebank(gold)
+        found = files.read_predictions(predictions, truths, gold.name)
+        limit = self.settings["up_to"] or np.inf
+        pairs = [
+            pair for pair in zip(truths, found, strict=True) if 0 < len(pair[0].words) <= limit
+        ]
+        if not pairs:
+            raise gold.error(None, "no sentence is left to score.", "Raise --up-to.")
+        return score_trees(*zip(*pairs, strict=True))
+
+    def psi(self, x: Sequence[tuple[str, str]], y: str) -> dict[int, float]:
+        parses, nodes = self._derivation(x, y)
+        return as_mapping(*parses.psi(0, nodes))
+
+    def loss(self, y: str, candidate: str) -> float:
+        truth, found = (Counter(parse_tree(tree).brackets) for tree in (y, candidate))
+        errors = (truth - found).total() + (found - truth).total()
+        if self.settings["loss"] == "f1":
+            return errors / max(truth.total() + found.total(), 1)
+        return float(errors if self.settings["loss"] == "brackets" else errors > 0)
+
+    def classify(self, x: Sequence[tuple[str, str]], w: Floats) -> str:
+        return str(self.predict([x], w, Pool(1))[0])
+
+    def find_most_violated_constraint_general(
+        self, x: Sequence[tuple[str, str]], y: str, w: Floats, violation: Violation
+    ) -> str:
+        oracle = ParseOracle(*self._derivation(x, y), self.settings["loss"], violation)
+        return format_tree(self.encoder.restore(files.tagged(x), oracle.find(0, w)))
+
+    def get_state(self) -> dict[str, Any]:
+        return self.encoder.get_state()
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self.encoder = Encoder.from_state(state, self.settings["retag"])
+        if self.size_psi != sum(self.encoder.sizes()):
+            raise ValueError("the weights do not fit the grammar")
+
+    def _templates(self) -> list[SpanTemplate]:
+        if path := self.settings["template"]:
+            return parse_span_templates(Source(path).lines(), path)
+        lines = enumerate(builtin.SPANS.splitlines())
+        return [] if self.settings["features"] == "rules" else parse_span_templates(lines, "")
+
+    def _usable(self, trees: Sequence[Tree]) -> list[Tree]:
+        limit = self.settings["max_length"]
+        if n_long := sum(len(tree.words) > limit for tree in trees):
+            log.warning(
+                "left out %s longer than --max-length %d.", counted(n_long, "sentence"), limit
+            )
+        return [tree for tree in trees if 0 < len(tree.words) <= limit]
+
+    def _learn_grammar(
+        self, examples: Examples, templates: list[SpanTemplate]
+    ) -> tuple[Sequence[Tree], Sentences, Codes]:
+        if not isinstance(examples, files.Treebank):
+            examples = files.Treebank(
+                self._usable([files.tree_in_memory(*each) for each in examples])
+            )
+        if not (trees := examples.trees):
+            raise InputError("there are no examples.")
+        steps = [step for tree in trees for step in self.binariser.steps(tree)]
+        rules, sentences = Rules.of(steps), files.as_sentences(trees)
+        lexicon, has_kernel = (
+            Lexicon.learn(sentences.tokens, rules.tags),
+            self.settings["kernel"] != "linear",
+        )
+        if has_kernel and all(template.on_rules for template in templates):
+            raise UsageError("a kernel compares the features of U lines, and --template has none.")
+        self.encoder = Encoder(rules, lexicon, templates, self.settings["retag"], has_kernel)
+        return trees, sentences, rules.nodes(steps)
+
+    def _summary(self, sentences: Sentences) -> str:
+        encoder = self.encoder
+        counts = [
+            counted(len(sentences), "tree"),
+            counted(len(sentences.tokens), "word"),
+            counted(encoder.rules.grammar.n_rules, "binary rule"),
+            counted(encoder.rules.grammar.n_real_chains, "unary chain"),
+        ]
+        n_features = len(encoder.for_labels) + len(encoder.for_rules)
+        return ", ".join(counts + [counted(n_features, "span feature")] * (n_features > 0))
+
+    def _derivation(self, x: Sequence[tuple[str, str]], y: str) -> tuple[Parses, Codes]:
+        sentences = files.as_sentences([files.tagged(x)])
+        nodes = self.encoder.rules.nodes(self.binariser.steps(files.tree_in_memory(x, y)))
+        return self.encoder.parses(sentences, Pool(1)), self.encoder.number_tags(sentences, nodes)
+
+    def _parser(self, w: Floats, pool: Pool) -> Parser:
+        return Parser(self.encoder, w, self.settings["max_length"], pool)
