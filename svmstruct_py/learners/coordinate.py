@@ -108,15 +108,18 @@ class LinearCoordinate(Coordinate):
         super().__init__(task, objective, pool, seed)
         rows, bias, free = self.margins.rows, self.margins.bias, self.margins.free
         if free:
-            bias = math.sqrt(FREE_BIAS_SHARE * rows.variance()) or 1.0
+            # However small C is, one pass must be able to move the bias across the targets.
+            least = self.targets.std() / (self.upper - self.lower).sum()
+            bias = math.sqrt(max(FREE_BIAS_SHARE * rows.variance(), least)) or 1.0
         self.coordinates = LinearCoordinates(
             rows, self.targets, self.lower, self.upper, bias, free, int(self.rng.integers(2**63))
         )
+        intercept = np.clip(0, self.targets.min(), self.targets.max())
         if self.beta.any():
             self.update_gradient(self.combined(self.beta))
             inside = (self.lower < self.beta) & (self.beta < self.upper)
             intercept = np.median(self.gradient[inside if inside.any() else self.beta != 0])
-            self.coordinates.start(self.beta, float(intercept))
+        self.coordinates.start(self.beta, float(intercept))
         self.beta, self.iteration = self.coordinates.beta, 0
         self.cheap_passes = CHEAP_FEATURES / (len(rows.arrays()[1]) + 10 * rows.n_rows)
 

@@ -1,0 +1,42 @@
+"""The svm_* programs on data whose scale, ids or labels are unusual."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from svmstruct_py import compat
+
+
+@pytest.fixture
+def run(write, capsys, monkeypatch):
+    """Run a program that must succeed, within few iterations; return what it printed."""
+    monkeypatch.setattr("svmstruct_py.compat.light_learn.MOST_ITERATIONS", 300)
+
+    def run(command):
+        name, *arguments = command.split()
+        assert getattr(compat, name)(arguments) == 0
+        return capsys.readouterr()
+
+    return run
+
+
+def lines(labels, vectors):
+    return "".join(
+        f"{label} " + " ".join(f"{k}:{value}" for k, value in enumerate(vector, 1)) + "\n"
+        for label, vector in zip(labels, vectors, strict=True)
+    )
+
+
+def predictions():
+    return np.array(Path("svm_predictions").read_text().split(), float)
+
+
+@pytest.mark.parametrize(("offset", "spread", "c"), [(1e6, 1, 1), (0, 1e4, 1e-3)])
+def test_a_distant_intercept_is_reached(offset, spread, c, run, write):
+    rng = np.random.default_rng(0)
+    targets = offset + spread * rng.exponential(size=41)
+    write("data", lines(targets, rng.normal(size=(41, 2))))
+    assert not run(f"svm_learn -z r -c {c} data").err
+    run("svm_classify data svm_model")
+    assert np.median(predictions()) == pytest.approx(np.median(targets), abs=spread / 3)
