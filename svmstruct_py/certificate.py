@@ -8,6 +8,8 @@ from typing import Any
 from svmstruct_py.errors import UsageError
 
 DEFAULT_GAP = 0.01
+# Scores this close to the conditions for an optimum leave a gap that is only rounding times C.
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,8 @@ class Stopping:
     def is_met(self, c: float, primal: float, dual: float, violation: float) -> bool:
         if self.violation and violation > self.violation:
             return False
+        if self.violation and violation <= ROUNDING:
+            return True
         return primal - dual <= self.allowed_gap(c, primal)
 
     def allowed_gap(self, c: float, primal: float) -> float:

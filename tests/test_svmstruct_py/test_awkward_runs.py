@@ -40,3 +40,13 @@ def test_a_distant_intercept_is_reached(offset, spread, c, run, write):
     assert not run(f"svm_learn -z r -c {c} data").err
     run("svm_classify data svm_model")
     assert np.median(predictions()) == pytest.approx(np.median(targets), abs=spread / 3)
+
+
+def test_a_gap_of_rounding_alone_ends_the_run(run, write):
+    rng = np.random.default_rng(0)
+    vectors = rng.integers(0, 1000, (80, 12))
+    labels = np.where(vectors[:, 0] > vectors[:, 1], 1, -1)
+    write("data", lines(labels, vectors))
+    printed = run("svm_learn -c 1 -t 1 data")
+    assert not printed.err
+    assert "(0 misclassified" in printed.out
