@@ -60,8 +60,6 @@ def say_summary(call: Call, result: Result, labels: Floats, matrix: KernelMatrix
     if violation == math.inf:  # shared slacks have no such figure, but their mean has
         violation = max(certificate.primal - certificate.dual, 0) / certificate.c
     wrong = fit.margins.signs * fit.scores <= 0
-    if is_transductive(call, labels):
-        wrong &= labels != 0
 
     counts = f"Number of SV: {is_support.sum()}"
     if call["-i"]:

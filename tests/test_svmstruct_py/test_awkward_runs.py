@@ -50,3 +50,8 @@ def test_a_gap_of_rounding_alone_ends_the_run(run, write):
     printed = run("svm_learn -c 1 -t 1 data")
     assert not printed.err
     assert "(0 misclassified" in printed.out
+
+
+def test_transduction_counts_the_labels_it_gave(run, write):
+    write("data", "1 1:1\n-1 1:-1\n0 1:-2\n0 1:-3\n0 1:2\n")
+    assert "(2 misclassified" in run("svm_learn -c 1 -p 1 data").out
