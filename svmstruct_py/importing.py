@@ -76,7 +76,9 @@ def translate(text: TextModel, problem: str) -> Translation:
     if text.family == "multiclass":
         return _multiclass(text, kernel)
     columns = np.zeros(len(text.coefficients), np.int64)
-    settings, state, table = _table(text.vectors, text.coefficients, columns, 1, kernel, EVERY_ID)
+    # Of the programs that share this layout, only SVM-rank drops the ids above the header's.
+    counted = int(text.header["highest"]) if problem == "rank" else EVERY_ID
+    settings, state, table = _table(text.vectors, text.coefficients, columns, 1, kernel, counted)
     if problem == "binary":
         settings["bias"] = "free"
         state |= {"negative": "-1", "positive": "+1"}

@@ -55,3 +55,11 @@ def test_a_gap_of_rounding_alone_ends_the_run(run, write):
 def test_transduction_counts_the_labels_it_gave(run, write):
     write("data", "1 1:1\n-1 1:-1\n0 1:-2\n0 1:-3\n0 1:2\n")
     assert "(2 misclassified" in run("svm_learn -c 1 -p 1 data").out
+
+
+def test_a_ranking_kernel_counts_ids_up_to_its_highest(run, write):
+    write("data", "2 qid:1 1:1\n1 qid:1 2:1\n")
+    write("test", "0 1:1\n0 1:1 3:1\n0 1:1 4:1\n")
+    run("svm_rank_learn -c 1 -t 2 data model")
+    run("svm_rank_classify test model")
+    assert predictions() / predictions()[0] == pytest.approx([1, np.exp(-1), 1])
