@@ -19,6 +19,7 @@ from svmstruct_py.data_formats.text_model import TextModel
 from svmstruct_py.engine import Examples
 from svmstruct_py.errors import UsageError
 from svmstruct_py.exporting import save_text_model
+from svmstruct_py.importing import EVERY_ID
 from svmstruct_py.model import Model
 from svmstruct_py.objective import Violation
 from svmstruct_py.pool import Pool
@@ -68,7 +69,8 @@ def finish(call: Call, solution: Solution, text: TextModel, **header: float) -> 
     _say_summary(call, solution)
     if call["-a"]:
         write_alphas(call["-a"], solution.members[0])
-    text = replace(text, header={**text.header, **header})
+    header = {**text.header, **header}
+    text = replace(text, header=header | {"highest": min(header["highest"], EVERY_ID)})
     save_text_model(call.files[1], with_kernel_flags(text, call))
     call.say("Writing learned model...done")
 

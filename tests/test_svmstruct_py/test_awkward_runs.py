@@ -63,3 +63,11 @@ def test_a_ranking_kernel_counts_ids_up_to_its_highest(run, write):
     run("svm_rank_learn -c 1 -t 2 data model")
     run("svm_rank_classify test model")
     assert predictions() / predictions()[0] == pytest.approx([1, np.exp(-1), 1])
+
+
+@pytest.mark.parametrize("family", ["perf", "rank"])
+def test_a_model_with_the_largest_id_is_read_back(family, run, write):
+    write("data", f"1 {2**63 - 1}:1\n-1 1:1\n")
+    run(f"svm_{family}_learn -c 1 data model")
+    run(f"svm_{family}_classify data model")
+    assert predictions()[0] > predictions()[1]
