@@ -87,7 +87,7 @@ def read_scores(source: Source, gold: Source, gold_lines: Indices) -> Floats:
     """Read a score alone on each line."""
     found = read_predictions(source, gold, gold_lines)
     if found.n_scores:
-        raise source.error(found.numbers[0], "a ranking's prediction is one score a line.")
+        raise source.error(found.numbers[0], "the prediction must be one number a line.")
     return found.column(0)
 
 

@@ -179,7 +179,8 @@ def class_fault(label: str, required: bool) -> tuple[str, str] | None:
     if label.lower().lstrip("+-") in ("nan", "inf") or (
         NUMBER.fullmatch(label) and not re.fullmatch(r"-?\d+", class_key(label))
     ):
-        return f"the label {shown} is not a class.", "A class is a whole number or a word."
+        hint = "A class is a whole number or a word. For other numbers, give --problem regression."
+        return f"the label {shown} is not a class.", hint
     return None
 
 

@@ -186,7 +186,8 @@ def warn_if_unfinished(certificate: Certificate) -> None:
     if not certificate.converged:
         log.warning(
             "stopped after %s, before the gap was reached: the optimum lies between "
-            "%.6g and %.6g. Raise --max-iterations, lower -c, or scale the features.",
+            "%.6g and %.6g. Lower -c, scale the features, or give `svmstruct learn` a higher "
+            "--max-iterations.",
             counted(certificate.iterations, "iteration"),
             certificate.dual,
             certificate.primal,

@@ -28,7 +28,7 @@ def is_transductive(call: Call, labels: Floats) -> bool:
 def state(call: Call, source: Source, lines: Lines, labels: Floats) -> Inequalities:
     mode, factor = call["-z"], call["-j"]
     if mode == "c":
-        _warn_of_one_class(source, labels)
+        _warn_of_one_class(source, labels, call["-b"] != 0)
         return inequalities.classification(labels > 0, lines.costs, factor)
     if mode == "r":
         return inequalities.regression(labels, lines.costs, factor, call["-w"])
@@ -72,13 +72,12 @@ def group_by_slack(
     return Inequalities(stated.signs, stated.bounds[order], np.ones(len(order)), order), starts
 
 
-def _warn_of_one_class(source: Source, labels: Floats) -> None:
+def _warn_of_one_class(source: Source, labels: Floats, has_bias: bool) -> None:
     if not labels.any():
         raise source.error(None, "every label is 0, which means unlabelled here.")
     if (labels >= 0).all() or (labels <= 0).all():
         zeros = (
             "" if labels.all() else " The label 0 means unlabelled here: write -1 for a negative."
         )
-        log.warning(
-            "%s has only one class, so the model will always predict it.%s", source.name, zeros
-        )
+        result = ", so the model will always predict it" if has_bias else ""
+        log.warning("%s has only one class%s.%s", source.name, result, zeros)
