@@ -11,7 +11,7 @@ NATIVE := $(wildcard cython_ext/*.pyx cython_ext/*.pxd cython_ext/*.h)
 REQUIREMENTS = $(BIN)/python -c "from importlib.metadata import requires; \
 	print(*(r.partition(';')[0] for r in requires('svmstruct-py') if r.endswith('== \"$(1)\"')), sep='\n')"
 
-.PHONY: demo install test lint wheel bench reuters clean
+.PHONY: demo install test lint wheel bench reuters parsing clean
 
 demo: install
 	mkdir -p $(DEMO)
@@ -45,6 +45,10 @@ bench: install $(VENV)/.extra-bench
 
 reuters: install
 	$(BIN)/python -m experiments.reuters
+
+# make parsing ARGS="--train wsj/02-21 --test wsj/22"
+parsing: install
+	$(BIN)/python -m experiments.parsing $(ARGS)
 
 clean:
 	rm -rf build dist *.egg-info cython_ext/*.so $(VENV)

@@ -33,8 +33,8 @@ class Predictions:
                 raise self.source.error(number, "the line has more or fewer scores than the first.")
             text = fields[index].decode()
             values.append(float(text) if NUMBER.fullmatch(text) else np.inf)
-            if abs(values[-1]) > 1e300:
-                raise self.source.error(number, f"{quote(text)} is not a score.")
+            if abs(values[-1]) > 1e150:
+                raise self.source.error(number, f"{quote(text)} is not a score up to 1e150.")
         return np.array(values)
 
 

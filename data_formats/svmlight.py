@@ -136,7 +136,7 @@ def read_grades(source: Source, lines: Lines, required: bool) -> Floats:
     for code, name in enumerate(lines.labels.names):
         grades.append(float(name) if NUMBER.fullmatch(name) else 0.0 if not name else np.inf)
         if abs(grades[-1]) > 1e100 or (required and not name):
-            message = f"the label {quote(name)} is not a number." if name else NO_LABEL
+            message = f"the label {quote(name)} is not a number up to 1e100." if name else NO_LABEL
             raise source.error(
                 lines.numbers[np.argmax(lines.labels.codes == code)], message, LINE_FORM
             )

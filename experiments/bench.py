@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from experiments import bench_drop_in_rows, bench_rows, bench_vector_rows
+from experiments import bench_drop_in_rows, bench_parse_rows, bench_rows, bench_vector_rows
 from experiments.bench_rows import crfsuite
 from experiments.bench_setup import Bench, Result, Side
 
-ROWS = bench_rows.ROWS | bench_vector_rows.ROWS | bench_drop_in_rows.ROWS
+ROWS = bench_rows.ROWS | bench_vector_rows.ROWS | bench_drop_in_rows.ROWS | bench_parse_rows.ROWS
 HEADER = ("Row", "Time", "Memory", "Result", "Peer", "Time", "Memory", "Result", "Ratio")
 
 
@@ -53,7 +53,8 @@ def main(
 
 def _cells(result: Result) -> list[str]:
     def side(each: Side) -> list[str]:
-        return [f"{each.run.seconds:.3g} s", f"{each.run.megabytes:.0f} MB", each.result]
+        memory = f"{each.run.megabytes:.0f} MB" if each.run.megabytes else ""
+        return [f"{each.run.seconds:.3g} s", memory, each.result]
 
     if result.peer is None:
         absence = "not installed" if result.peer_name else ""

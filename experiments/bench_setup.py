@@ -54,6 +54,8 @@ class Bench:
         command: Command = [SVMSTRUCT, "learn", *options, "--report", report, train]
         ours = run([*command, self.scratch / "model"], self.repeats)
         found = json.loads(report.read_text())
+        if found["primal"] is None:
+            return Side(ours, "counted")
         return Side(ours, f"primal {found['primal']:.7g}, dual {found['dual']:.7g}")
 
     def score(

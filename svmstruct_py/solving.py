@@ -64,6 +64,10 @@ def solve(
     while True:
         solution = _solve_one(task, float(c), plan, pool, progress)
         if not (task.revise and solution.fit and (following := task.revise(solution.fit))):
+            if solution.point and solution.point.squared_norm < 0:
+                log.warning(
+                    "the squared norm of w is negative: this kernel is far from an inner product."
+                )
             return solution
         task = following
 

@@ -100,6 +100,7 @@ def _train(call: Call, source: Source, lines: svmlight.Lines, labels: Floats, po
     settings, as_kernel = (resolve(KERNEL_OPTIONS, each, "") for each in (own, own or DOT_PRODUCT))
     starts = None
     if mode == "s":
+        light_modes.read_start(call, stated)  # checked, but shared slacks start from 0
         stated, starts = light_modes.group_by_slack(source, lines, stated)
         embedding = learn_space(stated.rows(rows), as_kernel, pool, 0)[1]
     else:

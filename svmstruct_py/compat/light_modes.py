@@ -41,10 +41,14 @@ def state(call: Call, source: Source, lines: Lines, labels: Floats) -> Inequalit
     return Inequalities(np.ones(len(labels)), labels, factor * lines.costs)
 
 
+def read_start(call: Call, stated: Inequalities) -> Floats | None:
+    if call["-y"] and call["-z"] in "cos":
+        return read_alphas(Source(call["-y"]), len(stated))
+    return None
+
+
 def make_task(call: Call, hinges: Hinges, stated: Inequalities, labels: Floats) -> Task:
-    start = None
-    if call["-y"] and call["-z"] in "co":
-        start = read_alphas(Source(call["-y"]), len(stated))
+    start = read_start(call, stated)
     if is_transductive(call, labels):
         if call["-i"] or call["-c"] == math.inf:
             raise UsageError("lines with the label 0 go with neither -i nor -c Inf.")

@@ -1,5 +1,6 @@
 """svm_perf_learn and svm_perf_classify"""
 
+import logging
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,6 +17,8 @@ from svmstruct_py.data_formats.text_model import LIGHT_620
 from svmstruct_py.errors import UsageError
 from svmstruct_py.metrics.binary import Outcomes, score_binary
 from svmstruct_py.pool import Pool
+
+log = logging.getLogger(__name__)
 
 LOSSES = {
     0: "zero-one",
@@ -86,6 +89,8 @@ def _settings(call: Call) -> dict[str, Any]:
     if loss not in LOSSES:
         known = ", ".join(map(str, LOSSES))
         raise UsageError(f"-l must be one of {known}. The loss {loss} needs a patched SVM-perf.")
+    if loss == 11:
+        log.warning("-l 11 is 100 (1 - AP), not scaled as in the original, so choose -c again.")
     if loss >= 10 and not is_plain:
         raise UsageError(f"-l {loss} needs -o 2 and -p 1.")
     if share and ((loss == 4 and share > 1) or (loss == 5 and share < 1)):

@@ -28,6 +28,8 @@ VARIANCE_SAMPLE = 500
 LEAST_EIGENVALUE = 1e-10
 ROWS_A_PRODUCT = 4096
 LARGEST_KERNEL_VALUE = 1e100
+# A distance is a difference of squared lengths, so its exponent is good to 1e-16 of this.
+LARGEST_EXPONENT = 1e13
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,11 @@ def learn_space(
     diagonal = points.diagonal()
     if not np.abs(diagonal).max() < LARGEST_KERNEL_VALUE:
         raise _overflow()
+    if kernel.name == "rbf" and kernel.gamma * rows.squared_norms().max() > LARGEST_EXPONENT:
+        raise InputError(
+            "the vectors are so long, for this gamma, that rounding would swamp their distances.",
+            hint="Subtract a typical value from features such as dates, or scale them.",
+        )
     if rank := basis.n_rows if basis else min(settings["low_rank"] or 0, rows.n_rows):
         require_memory(
             2 * rank * (rows.n_rows + 2 * rank), "the low-rank kernel", "Lower --low-rank."

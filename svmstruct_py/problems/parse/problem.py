@@ -30,7 +30,7 @@ from svmstruct_py.problems.parse.rules import Binariser, Rules
 
 log = logging.getLogger(__name__)
 
-STRENGTH, SMOOTHING = 3.0, 0.1
+STRENGTH, SMOOTHING = 5.0, 0.1
 
 
 class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
