@@ -19,6 +19,9 @@ FIRST_PASSES, MOST_PASSES = 3, 20
 CHEAP_FEATURES, MOST_CHEAP = 300_000, 30
 # What a free bias pays for moving within a pass, against a feature vector of typical length.
 FREE_BIAS_SHARE = 0.1
+# A free bias can swing for ever between the rows that stay in a run and those that drop out.
+# After this many iterations in a row with no better dual, the runs are cut shorter.
+PATIENCE, MOST_RUNS = 4, 256
 
 
 class Coordinate(Solver):
@@ -121,14 +124,24 @@ class LinearCoordinate(Coordinate):
             intercept = np.median(self.gradient[inside if inside.any() else self.beta != 0])
         self.coordinates.start(self.beta, float(intercept))
         self.beta, self.iteration = self.coordinates.beta, 0
+        self.best_value, self.n_stalls, self.n_runs = -math.inf, 0, 1
         self.cheap_passes = CHEAP_FEATURES / (len(rows.arrays()[1]) + 10 * rows.n_rows)
 
     def iterate(self, gap: float) -> Point:
         self.iteration += 1
         n_passes = min(FIRST_PASSES + self.iteration // 2, MOST_PASSES)
-        self.coordinates.run(max(n_passes, min(self.iteration, MOST_CHEAP) * self.cheap_passes))
+        work = max(n_passes, min(self.iteration, MOST_CHEAP) * self.cheap_passes)
+        if self.n_runs > 1:
+            work = min(work, MOST_RUNS)
+        for _ in range(n_runs := min(self.n_runs, int(work))):
+            self.coordinates.run(work / n_runs)
         beta = self.feasible(self.beta)
-        return self.point(beta, self.combined(beta))
+        point = self.point(beta, self.combined(beta))
+        self.n_stalls = 0 if self.value > self.best_value else self.n_stalls + 1
+        self.best_value = max(self.best_value, self.value)
+        if self.margins.free and self.n_stalls == PATIENCE:
+            self.n_runs, self.n_stalls = min(4 * self.n_runs, MOST_RUNS), 0
+        return point
 
     def squared_norm(self, beta: Floats) -> float:
         w = self.combined(beta)
