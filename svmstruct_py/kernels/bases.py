@@ -26,7 +26,7 @@ def choose_basis(
     if how == "random":
         return rows.take(np.sort(np.random.default_rng(seed).choice(rows.n_rows, size, False)))
     if how == "spaced":
-        return rows.take(np.arange(size) * rows.n_rows // size)
+        return rows.take((np.arange(size) * rows.n_rows + size // 2) // size)
     span, chosen = Span(Points(rows, kernel), size, pool), list[int]()
     while len(chosen) < size and (not chosen or span.is_new.any()):
         chosen.append(int(span.distances.argmax()))
