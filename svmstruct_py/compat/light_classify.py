@@ -19,7 +19,9 @@ from svmstruct_py.problems.vectors import ScoringProblem
 def format_both_classes(scores: Floats) -> bytes:
     """The layout of -f 0: the likelier class first, each after its score."""
     forms = ("%.8g:-1 %.8g:+1\n", "%.8g:+1 %.8g:-1\n")
-    return "".join([forms[s > 0] % (abs(s), -abs(s)) for s in scores.tolist()]).encode()
+    return "".join(
+        [forms[s > 0] % ((s, -s) if s > 0 else (-s, s)) for s in scores.tolist()]
+    ).encode()
 
 
 def classify(call: Call) -> None:

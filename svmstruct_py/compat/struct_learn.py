@@ -89,6 +89,7 @@ def _say_summary(call: Call, solution: Solution) -> None:
     is_joint, is_linear = call["-w"] > 1, call["-p"] == 1
     has_global_slack = is_joint and not (call["-w"] == 9 and call["-t"] == 0)
     n_searches = certificate.iterations * n_slacks
+    at_bound = "" if is_linear else "(including 0 at upper bound)"  # squared slacks have none
     lines = {
         f"Final epsilon on KKT-Conditions: {gap / certificate.c:.5f}": True,
         f"Upper bound on duality gap: {gap:.5f}": True,
@@ -97,10 +98,12 @@ def _say_summary(call: Call, solution: Solution) -> None:
         f"Total number of constraints in final working set: {len(alphas)} (of {len(alphas)})": True,
         f"Number of iterations: {certificate.iterations}": True,
         f"Number of calls to 'find_most_violated_constraint': {n_searches}": True,
-        f"Number of SV: {np.count_nonzero(alphas)} ": True,
+        f"Number of SV: {np.count_nonzero(alphas)} {at_bound}": True,
         f"Number of non-zero slack variables: {np.sum(point.slacks > call['-e'])} "
         f"(out of {n_slacks})": is_linear and not is_joint,
-        f"Norm of weight vector: |w|={math.sqrt(max(point.squared_norm, 0)):.5f}": True,
+        f"Norm of weight vector: |w|={math.sqrt(max(point.squared_norm, 0)):.5f}": is_linear,
+        "Norm of weight vector (including L2-loss): "
+        f"|w|={math.sqrt(2 * certificate.primal):.5f}": not is_linear,
         f"Norm. sum of slack variables (on working set): sum(xi_i)/n={known_slack:.5f}": (
             is_linear and not is_joint
         ),
