@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from support.samples import SAMPLES
+from svmstruct_py import compat
 from svmstruct_py.cli import main
 
 
@@ -40,3 +42,20 @@ def cli(write):
         return result
 
     return cli
+
+
+@pytest.fixture
+def svm(write, capsys):
+    """Run a command line of an svm_* program in that folder, which gets the samples it names."""
+
+    def svm(line, *arguments, status=0):
+        program, *words = [*line.split(), *map(str, arguments)]
+        for name in SAMPLES.keys() & words:
+            write(name, SAMPLES[name])
+        capsys.readouterr()
+        found = getattr(compat, program)(words)
+        output = capsys.readouterr()
+        assert found == status, output
+        return output
+
+    return svm
