@@ -54,6 +54,8 @@ def sniff(source: Source, eager: bool = False) -> str | None:
         return "multilabel" if lists > 1 else "svmlight"
     if all(NUMBER.fullmatch(line) for line in data):
         return "svmlight"
+    if re.match(r"\(\s*[^\s()]*\s*\([^\s()/]", data[0]):
+        return "trees"
     if data[0].startswith("(") and mostly(r".*\([^\s()]+ [^\s()]+\)|\(\s*\(?[^\s()]*$"):
         return "trees"
     if data[0].startswith(">") and mostly(r">|[A-Za-z*.-]+$") and len(data) > 1:

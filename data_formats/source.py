@@ -41,7 +41,7 @@ class Source:
         self.path = os.fspath(path)
         self.name = display_name(self.path)
         self._encoding = encoding
-        self._next_line = 1
+        self._next_line, self._n_bytes = 1, 0
         self._warned = False
         self._held: deque[Chunk] = deque()
         self._lacks_last_newline = False
@@ -130,6 +130,7 @@ class Source:
                 lines = enumerate(text.split(b"\n"), first_line)
                 text = b"\n".join(self._as_utf8(number, line) for number, line in lines)
         self._next_line += text.count(b"\n")
+        self._n_bytes += len(text)
         return Chunk(text, first_line)
 
     def _as_utf8(self, number: int, line: bytes) -> bytes:

@@ -7,7 +7,7 @@ from typing import Any
 
 from svmstruct_py.errors import UsageError
 
-DEFAULT_GAP = 0.01
+DEFAULT_GAP, SPARE_GAP = 0.01, 0.001
 # Scores this close to the conditions for an optimum leave a gap that is only rounding times C.
 ROUNDING = 1e-9
 
@@ -79,13 +79,15 @@ class Stopping:
     """Stop when primal - dual <= C * epsilon, or <= gap * primal: whichever comes first.
 
     `violation` also demands SVM-light's rule, which needs the coordinate solver: no row's
-    score misses the conditions for an optimum by more.
+    score misses the conditions for an optimum by more. The first `spare_iterations` cost so
+    little that a run goes on through them, unless its gap is down to SPARE_GAP.
     """
 
     epsilon: float | None
     gap: float | None
     max_iterations: int | None
     violation: float | None = None
+    spare_iterations: int = 0
 
     def __post_init__(self) -> None:
         for flag, value in (("-e", self.epsilon), ("--gap", self.gap)):
@@ -94,7 +96,11 @@ class Stopping:
         if self.max_iterations is not None and self.max_iterations < 1:
             raise UsageError("--max-iterations must be at least 1.")
 
-    def is_met(self, c: float, primal: float, dual: float, violation: float) -> bool:
+    def is_met(
+        self, c: float, primal: float, dual: float, violation: float, iteration: int
+    ) -> bool:
+        if iteration < self.spare_iterations and primal - dual > SPARE_GAP * abs(primal):
+            return False
         if self.violation and violation > self.violation:
             return False
         if self.violation and violation <= ROUNDING:

@@ -31,7 +31,7 @@ from svmstruct_py.model import Model, from_blocks, from_text_model
 from svmstruct_py.problems.binary import BinaryProblem
 from svmstruct_py.problems.multiclass import MulticlassProblem
 from svmstruct_py.problems.sequence import SequenceProblem
-from svmstruct_py.problems.vectors import ScoringProblem
+from svmstruct_py.problems.vectors import ScoringProblem, VectorProblem
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +49,13 @@ def convert(path: str, output: str, to: str | None, problem: str | None) -> None
         return
     with blaming_file(path):
         text = text or to_text_model(model)
+    ignores_unseen = (
+        isinstance(model.problem, VectorProblem) and model.problem.highest_counted_id < 0
+    )
+    if ignores_unseen and KERNEL_NAMES[int(text.header["kernel"])] == "rbf":
+        log.warning(
+            "as text, features unseen in training lengthen RBF's distances, and so change scores."
+        )
     if to in VERSIONS:
         if text.family != "light":
             raise UsageError(
@@ -80,12 +87,13 @@ def to_text_model(model: Model, n_features: int = 0) -> TextModel:
         ids, space = problem.features.ids, problem.space
         header = common | _kernel_fields(space) | {"threshold": -problem.intercept(w)}
         header["highest"] = max(int(ids[-1]), n_features)
-        is_struct = problem.name == "rank"
+        if is_rank := problem.name == "rank":  # its header also says which unseen ids count
+            header["highest"] = max(header["highest"], problem.highest_counted_id)
         if isinstance(space, KernelSpace):
             lines = w[:-1], problem.features.vectors(space.support.rows)
         else:
             lines = single_vector(ids, w[:-1])
-        return TextModel(LIGHT_620 if is_struct else LIGHT_602, header, *lines)
+        return TextModel(LIGHT_620 if is_rank else LIGHT_602, header, *lines)
     if isinstance(problem, MulticlassProblem):
         return _multiclass(problem, w, common, n_features)
     if isinstance(problem, SequenceProblem):

@@ -1,6 +1,8 @@
 """svm_hmm_learn and svm_hmm_classify"""
 
+import logging
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,11 +13,16 @@ from svmstruct_py.data_formats.label_lines import format_labels
 from svmstruct_py.data_formats.output import write_file
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.errors import UsageError
+from svmstruct_py.objective import Objective, dot
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.sequence import SequenceProblem
 from svmstruct_py.problems.sequence.corpus import Corpus
 from svmstruct_py.problems.sequence.layout import Layout
 
+log = logging.getLogger(__name__)
+
+# After training with a beam, one exact pass gives the objective, if it takes at most this.
+MOST_EXACT_STEPS = 2e10
 COUNTS = " {} examples, {} tokens, {} features, {} classes... "
 
 
@@ -40,6 +47,18 @@ def learn(call: Call) -> None:
         counts = COUNTS.format(len(corpus), len(lines), n_features, len(tags.names))
         call.say(f"Reading training examples...{counts}done")
         model, solution = struct_learn.train(source, problem, corpus, plan, pool)
+        if call["--b"] and len(lines) * len(tags.names) ** (call["--t"] + 1) > MOST_EXACT_STEPS:
+            log.warning("pval comes from the beam, so it may be below the true objective.")
+        elif call["--b"]:
+            slacks = problem.exact_slacks(corpus, model.w, plan.rule, pool)
+            objective = Objective(call["-c"], plan.rule, corpus.costs / len(corpus))
+            primal, mean = (
+                objective.primal(dot(model.w, model.w), slacks),
+                objective.mean_slack(slacks),
+            )
+            solution = replace(
+                solution, certificate=replace(model.certificate, primal=primal, mean_slack=mean)
+            )
     del corpus, lines
     struct_learn.finish(call, solution, to_text_model(model, n_features))
 

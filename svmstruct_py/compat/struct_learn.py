@@ -27,6 +27,7 @@ from svmstruct_py.problem import Problem
 from svmstruct_py.solving import Plan, Solution
 
 MOST_ITERATIONS = 100_000
+SPARE_BYTES, MOST_SPARE = 10_000_000, 100
 
 Fitting = Callable[[Any, Any, Plan, Pool], tuple[Model, Solution]]
 
@@ -59,6 +60,9 @@ def train(
     pool: Pool,
     how: Fitting = training.fit,
 ) -> tuple[Model, Solution]:
+    """A loose -e leaves a small file's predictions to chance, and a closer solution is cheap."""
+    spare = SPARE_BYTES // (source._n_bytes + 1) if problem.settings["kernel"] == "linear" else 0
+    plan = replace(plan, stopping=replace(plan.stopping, spare_iterations=min(spare, MOST_SPARE)))
     with blaming_file(source.name):
         return how(problem, examples, plan, pool)
 

@@ -29,14 +29,16 @@ def run(
         if point is not None and primal is not None:
             if not hard_margin:
                 gap = primal - dual
-                converged = stopping.is_met(objective.c, primal, dual, point.violation)
+                converged = stopping.is_met(objective.c, primal, dual, point.violation, iteration)
             if converged or last:
                 point = replace(point, squared_norm=dot(point.w, point.weights))
                 primal = objective.primal(point.squared_norm, point.slacks)
                 dual = solver.dual(recompute=True)
                 # Running sums decided to stop; the certificate rests on the vectors themselves.
                 if not hard_margin:
-                    converged = stopping.is_met(objective.c, primal, dual, point.violation)
+                    converged = stopping.is_met(
+                        objective.c, primal, dual, point.violation, iteration
+                    )
         if not math.isfinite(dual + (primal or 0)):
             raise OverflowError
         seconds = time.perf_counter() - started

@@ -5,7 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from experiments.parsing import short_trees, tagged
 from svmstruct_py import learn
+from svmstruct_py.data_formats.trees import parse_tree
+from svmstruct_py.metrics.brackets import score_trees
+from svmstruct_py.problems.parse.files import Treebank
 
 EWT = "ud-english-ewt/en_ewt-ud-"
 HMM_CASES = ["t0-e0", "t1-e0", "t2-e0", "t3-e0", "t1-e1", "t2-e1"]
@@ -49,6 +53,28 @@ def test_measures_of_vector_problems(pattern, options, least, most, shared, cli)
     assert all(found[name] <= value for name, value in most.items()), found
 
 
+def parsing_f1(shared, task, most_words, **options):
+    files = (shared / "data" / f"tasks/parse-{task}.{part}.mrg.gz" for part in ("train", "test"))
+    train, test = (short_trees(path, most_words) for path in files)
+
+    def f1(**options):
+        found = learn(Treebank(train), "parse", **options).predict(map(tagged, test))
+        return score_trees(test, list(map(parse_tree, found))).measures["f1"]
+
+    return f1(**options), f1(method="generative")
+
+
+@pytest.mark.parametrize(("task", "most_words", "least"), [("craft", 10, 0.9), ("wsj", 20, 0.88)])
+def test_parsing_with_no_options(task, most_words, least, shared):
+    svm, pcfg = parsing_f1(shared, task, most_words)
+    assert svm >= max(least, pcfg + 0.025)
+
+
+def test_the_rule_svm_beats_the_pcfg(shared):
+    svm, pcfg = parsing_f1(shared, "craft", 10, features="rules", loss="f1")
+    assert svm > pcfg
+
+
 def test_a_kernel_chain_beats_the_linear_one(shared, cli):
     task = cli, shared, "ocr-letters/{}_struct.txt", ("train", "test"), "--problem", "sequence"
     kernel = measures(*task, "--kernel", "rbf", "--gap", "0.5")["accuracy"]
@@ -61,7 +87,7 @@ def test_the_rbf_optimum_and_its_low_rank_form(shared, cli):
     exact = measures(*task, "--gap", "1e-5", "--report", "report")["accuracy"]
     report = json.loads(Path("report").read_text())
     assert (report["primal"], report["dual"]) == pytest.approx((10725.85, 10725.85), abs=0.15)
-    low_rank = measures(*task, "--low-rank", "500", "--gap", "0.001")["accuracy"]
+    low_rank = measures(*task, "--low-rank", "1000")["accuracy"]
     assert low_rank == pytest.approx(exact, abs=0.003)
 
 

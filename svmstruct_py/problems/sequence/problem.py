@@ -10,6 +10,7 @@ import numpy as np
 from svmstruct_py.chunk_tags import ChunkTags, are_chunk_tags
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.chain_oracle import ChainOracle, Chains
+from svmstruct_py.cython_ext.sweep import Sweep
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Source
@@ -103,6 +104,18 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         self.encoder = self.encoder.keeping(kept_nodes, kept_edges)
         self.size_psi = self._size()
         return np.concatenate([on_nodes, on_edges, transitions])
+
+    def exact_slacks(self, corpus: Corpus, w: Floats, rule: Violation, pool: Pool) -> Floats:
+        """Return a linear model's slacks, by a search with no beam."""
+        rows, truth = (
+            self.encoder.rows(corpus.tokens, corpus.starts, pool),
+            self.labels.encode(corpus.labels),
+        )
+        chains = Chains(*rows, corpus.starts, len(self.labels), self.encoder.order, 0)
+        slacks, bounds = np.zeros((2, len(corpus)))
+        oracle = ChainOracle(chains, truth, self.settings["loss"] == "zero-one", rule)
+        Sweep(oracle).run(np.arange(len(corpus)), w, slacks, bounds)
+        return slacks
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         tokens, starts = tokens_in_memory(inputs, self.layout)

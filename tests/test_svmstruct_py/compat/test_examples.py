@@ -20,7 +20,7 @@ def run(svm, shared, family, flags, number, train="train", test="test"):
         (("svm", "", 2, "train_induction"), "Accuracy on test set:", 84.33, 0.5),
         (("svm", "", 2, "train_transduction"), "Accuracy on test set:", 96.0, 0.5),
         (("svm_multiclass", "-c 5000", 4), "one-error on test set:", 32.8, 0.5),
-        # At -e 0.5 the original's own figure depends on -w. From -e 0.1 down it is steady.
+        (("svm_hmm", "-c 5 -e 0.5", 7, *SPEECHES), "per token:", 0.2793, 0.005),
         (("svm_hmm", "-c 5 -e 0.01", 7, *SPEECHES), "per token:", 0.2828, 0.005),
     ],
 )

@@ -138,3 +138,12 @@ def test_a_free_bias_converges_on_three_lines(svm, write):
     write("train", "1 1:0.5 2:0.1\n-1 1:-1 3:2\n1 cost:0.25 2:1 3:1\n")
     assert not svm("svm_learn -c 1 train").err
     assert TextModel("svm_model").header["b"] == pytest.approx(-0.71646, abs=5e-3)
+
+
+def test_a_beam_does_not_understate_the_objective(svm, write):
+    arguments = ["-c", "5", "--t", "2", "--b", "1", "-e", "0.001"]
+    printed = svm(
+        f"svm_hmm_learn {' '.join(arguments)}", write("train", SAMPLES["tags"]), "model"
+    ).out
+    true = objective("svm_hmm_learn", arguments, "train", "model")
+    assert figure(printed, "pval=") == pytest.approx(true, rel=1e-5)
