@@ -154,10 +154,8 @@ class Builder:
         self.brackets.append((plain_label(label), len(self.words), 0))
 
     def _finish(self) -> Tree:
-        brackets, whole = (
-            [each for each in self.brackets if each[1] < each[2]],
-            (0, len(self.words)),
-        )
+        brackets = [each for each in self.brackets if each[1] < each[2]]
+        whole = (0, len(self.words))
         while brackets and brackets[0][0] in ROOT_LABELS and brackets[0][1:] == whole:
             del brackets[0]
         tree = Tree(self.words, self.tags, brackets, self.path or "", self.line)

@@ -49,10 +49,8 @@ def libsvm(bench: Bench) -> Result:
     peer, gap, model = None, 1e-5, bench.scratch / "libsvm"
     if program := shutil.which("svm-train"):
         theirs = run([program, "-c", "1", "-g", "0.05", "-m", "200", bench.file(A9A[0]), model])
-        primal, dual = (
-            _rbf_primal(bench.file(A9A[0]), model, 0.05),
-            -number(r"obj = (\S+),", theirs),
-        )
+        primal = _rbf_primal(bench.file(A9A[0]), model, 0.05)
+        dual = -number(r"obj = (\S+),", theirs)
         peer, gap = Side(theirs, f"primal {primal:.7g}, dual {dual:.7g}"), 1 - dual / primal
     return Result(
         bench.learn_and_score(*A9A, f"{RBF} --cache-size 200 --gap {gap}", "accuracy"),

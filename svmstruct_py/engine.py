@@ -54,11 +54,9 @@ class Margins:
         if matrix is None:
             return self.rows.squared_norms()
         offsets, points = self.rows.arrays()[0], self.rows.arrays()[1].astype(np.int64)
-        first, last, diagonal = (
-            points[offsets[:-1]],
-            points[offsets[1:] - 1],
-            matrix.sources.diagonal(),
-        )
+        first = points[offsets[:-1]]
+        last = points[offsets[1:] - 1]
+        diagonal = matrix.sources.diagonal()
         if len(points) == self.rows.n_rows:
             return diagonal[first]
         return np.asarray(

@@ -69,13 +69,11 @@ def learn(
         "--gap": gap,
         "--solver": solver,
         "--max-iterations": max_iterations,
+        "--rescaling": rescaling != "margin",
+        "--squared-slacks": squared_slacks,
+        "--loss": settings.get("loss"),
     }
-    for_svm |= {
-        "--rescaling": rescaling != "margin" or None,
-        "--squared-slacks": squared_slacks or None,
-    }
-    for_svm["--loss"] = settings.get("loss")
-    if method != "svm" and (unused := [flag for flag in for_svm if for_svm[flag] is not None]):
+    if method != "svm" and (unused := [flag for flag, value in for_svm.items() if value]):
         raise UsageError(f"--method {method} only counts, so it takes no {unused[0]}.")
     rule = Violation(rescaling == "slack", bool(squared_slacks))
     plan = Plan(c, rule, solver, Stopping(epsilon, gap, max_iterations), seed)
@@ -105,7 +103,7 @@ def fit(
     solution = solve(_prepare(engine, train, plan, pool), plan, pool, record)
     warn_if_unfinished(solution.certificate)
     if not solution.w.any():
-        log.warning("no weights did better than 0, so every input gets the same prediction.")
+        log.warning("no weights did better than 0, so the model has learned nothing.")
     training = {
         "method": "svm",
         "solver": solution.solver,
@@ -149,9 +147,8 @@ def _count(problem: Problem[Any, Any], train: Data, pool: Pool) -> Model:
     with _examples(engine, train, pool) as examples:
         w, summary = engine.count(examples, pool)
     log.info("Data: %s", summary)
-    return Model(
-        problem, w, replace(Certificate.absent(), converged=True), {"method": "generative"}
-    )
+    certificate = replace(Certificate.absent(), converged=True)
+    return Model(problem, w, certificate, {"method": "generative"})
 
 
 @contextmanager

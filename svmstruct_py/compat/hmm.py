@@ -52,10 +52,8 @@ def learn(call: Call) -> None:
         elif call["--b"]:
             slacks = problem.exact_slacks(corpus, model.w, plan.rule, pool)
             objective = Objective(call["-c"], plan.rule, corpus.costs / len(corpus))
-            primal, mean = (
-                objective.primal(dot(model.w, model.w), slacks),
-                objective.mean_slack(slacks),
-            )
+            primal = objective.primal(dot(model.w, model.w), slacks)
+            mean = objective.mean_slack(slacks)
             solution = replace(
                 solution, certificate=replace(model.certificate, primal=primal, mean_slack=mean)
             )

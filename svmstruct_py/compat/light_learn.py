@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmstruct_py.certificate import Stopping
+from svmstruct_py.certificate import Iteration, Stopping
 from svmstruct_py.compat import data, light_modes
 from svmstruct_py.compat.kernel_flags import (
     DOT_PRODUCT,
@@ -40,7 +40,7 @@ from svmstruct_py.training import warn_if_unfinished
 
 log = logging.getLogger(__name__)
 
-MOST_ITERATIONS = 20_000
+SLOW_ITERATIONS, MOST_ITERATIONS = 500, 20_000
 LEAST_GAP = 2e-4
 TRANSDUCTIVE_TOLERANCE = 0.001
 
@@ -69,13 +69,11 @@ def learn(call: Call) -> None:
     text = TextModel(LIGHT_602, header, coefficients[support], lines.vectors.take(support))
     text = replace(text, comments=[comments.get(n, b"") for n in lines.numbers[support].tolist()])
     if light_modes.is_transductive(call, labels):
-        write_file(
-            call["-l"], [format_both_classes(_confidences(result, np.flatnonzero(labels == 0)))]
-        )
+        confidences = _confidences(result, np.flatnonzero(labels == 0))
+        write_file(call["-l"], [format_both_classes(confidences)])
     if call["-a"]:
-        write_alphas(
-            call["-a"], coefficients if call["-z"] == "s" else result.alphas * result.stated.signs
-        )
+        signed = result.alphas * result.stated.signs
+        write_alphas(call["-a"], coefficients if call["-z"] == "s" else signed)
         call.say("Writing alpha file...done")
     save_text_model(path, with_kernel_flags(text, call))
     call.say("Writing model file...done")
@@ -124,7 +122,7 @@ def _train(call: Call, source: Source, lines: svmlight.Lines, labels: Floats, po
         # Under a large C, scores within the tolerance may still be far from the optimum's.
         stopping = Stopping(None, max(tolerance / 2, LEAST_GAP), MOST_ITERATIONS, tolerance)
         plan = Plan(c * len(stated), Violation(), "coordinate", stopping, 0)
-        solution = solve(light_modes.make_task(call, hinges, stated, labels), plan, pool)
+        solution = solve(light_modes.make_task(call, hinges, stated, labels), plan, pool, _watch)
         assert solution.fit is not None
         fit = solution.fit
     warn_if_unfinished(solution.certificate)
@@ -135,17 +133,19 @@ def _train(call: Call, source: Source, lines: svmlight.Lines, labels: Floats, po
     return result
 
 
+def _watch(step: Iteration) -> None:
+    if step.iteration == SLOW_ITERATIONS:
+        log.warning("this converges slowly. Scale the features alike, or lower -c.")
+
+
 def _share_slacks(
     call: Call, hinges: Hinges, stated: Inequalities, starts: Indices, c: float, pool: Pool
 ) -> tuple[Solution, Fit]:
-    """The slacks together get the tolerance that the original allows each of a few."""
+    """-e bounds the mean slack here, so it is tightened to stand in for a bound on each."""
     n_slacks = len(starts) - 1
-    stopping = Stopping(
-        call["-e"] / (1 if c == math.inf else math.sqrt(n_slacks)), None, MOST_ITERATIONS
-    )
-    solution = solve(
-        hinges.shared_task(stated, starts), Plan(c * n_slacks, Violation(), None, stopping, 0), pool
-    )
+    epsilon = call["-e"] / (1 if c == math.inf else math.sqrt(n_slacks))
+    plan = Plan(c * n_slacks, Violation(), None, Stopping(epsilon, None, MOST_ITERATIONS), 0)
+    solution = solve(hinges.shared_task(stated, starts), plan, pool)
     assert solution.point is not None
     alphas, scores = solution.w[:-1].clip(0), solution.point.w[:-1]
     margins = Margins(hinges.embedding.rows, stated.signs, stated.bounds, stated.costs, 0, False)

@@ -24,10 +24,8 @@ def learn(call: Call) -> None:
     source, plan = struct_learn.begin(call)
     with Pool() as pool:
         lines, labels = data.read_training(source, pool)
-        classes, n_features = (
-            data.numbered_classes(source, lines, _class(labels)),
-            data.highest_id(lines),
-        )
+        classes = data.numbered_classes(source, lines, _class(labels))
+        n_features = data.highest_id(lines)
         call.say(
             f"Reading training examples... ({len(lines)} examples) done",
             f"Training set properties: {n_features} features, {len(classes.names)} classes",

@@ -28,10 +28,8 @@ def learn(call: Call) -> None:
     source, plan = struct_learn.begin(call)
     with Pool() as pool:
         lines, grades = data.read_training(source, pool)
-        queries, n_features = (
-            Queries.of(lines.vectors, grades, *grouped(lines.qids)),
-            data.highest_id(lines),
-        )
+        queries = Queries.of(lines.vectors, grades, *grouped(lines.qids))
+        n_features = data.highest_id(lines)
         call.say(
             "Reading training examples...done",
             f"Training set properties: {n_features} features, {len(queries)} rankings, "

@@ -45,10 +45,8 @@ def begin(call: Call) -> tuple[Source, Plan]:
     check_writable(path, inputs)
     if call["-a"]:
         check_writable(call["-a"], [*inputs, path])
-    rule, stopping = (
-        Violation(call["-o"] == 1, call["-p"] == 2),
-        Stopping(call["-e"], None, MOST_ITERATIONS),
-    )
+    rule = Violation(call["-o"] == 1, call["-p"] == 2)
+    stopping = Stopping(call["-e"], None, MOST_ITERATIONS)
     return Source(call.files[0]), Plan(call["-c"], rule, None, stopping, 0)
 
 

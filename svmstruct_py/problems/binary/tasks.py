@@ -93,10 +93,8 @@ def with_break_even_bias(task: Task, sample: Sample) -> Task:
     """Where the loss ignores the bias, let as many training rows score above 0 as are positive."""
 
     def set_bias(weights: Floats, w: Floats) -> None:
-        scores, n_negatives = (
-            np.sort(sample.embedding.rows.scores(w[:-1], 1)[:, 0]),
-            sample.counts[1],
-        )
+        scores = np.sort(sample.embedding.rows.scores(w[:-1], 1)[:, 0])
+        n_negatives = sample.counts[1]
         weights[-1] = -scores[n_negatives - 1 : n_negatives + 1].mean() / sample.bias
 
     return replace(task, complete=set_bias) if sample.bias else task

@@ -31,6 +31,7 @@ from svmstruct_py.problems.parse.rules import Binariser, Rules
 log = logging.getLogger(__name__)
 
 STRENGTH, SMOOTHING = 5.0, 0.1
+SHORT = 15
 
 
 class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
@@ -55,6 +56,13 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
         trees, sentences, nodes = self._learn_grammar(examples, self._templates())
         parses, squared_norm = self.encoder.learn(sentences, nodes, self.settings, pool, seed)
         self.size_psi, loss = parses.size_psi, self.settings["loss"]
+        if (loss != "brackets" or rule != Violation()) and sentences.lengths.max() > SHORT:
+            log.warning(
+                "this loss or rescaling is slow beyond %d words, and a sentence has %d. "
+                "--max-length leaves out long ones.",
+                SHORT,
+                sentences.lengths.max(),
+            )
         n_brackets = sum(len(tree.brackets) for tree in trees) / len(trees)
         typical = 1 / max(2 * n_brackets, 1) if loss == "f1" else 1.0
         return Task(
@@ -155,10 +163,8 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
             raise InputError("there are no examples.")
         steps = [step for tree in trees for step in self.binariser.steps(tree)]
         rules, sentences = Rules.of(steps), files.as_sentences(trees)
-        lexicon, has_kernel = (
-            Lexicon.learn(sentences.tokens, rules.tags),
-            self.settings["kernel"] != "linear",
-        )
+        lexicon = Lexicon.learn(sentences.tokens, rules.tags)
+        has_kernel = self.settings["kernel"] != "linear"
         if has_kernel and all(template.on_rules for template in templates):
             raise UsageError("a kernel compares the features of U lines, and --template has none.")
         self.encoder = Encoder(rules, lexicon, templates, self.settings["retag"], has_kernel)

@@ -107,10 +107,8 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
 
     def exact_slacks(self, corpus: Corpus, w: Floats, rule: Violation, pool: Pool) -> Floats:
         """Return a linear model's slacks, by a search with no beam."""
-        rows, truth = (
-            self.encoder.rows(corpus.tokens, corpus.starts, pool),
-            self.labels.encode(corpus.labels),
-        )
+        rows = self.encoder.rows(corpus.tokens, corpus.starts, pool)
+        truth = self.labels.encode(corpus.labels)
         chains = Chains(*rows, corpus.starts, len(self.labels), self.encoder.order, 0)
         slacks, bounds = np.zeros((2, len(corpus)))
         oracle = ChainOracle(chains, truth, self.settings["loss"] == "zero-one", rule)

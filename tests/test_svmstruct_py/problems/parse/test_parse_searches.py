@@ -66,10 +66,8 @@ def test_each_search_equals_enumeration(settings, seed):
     n_rivals = 0
     for x, y in examples[:-1]:
         trees = candidates(problem, examples, x)
-        vectors, n_rivals = (
-            np.array([dense(problem, x, t) for t in trees]),
-            n_rivals + len(trees) - 1,
-        )
+        vectors = np.array([dense(problem, x, t) for t in trees])
+        n_rivals = n_rivals + len(trees) - 1
         for scale in (0, 1 / 16, 1):  # small multiples of a power of two provoke ties
             w = scale * rng.integers(-2, 3, problem.size_psi).astype(float)
             gains = dict(zip(trees, vectors @ w - vectors[trees.index(y)] @ w, strict=True))
