@@ -99,8 +99,11 @@ class Task:
     width: int = 1
     # Changes the model's weights in what the objective leaves open; also gets the oracle's w.
     complete: Callable[[Floats, Floats], None] | None = None
-    # Gives the task to solve next, if any, as for latent outputs. The result is then `local`.
+    # Gives the task to solve next, if any, as in transduction. The result is then `local`.
     revise: Callable[[Fit], "Task | None"] | None = None
+    # Gives the task with the latent outputs that a w prefers, or None if they are these already.
+    impute: Callable[[Floats], "Task | None"] | None = None
+    relaxed: bool = False  # the search is exact over a larger set, of fractional outputs
 
     @property
     def convex(self) -> bool:
@@ -108,9 +111,9 @@ class Task:
 
     @property
     def certificate_kind(self) -> str:
-        if self.revise or not self.convex:
+        if self.revise or self.impute or not self.convex:
             return "local"
-        return "exact" if self.exact else "estimate"
+        return "estimate" if not self.exact else "relaxed" if self.relaxed else "exact"
 
     def table_of(self, vector: Floats) -> Floats:
         """Return a view of the entries that are under the kernel."""
