@@ -16,7 +16,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.beam import Beam
 from svmstruct_py.cython_ext.buffer cimport Buffer
-from svmstruct_py.cython_ext.decoder cimport MAX_ORDER, Chain, Decoder, power, score_path
+from svmstruct_py.cython_ext.decoder cimport MAX_ORDER, Chain, power, score_path
 from svmstruct_py.cython_ext.oracle cimport LONG_SPAN, Oracle, Piece, Rule, violation_of
 from svmstruct_py.cython_ext.parts cimport SINGLE
 from svmstruct_py.cython_ext.rows cimport FeatureRows, score_rows
@@ -24,22 +24,8 @@ from svmstruct_py.cython_ext.rows import check_offsets, check_range
 from svmstruct_py.cython_ext.viterbi import Viterbi
 
 
-cdef enum:
-    NODES = 0
-    EDGES = 1
-
-
 cdef class Chains(Oracle):
     """Sequences of input rows: sequence i is the rows starts[i] to starts[i + 1]."""
-
-    cdef tuple arguments
-    cdef const int64_t[::1] starts
-    cdef int64_t n_labels
-    cdef int order
-    cdef bint has_edges
-    cdef int64_t transition_base[MAX_ORDER + 1]
-    cdef Decoder decoder
-    cdef Buffer unary, pairs
 
     def __init__(
         self, FeatureRows nodes not None, FeatureRows edges, starts, n_labels, int order, beam
@@ -68,6 +54,9 @@ cdef class Chains(Oracle):
             span *= n_labels
             size += span
         self.size_psi = size
+
+    def fork(self):
+        return Chains(*self.arguments)
 
     def psi(self, Py_ssize_t example, const int32_t[::1] labels not None):
         """Return Ψ as indices and values."""
@@ -123,6 +112,12 @@ cdef class Chains(Oracle):
                     self.decoder.forward(&chain, &best)
                 check_score(best)
                 self.decoder.trace(&chain, 0, &labels[self.starts[example]])
+
+    cdef int check_labels(self, labels) except -1:
+        check_range(labels, self.n_labels)
+        if len(labels) != self.starts[self.n_examples]:
+            raise ValueError("need one label a token")
+        return 0
 
     cdef int score(self, Py_ssize_t example, const double* w, Chain* chain) except -1 nogil:
         cdef int64_t first = self.starts[example], n_tokens = self.starts[example + 1] - first
@@ -203,9 +198,7 @@ cdef class ChainOracle(Chains):
 
     def __init__(self, Chains chains not None, truth, bint zero_one, rule):
         Chains.__init__(self, *chains.arguments)
-        check_range(truth, self.n_labels)
-        if len(truth) != self.starts[self.n_examples]:
-            raise ValueError("need one label a token")
+        self.check_labels(truth)
         self.training_arguments = (chains, truth, zero_one, rule)
         self.truth, self.zero_one = truth, zero_one
         self.rule = Rule(rule.rescale_slack, rule.squared)

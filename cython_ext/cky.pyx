@@ -12,6 +12,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.buffer cimport Buffer
 from svmstruct_py.cython_ext.grammar cimport Grammar, Node
+from svmstruct_py.cython_ext.probabilities cimport fill
 from svmstruct_py.cython_ext.sentence_scores cimport (
     SentenceScores,
     chain_score,
@@ -41,12 +42,6 @@ cdef extern from "splits.h" nogil:
 
 cdef enum:
     PADDING = 3
-
-
-cdef inline void fill(double* row, int64_t count, double value) noexcept nogil:
-    cdef int64_t i
-    for i in range(count):
-        row[i] = value
 
 
 @cython.final

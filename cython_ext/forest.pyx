@@ -7,6 +7,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.buffer cimport Buffer
 from svmstruct_py.cython_ext.label_search cimport LabelSearch, SetScores
+from svmstruct_py.cython_ext.probabilities cimport logistic, softplus
 from svmstruct_py.cython_ext.rows import check_range
 
 
@@ -72,6 +73,27 @@ cdef class Forest(LabelSearch):
             if on[self.ends[e, 1]]:
                 on[self.ends[e, 0]] = excess[self.ends[e, 0]] + scores.pairs[e] > 0
         return 0
+
+    cdef double marginals(self, SetScores scores, double* unary, double* pairs) noexcept nogil:
+        """Sum-product. `excess` is a subtree's log-odds of its root being on."""
+        cdef double* excess = &self.excess[0]
+        cdef double log_partition = 0, parent_on
+        cdef int64_t e, label, child
+        for label in range(self.n_labels):
+            excess[label] = scores.unary[label]
+        for e in range(self.ends.shape[0]):
+            child = self.ends[e, 0]
+            excess[self.ends[e, 1]] += (
+                softplus(excess[child] + scores.pairs[e]) - softplus(excess[child])
+            )
+        for label in range(self.n_labels):
+            log_partition += softplus(excess[label])
+            unary[label] = logistic(excess[label])
+        for e in range(self.ends.shape[0] - 1, -1, -1):
+            child, parent_on = self.ends[e, 0], unary[self.ends[e, 1]]
+            pairs[e] = parent_on * logistic(excess[child] + scores.pairs[e])
+            unary[child] = pairs[e] + (1 - parent_on) * unary[child]
+        return log_partition
 
     cdef int64_t open_chart(
         self, int64_t label, int64_t start, int64_t height, int64_t width

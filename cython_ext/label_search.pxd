@@ -13,6 +13,7 @@ cdef class LabelSearch:
     cdef const int32_t[:, ::1] ends
 
     cdef int best(self, SetScores scores, uint8_t* on) except -1 nogil
+    cdef double marginals(self, SetScores scores, double* unary, double* pairs) noexcept nogil
     cdef const double* best_by_counts(
         self, SetScores scores, const uint8_t* truth, int64_t n_true
     ) except NULL nogil

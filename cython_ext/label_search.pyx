@@ -1,5 +1,6 @@
 """What a search over sets of labels offers. It works from part scores, and serves one thread."""
 
+from libc.math cimport NAN
 from libc.stdint cimport int64_t, uint8_t
 
 
@@ -13,6 +14,10 @@ cdef class LabelSearch:
         """Write a highest-scoring set to `on`. Ties leave labels off."""
         with gil:
             raise NotImplementedError
+
+    cdef double marginals(self, SetScores scores, double* unary, double* pairs) noexcept nogil:
+        """Write how likely each label is to be on, and both ends of each edge. Return log Z."""
+        return NAN
 
     cdef const double* best_by_counts(
         self, SetScores scores, const uint8_t* truth, int64_t n_true

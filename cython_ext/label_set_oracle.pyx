@@ -19,18 +19,15 @@ from svmstruct_py.cython_ext.rows import check_range
 cdef class LabelSets(Oracle):
     """Ψ has the row and `bias` for each label that is on, and 1 for each edge with both on."""
 
-    cdef tuple arguments
-    cdef LabelSearch searcher
-    cdef int64_t n_labels, bias_base
-    cdef double bias
-    cdef double[::1] unary
-
     def __init__(self, FeatureRows rows not None, double bias, LabelSearch search not None):
         self.arguments = (rows, bias, search)
         self.searcher, self.bias, self.n_labels = search.fork(), bias, search.n_labels
         self.n_examples, self.bias_base = rows.n_rows, rows.n_features * self.n_labels
         self.size_psi = self.bias_base + self.n_labels + len(search.edges)
         self.tables[0], self.unary = rows.place(0, self.n_labels), np.zeros(self.n_labels)
+
+    def fork(self):
+        return LabelSets(*self.arguments)
 
     def psi(self, Py_ssize_t example, on):
         """Return Ψ as indices and values."""
@@ -73,9 +70,6 @@ cdef class LabelSets(Oracle):
                 raise OverflowError("a score overflowed")
         scores[0] = SetScores(&self.unary[0], w + self.bias_base + self.n_labels)
         return 0
-
-    cdef inline int both(self, const uint8_t* on, int64_t edge) noexcept nogil:
-        return on[self.searcher.ends[edge, 0]] & on[self.searcher.ends[edge, 1]]
 
     cdef int add_differences(
         self, int64_t example, const uint8_t* truth, const uint8_t* found

@@ -50,3 +50,32 @@ cdef class MulticlassOracle(Oracle):
             self.add_part(0, example, truth, 1)
             self.add_part(0, example, found, -1)
         return 0
+
+
+cdef class WestonWatkinsOracle(MulticlassOracle):
+    """Each wrong class has a slack, and the example's is their sum (Weston and Watkins 1999).
+
+    The cut is the sum of the violated constraints. Each is a piece, so it has an α of its own.
+    """
+
+    def fork(self):
+        return WestonWatkinsOracle(*self.arguments)
+
+    cdef int search(self, Py_ssize_t example, const double* w) except -1 nogil:
+        cdef double* scores = &self.scores[0]
+        cdef int32_t label, truth = self.truth[example]
+        cdef double loss, violation, factor
+        score_rows(&self.tables[0], example, 1, w, scores)
+        self.open_cut(0, 0)
+        self.cut.factor = 1
+        for label in range(self.scores.shape[0]):
+            loss = self.losses[truth, label]
+            violation = violation_of(self.rule, loss, scores[label] - scores[truth])
+            if violation > 0:
+                factor = loss if self.rule.rescale_slack else 1
+                self.add_part(0, example, truth, factor)
+                self.add_part(0, example, label, -factor)
+                self.close_piece(label, label + 1, loss)
+                self.cut.bound += loss
+                self.cut.violation += violation
+        return 0

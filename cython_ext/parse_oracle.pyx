@@ -33,25 +33,11 @@ from svmstruct_py.cython_ext.sentence_scores cimport (
 from svmstruct_py.cython_ext.simd cimport add_scaled
 
 
-cdef enum:
-    LABELS = 0
-    RULES = 1
-
-
 cdef class Parses(Oracle):
     """Sentence i is the words starts[i] to starts[i + 1].
 
     `candidates` is where each word's start, their tags, and their lexical rules.
     """
-
-    cdef tuple arguments
-    cdef Grammar grammar
-    cdef const int64_t[::1] starts, span_starts, candidate_starts, lexical_rules
-    cdef const int32_t[::1] tags
-    cdef int64_t n_words, rule_base, lexical_base
-    cdef Cky cky
-    cdef SentenceScores scores
-    cdef Buffer score_storage, node_storage
 
     def __init__(
         self,
@@ -130,9 +116,6 @@ cdef class Parses(Oracle):
         if ((rule[is_word] < 0) | (rule[is_word] >= np.diff(self.candidate_starts)[words])).any():
             raise ValueError("a word's tag is not among its candidates")
 
-    cdef inline int64_t n_nodes(self, int64_t example) noexcept nogil:
-        return 2 * (self.starts[example + 1] - self.starts[example]) - 1
-
     cdef int score(self, int64_t example, const double* w) except -1 nogil:
         cdef SentenceScores* scores = &self.scores
         cdef int64_t first = self.starts[example], n = self.starts[example + 1] - first
@@ -196,7 +179,7 @@ cdef class Parses(Oracle):
                 self.add_label(example, node, column, sign)
         return 0
 
-    cdef inline int add_row(
+    cdef int add_row(
         self, int32_t table, int64_t row, int64_t column, double sign
     ) except -1 nogil:
         return self.add_part(table, row, column, sign) if self.tables[table].n_features else 0

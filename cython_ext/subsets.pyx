@@ -6,6 +6,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 import numpy as np
 
 from svmstruct_py.cython_ext.label_search cimport LabelSearch, SetScores
+from svmstruct_py.cython_ext.probabilities cimport softmax, total_of
+from svmstruct_py.cython_ext.simd cimport add_scaled
 
 MOST_LABELS = 22
 
@@ -60,6 +62,22 @@ cdef class Subsets(LabelSearch):
                 chosen, largest = s, totals[s]
         self.write(chosen, on)
         return 0
+
+    cdef double marginals(self, SetScores scores, double* unary, double* pairs) noexcept nogil:
+        """`score_all` in reverse: the sets' probabilities are folded, one label at a time."""
+        cdef double* totals = &self.totals[0]
+        cdef double* added
+        cdef int64_t i, j
+        self.score_all(scores)
+        cdef double log_partition = softmax(totals, 1 << self.n_labels)
+        for j in range(self.n_labels - 1, -1, -1):
+            added = totals + (1 << j)
+            add_scaled(totals, 1, added, 1 << j)
+            for i in range(j - 1, -1, -1):
+                pairs[j * (j - 1) // 2 + i] = total_of(added + (1 << i), 1 << i)
+                add_scaled(added, 1, added + (1 << i), 1 << i)
+            unary[j] = added[0]
+        return log_partition
 
     cdef const double* best_by_counts(
         self, SetScores scores, const uint8_t* truth, int64_t n_true

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from svmstruct_py.cython_ext.arrays import Indices
+from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.scan_columns import scan_columns
 from svmstruct_py.cython_ext.scan_error import ScanError
 from svmstruct_py.data_formats.errors import counted
@@ -12,6 +12,7 @@ from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Chunk, Source
 
 CONLLU_COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+PROBABILITY = re.compile(r".+/[01]\.[0-9]{6}")
 DOCUMENT_MARK = b"-DOCSTART-"
 UP_TO_LAST_BLANK_LINE = re.compile(rb".*(?:\A|\n)[ \t\v\f]*\n", re.DOTALL)
 
@@ -26,14 +27,30 @@ class Sentences:
     starts: Indices
 
 
-def first_word(source: Source) -> tuple[int, int] | None:
-    """Return the line of a CoNLL file's first word, and its number of columns."""
+def first_fields(source: Source) -> tuple[int, list[str]]:
+    """Return the line of a CoNLL file's first word, and its columns; none if it has no word."""
     for chunk in source.preview():
         for match in re.finditer(rb"\S[^\n]*", chunk.text):
             fields = match[0].split()
             if fields[0] != DOCUMENT_MARK:
-                return chunk.first_line + chunk.text.count(b"\n", 0, match.start()), len(fields)
-    return None
+                line = chunk.first_line + chunk.text.count(b"\n", 0, match.start())
+                return line, [field.decode() for field in fields]
+    return 0, []
+
+
+def first_word(source: Source) -> tuple[int, int] | None:
+    """Return the line of a CoNLL file's first word, and its number of columns."""
+    line, fields = first_fields(source)
+    return (line, len(fields)) if fields else None
+
+
+def predicted_column(fields: Sequence[str]) -> int:
+    """Return where a prediction's label is: last, or before the labels' probabilities."""
+    label = len(fields) - 1
+    while label > 0 and PROBABILITY.fullmatch(fields[label]):
+        label -= 1
+    names = [field.rpartition("/")[0] for field in fields[label + 1 :]]
+    return label if names and fields[label] in names else len(fields) - 1
 
 
 def read_all(source: Source, conllu: bool, width: int, columns: Sequence[int]) -> Sentences:
@@ -42,9 +59,12 @@ def read_all(source: Source, conllu: bool, width: int, columns: Sequence[int]) -
 
 
 def read_batches(
-    source: Source, conllu: bool, width: int, columns: Sequence[int]
+    source: Source, conllu: bool, width: int, columns: Sequence[int], whole_sentences: bool = True
 ) -> Iterator[Sentences]:
-    """Yield all of the text, cut only at blank lines."""
+    """Yield all of the text, cut only at blank lines if `whole_sentences`."""
+    if not whole_sentences:
+        yield from (_scan(source, chunk, conllu, width, columns) for chunk in source.chunks())
+        return
     pending: list[bytes] = []
     first_line = 1
     for chunk in source.chunks():
@@ -59,12 +79,18 @@ def read_batches(
         yield _scan(source, Chunk(b"".join(pending), first_line), conllu, width, columns)
 
 
-def append_column(sentences: Sentences, labels: Coded) -> bytes:
-    """Return the CoNLL text with one more column, joined the way each line already is."""
+def append_column(sentences: Sentences, labels: Coded, shares: Floats | None = None) -> bytes:
+    """Return the CoNLL text with one more column, joined the way each line already is.
+
+    With `shares`, a column follows for each label, as label/probability.
+    """
     lines = [line.strip() for line in sentences.chunk.text.split(b"\n")]
     added = [b"O"] * len(lines)  # what a document mark gets
     for index, label in _labels_by_line(sentences, labels):
         added[index] = label
+    if shares is not None:
+        for index, text in _labels_by_line(sentences, _probabilities(labels, shares, " ")):
+            added[index] += (b" " + text).replace(b" ", b"\t" if b"\t" in lines[index] else b" ")
     return b"\n".join(
         [
             line and line + (b"\t" if b"\t" in line else b" ") + label
@@ -73,14 +99,27 @@ def append_column(sentences: Sentences, labels: Coded) -> bytes:
     )
 
 
-def fill_column(sentences: Sentences, labels: Coded, column: int) -> bytes:
-    """Return the CoNLL-U text with one column of each word replaced."""
+def fill_column(
+    column: int, sentences: Sentences, labels: Coded, shares: Floats | None = None
+) -> bytes:
+    """Return the CoNLL-U text with one column of each word replaced, and `shares` in MISC."""
     lines = [line.strip() for line in sentences.chunk.text.split(b"\n")]
     for index, label in _labels_by_line(sentences, labels):
         fields = lines[index].split(b"\t")
         fields[column] = label
         lines[index] = b"\t".join(fields)
+    if shares is not None:
+        for index, text in _labels_by_line(sentences, _probabilities(labels, shares, ",")):
+            start, _, misc = lines[index].rpartition(b"\t")
+            others = [each for each in misc.split(b"|") if not re.match(b"_$|Marginals=", each)]
+            lines[index] = start + b"\t" + b"|".join([*others, b"Marginals=" + text])
     return b"\n".join(lines)
+
+
+def _probabilities(labels: Coded, shares: Floats, separator: str) -> Coded:
+    names = [str(name).replace("%", "%%") for name in labels.names[: shares.shape[1]]]
+    form = separator.join(f"{name}/%.6f" for name in names)
+    return Coded.of(form % tuple(row) for row in shares.tolist())
 
 
 def _labels_by_line(sentences: Sentences, labels: Coded) -> Iterator[tuple[int, bytes]]:

@@ -85,7 +85,7 @@ def main(
                 words: list[Any] = batch.tokens.tolist()
                 spans = pairwise(batch.starts)
                 found = [tag for a, b in spans for tag in tagger.tag(features(words[a:b]))]
-                yield batch.render(Coded.of(found))
+                yield batch.render(Coded.of(found), None)
 
         Path(predictions).write_bytes(b"".join(tagged()))
     objective = trainer.logparser.last_iteration["loss"]

@@ -63,15 +63,17 @@ class Iteration:
 
     The run stops once `primal - dual` is within `allowed_gap`. When labels are trained
     apart, a line holds the sums over those finished so far, and `finished` is their share.
+    The perceptron has neither bound, and counts the examples that a pass got wrong.
     """
 
     iteration: int
     primal: float | None
-    dual: float
+    dual: float | None
     allowed_gap: float
     constraints: int
     seconds: float
     finished: float | None = None
+    mistakes: int | None = None
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,15 @@ Built-in problems do it in compiled code; `HookEngine` does it through a plug-in
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, NamedTuple, NoReturn
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Mask
+from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices, Mask
+from svmstruct_py.cython_ext.chain_oracle import Chains
+from svmstruct_py.cython_ext.likelihood import Likelihood
 from svmstruct_py.cython_ext.oracle import Oracle
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats.source import Source
@@ -78,6 +80,14 @@ class Fit:
         return np.maximum(self.margins.bounds - self.margins.signs * self.scores, 0)
 
 
+class Factors(NamedTuple):
+    """A task's examples as chains, with a loss by (true label, label) that adds up along them."""
+
+    chains: Chains
+    truth: Codes
+    losses: Floats
+
+
 @dataclass(frozen=True)
 class Task:
     """A training set, ready for a learner. The oracle may have extra slacks at its end.
@@ -97,6 +107,8 @@ class Task:
     margins: Margins | None = None
     matrix: KernelMatrix | None = None
     width: int = 1
+    row_starts: Indices | None = None  # each example's rows of the matrix; by default one each
+    factors: Factors | None = None
     # Changes the model's weights in what the objective leaves open; also gets the oracle's w.
     complete: Callable[[Floats, Floats], None] | None = None
     # Gives the task to solve next, if any, as in transduction. The result is then `local`.
@@ -141,7 +153,31 @@ class Tasks:
     threaded: bool  # each task keeps all threads busy by itself
 
 
+@dataclass(frozen=True)
+class LikelihoodTask:
+    """A training set, ready for the CRF. `support` is as the option of that name."""
+
+    likelihood: Likelihood
+    costs: Floats
+    scale: Scale
+    summary: str
+    support: str | None = "all"
+    exact: bool = True
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """What `classify` makes of a model whose scores are log-probabilities."""
+
+    least_loss: bool = False
+    marginals: bool = False
+
+
 class Engine(ABC):
+    """A problem that lacks a method's hook refuses it, for its reason in `refusals`."""
+
+    refusals: ClassVar[Mapping[str, str]] = {}
+
     @abstractmethod
     def read_training(self, source: Source, pool: Pool) -> Examples:
         """Read a file in which every example has its output."""
@@ -150,9 +186,25 @@ class Engine(ABC):
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task | Tasks:
         """Set the model up for these examples, and bind an oracle to them."""
 
-    def count(self, examples: Examples, pool: Pool) -> tuple[Floats, str]:
+    def prepare_mistakes(self, examples: Examples, pool: Pool, seed: int) -> Task:
+        """As `prepare`, for the perceptron: the search need not know of the loss."""
+        if "perceptron" in self.refusals:
+            self.refuse("perceptron")
+        task = self.prepare(examples, Violation(), pool, seed)
+        assert isinstance(task, Task)
+        return task
+
+    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
+        """As `prepare`, for the CRF."""
+        self.refuse("crf")
+
+    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
         """Set the model up as a generative one. Return its log-probabilities, and a summary."""
-        raise UsageError("--method generative is only for the problem parse.")
+        self.refuse("generative")
+
+    def refuse(self, method: str) -> NoReturn:
+        reason = self.refusals.get(method, "it has no such model")
+        raise UsageError(f"--method {method} cannot train this problem: {reason}.")
 
     def compact(self, w: Floats) -> Floats:
         """Forget the features that training left without weight; return the shorter w."""
@@ -165,6 +217,20 @@ class Engine(ABC):
     @abstractmethod
     def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
         """Yield the predictions file, a batch at a time."""
+
+    def marginals(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        """Return the probabilities of each input's parts."""
+        self.refuse("crf")
+
+    def predict_least_loss(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        """Return the outputs with the least expected loss."""
+        self.refuse("crf")
+
+    def classify_probable(
+        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
+    ) -> Iterator[bytes]:
+        """As `classify_source`, with probabilities."""
+        self.refuse("crf")
 
     @abstractmethod
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:

@@ -1,21 +1,24 @@
 """Training, classifying and evaluating through a plug-in's Python hooks."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from svmstruct_py.counting import LAPLACE, conditional
 from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.cython_ext.callback_likelihood import CallbackLikelihood
 from svmstruct_py.cython_ext.callback_oracle import CallbackOracle
 from svmstruct_py.cython_ext.constrained_oracle import ConstrainedOracle
 from svmstruct_py.cython_ext.oracle import Oracle
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import offsets_of
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Engine, Examples, Task
-from svmstruct_py.errors import HookError
-from svmstruct_py.hooks import Hooks, blaming, difference
+from svmstruct_py.engine import Decoding, Engine, Examples, LikelihoodTask, Task
+from svmstruct_py.errors import HookError, UsageError
+from svmstruct_py.hooks import Hooks, Sparse, blaming, difference
 from svmstruct_py.limits import require_memory
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.objective import Scale, Violation, dot
@@ -24,6 +27,9 @@ from svmstruct_py.problem import Constraint, Problem
 
 SCALE_SAMPLE = 100
 STRENGTH = 4.0
+
+# A number, and the indices and values of a vector.
+Found = tuple[float, Indices, Floats]
 
 
 def engine_for(problem: Problem[Any, Any]) -> Engine:
@@ -45,36 +51,81 @@ class HookEngine(Engine):
         return examples
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
-        hooks = self.hooks
-        hooks.init_model(examples)
-        size_psi = int(self.problem.size_psi)
-        require_memory(size_psi, "the weights", "Make size_psi smaller.")
-        truths = [hooks.psi(x, y) for x, y in examples]
+        truths = self._set_up(examples)
         for number, (_, y) in enumerate(examples, 1):
-            if loss := hooks.loss(y, y):
+            if loss := self.hooks.loss(y, y):
                 raise HookError(f"the hook loss gives {loss:g}, not 0, for true output {number}.")
 
-        def find(example: int, w: Floats) -> tuple[float, Indices, Floats]:
+        def find(example: int, w: Floats) -> Found:
             x, y = examples[example]
-            found = hooks.search(x, y, w, rule)
-            return hooks.loss(y, found), *difference(truths[example], hooks.psi(x, found))
+            found = self.hooks.search(x, y, w, rule)
+            return self.hooks.loss(y, found), *difference(truths[example], self.hooks.psi(x, found))
 
-        sample = np.unique(np.linspace(0, len(examples) - 1, SCALE_SAMPLE).astype(int))
-        zero = np.zeros(size_psi)
-        zero.flags.writeable = False
-        scale = _scale_of([find(example, zero) for example in sample.tolist()])
-        oracle = self._constrain(CallbackOracle(find, len(examples), size_psi, rule), examples)
-        summary = f"{counted(len(examples), 'example')}, {counted(size_psi, 'weight')}"
-        return Task(oracle, np.ones(len(examples)), scale, self.problem.exact, summary, slow=True)
+        task = self._task(find, len(examples), rule)
+        return replace(task, oracle=self._constrain(task.oracle, examples))
+
+    def prepare_mistakes(self, examples: Examples, pool: Pool, seed: int) -> Task:
+        truths = self._set_up(examples, "perceptron")
+
+        def find(example: int, w: Floats) -> Found:
+            x = examples[example][0]
+            found = self.hooks.psi(x, self.hooks.output("classify", x, w))
+            indices, values = difference(truths[example], found)
+            # Whatever its score, the cut of another output must count as violated.
+            loss = 1 + 2 * max(dot(values, w[indices]), 0) if len(indices) else 0.0
+            return loss, indices, values
+
+        return self._task(find, len(examples), Violation())
+
+    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
+        truths, n = self._set_up(examples, "crf"), len(examples)
+
+        def find(example: int, w: Floats) -> Found:
+            return self.hooks.log_partition(examples[example][0], w)
+
+        def surprise(example: int, w: Floats) -> Found:
+            log_partition, indices, values = find(example, w)
+            return abs(log_partition), *difference(truths[example], (indices, values))
+
+        likelihood = CallbackLikelihood(find, truths, int(self.problem.size_psi))
+        scale, summary = self._scale(surprise, n), self._summary(n)
+        return LikelihoodTask(likelihood, np.ones(n), scale, summary, exact=self.problem.exact)
+
+    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
+        truths = self._set_up(examples, "generative")
+        groups = self.hooks.event_groups()
+        indices, values = map(np.concatenate, zip(*truths, strict=True))
+        if (values < 0).any():
+            raise HookError(
+                "--method generative takes Ψ as counts, and the hook psi gave one below 0."
+            )
+        counts = np.bincount(indices, values, len(groups)) + (smoothing or LAPLACE)
+        return conditional(counts, groups), self._summary(len(examples))
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return [self.hooks.output("classify", x, w) for x in inputs]
 
+    def predict_least_loss(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        return [self.hooks.output("classify_least_loss", x, w) for x in inputs]
+
+    def marginals(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        return [self._probability(x, self.hooks.output("classify", x, w), w) for x in inputs]
+
     def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
+        return self.classify_probable(source, w, pool, Decoding())
+
+    def classify_probable(
+        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
+    ) -> Iterator[bytes]:
         for x, _ in self.hooks.examples(source):
-            text = self.hooks.call("format_prediction", x, self.hooks.output("classify", x, w))
+            y = self.hooks.output(
+                "classify_least_loss" if decoding.least_loss else "classify", x, w
+            )
+            text = self.hooks.call("format_prediction", x, y)
             if not isinstance(text, str):
                 raise HookError("the hook format_prediction must return a string.")
+            if decoding.marginals:
+                text += f"\t{self._probability(x, y, w):.8g}"
             yield (text + "\n").encode()
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
@@ -89,6 +140,36 @@ class HookEngine(Engine):
         measures: Mapping[str, float] = self.hooks.call("evaluate", truths, found)
         with blaming("the result of the hook evaluate"):
             return Evaluation({str(name): float(value) for name, value in measures.items()})
+
+    def _set_up(self, examples: Examples, method: str = "svm") -> list[Sparse]:
+        """Return the true outputs' Ψ."""
+        self.hooks.init_model(examples)
+        require_memory(int(self.problem.size_psi), "the weights", "Make size_psi smaller.")
+        if method != "svm" and list(self.hooks.each("initial_constraints", examples)):
+            raise UsageError(f"--method {method} cannot keep to the problem's initial constraints.")
+        return [self.hooks.psi(x, y) for x, y in examples]
+
+    def _task(self, find: Callable[[int, Floats], Found], n: int, rule: Violation) -> Task:
+        oracle = CallbackOracle(find, n, int(self.problem.size_psi), rule)
+        scale, exact = self._scale(find, n), self.problem.exact
+        return Task(oracle, np.ones(n), scale, exact, self._summary(n), slow=True)
+
+    def _scale(self, find: Callable[[int, Floats], Found], n: int) -> Scale:
+        """Measure the worst outputs at w = 0. Loss and ‖ΔΨ‖² both grow with their wrong parts."""
+        zero = np.zeros(int(self.problem.size_psi))
+        zero.flags.writeable = False
+        sample = np.unique(np.linspace(0, n - 1, SCALE_SAMPLE).astype(int)).tolist()
+        mistakes = [find(example, zero) for example in sample]
+        real = [(loss, dot(values, values)) for loss, _, values in mistakes if loss]
+        loss, squared_norm = np.mean(real, axis=0) if real else (1.0, 1.0)
+        return Scale(float(loss), float(squared_norm), STRENGTH)
+
+    def _summary(self, n: int) -> str:
+        return f"{counted(n, 'example')}, {counted(int(self.problem.size_psi), 'weight')}"
+
+    def _probability(self, x: Any, y: Any, w: Floats) -> float:
+        indices, values = self.hooks.psi(x, y)
+        return math.exp(min(dot(values, w[indices]) - self.hooks.log_partition(x, w)[0], 0))
 
     def _constrain(self, oracle: Oracle, examples: Examples) -> Oracle:
         constraints: list[Constraint] = list(self.hooks.each("initial_constraints", examples))
@@ -128,10 +209,3 @@ def _is_valid(constraint: object) -> bool:
     if slack is not None and not (isinstance(slack, int | np.integer) and slack >= 0):
         return False
     return isinstance(bound, int | float | np.number) and math.isfinite(bound)
-
-
-def _scale_of(mistakes: list[tuple[float, Indices, Floats]]) -> Scale:
-    """Measure the worst outputs at w = 0. Loss and ‖ΔΨ‖² both grow with their wrong parts."""
-    real = [(loss, dot(values, values)) for loss, _, values in mistakes if loss]
-    loss, squared_norm = np.mean(real, axis=0) if real else (1.0, 1.0)
-    return Scale(float(loss), float(squared_norm), STRENGTH)

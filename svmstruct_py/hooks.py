@@ -90,6 +90,25 @@ class Hooks:
     def psi(self, x: Any, y: Any) -> Sparse:
         return self.vector("psi", self.call("psi", x, y))
 
+    def log_partition(self, x: Any, w: Floats) -> tuple[float, Indices, Floats]:
+        found = self.call("log_partition", x, w)
+        if not (is_pair(found) and isinstance(found[0], int | float | np.number)):
+            raise HookError("the hook log_partition must return a number and a vector.")
+        if not math.isfinite(found[0]):
+            raise HookError(
+                f"the hook log_partition gave {found[0]}. Subtract the highest score before exp."
+            )
+        return float(found[0]), *self.vector("log_partition", found[1])
+
+    def event_groups(self) -> Indices:
+        """Return the groups, numbered from 0."""
+        groups = self.call("event_groups")
+        with blaming("the result of the hook event_groups"):
+            groups = np.asarray(groups)
+        if groups.shape != (self.problem.size_psi,) or groups.dtype.kind not in "iu":
+            raise HookError("the hook event_groups must return a whole number for each weight.")
+        return np.unique(groups, return_inverse=True)[1]
+
     def vector(self, hook: str, vector: Vector) -> Sparse:
         """Return the indices and values of a vector that `hook` returned."""
         size = self.problem.size_psi

@@ -13,7 +13,9 @@ from svmstruct_py.certificate import Certificate, Iteration
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats.errors import blaming_file
 from svmstruct_py.data_formats.model_file import NUMERIC_KINDS, Arrays, read_model, write_model
+from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.text_model import TextModel, read_if_text_model
+from svmstruct_py.engine import Decoding
 from svmstruct_py.errors import Error, HookError, InputError, UsageError
 from svmstruct_py.hook_engine import engine_for
 from svmstruct_py.hooks import Hooks
@@ -23,6 +25,8 @@ from svmstruct_py.problem import Problem
 from svmstruct_py.version import __version__
 
 STATE = "state."
+DECODERS = ("best", "least-loss")
+PROBABILISTIC = ("crf", "generative")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +46,21 @@ class Model:
     def __post_init__(self) -> None:
         self.w.flags.writeable = False
 
-    def predict(self, inputs: Iterable[Any], *, threads: int | None = None) -> list[Any]:
-        """Return the best output for each input."""
+    def predict(
+        self, inputs: Iterable[Any], *, threads: int | None = None, decode: str = "best"
+    ) -> list[Any]:
+        """Return each input's best output, or with "least-loss" that of least expected loss."""
+        engine = engine_for(self.problem)
+        least_loss = _decoding(self, decode, marginals=False).least_loss
         with Pool(threads) as pool:
-            return engine_for(self.problem).predict(inputs, self.w, pool)
+            predict = engine.predict_least_loss if least_loss else engine.predict
+            return predict(inputs, self.w, pool)
+
+    def marginals(self, inputs: Iterable[Any], *, threads: int | None = None) -> list[Any]:
+        """Return the probabilities of each input's labels or brackets."""
+        _decoding(self, "best", marginals=True)
+        with Pool(threads) as pool:
+            return engine_for(self.problem).marginals(inputs, self.w, pool)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model. A file already there is replaced only by a whole new one."""
@@ -64,6 +79,28 @@ class Model:
         nonzero = self.w != 0
         arrays |= {"nonzero": np.packbits(nonzero), "weights": self.w.compress(nonzero)}
         write_model(os.fspath(path), document, arrays)
+
+
+def classify_file(
+    model: Model, source: Source, pool: Pool, decode: str, marginals: bool
+) -> Iterator[bytes]:
+    """Yield the predictions file, a batch at a time."""
+    engine, decoding = engine_for(model.problem), _decoding(model, decode, marginals)
+    if decoding == Decoding():
+        return engine.classify_source(source, model.w, pool)
+    return engine.classify_probable(source, model.w, pool, decoding)
+
+
+def _decoding(model: Model, decode: str, marginals: bool) -> Decoding:
+    if decode not in DECODERS:
+        raise UsageError(f"--decode must be one of {', '.join(DECODERS)}, not {decode!r}.")
+    decoding = Decoding(decode == "least-loss", marginals)
+    if decoding != Decoding() and model.training.get("method") not in PROBABILISTIC:
+        raise UsageError(
+            f"{'--marginals' if marginals else '--decode least-loss'} needs probabilities, and "
+            "this model's scores are none. Learn with --method crf or generative."
+        )
+    return decoding
 
 
 def load(

@@ -20,6 +20,7 @@ class Option:
     `path` marks the name of an input file, which no command will then overwrite.
     `commands` names the subcommands that accept it. The value given to `learn` is
     stored in the model, and stays in force unless a later command overrides it.
+    `methods` names the only methods that can use a value other than the default.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Option:
     minimum: float | None = None
     path: bool = False
     commands: Sequence[str] = ("learn",)
+    methods: Sequence[str] = ()
 
     @property
     def flag(self) -> str:

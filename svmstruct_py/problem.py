@@ -1,6 +1,7 @@
 """The hooks that define a problem, modelled on SVM-struct's."""
 
 import ast
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NoReturn, TypeAlias, TypeVar
@@ -16,6 +17,8 @@ Y = TypeVar("Y")
 
 # A mapping from index to value, a dense vector of length `size_psi`, or a scipy sparse one.
 Vector: TypeAlias = Any
+# What `classify --marginals` adds to a prediction.
+PROBABILITY = re.compile(r"\t[0-9][-+.0-9e]*$")
 
 
 @dataclass(frozen=True)
@@ -106,6 +109,21 @@ class Problem(Generic[X, Y]):
         """Return constraints on w that hold throughout training."""
         return ()
 
+    def log_partition(self, x: X, w: Floats) -> tuple[float, Vector]:
+        """Return log Z and the expected Ψ, where P(output) = exp(w @ psi(x, output)) / Z."""
+        self._missing("log_partition")
+
+    def classify_least_loss(self, x: X, w: Floats) -> Y:
+        """Return the candidate with the least `loss(output, candidate)`, on average under P."""
+        self._missing("classify_least_loss")
+
+    def event_groups(self) -> Sequence[int]:
+        """Take Ψ as counts of events, and return a number for each: that of its distribution.
+
+        A generative model's weight is the logarithm of an event's share within its group.
+        """
+        self._missing("event_groups")
+
     def format_prediction(self, x: X, y: Y) -> str:
         """Return the text that `classify` writes for one example, less the final newline.
 
@@ -123,7 +141,7 @@ class Problem(Generic[X, Y]):
         for number, line in source.lines():
             try:
                 if line.strip():
-                    yield ast.literal_eval(line.strip())
+                    yield ast.literal_eval(PROBABILITY.sub("", line.strip()))
             except (ValueError, TypeError, SyntaxError, RecursionError):
                 raise source.error(number, "the prediction is not a Python literal.") from None
 

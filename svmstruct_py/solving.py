@@ -32,6 +32,7 @@ class Plan:
     solver: str | None
     stopping: Stopping
     seed: int
+    smoothing: float | None = None
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ def _solve_each(tasks: Tasks, c: float, plan: Plan, pool: Pool, progress: Progre
             step = Iteration(
                 step.iteration + own.iterations,
                 (step.primal or 0.0) + own.primal,
-                step.dual + own.dual,
+                (step.dual or 0.0) + own.dual,
                 step.allowed_gap + allowed_gap,
                 step.constraints + own.constraints,
                 time.perf_counter() - started,

@@ -5,30 +5,32 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
+
+import numpy as np
 
 from svmstruct_py import registry
 from svmstruct_py.certificate import Certificate, Iteration, Stopping
 from svmstruct_py.data_formats.errors import blaming_file, counted
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Engine, Examples, ExampleView, Task, Tasks
+from svmstruct_py.engine import Engine, Examples, ExampleView
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.hook_engine import engine_for
 from svmstruct_py.hooks import is_pair
 from svmstruct_py.learners.choice import SOLVERS
+from svmstruct_py.methods import METHODS
 from svmstruct_py.model import Model
 from svmstruct_py.objective import Violation
 from svmstruct_py.pool import Pool
 from svmstruct_py.problem import Problem
-from svmstruct_py.solving import Plan, Progress, Solution, solve
+from svmstruct_py.solving import Plan, Progress, Solution
 
 log = logging.getLogger(__name__)
 
 Data = str | os.PathLike[str] | Source | Iterable[tuple[Any, Any]]
-SOLVER_NAMES = tuple(SOLVERS)
+METHOD_NAMES, SOLVER_NAMES = tuple(METHODS), tuple(SOLVERS)
 RESCALINGS = ("margin", "slack")
-SMALLEST_SQUARED_NORM = 1e-100
 
 
 def learn(
@@ -42,6 +44,7 @@ def learn(
     solver: str | None = None,
     rescaling: str = "margin",
     squared_slacks: bool = False,
+    smoothing: float | None = None,
     max_iterations: int | None = None,
     threads: int | None = None,
     seed: int = 0,
@@ -53,7 +56,7 @@ def learn(
     The keywords are the options of `svmstruct learn`; `epsilon` is `-e`, and `settings`
     are the problem's own. `progress` is called after each iteration.
     """
-    _require("--method", method, registry.METHODS)
+    _require("--method", method, METHOD_NAMES)
     if solver is not None:
         _require("--solver", solver, SOLVER_NAMES)
     _require("--rescaling", rescaling, RESCALINGS)
@@ -63,7 +66,9 @@ def learn(
         raise UsageError("--seed must be 0 or more.")
     if squared_slacks and (solver == "1-slack" or c == math.inf):
         raise UsageError("--squared-slacks needs --solver n-slack and a finite -c.")
-    for_svm = {
+    if smoothing is not None and not 0 < smoothing < math.inf:
+        raise UsageError("--smoothing must be a number above 0.")
+    given = {
         "-c": c,
         "-e": epsilon,
         "--gap": gap,
@@ -71,19 +76,19 @@ def learn(
         "--max-iterations": max_iterations,
         "--rescaling": rescaling != "margin",
         "--squared-slacks": squared_slacks,
-        "--loss": settings.get("loss"),
+        "--smoothing": smoothing,
     }
-    if method != "svm" and (unused := [flag for flag, value in for_svm.items() if value]):
-        raise UsageError(f"--method {method} only counts, so it takes no {unused[0]}.")
+    for flag, value in given.items():
+        if value and flag not in METHODS[method].flags:
+            raise UsageError(f"--method {method} {METHODS[method].because}, so it takes no {flag}.")
     rule = Violation(rescaling == "slack", bool(squared_slacks))
-    plan = Plan(c, rule, solver, Stopping(epsilon, gap, max_iterations), seed)
+    plan = Plan(c, rule, solver, Stopping(epsilon, gap, max_iterations), seed, smoothing)
     if isinstance(train, str | os.PathLike) and not isinstance(train, Source):
         train = Source(train)
     with Pool(threads) as pool:
         instance = registry.choose_problem(train, problem, settings, pool)
-        if method == "generative":
-            return _count(instance, train, pool)
-        return fit(instance, train, plan, pool, progress)[0]
+        _require_method(instance, method)
+        return fit(instance, train, plan, pool, progress, method)[0]
 
 
 def fit(
@@ -92,6 +97,7 @@ def fit(
     plan: Plan,
     pool: Pool,
     progress: Progress | None = None,
+    method: str = "svm",
 ) -> tuple[Model, Solution]:
     engine, trace = engine_for(problem), []
 
@@ -100,18 +106,22 @@ def fit(
         if progress:
             progress(iteration)
 
-    solution = solve(_prepare(engine, train, plan, pool), plan, pool, record)
-    warn_if_unfinished(solution.certificate)
+    solution = _solve(engine, train, method, plan, pool, record)
+    if solution.certificate.kind != "none":
+        warn_if_unfinished(solution.certificate)
     if not solution.w.any():
         log.warning("no weights did better than 0, so the model has learned nothing.")
-    training = {
-        "method": "svm",
-        "solver": solution.solver,
-        "rescaling": RESCALINGS[plan.rule.rescale_slack],
-        "squared_slacks": plan.rule.squared,
-        "seed": int(plan.seed),
-    }
-    w = engine.compact(solution.w)
+    training: dict[str, Any] = {"method": method}
+    if solution.solver:
+        training |= {
+            "solver": solution.solver,
+            "rescaling": RESCALINGS[plan.rule.rescale_slack],
+            "squared_slacks": plan.rule.squared,
+        }
+    if method == "generative":
+        training["smoothing"], w = plan.smoothing, solution.w
+    else:
+        training["seed"], w = int(plan.seed), engine.compact(solution.w)
     return Model(problem, w, solution.certificate, training, tuple(trace), solution.parts), solution
 
 
@@ -142,13 +152,14 @@ def _require(flag: str, value: str, choices: Iterable[str]) -> None:
         raise UsageError(f"{flag} must be one of {', '.join(choices)}, not {value!r}.")
 
 
-def _count(problem: Problem[Any, Any], train: Data, pool: Pool) -> Model:
-    engine = engine_for(problem)
-    with _examples(engine, train, pool) as examples:
-        w, summary = engine.count(examples, pool)
-    log.info("Data: %s", summary)
-    certificate = replace(Certificate.absent(), converged=True)
-    return Model(problem, w, certificate, {"method": "generative"})
+def _require_method(problem: Problem[Any, Any], method: str) -> None:
+    for option in problem.options:
+        value = problem.settings[option.name]
+        if option.methods and method not in option.methods and value != option.default:
+            raise UsageError(
+                f"{option.flag} {value} has no effect under --method {method}; "
+                f"it is for {' and '.join(option.methods)}."
+            )
 
 
 @contextmanager
@@ -168,15 +179,18 @@ def _examples(engine: Engine, train: Any, pool: Pool) -> Iterator[Examples]:
         yield examples
 
 
-def _prepare(engine: Engine, train: Data, plan: Plan, pool: Pool) -> Task | Tasks:
+def _solve(
+    engine: Engine, train: Data, method: str, plan: Plan, pool: Pool, progress: Progress
+) -> Solution:
     with _examples(engine, train, pool) as examples:
-        task = engine.prepare(examples, plan.rule, pool, plan.seed)
-        if isinstance(task, Task) and not task.costs.any():
-            raise InputError("every example has cost 0.")
-        if 0 < task.scale.squared_norm < SMALLEST_SQUARED_NORM:
-            raise InputError("the feature values are too small to compute with; scale them up.")
-    log.info("Data: %s", task.summary)
-    return task
+        run = METHODS[method].prepare(engine, examples, plan, pool)
+    del examples
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return run(progress)
+    except OverflowError:
+        hint = "Scale the features down, or lower -c."
+        raise InputError("the scores overflowed.", hint=hint) from None
 
 
 def warn_if_unfinished(certificate: Certificate) -> None:

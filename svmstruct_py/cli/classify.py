@@ -8,8 +8,7 @@ from svmstruct_py import registry
 from svmstruct_py.cli.command import ProblemCommand, problem_option
 from svmstruct_py.data_formats.output import check_writable, write_file
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.hook_engine import engine_for
-from svmstruct_py.model import load
+from svmstruct_py.model import DECODERS, classify_file, load
 from svmstruct_py.pool import Pool
 
 
@@ -18,12 +17,21 @@ from svmstruct_py.pool import Pool
 @click.argument("model_path", metavar="MODEL")
 @click.argument("predictions", default="-")
 @problem_option("needed if MODEL was learned with one, or is SVM-light's and not binary.")
+@click.option("--marginals", is_flag=True, help="Write probabilities too (crf, generative).")
+@click.option(
+    "--decode",
+    type=click.Choice(DECODERS),
+    default="best",
+    help="The highest score (the default), or the least expected loss (crf, generative).",
+)
 @click.option("--threads", type=int, metavar="N", help="Default: all available cores.")
 def classify(
     test: str,
     model_path: str,
     predictions: str,
     problem: registry.ProblemClass | None,
+    marginals: bool,
+    decode: str,
     threads: int | None,
     encoding: str | None,
     quiet: bool,
@@ -36,5 +44,5 @@ def classify(
     check_writable(predictions, [test, model_path, *registry.input_files(problem, settings)])
     model = load(model_path, problem, **settings)
     with Pool(threads) as pool:
-        text = engine_for(model.problem).classify_source(Source(test, encoding), model.w, pool)
+        text = classify_file(model, Source(test, encoding), pool, decode, marginals)
         write_file(predictions, text)

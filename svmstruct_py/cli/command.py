@@ -15,6 +15,7 @@ METAVARS = {int: "N", float: "X"}
 # Keywords of the Python API, which a problem's option would be mistaken for.
 RESERVED = {"c", "epsilon", "gap", "method", "solver", "rescaling", "squared_slacks"}
 RESERVED |= {"max_iterations", "threads", "seed", "progress", "train", "path", "problem"}
+RESERVED |= {"smoothing", "decode", "marginals"}
 
 
 class ProblemCommand(click.Command):

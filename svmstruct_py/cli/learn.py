@@ -36,7 +36,12 @@ from svmstruct_py.data_formats.source import Source
     metavar="X",
     help="Stop at primal - dual <= C * X (0.1 for a loss over the whole sample).",
 )
-@click.option("--method", type=click.Choice(registry.METHODS), default="svm", help="The learner.")
+@click.option(
+    "--method",
+    type=click.Choice(training.METHOD_NAMES),
+    default="svm",
+    help="The learner. Default: svm.",
+)
 @click.option(
     "--solver",
     type=click.Choice(list(training.SOLVER_NAMES)),
@@ -49,7 +54,15 @@ from svmstruct_py.data_formats.source import Source
     help="What the loss scales. Default: margin.",
 )
 @click.option("--squared-slacks", is_flag=True, help="Penalise the squares of the slacks.")
-@click.option("--max-iterations", type=int, metavar="N", help="Stop here, with a warning.")
+@click.option(
+    "--smoothing", type=float, metavar="X", help="Of --method generative: added to the counts."
+)
+@click.option(
+    "--max-iterations",
+    type=int,
+    metavar="N",
+    help="Stop here, with a warning. Also the perceptron's number of passes.",
+)
 @click.option("--threads", type=int, metavar="N", help="Default: all available cores.")
 @click.option("--seed", type=int, metavar="N", default=0, help="For the order of the examples.")
 @click.option("--report", metavar="FILE", help="Write the certificate and the trace as JSON.")
@@ -93,7 +106,8 @@ def learn(
 
 def _summary(certificate: Certificate, seconds: float) -> str:
     if certificate.kind == "none":
-        return f"Finished after {seconds:.1f} s"
+        passes = f"{counted(certificate.iterations, 'pass', 'passes')} and "
+        return f"Finished after {passes * (certificate.iterations > 0)}{seconds:.1f} s"
     return (
         f"{'Converged' if certificate.converged else 'Stopped'} after "
         f"{counted(certificate.iterations, 'iteration')} and {seconds:.1f} s: "

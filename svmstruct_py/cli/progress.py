@@ -7,6 +7,7 @@ import sys
 import click
 
 from svmstruct_py.certificate import Iteration
+from svmstruct_py.data_formats.errors import counted
 
 BAR_WIDTH = 20
 SECONDS_BETWEEN_LINES = 10
@@ -30,9 +31,13 @@ class Progress:
         if step.finished is not None:
             text = f"{step.finished:.0%} of the labels: "
         self.n_steps += 1
-        if step.primal:
-            text += f"{gap_text(step.primal, step.dual)}, primal {step.primal:.6g}, "
-        text += f"dual {step.dual:.6g}, {step.seconds:.1f} s"
+        if step.dual is None:
+            text += f"{counted(step.mistakes or 0, 'mistake')}, "
+        else:
+            if step.primal:
+                text += f"{gap_text(step.primal, step.dual)}, primal {step.primal:.6g}, "
+            text += f"dual {step.dual:.6g}, "
+        text += f"{step.seconds:.1f} s"
         if self.on_terminal:
             line = f"[{self._bar(step):<{BAR_WIDTH}}] {text}"
             click.echo(
@@ -49,6 +54,8 @@ class Progress:
     def _bar(self, step: Iteration) -> str:
         if step.finished is not None:
             self.filled = round(BAR_WIDTH * step.finished)
+        elif step.dual is None:
+            self.filled = min(step.iteration, BAR_WIDTH)
         elif step.primal is not None and step.allowed_gap:
             excess = math.log(max((step.primal - step.dual) / step.allowed_gap, 1))
             self.first_excess = self.first_excess or excess

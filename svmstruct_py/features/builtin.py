@@ -51,6 +51,12 @@ def builtin_templates(n_columns: int) -> list[str]:
     return (WORD + extra).splitlines()
 
 
+def hmm_templates(n_columns: int) -> list[str]:
+    """The word, its kind, and each other column."""
+    extra = [f"U{column}:%x[0,{column}]" for column in range(1, n_columns)]
+    return ["Uword:%x[0,0]", "Ukind:%shape[0,0]/%suffix2[0,0]", *extra, "B"]
+
+
 # Column 0 is the word, and 1 its tag.
 SPANS = """\
 Ufirst:%lower[first,0]

@@ -2,7 +2,8 @@
 
 import unicodedata
 from collections.abc import Mapping, Sequence
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,11 @@ from svmstruct_py.cython_ext.word_views import apply_view, number_strings
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.data_formats.template import Template, parse_templates
 from svmstruct_py.pool import Pool
+
+
+class Family(NamedTuple):
+    features: slice
+    n_templates: int
 
 
 class TemplateFeatures:
@@ -43,6 +49,10 @@ class TemplateFeatures:
 
     def rows(self, words: Coded, starts: Indices, pool: Pool) -> FeatureRows:
         return self._rows(words, starts, pool, None)
+
+    def families(self) -> list[Family]:
+        spans = zip(pairwise(self._bases().tolist()), self._families, strict=True)
+        return [Family(slice(*span), len(members)) for span, members in spans]
 
     def keeping(self, kept: Mask) -> "TemplateFeatures":
         pieces = np.split(kept, self._bases()[1:])[:-1]

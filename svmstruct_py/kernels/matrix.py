@@ -9,6 +9,8 @@ from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.kernel_columns import Columns
 from svmstruct_py.cython_ext.kernel_points import Points
 from svmstruct_py.cython_ext.kernel_rows import RowBatch
+from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats.records import offsets_of
 from svmstruct_py.pool import Pool
 
 ROWS_A_BATCH = 512
@@ -47,6 +49,14 @@ class KernelMatrix:
         self.sources.n_evaluations += out.size
         self._run(RowBatch(self._columns, rows, out, np.arange(len(rows)), fresh), len(rows))
         return out
+
+    def corner(self, rows: Indices) -> FeatureRows:
+        """Return the square matrix with only the values among some rows."""
+        rows, lengths = np.sort(rows), np.zeros(self.n_rows, np.int64)
+        lengths[rows] = len(rows)
+        indices = np.tile(rows.astype(np.int32), len(rows))
+        values = self.columns(rows).rows(rows).ravel()
+        return FeatureRows(offsets_of(lengths), indices, values, self.n_rows)
 
     def combine(self, coefficients: Floats, rows: Indices | None = None) -> Floats:
         """Return K[rows]ᵀ @ coefficients, skipping the zeros. By default, all rows are meant."""

@@ -99,7 +99,7 @@ class KernelSpace(Space):
             scores = matrix.combine(self._coefficients(w, width))
         except OverflowError:
             raise _overflow() from None
-        return _identity(rows.n_rows), np.concatenate([scores.ravel(), w[self.size * width :]])
+        return identity(rows.n_rows), np.concatenate([scores.ravel(), w[self.size * width :]])
 
     def compact(self, w: Floats, width: int) -> tuple[Space, None, Floats]:
         kept, table = used_rows(self._coefficients(w, width).ravel(), width)
@@ -156,7 +156,7 @@ def learn_space(
     sample = np.unique(np.linspace(0, rows.n_rows - 1, VARIANCE_SAMPLE).astype(np.int64))
     spread = diagonal[sample].mean() - matrix.columns(sample).rows(sample).mean()
     variance = float(max(spread, np.abs(diagonal).mean() / 1000))
-    embedding = Embedding(_identity(rows.n_rows), variance, matrix)
+    embedding = Embedding(identity(rows.n_rows), variance, matrix)
     return KernelSpace(rows.n_rows, kernel, points), embedding
 
 
@@ -191,7 +191,7 @@ def _low_rank_space(basis: FeatureRows, kernel: Kernel, pool: Pool) -> KernelSpa
     return KernelSpace(int(kept.sum()), kernel, landmarks, mixtures)
 
 
-def _identity(size: int) -> FeatureRows:
+def identity(size: int) -> FeatureRows:
     return FeatureRows(np.arange(size + 1), np.arange(size, dtype=np.int32), None, size)
 
 

@@ -3,6 +3,7 @@
 from svmstruct_py.engine import Task
 from svmstruct_py.errors import UsageError
 from svmstruct_py.learners.coordinate import LinearCoordinate
+from svmstruct_py.learners.factored import Factored
 from svmstruct_py.learners.handover import Handover
 from svmstruct_py.learners.kernel_coordinate import KernelCoordinate
 from svmstruct_py.learners.kernel_n_slack import KernelNSlack
@@ -17,6 +18,7 @@ SOLVERS: dict[str, tuple[type[Solver], type[Solver]]] = {
     "n-slack": (NSlack, KernelNSlack),
     "1-slack": (OneSlack, OneSlack),
     "coordinate": (LinearCoordinate, KernelCoordinate),
+    "factored": (Factored, Factored),
 }
 
 

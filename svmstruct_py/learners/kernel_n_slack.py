@@ -7,9 +7,7 @@ matrix, and the steps then reach the other scores together, on all threads.
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Indices
-from svmstruct_py.cython_ext.rows import FeatureRows
-from svmstruct_py.data_formats.records import offsets_of
+from svmstruct_py.cython_ext.arrays import Indices
 from svmstruct_py.engine import Task
 from svmstruct_py.learners.n_slack import NSlack
 from svmstruct_py.learners.solver import Point
@@ -66,7 +64,7 @@ class KernelNSlack(NSlack):
             return
         # One block of any size can take its first step from its own Gram matrix.
         near, n_passes = (rows, MOST_PASSES) if len(rows) <= 2 * ROWS_A_GROUP else (rows[:0], 1)
-        self.sets.focus(self._corner(near))
+        self.sets.focus(self.matrix.corner(near))
         before, gaps, enough = self.scores[near], np.zeros(len(self.owners)), 0.0
         for number in range(n_passes):
             self.sets.optimise(self.rng.permutation(blocks), gaps)
@@ -78,10 +76,3 @@ class KernelNSlack(NSlack):
         self.task.table_of(self.coefficients)[rows] += steps
         self.scores[near] = before
         self.scores += self.matrix.combine(steps, rows)
-
-    def _corner(self, rows: Indices) -> FeatureRows:
-        lengths = np.zeros(self.matrix.n_rows, np.int64)
-        lengths[rows] = len(rows)
-        values: Floats = self.matrix.columns(rows).rows(rows).ravel()
-        indices = np.tile(rows.astype(np.int32), len(rows))
-        return FeatureRows(offsets_of(lengths), indices, values, self.matrix.n_rows)

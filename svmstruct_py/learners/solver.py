@@ -20,6 +20,12 @@ PIECES_A_THREAD = 32
 MIN_PIECE = 16
 
 
+def pieces_of(examples: Indices, threads: int) -> list[Indices]:
+    """Cut a pass up, so that threads finish together and Ctrl-C is seen soon."""
+    size = max(-(-len(examples) // (PIECES_A_THREAD * threads)), MIN_PIECE)
+    return [examples[at : at + size] for at in range(0, len(examples), size)]
+
+
 @dataclass(frozen=True)
 class Point:
     """Weights, and what a full pass of the search found there. `w` may be the solver's own.
@@ -100,9 +106,7 @@ class Solver(ABC):
         return self.checked(slacks), bounds
 
     def pieces(self, examples: Indices) -> list[Indices]:
-        """Cut a pass up, so that threads finish together and Ctrl-C is seen soon."""
-        size = max(-(-len(examples) // (PIECES_A_THREAD * len(self.oracles))), MIN_PIECE)
-        return [examples[at : at + size] for at in range(0, len(examples), size)]
+        return pieces_of(examples, len(self.oracles))
 
     @staticmethod
     def checked(slacks: Floats) -> Floats:

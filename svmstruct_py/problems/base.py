@@ -1,7 +1,8 @@
 """What the built-in problems share."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
@@ -17,6 +18,13 @@ from svmstruct_py.problem import Problem, X, Y
 log = logging.getLogger(__name__)
 
 MIN_COUNT = Option("min_count", 1, "Ignore features seen fewer times than this.", minimum=1)
+SUPPORT = Option(
+    "support",
+    None,
+    "Of the CRF: the pairs of feature and label with a weight (default: all if few, else frequent).",
+    choices=("all", "frequent", "seen"),
+    methods=("crf",),
+)
 
 
 class CompiledProblem(Problem[X, Y], Engine):
@@ -52,6 +60,18 @@ def require_format(source: Source, formats: Sequence[str]) -> None:
 def require_plain_rule(rule: Violation, what: str) -> None:
     if rule != Violation():
         raise UsageError(f"{what} needs --rescaling margin, without --squared-slacks.")
+
+
+def require_linear(settings: Mapping[str, Any], method: str) -> None:
+    """The CRF can also use a kernel's low-rank form."""
+    if settings["kernel"] == "linear":
+        return
+    if method == "generative":
+        raise UsageError("--method generative counts features, so it takes no --kernel.")
+    if not settings["low_rank"]:
+        raise UsageError(
+            "--method crf would keep every row as a support vector, so a kernel needs --low-rank."
+        )
 
 
 def warn_of_costs(costs: Floats, loss: str) -> None:

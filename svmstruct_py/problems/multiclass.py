@@ -1,20 +1,22 @@
 """One label of several for each vector (Crammer and Singer 2001), scaled as in SVM-multiclass."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.cython_ext.multiclass_oracle import MulticlassOracle
+from svmstruct_py.counting import LAPLACE, counts_by_class, log_priors, naive_bayes
+from svmstruct_py.cython_ext.arrays import Codes, Floats
+from svmstruct_py.cython_ext.chain_likelihood import ChainLikelihood
+from svmstruct_py.cython_ext.chain_oracle import Chains
+from svmstruct_py.cython_ext.multiclass_oracle import MulticlassOracle, WestonWatkinsOracle
 from svmstruct_py.data_formats.cost_matrix import read_cost_matrix
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.data_formats.label_lines import format_labels, read_labels
-from svmstruct_py.data_formats.records import Coded
+from svmstruct_py.data_formats.label_lines import read_labels
+from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Examples, Task
+from svmstruct_py.engine import Examples, Factors, LikelihoodTask, Task
 from svmstruct_py.errors import InputError, UsageError
-from svmstruct_py.features.ids import vectors_in_memory
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.labels import Label, Labels, align
 from svmstruct_py.limits import require_memory
@@ -23,21 +25,19 @@ from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.objective import Scale, Violation
 from svmstruct_py.options import Option
 from svmstruct_py.pool import Pool
-from svmstruct_py.problems.base import MIN_COUNT, as_mapping
-from svmstruct_py.problems.vectors import (
-    LabelledVectors,
-    VectorProblem,
-    labelled_vectors,
-    read_classes,
-    vectors_to_classify,
-)
+from svmstruct_py.problems.attributes import FORMAT, has_columns, read_outcomes
+from svmstruct_py.problems.base import MIN_COUNT, as_mapping, require_linear
+from svmstruct_py.problems.classifier import Classifier, read_classes
+from svmstruct_py.problems.vectors import LabelledVectors
 
 WRONG = 100.0
-STRENGTH = 8.0
+STRENGTH, CRF_STRENGTH = 8.0, 100.0
+# The last two use it only to decode for the least expected loss.
+WITH_LOSS = ("svm", "crf", "generative")
 
 
-class MulticlassProblem(VectorProblem[Any, Label]):
-    """w is (features, classes), with no bias."""
+class MulticlassProblem(Classifier):
+    """w is (features, classes), with no bias. Only naive Bayes adds the classes' priors."""
 
     name = "multiclass"
     options = (
@@ -46,66 +46,109 @@ class MulticlassProblem(VectorProblem[Any, Label]):
             "zero-one",
             "100 for a wrong class, or the square of the labels' difference.",
             choices=("zero-one", "squared"),
+            methods=WITH_LOSS,
         ),
-        Option("cost_matrix", None, "A file of losses, by true and predicted class.", path=True),
+        Option(
+            "cost_matrix",
+            None,
+            "A file of losses, by true and predicted class.",
+            path=True,
+            methods=WITH_LOSS,
+        ),
+        Option(
+            "variant",
+            "crammer-singer",
+            "One slack an example, or one for each wrong class.",
+            choices=("crammer-singer", "weston-watkins"),
+            methods=("svm",),
+        ),
+        FORMAT,
         MIN_COUNT,
         *KERNEL_OPTIONS,
     )
 
     labels: Labels
     costs: Floats | None = None
+    has_priors = False
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         if self.settings["cost_matrix"] and self.settings["loss"] != "zero-one":
             raise UsageError("--cost-matrix replaces --loss; give one of them.")
+        self.one_slack = self.settings["variant"] == "crammer-singer"
+
+    @property
+    def has_hooks(self) -> bool:
+        return bool(self.one_slack)
 
     def layout(self) -> tuple[int, int]:
-        return len(self.labels), 0
+        return len(self.labels), len(self.labels) * self.has_priors
 
-    def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
-        return labelled_vectors(source, read_classes(source, pool))
+    def known_labels(self) -> Labels:
+        return self.labels
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
-        examples = LabelledVectors.of(examples)
-        self.labels = Labels(examples.labels.names, numeric=True)
-        self.labels.warn_if_alone()
-        classes = counted(len(self.labels), "class", "classes")
-        require_memory(len(self.labels) ** 2, classes, "Check that the labels are classes.")
-        if path := self.settings["cost_matrix"]:
-            self.costs = read_cost_matrix(Source(path), [str(name) for name in self.labels.names])
-        elif self.settings["loss"] == "squared":
-            self.costs = _squared_differences(self.labels)
-
+        if rule.squared and not self.one_slack:
+            raise UsageError(
+                "--variant weston-watkins adds its slacks up, so it cannot square them."
+            )
+        examples, truth = self._learn_labels(examples)
         embedding, losses = self.embed(examples.vectors, pool, seed), self._losses()
         typical = float(losses[losses > 0].mean()) if losses.any() else WRONG
+        chains = Chains(embedding.rows, None, np.arange(len(truth) + 1), len(losses), 0, 0)
+        oracle = MulticlassOracle if self.one_slack else WestonWatkinsOracle
         return Task(
-            MulticlassOracle(embedding.rows, self.labels.encode(examples.labels), losses, rule),
+            oracle(embedding.rows, truth, losses, rule),
             examples.costs,
             Scale(typical, 2 * embedding.variance, STRENGTH),
             True,
-            self.summary(counted(len(examples), "example"), classes),
+            self._summary(len(truth)),
             matrix=embedding.matrix,
             width=len(self.labels),
+            factors=Factors(chains, truth, losses) if self.one_slack else None,
         )
 
-    def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        return self._best(self.scores(vectors_in_memory(inputs), w, pool)).tolist()
+    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
+        require_linear(self.settings, "crf")
+        task = self.prepare(examples, Violation(), pool, seed)
+        assert task.factors is not None
+        likelihood = ChainLikelihood(task.factors.chains, task.factors.truth)
+        scale = Scale(1.0, task.scale.squared_norm, CRF_STRENGTH)
+        return LikelihoodTask(likelihood, task.costs, scale, task.summary)
 
-    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
-        for vectors in vectors_to_classify(source, self.labels):
-            scores = self.scores(vectors, w, pool)
-            yield format_labels(self._best(scores), scores)
+    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
+        (examples, truth), self.has_priors = self._learn_labels(examples), True
+        rows, n_classes = self.embed_counts(examples, pool), len(self.labels)
+        counts = counts_by_class(rows, truth, n_classes, examples.costs)
+        table = naive_bayes(counts, smoothing or LAPLACE, self.groups())
+        priors = log_priors(np.asarray(np.bincount(truth, examples.costs, n_classes), np.float64))
+        return np.append(table, priors), self._summary(len(truth))
+
+    def decide(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[Coded, Floats]:
+        scores = self.scores(vectors, w, pool)
+        if self.has_priors:
+            scores += w[-len(self.labels) :]
+        return self.labels.decode(scores.argmax(axis=1).astype(np.int32)), scores
+
+    def log_shares(self, scores: Floats) -> Floats:
+        return scores
+
+    def least_loss(self, best: Coded, probabilities: Floats) -> Coded:
+        if self.costs is None:
+            return best
+        return self.labels.decode((probabilities @ self.costs).argmin(axis=1).astype(np.int32))
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
+        if has_columns(gold, self.settings):
+            return score_classes(*align(*read_outcomes(gold, predictions), numeric=True))
         lines = read_classes(gold, Pool(1))
         found = read_labels(predictions, gold, lines.numbers)
         return score_classes(*align(lines.labels, found, numeric=True))
 
     def psi(self, x: Any, y: Label) -> dict[int, float]:
-        numbers, values = self.row(x).entries()
-        first = numbers.astype(np.int64) * len(self.labels)
-        return as_mapping(first + self.labels.encode_known([y])[0], values)
+        (numbers, values), label = self.row(x).entries(), int(self.labels.encode_known([y])[0])
+        prior = {self.size_psi - len(self.labels) + label: 1.0} if self.has_priors else {}
+        return as_mapping(numbers.astype(np.int64) * len(self.labels) + label, values) | prior
 
     def loss(self, y: Label, candidate: Label) -> float:
         truth, found = self.labels.encode_known([y, candidate])
@@ -120,17 +163,31 @@ class MulticlassProblem(VectorProblem[Any, Label]):
         return self.labels.names[oracle.found]
 
     def get_state(self) -> dict[str, Any]:
-        return {"labels": self.labels.names, "costs": self.costs, **super().get_state()}
+        own = {"labels": self.labels.names, "costs": self.costs, "has_priors": self.has_priors}
+        return own | super().get_state()
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.labels, self.costs = Labels(state["labels"], numeric=True), state["costs"]
+        self.has_priors = bool(state.get("has_priors"))
         super().set_state(state)
 
     def _losses(self) -> Floats:
         return WRONG * (1 - np.eye(len(self.labels))) if self.costs is None else self.costs
 
-    def _best(self, scores: Floats) -> Coded:
-        return self.labels.decode(scores.argmax(axis=1).astype(np.int32))
+    def _learn_labels(self, examples: Examples) -> tuple[LabelledVectors, Codes]:
+        examples = self.labelled(examples)
+        self.labels = Labels(examples.labels.names, numeric=True)
+        self.labels.warn_if_alone()
+        classes = counted(len(self.labels), "class", "classes")
+        require_memory(len(self.labels) ** 2, classes, "Check that the labels are classes.")
+        if path := self.settings["cost_matrix"]:
+            self.costs = read_cost_matrix(Source(path), [str(name) for name in self.labels.names])
+        elif self.settings["loss"] == "squared":
+            self.costs = _squared_differences(self.labels)
+        return examples, self.labels.encode(examples.labels)
+
+    def _summary(self, n: int) -> str:
+        return self.summary(counted(n, "example"), counted(len(self.labels), "class", "classes"))
 
 
 def _squared_differences(labels: Labels) -> Floats:

@@ -1,9 +1,9 @@
 """An order for the lines of each query, scaled as in SVM-rank (Joachims 2002, 2006)."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -63,12 +63,17 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
     """
 
     name = "rank"
+    refusals: ClassVar[Mapping[str, str]] = {
+        "crf": "the sum over all orders of a query has no quick form",
+        "generative": "an order has no events to count",
+    }
     options = (
         Option(
             "loss",
             "swapped-pairs",
             "A query's swapped pairs, as a count or as a fraction.",
             choices=("swapped-pairs", "swapped-fraction"),
+            methods=("svm", "perceptron"),
         ),
         Option(
             "no_relevant",
@@ -121,6 +126,7 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
             self.summary(*counts, counted(int(n_pairs), "pair")),
             large_cuts=bool(sizes.max() > LARGE_QUERY),
             matrix=embedding.matrix,
+            row_starts=queries.starts,
         )
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:

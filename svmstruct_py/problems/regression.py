@@ -1,8 +1,8 @@
 """A number for each vector, with the ε-insensitive loss (Vapnik 1995)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -30,6 +30,9 @@ class RegressionProblem(ScoringProblem[Any, float]):
     """The output is not a choice among Ψ, so there are no Python hooks."""
 
     name = "regression"
+    refusals: ClassVar[Mapping[str, str]] = dict.fromkeys(
+        ("crf", "perceptron", "generative"), "its output is a number, not the best of some choices"
+    )
     options = (
         Option("tube", 0.1, "Errors up to this size cost nothing.", minimum=0),
         Option("cost_factor", 1.0, "Multiplies the cost of predicting too low.", minimum=0),

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.counting import require_counts
+from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import svmlight
 from svmstruct_py.data_formats.errors import counted
@@ -18,13 +19,14 @@ from svmstruct_py.engine import Examples, ExampleView
 from svmstruct_py.features.ids import FeatureIds, vectors_in_memory
 from svmstruct_py.kernels.kernel import check_kernel_options
 from svmstruct_py.kernels.spaces import Embedding, Space, learn_space, restore_space
-from svmstruct_py.labels import Labels, labels_in_memory
+from svmstruct_py.labels import labels_in_memory
 from svmstruct_py.limits import require_memory
 from svmstruct_py.pool import Pool
 from svmstruct_py.problem import X, Y
 from svmstruct_py.problems.base import (
     CompiledProblem,
     require_format,
+    require_linear,
     warn_of_shared_slacks,
 )
 
@@ -34,6 +36,7 @@ class LabelledVectors(ExampleView):
     vectors: Vectors
     labels: Coded
     costs: Floats
+    lines: Indices | None = None
 
     @classmethod
     def of(
@@ -52,27 +55,9 @@ class LabelledVectors(ExampleView):
         return x, self.labels.names[self.labels.codes[index]]
 
 
-def read_classes(source: Source, pool: Pool) -> svmlight.Lines:
-    """Read a file in which every line has one class."""
-    lines = svmlight.read_all(source, pool.map)
-    svmlight.check_classes(source, lines.labels, lines.numbers, required=True)
-    return lines
-
-
 def labelled_vectors(source: Source, lines: svmlight.Lines) -> LabelledVectors:
     warn_of_shared_slacks(source, lines)
-    return LabelledVectors(lines.vectors, lines.labels, lines.costs)
-
-
-def vectors_to_classify(source: Source, labels: Labels) -> Iterator[Vectors]:
-    """Yield the batches of a file whose lines have one class or none."""
-    require_format(source, ("svmlight", "svmhmm"))
-    given: set[str] = set()
-    for lines in svmlight.read_batches(source):
-        svmlight.check_classes(source, lines.labels, lines.numbers, required=False)
-        given.update(lines.labels.names)
-        yield lines.vectors
-    labels.warn_of_unseen(given, source.name)
+    return LabelledVectors(lines.vectors, lines.labels, lines.costs, lines.numbers)
 
 
 class VectorProblem(CompiledProblem[X, Y]):
@@ -104,6 +89,13 @@ class VectorProblem(CompiledProblem[X, Y]):
         require_memory(self.size_psi, what, "Raise --min-count.")
         return embedding
 
+    def embed_counts(self, examples: LabelledVectors, pool: Pool) -> FeatureRows:
+        """As `embed`, for naive Bayes."""
+        require_linear(self.settings, "generative")
+        rows = self.embed(examples.vectors, pool, 0).rows
+        require_counts(rows, examples.lines, examples.costs)
+        return rows
+
     def summary(self, *counts: str) -> str:
         return ", ".join([*counts, counted(len(self.features), "feature")])
 
@@ -123,8 +115,11 @@ class VectorProblem(CompiledProblem[X, Y]):
         (rows, w), width = self.linearise(vectors, w, pool), self.layout()[0]
         return rows.scores(w[: rows.n_features * width], width)
 
+    def vectors(self, inputs: Iterable[Any]) -> Vectors:
+        return vectors_in_memory(inputs)
+
     def row(self, x: Any) -> FeatureRows:
-        return self.space.features(self.features.rows(vectors_in_memory([x])))
+        return self.space.features(self.features.rows(self.vectors([x])))
 
     def classify(self, x: X, w: Floats) -> Y:
         output: Y = self.predict([x], w, Pool(1))[0]

@@ -91,6 +91,14 @@ def check_two_classes(
             raise source.error(line, f"{quote(name)} is a third class; binary has two.", hint)
 
 
+def outcomes_of(gold: Coded, found: Coded, positive: str | None) -> Outcomes:
+    """For predictions that have no scores."""
+    classes = Classes.of([*gold.names, *found.names], positive)
+    truth, predicted = classes.is_positive(gold), classes.is_positive(found)
+    scores = predicted.astype(np.float64)
+    return Outcomes(classes.negative, classes.positive, truth, predicted, scores)
+
+
 def read_outcomes(
     source: Source, gold: Source, lines: Lines, trained: Classes | None, positive: str | None
 ) -> Outcomes:

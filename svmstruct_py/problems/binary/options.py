@@ -6,6 +6,7 @@ from typing import Any
 from svmstruct_py.errors import UsageError
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.options import Option
+from svmstruct_py.problems.attributes import FORMAT
 from svmstruct_py.problems.base import MIN_COUNT
 from svmstruct_py.problems.bias import BIAS_VALUE, bias_value
 
@@ -14,10 +15,12 @@ BY_SORTING = ("roc-area", "average-precision")
 LOSSES = ("hinge", "error-rate", "zero-one", "f1", "f-beta", "prbep", *AT_K, *BY_SORTING)
 # Stands in a model's settings for a function given from Python.
 OWN_LOSS = "own"
-MEASURING = ("learn", "evaluate")
+MEASURING, SVM = ("learn", "evaluate"), ("svm",)
 
 OPTIONS = (
-    Option("loss", "hinge", "All but hinge are over the whole sample.", choices=LOSSES),
+    Option(
+        "loss", "hinge", "All but hinge are over the whole sample.", choices=LOSSES, methods=SVM
+    ),
     Option("beta", None, "Of f-beta: the weight of recall.", kind=float, commands=MEASURING),
     Option(
         "k",
@@ -31,7 +34,9 @@ OPTIONS = (
     Option("bias", "regularised", "The intercept.", choices=("regularised", "free", "none")),
     BIAS_VALUE,
     Option("positive", None, "The positive class (default: the later).", commands=MEASURING),
-    Option("unlabelled", None, "The label of lines that have none yet, for transduction."),
+    Option(
+        "unlabelled", None, "The label of lines that have none yet, for transduction.", methods=SVM
+    ),
     Option(
         "positive_share",
         None,
@@ -39,6 +44,7 @@ OPTIONS = (
         kind=float,
         minimum=0,
     ),
+    FORMAT,
     MIN_COUNT,
     *KERNEL_OPTIONS,
 )

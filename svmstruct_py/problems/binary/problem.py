@@ -1,46 +1,48 @@
 """One of two labels for each vector. w is the features, then the bias."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from svmstruct_py.counting import LAPLACE, log_odds
 from svmstruct_py.cython_ext.arrays import Floats, Mask
+from svmstruct_py.cython_ext.forest import Forest
 from svmstruct_py.cython_ext.hinge_oracle import HingeOracle
+from svmstruct_py.cython_ext.label_set_likelihood import LabelSetLikelihood
+from svmstruct_py.cython_ext.label_set_oracle import LabelSets
 from svmstruct_py.data_formats.errors import counted, quote
-from svmstruct_py.data_formats.label_lines import format_labels
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Examples, Task
+from svmstruct_py.engine import Examples, LikelihoodTask, Task
 from svmstruct_py.errors import UsageError
-from svmstruct_py.features.ids import vectors_in_memory
-from svmstruct_py.labels import Label
+from svmstruct_py.labels import Label, Labels
 from svmstruct_py.metrics.binary import score_binary
 from svmstruct_py.metrics.evaluation import Evaluation
-from svmstruct_py.objective import Violation
+from svmstruct_py.objective import Scale, Violation
 from svmstruct_py.pool import Pool
-from svmstruct_py.problems.base import as_mapping, require_plain_rule, warn_of_costs
+from svmstruct_py.problems import attributes
+from svmstruct_py.problems.base import as_mapping, require_linear, require_plain_rule, warn_of_costs
 from svmstruct_py.problems.bias import bias_value
 from svmstruct_py.problems.binary import options, tasks
 from svmstruct_py.problems.binary.classes import (
     Classes,
     check_two_classes,
     find_unlabelled,
+    outcomes_of,
     read_outcomes,
 )
 from svmstruct_py.problems.binary.own_loss import LossFunction, list_losses
+from svmstruct_py.problems.classifier import Classifier, read_classes
 from svmstruct_py.problems.inequalities import Hinges, classification
 from svmstruct_py.problems.revisions import revised_task, transduction
-from svmstruct_py.problems.vectors import (
-    LabelledVectors,
-    VectorProblem,
-    labelled_vectors,
-    read_classes,
-    vectors_to_classify,
-)
+from svmstruct_py.problems.vectors import LabelledVectors
+
+CRF_STRENGTH = 30.0
 
 
-class BinaryProblem(VectorProblem[Any, Label]):
+class BinaryProblem(Classifier):
     """The Python hooks are those of the hinge loss, for which an example is one vector."""
 
     name = "binary"
@@ -68,29 +70,22 @@ class BinaryProblem(VectorProblem[Any, Label]):
     def layout(self) -> tuple[int, int]:
         return 1, 1
 
+    def known_labels(self) -> Labels:
+        return self._classes.labels
+
     def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
         options.check_training_options(self.settings)
-        lines = read_classes(source, pool)
-        known = ~find_unlabelled(lines.labels, self.settings["unlabelled"])
-        labels = Coded(lines.labels.codes[known], lines.labels.names).compacted()
-        check_two_classes(source, labels, lines.numbers[known])
-        return labelled_vectors(source, lines)
+        examples = super().read_training(source, pool)
+        assert examples.lines is not None
+        known = ~find_unlabelled(examples.labels, self.settings["unlabelled"])
+        labels = Coded(examples.labels.codes[known], examples.labels.names).compacted()
+        check_two_classes(source, labels, examples.lines[known])
+        return examples
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
-        options.check_training_options(self.settings)
-        examples = LabelledVectors.of(examples)
-        unlabelled = find_unlabelled(examples.labels, self.settings["unlabelled"])
-        names = Coded(examples.labels.codes[~unlabelled], examples.labels.names).compacted().names
-        self.classes = classes = Classes.of(names, self.settings["positive"])
-        classes.labels.warn_if_alone()
-        positive = classes.is_positive(examples.labels)
-        embedding = self.embed(examples.vectors, pool, seed)
-        counts = [counted(len(examples), "example")]
-        if positive.any():
-            counts.append(f"{positive.sum():,} positive ({quote(str(classes.positive))})")
-        if unlabelled.any():
-            counts.append(f"{unlabelled.sum():,} unlabelled")
-        summary = self.summary(*counts)
+        examples, positive, unlabelled = self._learn_classes(examples)
+        embedding, classes = self.embed(examples.vectors, pool, seed), self._classes
+        summary = self._summary(positive, unlabelled)
         if self.settings["loss"] != "hinge" and len(classes.labels) > 1:
             warn_of_costs(examples.costs, self.settings["loss"])
             return self._sample_task(tasks.Sample(embedding, positive, self.bias, rule, summary))
@@ -107,17 +102,48 @@ class BinaryProblem(VectorProblem[Any, Label]):
     def intercept(self, w: Floats) -> float:
         return float(self._intercept_factor * w[-1])
 
-    def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        return self._decide(vectors_in_memory(inputs), w, pool)[0].tolist()
+    def prepare_mistakes(self, examples: Examples, pool: Pool, seed: int) -> Task:
+        self._require_bias_in_w("perceptron")
+        return super().prepare_mistakes(examples, pool, seed)
 
-    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
-        for vectors in vectors_to_classify(source, self._classes.labels):
-            yield format_labels(*self._decide(vectors, w, pool))
+    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
+        """Logistic regression is a set of one label. The score is the log-odds."""
+        require_linear(self.settings, "crf")
+        self._require_bias_in_w("crf")
+        examples, positive, unlabelled = self._learn_classes(examples)
+        embedding = self.embed(examples.vectors, pool, seed)
+        sets = LabelSets(embedding.rows, self.bias, Forest(1, np.zeros((0, 2), np.int32)))
+        return LikelihoodTask(
+            LabelSetLikelihood(sets, positive[:, None].copy()),
+            self._costs(examples, positive),
+            Scale(1.0, embedding.variance, CRF_STRENGTH),
+            self._summary(positive, unlabelled),
+        )
+
+    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
+        examples, positive, unlabelled = self._learn_classes(examples)
+        examples = replace(examples, costs=self._costs(examples, positive))
+        rows = self.embed_counts(examples, pool)
+        w = log_odds(rows, positive, examples.costs, smoothing or LAPLACE, self.groups())
+        w[-1] /= self._intercept_factor or np.inf
+        return w, self._summary(positive, unlabelled)
+
+    def decide(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[Coded, Floats]:
+        scores = self.scores(vectors, w, pool) + self.intercept(w)
+        is_positive: Mask = scores[:, 0] > 0
+        return self._classes.decode(is_positive), scores
+
+    def log_shares(self, scores: Floats) -> Floats:
+        return np.hstack([np.zeros_like(scores), scores])[:, : len(self._classes.labels)]
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
-        lines = read_classes(gold, Pool(1))
-        outcomes = read_outcomes(predictions, gold, lines, self.classes, self.settings["positive"])
-        k = options.depth(self.settings, int(outcomes.truth.sum()), len(lines))
+        positive = self.settings["positive"]
+        if attributes.has_columns(gold, self.settings):
+            outcomes = outcomes_of(*attributes.read_outcomes(gold, predictions), positive)
+        else:
+            lines = read_classes(gold, Pool(1))
+            outcomes = read_outcomes(predictions, gold, lines, self.classes, positive)
+        k = options.depth(self.settings, int(outcomes.truth.sum()), len(outcomes.truth))
         return score_binary(outcomes, self.settings["beta"], k)
 
     def psi(self, x: Any, y: Label) -> dict[int, float]:
@@ -170,7 +196,30 @@ class BinaryProblem(VectorProblem[Any, Label]):
         task = tasks.table_task(sample, *tasks.named_loss(name, *counts, self.settings["beta"], k))
         return tasks.with_break_even_bias(task, sample) if name == "prbep" else task
 
-    def _decide(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[Coded, Floats]:
-        scores = self.scores(vectors, w, pool) + self.intercept(w)
-        is_positive: Mask = scores[:, 0] > 0
-        return self._classes.decode(is_positive), scores
+    def _learn_classes(self, examples: Examples) -> tuple[LabelledVectors, Mask, Mask]:
+        """Return the examples, and which are positive and which unlabelled."""
+        options.check_training_options(self.settings)
+        examples = self.labelled(examples)
+        unlabelled = find_unlabelled(examples.labels, self.settings["unlabelled"])
+        names = Coded(examples.labels.codes[~unlabelled], examples.labels.names).compacted().names
+        self.classes = Classes.of(names, self.settings["positive"])
+        self.classes.labels.warn_if_alone()
+        return examples, self.classes.is_positive(examples.labels), unlabelled
+
+    def _summary(self, positive: Mask, unlabelled: Mask) -> str:
+        counts = [counted(len(positive), "example")]
+        if positive.any():
+            counts.append(f"{positive.sum():,} positive ({quote(str(self._classes.positive))})")
+        if unlabelled.any():
+            counts.append(f"{unlabelled.sum():,} unlabelled")
+        return self.summary(*counts)
+
+    def _costs(self, examples: LabelledVectors, positive: Mask) -> Floats:
+        return classification(positive, examples.costs, self.settings["cost_factor"]).costs
+
+    def _require_bias_in_w(self, method: str) -> None:
+        if self.settings["bias"] == "free":
+            raise UsageError(
+                f"--method {method} learns the bias as a weight, so it takes no --bias free. "
+                "A large --bias-value comes close."
+            )

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py.counting import LAPLACE, log_odds
 from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.cython_ext.forest import Forest
 from svmstruct_py.cython_ext.label_search import LabelSearch
+from svmstruct_py.cython_ext.label_set_likelihood import LabelSetLikelihood, label_marginals
 from svmstruct_py.cython_ext.label_set_oracle import LabelSetOracle, LabelSets
 from svmstruct_py.data_formats import svmlight
 from svmstruct_py.data_formats.errors import counted
@@ -16,7 +18,7 @@ from svmstruct_py.data_formats.label_lines import format_label_sets, read_predic
 from svmstruct_py.data_formats.label_lists import read_label_lists
 from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Examples, Task, Tasks
+from svmstruct_py.engine import Decoding, Examples, LikelihoodTask, Task, Tasks
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.features.ids import vectors_in_memory
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
@@ -28,14 +30,20 @@ from svmstruct_py.metrics.label_sets import score_label_sets
 from svmstruct_py.objective import Scale, Violation
 from svmstruct_py.options import Option
 from svmstruct_py.pool import Pool
-from svmstruct_py.problems.base import MIN_COUNT, as_mapping, require_format, warn_of_costs
+from svmstruct_py.problems.base import (
+    MIN_COUNT,
+    as_mapping,
+    require_format,
+    require_linear,
+    warn_of_costs,
+)
 from svmstruct_py.problems.bias import BIAS_VALUE, bias_value
 from svmstruct_py.problems.binary import tasks
 from svmstruct_py.problems.multilabel.pairs import FEW_LABELS, PAIRS, choose_search, search_for
 from svmstruct_py.problems.multilabel.sets import as_lists, as_mask, labels_of, sets_in_memory
 from svmstruct_py.problems.vectors import LabelledVectors, VectorProblem, labelled_vectors
 
-STRENGTH = 3.0
+STRENGTH, CRF_STRENGTH = 3.0, 30.0
 
 
 class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
@@ -48,6 +56,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
             "hamming",
             "Wrong labels; 1 - F1 of each example; or F1 over the sample, label by label.",
             choices=("hamming", "f1", "macro-f1"),
+            methods=("svm",),
         ),
         Option(
             "pairs",
@@ -83,22 +92,14 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         return labelled_vectors(source, replace(lines, labels=sets))
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task | Tasks:
-        examples = LabelledVectors.of(examples, sets_in_memory)
-        self.labels = labels_of(examples.labels)
-        if not len(self.labels):
-            raise InputError("no example has a label.", hint="Each line is: 3,7 id:value ...")
-        truth = as_mask(examples.labels, self.labels)
-        self.search = choose_search("none" if self.apart else self.settings["pairs"], truth)
+        examples, truth = self._learn_labels(examples, self.apart)
         embedding = self.embed(examples.vectors, pool, seed)
-        counts = [counted(len(examples), "example"), counted(len(self.labels), "label")]
         if self.apart:
             warn_of_costs(examples.costs, "macro-f1")
-            return self._by_label(embedding, truth, rule, self.summary(*counts))
+            return self._by_label(embedding, truth, rule, self._summary(truth))
 
-        n_pairs, is_tree = len(self.search.edges), isinstance(self.search, Forest)
-        counts.append(counted(n_pairs, "pair") + " in a tree" * (is_tree and n_pairs > 0))
         sizes, is_f1 = truth.sum(axis=1), self.settings["loss"] == "f1"
-        if is_tree and (is_f1 or rule != Violation()):
+        if isinstance(self.search, Forest) and (is_f1 or rule != Violation()):
             needed = pool.threads * len(self.labels) ** 2 * (int(sizes.max()) + 1)
             require_memory(needed, "the search", "Use --loss hamming with a rescaled margin.")
         typical = float(np.mean(1 / (2 * sizes + 1))) if is_f1 else 1.0
@@ -107,20 +108,49 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
             examples.costs,
             Scale(typical, embedding.variance, STRENGTH),
             True,
-            self.summary(*counts),
+            self._summary(truth),
             matrix=embedding.matrix,
             width=len(self.labels),
         )
 
+    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
+        require_linear(self.settings, "crf")
+        examples, truth = self._learn_labels(examples, apart=False)
+        embedding = self.embed(examples.vectors, pool, seed)
+        likelihood = LabelSetLikelihood(LabelSets(embedding.rows, self.bias, self.search), truth)
+        scale = Scale(1.0, embedding.variance, CRF_STRENGTH)
+        return LikelihoodTask(likelihood, examples.costs, scale, self._summary(truth))
+
+    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
+        if self.settings["pairs"] not in (None, "none"):
+            raise UsageError("naive Bayes takes each label apart, so it has no --pairs.")
+        examples, truth = self._learn_labels(examples, apart=True)
+        rows, smoothing = self.embed_counts(examples, pool), smoothing or LAPLACE
+        w = np.column_stack([log_odds(rows, on, examples.costs, smoothing) for on in truth.T])
+        w[-1] /= self.bias or np.inf
+        return w.ravel(), self._summary(truth)
+
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        return self._decide(vectors_in_memory(inputs), w, pool)[0]
+        return self._decide(vectors_in_memory(inputs), w, pool, Decoding())[0]
+
+    def predict_least_loss(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        return self._decide(vectors_in_memory(inputs), w, pool, Decoding(least_loss=True))[0]
+
+    def marginals(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        rows = self._decide(vectors_in_memory(inputs), w, pool, Decoding(marginals=True))[1]
+        return [dict(zip(self.labels.names, row, strict=True)) for row in rows.tolist()]
 
     def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
+        return self.classify_probable(source, w, pool, Decoding())
+
+    def classify_probable(
+        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
+    ) -> Iterator[bytes]:
         require_format(source, ("multilabel", "svmlight", "svmhmm"))
         given: set[str] = set()
         for lines in svmlight.read_batches(source):
             given.update(*read_label_lists(source, lines.labels, lines.numbers).names)
-            yield format_label_sets(*self._decide(lines.vectors, w, pool))
+            yield format_label_sets(*self._decide(lines.vectors, w, pool, decoding))
         self.labels.warn_of_unseen(given, source.name)
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
@@ -169,13 +199,36 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         names, scale = list(map(str, self.labels.names)), tasks.table_scale(embedding, typical)
         return Tasks(names, make, join, scale, summary, threaded=embedding.matrix is not None)
 
+    def _learn_labels(self, examples: Examples, apart: bool) -> tuple[LabelledVectors, Mask]:
+        examples = LabelledVectors.of(examples, sets_in_memory)
+        self.labels = labels_of(examples.labels)
+        if not len(self.labels):
+            raise InputError("no example has a label.", hint="Each line is: 3,7 id:value ...")
+        truth = as_mask(examples.labels, self.labels)
+        self.search = choose_search("none" if apart else self.settings["pairs"], truth)
+        return examples, truth
+
+    def _summary(self, truth: Mask) -> str:
+        counts = [counted(len(truth), "example"), counted(len(self.labels), "label")]
+        if not self.apart:
+            n_pairs, is_tree = len(self.search.edges), isinstance(self.search, Forest)
+            counts.append(counted(n_pairs, "pair") + " in a tree" * (is_tree and n_pairs > 0))
+        return self.summary(*counts)
+
     def _sets(self, x: Any) -> LabelSets:
         return LabelSets(self.row(x), self.bias, self.search)
 
     def _mask(self, y: Collection[Label]) -> Mask:
         return as_mask(sets_in_memory([y]), self.labels)
 
-    def _decide(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[list[list[Label]], Floats]:
+    def _decide(
+        self, vectors: Vectors, w: Floats, pool: Pool, decoding: Decoding
+    ) -> tuple[list[list[Label]], Floats]:
         rows, w = self.linearise(vectors, w, pool)
-        on, scores = LabelSets(rows, self.bias, self.search).predict(w)
+        sets = LabelSets(rows, self.bias, self.search)
+        on, scores = sets.predict(w)
+        if decoding != Decoding():
+            marginals = label_marginals(sets, w)
+            on = marginals > 0.5 if decoding.least_loss else on
+            scores = marginals if decoding.marginals else scores
         return as_lists(on, self.labels), scores

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py.counting import conditional
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
 from svmstruct_py.data_formats.records import Coded, offsets_of
-from svmstruct_py.problems.parse.rules import conditional
 
 
 class Lexicon:

@@ -6,7 +6,7 @@ from typing import Any
 from svmstruct_py.errors import UsageError
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS, check_kernel_options
 from svmstruct_py.options import Option
-from svmstruct_py.problems.base import MIN_COUNT
+from svmstruct_py.problems.base import MIN_COUNT, SUPPORT
 
 OPTIONS = (
     Option(
@@ -14,18 +14,17 @@ OPTIONS = (
         "brackets",
         "Wrong plus missed brackets, 1 - F1, or 1 for any.",
         choices=("brackets", "f1", "zero-one"),
+        methods=("svm",),
     ),
     Option(
         "features", None, "Rules alone, or spans too (the default).", choices=("rules", "spans")
     ),
     Option("template", None, "Span templates, in place of the built-in ones.", path=True),
     MIN_COUNT,
+    SUPPORT,
     Option("horizontal", 1, "How many children a binarised rule remembers.", minimum=0),
     Option("parent_annotation", False, "Tell phrases apart by their parents."),
     Option("retag", False, "Let a word take any tag that it had in training."),
-    Option(
-        "smoothing", None, "Added to each count by --method generative (default 0.1).", kind=float
-    ),
     Option(
         "max_length",
         100,
@@ -60,5 +59,3 @@ def check_options(settings: Mapping[str, Any]) -> None:
         raise UsageError("a kernel on spans needs --low-rank.")
     if settings["features"] == "rules" and (has_kernel or settings["template"]):
         raise UsageError("--features rules has no spans for --template or --kernel.")
-    if settings["smoothing"] is not None and settings["smoothing"] <= 0:
-        raise UsageError("--smoothing must be above 0.")

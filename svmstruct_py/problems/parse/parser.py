@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.parse_oracle import Parses
 from svmstruct_py.data_formats.errors import InputError, counted, quote
 from svmstruct_py.data_formats.trees import Tree
@@ -45,6 +45,10 @@ class Parser:
         self.n_failed += len(usable) - len(found)
         return [found[k] if k in found else _fallback(tree) for k, tree in enumerate(batch)]
 
+    def finish(self, parses: Parses, at: int, place: int, sentence: Tree, nodes: Codes) -> Tree:
+        """Make the tree of the sentence that is number `at` in `parses`, and `place` in its batch."""
+        return self.encoder.restore(sentence, nodes)
+
     def warn(self, path: str) -> None:
         for count, cause in (
             (self.n_long, f"longer than --max-length {self.max_length}"),
@@ -65,7 +69,7 @@ class Parser:
 
         def parse_one(worker: Parses, at: int) -> None:
             if (nodes := worker.predict(at, self.w)) is not None:
-                found[run[at]] = self.encoder.restore(batch[run[at]], nodes)
+                found[run[at]] = self.finish(worker, at, run[at], batch[run[at]], nodes)
 
         forks = (parses.fork() for _ in range(min(self.pool.threads, len(run)) - 1))
         try:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes, Floats
+from svmstruct_py.cython_ext.parse_likelihood import ParseLikelihood
 from svmstruct_py.cython_ext.parse_oracle import ParseOracle, Parses
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.span_template import SpanTemplate, parse_span_templates
 from svmstruct_py.data_formats.trees import Tree, format_tree, parse_tree
-from svmstruct_py.engine import Examples, Task
+from svmstruct_py.engine import Decoding, Examples, LikelihoodTask, Task
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.features import builtin
 from svmstruct_py.features.spans import Sentences
@@ -25,12 +26,13 @@ from svmstruct_py.problems.base import CompiledProblem, as_mapping
 from svmstruct_py.problems.parse import files, options
 from svmstruct_py.problems.parse.encoder import Encoder
 from svmstruct_py.problems.parse.lexicon import Lexicon
+from svmstruct_py.problems.parse.marginals import ProbableParser
 from svmstruct_py.problems.parse.parser import Parser
 from svmstruct_py.problems.parse.rules import Binariser, Rules
 
 log = logging.getLogger(__name__)
 
-STRENGTH, SMOOTHING = 5.0, 0.1
+STRENGTH, CRF_STRENGTH, SMOOTHING = 5.0, 100.0, 0.1
 SHORT = 15
 
 
@@ -51,8 +53,6 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
         return files.Treebank(self._usable(files.read_treebank(source)))
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
-        if self.settings["smoothing"] is not None:
-            raise UsageError("--smoothing needs --method generative.")
         trees, sentences, nodes = self._learn_grammar(examples, self._templates())
         parses, squared_norm = self.encoder.learn(sentences, nodes, self.settings, pool, seed)
         self.size_psi, loss = parses.size_psi, self.settings["loss"]
@@ -73,7 +73,19 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
             self._summary(sentences),
         )
 
-    def count(self, examples: Examples, pool: Pool) -> tuple[Floats, str]:
+    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
+        trees, sentences, nodes = self._learn_grammar(examples, self._templates())
+        parses, squared_norm = self.encoder.learn(sentences, nodes, self.settings, pool, seed)
+        self.size_psi = parses.size_psi
+        return LikelihoodTask(
+            ParseLikelihood(parses, self.encoder.number_tags(sentences, nodes)),
+            np.ones(len(trees)),
+            Scale(1.0, squared_norm, CRF_STRENGTH),
+            self._summary(sentences),
+            self.settings["support"],
+        )
+
+    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
         """The PCFG by maximum likelihood, with the same amount added to every count."""
         own = self.settings
         if own["features"] == "spans" or own["template"] or own["kernel"] != "linear":
@@ -81,7 +93,7 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
                 "--method generative has rules alone, so no spans, --template or --kernel."
             )
         _, sentences, nodes = self._learn_grammar(examples, [])
-        smoothing, self.size_psi = own["smoothing"] or SMOOTHING, sum(self.encoder.sizes())
+        smoothing, self.size_psi = smoothing or SMOOTHING, sum(self.encoder.sizes())
         phrasal = self.encoder.rules.log_probabilities(nodes, smoothing)
         lexical = self.encoder.lexicon.log_probabilities(sentences.tokens, smoothing)
         return np.concatenate([phrasal, lexical]), self._summary(sentences)
@@ -91,10 +103,22 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
         return w
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        return list(map(format_tree, self._parser(w, pool).parse(list(map(files.tagged, inputs)))))
+        return _parse(self._parser(w, pool, Decoding()), inputs)
+
+    def predict_least_loss(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        return _parse(self._parser(w, pool, Decoding(least_loss=True)), inputs)
+
+    def marginals(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        parser = ProbableParser(self.encoder, w, self.settings["max_length"], pool, keeps=True)
+        return [parser.marginals.get(place, {}) for place in range(len(_parse(parser, inputs)))]
 
     def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
-        parser, tags = self._parser(w, pool), self.encoder.rules.tags
+        return self.classify_probable(source, w, pool, Decoding())
+
+    def classify_probable(
+        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
+    ) -> Iterator[bytes]:
+        parser, tags = self._parser(w, pool, decoding), self.encoder.rules.tags
         for batch in files.read_sentences(source, tags, self.settings["tag_column"]):
             yield "".join(f"{format_tree(tree)}\n" for tree in parser.parse(batch)).encode()
         parser.warn(source.name)
@@ -186,5 +210,11 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
         nodes = self.encoder.rules.nodes(self.binariser.steps(files.tree_in_memory(x, y)))
         return self.encoder.parses(sentences, Pool(1)), self.encoder.number_tags(sentences, nodes)
 
-    def _parser(self, w: Floats, pool: Pool) -> Parser:
-        return Parser(self.encoder, w, self.settings["max_length"], pool)
+    def _parser(self, w: Floats, pool: Pool, decoding: Decoding) -> Parser:
+        if decoding == Decoding():
+            return Parser(self.encoder, w, self.settings["max_length"], pool)
+        return ProbableParser(self.encoder, w, self.settings["max_length"], pool, decoding=decoding)
+
+
+def _parse(parser: Parser, inputs: Iterable[Any]) -> list[str]:
+    return list(map(format_tree, parser.parse(list(map(files.tagged, inputs)))))

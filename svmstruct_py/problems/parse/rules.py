@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from svmstruct_py.counting import conditional
 from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.grammar import Grammar
 from svmstruct_py.data_formats.trees import Bracket, Tree
@@ -92,10 +93,11 @@ class Rules:
         }
         uppers = {label for chain in self.chains for label in chain[2]}
         self.labels = sorted(uppers | {symbol[1] for symbol in self.symbols if symbol[0] != TAG})
-        self._brackets = [
+        self.chain_labels = [
             (*uppers, bottom[1]) if bottom[0] == PHRASE else uppers
             for _, bottom, uppers in self.chains
         ]
+        self.root_chains = np.array([chain[0] == ROOT for chain in self.chains])
 
     @classmethod
     def of(cls, steps: Sequence[Step]) -> "Rules":
@@ -115,7 +117,7 @@ class Rules:
             self._numbered(self.rules, 3),
             self._numbered([chain[:2] for chain in self.chains], 2),
             [[labels[label] for label in chain[2]] for chain in self.chains],
-            [[labels[label] for label in own] for own in self._brackets],
+            [[labels[label] for label in own] for own in self.chain_labels],
         )
 
     def nodes(self, steps: Iterable[Step]) -> Codes:
@@ -135,7 +137,7 @@ class Rules:
         return [
             (label, start, end)
             for start, end, _, _, chain in nodes.tolist()
-            for label in self._brackets[chain]
+            for label in self.chain_labels[chain]
         ]
 
     def found_tags(self, nodes: Codes) -> list[str]:
@@ -169,8 +171,3 @@ class Rules:
     def _numbered(self, items: Sequence[Sequence[Symbol]], width: int) -> Codes:
         numbers = [self._symbols[symbol] for item in items for symbol in item]
         return np.array(numbers, np.int32).reshape(-1, width)
-
-
-def conditional(counts: Any, heads: Any) -> Floats:
-    """Return the logarithm of each count's share among those with its head."""
-    return np.asarray(np.log(counts / np.bincount(heads, counts)[heads]), np.float64)

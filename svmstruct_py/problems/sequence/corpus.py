@@ -26,6 +26,7 @@ class Corpus(ExampleView):
     starts: Indices
     labels: Coded
     costs: Floats
+    lines: Indices | None = None
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -43,7 +44,7 @@ def corpus_in_memory(examples: Examples) -> Corpus:
     first = next((x[0] for x, _ in examples if len(x)), None)
     if first is None:
         raise InputError("every sequence is empty.")
-    if (columns := _as_columns(first)) is None:
+    if (columns := as_columns(first)) is None:
         layout = Layout("svmhmm")
     else:
         layout = Layout("conll", len(columns) + 1, len(columns), list(range(len(columns))))
@@ -67,14 +68,14 @@ def tokens_in_memory(inputs: Iterable[Sequence[Any]], layout: Layout) -> tuple[T
     width = len(layout.inputs)
     fields: list[str] = []
     for token in tokens:
-        if (columns := _as_columns(token)) is None or len(columns) != width:
+        if (columns := as_columns(token)) is None or len(columns) != width:
             raise InputError(f"each token needs {counted(width, 'string')}, unlike {token!r}.")
         fields += map(str, columns)
     words = Coded.of(fields)
     return Coded(words.codes.reshape(-1, width), words.names), starts
 
 
-def _as_columns(token: Any) -> Sequence[str] | None:
+def as_columns(token: Any) -> Sequence[str] | None:
     if isinstance(token, str):
         return [token]
     if isinstance(token, tuple | list) and token and all(isinstance(each, str) for each in token):

@@ -1,13 +1,15 @@
 """From tokens to the feature rows that pair with a label (nodes) and with two (edges)."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from svmstruct_py.cython_ext.arrays import Indices, Mask
 from svmstruct_py.cython_ext.rows import FeatureRows
-from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.svmlight import NUMBER
 from svmstruct_py.data_formats.template import parse_templates
@@ -22,6 +24,8 @@ from svmstruct_py.problems.sequence.layout import Layout
 log = logging.getLogger(__name__)
 
 Features = FeatureIds | TemplateFeatures
+# Gives the default templates for a number of input columns.
+Builtin = Callable[[int], list[str]]
 
 
 class Rows(NamedTuple):
@@ -31,14 +35,23 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class Encoder:
-    """`order` is the order of the transitions."""
+    """`order` is the order of the transitions.
+
+    With `marked`, three features follow the nodes' own: every token, the first, and the last.
+    """
 
     nodes: Features
     edges: Features | None
     order: int
+    marked: bool = False
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.nodes) + 3 * self.marked
 
     def rows(self, tokens: Tokens, starts: Indices, pool: Pool) -> Rows:
         nodes = _rows(self.nodes, tokens, starts, pool)
+        nodes = with_markers(nodes, starts) if self.marked else nodes
         return Rows(nodes, None if self.edges is None else _rows(self.edges, tokens, starts, pool))
 
     def n_linear_weights(self, n_labels: int) -> int:
@@ -53,6 +66,7 @@ class Encoder:
 
     def get_state(self) -> dict[str, Any]:
         state: dict[str, Any] = {"order": self.order, "has_edges": self.edges is not None}
+        state["marked"] = self.marked
         for part, features in (("nodes", self.nodes), ("edges", self.edges)):
             if features is not None:
                 state |= {f"{part}.{key}": value for key, value in features.get_state().items()}
@@ -67,12 +81,28 @@ class Encoder:
             return TemplateFeatures.from_state(own, len(layout.inputs))
 
         edges = restore("edges.") if state["has_edges"] else None
-        return cls(restore("nodes."), edges, state["order"])
+        return cls(restore("nodes."), edges, state["order"], bool(state.get("marked")))
 
 
-def learn_encoder(corpus: Corpus, settings: Mapping[str, Any], pool: Pool) -> tuple[Encoder, Rows]:
+def with_markers(rows: FeatureRows, starts: Indices) -> FeatureRows:
+    (indptr, features, values), filled = rows.arrays(), np.diff(starts) > 0
+    marked = [np.arange(rows.n_rows), starts[:-1][filled], starts[1:][filled] - 1]
+    owners, lengths = np.concatenate(marked), list(map(len, marked))
+    order = np.argsort(owners, kind="stable")
+    places, markers = indptr[owners[order] + 1], np.repeat(np.arange(3), lengths)[order]
+    return FeatureRows(
+        indptr + offsets_of(np.bincount(owners, minlength=rows.n_rows)),
+        np.insert(features, places, rows.n_features + markers),
+        None if values is None else np.insert(values, places, 1),
+        rows.n_features + 3,
+    )
+
+
+def learn_encoder(
+    corpus: Corpus, settings: Mapping[str, Any], pool: Pool, builtin: Builtin = builtin_templates
+) -> tuple[Encoder, Rows]:
     if isinstance(corpus.tokens, Coded):
-        return _learn_templates(corpus.tokens, corpus.starts, settings, pool)
+        return _learn_templates(corpus.tokens, corpus.starts, settings, pool, builtin)
     if settings["template"]:
         raise UsageError("--template applies to words in columns; this data has its features.")
     features = FeatureIds.learn(corpus.tokens, settings["min_count"])
@@ -84,7 +114,7 @@ def learn_encoder(corpus: Corpus, settings: Mapping[str, Any], pool: Pool) -> tu
 
 
 def _learn_templates(
-    words: Coded, starts: Indices, settings: Mapping[str, Any], pool: Pool
+    words: Coded, starts: Indices, settings: Mapping[str, Any], pool: Pool, builtin: Builtin
 ) -> tuple[Encoder, Rows]:
     n_columns = words.codes.shape[1]
     if settings["template"]:
@@ -97,7 +127,7 @@ def _learn_templates(
                 "numbers the words, leave it out with --input-columns. If the lines are meant as "
                 "SVM-light, each feature must be id:value, with a whole number as its id."
             )
-        templates = parse_templates(enumerate(builtin_templates(n_columns)), "", n_columns)
+        templates = parse_templates(enumerate(builtin(n_columns)), "", n_columns)
     on_nodes = [each for each in templates if not each.on_edges]
     on_edges = [each for each in templates if each.on_edges and each.macros]
     if settings["emission_order"]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Indices
+from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.data_formats import conll, svmlight
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.label_lines import format_labels
@@ -23,12 +23,12 @@ log = logging.getLogger(__name__)
 
 
 class Batch(NamedTuple):
-    """Sequences to tag. `answers` serves only for a warning."""
+    """Sequences to tag. `answers` serves only for a warning. `render` may get probabilities."""
 
     tokens: Tokens
     starts: Indices
     answers: list[str]
-    render: Callable[[Coded], bytes]
+    render: Callable[[Coded, Floats | None], bytes]
 
 
 def read_corpus(source: Source, layout: Layout, pool: Pool) -> tuple[Corpus, Indices]:
@@ -45,7 +45,11 @@ def read_corpus(source: Source, layout: Layout, pool: Pool) -> tuple[Corpus, Ind
 
 
 def read_batches(
-    source: Source, layout: Layout, labels: Labels, labels_in_inputs: Collection[str]
+    source: Source,
+    layout: Layout,
+    labels: Labels,
+    labels_in_inputs: Collection[str],
+    whole_sentences: bool = True,
 ) -> Iterator[Batch]:
     """Yield a test file's sequences, for a model that was trained on `layout`."""
     if layout.format == "svmhmm":
@@ -57,14 +61,14 @@ def read_batches(
         return
 
     width, columns = _test_columns(source, layout)
-    for sentences in conll.read_batches(source, layout.conllu, width, columns):
+    for sentences in conll.read_batches(source, layout.conllu, width, columns, whole_sentences):
         fields = sentences.fields
         words = Coded(fields.codes[:, : len(layout.inputs)], fields.names)
         if len(words) and not layout.conllu:
             _check_inputs(source, sentences.numbers[0], words, labels, labels_in_inputs)
         answers = fields.column(-1).names if width == layout.width else []
         render = (
-            partial(conll.fill_column, sentences, column=layout.label)
+            partial(conll.fill_column, layout.label, sentences)
             if layout.conllu
             else partial(conll.append_column, sentences)
         )
@@ -81,7 +85,7 @@ def _read_svmhmm(source: Source, layout: Layout, pool: Pool) -> tuple[Corpus, In
     if len(other := np.flatnonzero(lines.costs != np.repeat(costs, np.diff(starts)))):
         hint = "A cost weighs a whole sequence: give it on each of its lines."
         raise source.error(lines.numbers[other[0]], "the cost changes within a sequence.", hint)
-    return Corpus(layout, lines.vectors, starts, lines.labels, costs), lines.numbers
+    return Corpus(layout, lines.vectors, starts, lines.labels, costs, lines.numbers), lines.numbers
 
 
 def _check_qids(source: Source, lines: svmlight.Lines) -> None:

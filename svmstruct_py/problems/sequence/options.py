@@ -2,15 +2,22 @@
 
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.options import Option
-from svmstruct_py.problems.base import MIN_COUNT
+from svmstruct_py.problems.base import MIN_COUNT, SUPPORT
 from svmstruct_py.problems.sequence.layout import FORMATS
 
 READING = ("learn", "evaluate")
 
 OPTIONS = (
-    Option("loss", "hamming", "Wrong tokens, or 1 for any.", choices=("hamming", "zero-one")),
+    Option(
+        "loss",
+        "hamming",
+        "Wrong tokens, or 1 for any.",
+        choices=("hamming", "zero-one"),
+        methods=("svm",),
+    ),
     Option("template", None, "CRF++ templates, in place of the built-in features.", path=True),
     MIN_COUNT,
+    SUPPORT,
     Option(
         "transition_order",
         None,

@@ -22,17 +22,19 @@ def read_predictions(source: Source, gold: Source, corpus: Corpus, gold_lines: I
         return read_labels(source, gold, gold_lines)
     if layout.conllu:
         width, word, label = layout.width, layout.inputs[0], layout.label
+        n_columns = width
     else:
-        width = (conll.first_word(source) or (0, 1))[1]
-        label = width - 1
+        fields = conll.first_fields(source)[1] or [""]
+        n_columns, label = len(fields), conll.predicted_column(fields)
+        width = label + 1
         places = {layout.width + 1: layout.inputs[0], layout.width: layout.without_label()[0]}
         word = places.get(width, 0)
-    found = conll.read_all(source, layout.conllu, width, [word, label])
+    found = conll.read_all(source, layout.conllu, n_columns, [word, label])
 
     common = min(len(gold_lines), len(found.numbers))
     faults: list[tuple[int, str]] = []
     if width > 1:
-        words = [_normalised(fields.column(0)) for fields in (corpus.tokens, found.fields)]
+        words = [_normalised(each.column(0)) for each in (corpus.tokens, found.fields)]
         for at in _differences(*words)[:1]:
             expected, seen = (quote(each.names[each.codes[at]]) for each in words)
             faults.append((at, f"the word {seen} is {expected}"))

@@ -1,21 +1,26 @@
 """A label for each token of a sequence, scaled as in SVM-hmm (Altun et al. 2003)."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from svmstruct_py.chunk_tags import ChunkTags, are_chunk_tags
+from svmstruct_py.counting import LAPLACE, require_counts
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
+from svmstruct_py.cython_ext.chain_likelihood import ChainLikelihood
 from svmstruct_py.cython_ext.chain_oracle import ChainOracle, Chains
 from svmstruct_py.cython_ext.sweep import Sweep
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Examples, Task
+from svmstruct_py.engine import Decoding, Examples, Factors, LikelihoodTask, Task
 from svmstruct_py.errors import UsageError
+from svmstruct_py.features.builtin import hmm_templates
 from svmstruct_py.kernels.kernel import check_kernel_options
 from svmstruct_py.kernels.spaces import Space, learn_space, restore_space, used_rows
 from svmstruct_py.labels import Label, Labels, align
@@ -24,18 +29,21 @@ from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.metrics.sequences import score_sequences
 from svmstruct_py.objective import Scale, Violation
 from svmstruct_py.pool import Pool
-from svmstruct_py.problems.base import CompiledProblem, as_mapping
+from svmstruct_py.problems.base import CompiledProblem, as_mapping, require_linear
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens, corpus_in_memory, tokens_in_memory
-from svmstruct_py.problems.sequence.encoders import Encoder, Rows, learn_encoder
+from svmstruct_py.problems.sequence.encoders import Encoder, Rows, learn_encoder, with_markers
 from svmstruct_py.problems.sequence.files import read_batches, read_corpus
+from svmstruct_py.problems.sequence.hmm import hmm_weights
 from svmstruct_py.problems.sequence.layout import Layout, find_layout
 from svmstruct_py.problems.sequence.options import OPTIONS
 from svmstruct_py.problems.sequence.predictions import read_predictions
+from svmstruct_py.problems.sequence.tagger import Tagger
 
-STRENGTH = 6.0
+log = logging.getLogger(__name__)
+
+STRENGTH, CRF_STRENGTH = 6.0, 200.0
 # Tags that break their best scheme more often than this, per chunk, follow no scheme.
 MAX_FAULT_RATE = 0.2
-SEQUENCES_A_CALL = 64
 
 
 class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
@@ -61,39 +69,59 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return read_corpus(source, find_layout(source, self.settings), pool)[0]
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
-        corpus = examples if isinstance(examples, Corpus) else corpus_in_memory(examples)
-        self.layout = corpus.layout
-        self.labels = Labels(corpus.labels.names, numeric=self.layout.format == "svmhmm")
-        self.labels.warn_if_alone()
-        truth = self.labels.encode(corpus.labels)
-        self.scheme = _find_scheme(self.labels, truth, corpus.starts)
-        self.labels_in_inputs = _labels_among(corpus.tokens, self.labels)
+        corpus, truth = self._learn_labels(examples)
         self.encoder, rows = learn_encoder(corpus, self.settings, pool)
         self.space, embedding = learn_space(rows.nodes, self.settings, pool, seed)
-        rows, self.size_psi = rows._replace(nodes=embedding.rows), self._size()
+        rows, summary = rows._replace(nodes=embedding.rows), self._lay_out(corpus)
         self.exact = not self.settings["beam"]
-        require_memory(
-            self.size_psi,
-            f"the weights of {counted(len(self.labels), 'label')}",
-            "Raise --min-count, or lower --transition-order or --emission-order. "
-            "Check too that the labels are in the last column, or in --label-column.",
-        )
-        summary = [
-            counted(len(corpus), "sequence"),
-            counted(len(truth), "token"),
-            counted(len(self.labels), "label") + (f" in {self.scheme}" if self.scheme else ""),
-            counted(len(self.encoder.nodes) + len(self.encoder.edges or ()), "feature"),
-        ]
         variance = embedding.variance + (2 * rows.edges.variance() if rows.edges else 0)
+        oracle = self._oracle(rows, corpus.starts, truth, rule, pool.threads)
+        is_additive = self.settings["loss"] == "hamming"
         return Task(
-            self._oracle(rows, corpus.starts, truth, rule, pool.threads),
+            oracle,
             corpus.costs,
             Scale(1.0, 2 * variance, STRENGTH),
             self.exact,
-            ", ".join(summary),
+            summary,
             matrix=embedding.matrix,
             width=len(self.labels),
+            row_starts=corpus.starts,
+            factors=Factors(Chains.fork(oracle), truth, 1 - np.eye(len(self.labels)))
+            if is_additive
+            else None,
         )
+
+    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
+        require_linear(self.settings, "crf")
+        task = self.prepare(examples, Violation(), pool, seed)
+        assert task.factors is not None
+        assert task.row_starts is not None
+        self._require_lattice(task.row_starts, pool.threads, counting=False, beam=0)
+        likelihood = ChainLikelihood(task.factors.chains, task.factors.truth)
+        scale = replace(task.scale, strength=CRF_STRENGTH)
+        return LikelihoodTask(likelihood, task.costs, scale, task.summary, self.settings["support"])
+
+    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
+        require_linear(self.settings, "generative")
+        corpus, truth = self._learn_labels(examples)
+        encoder, rows = learn_encoder(corpus, self.settings, pool, hmm_templates)
+        if encoder.edges is not None:
+            raise UsageError(
+                "an HMM emits from one label, so it takes neither B lines with macros nor "
+                "--emission-order 1."
+            )
+        if len(corpus) == 1 and isinstance(corpus.tokens, Coded):
+            log.warning(
+                "there is no blank line, so this is an HMM of one sequence. "
+                "For naive Bayes with a line an example, give --problem multiclass."
+            )
+        require_counts(rows.nodes, corpus.lines, corpus.costs)
+        self.encoder = replace(encoder, marked=True)
+        self.space = Space(self.encoder.n_nodes)
+        summary, nodes = self._lay_out(corpus), with_markers(rows.nodes, corpus.starts)
+        has_kinds, smoothing = not self.settings["template"], smoothing or LAPLACE
+        w = hmm_weights(encoder, nodes, corpus.starts, truth, corpus.costs, smoothing, has_kinds)
+        return w, summary
 
     def compact(self, w: Floats) -> Floats:
         n_labels = len(self.labels)
@@ -117,14 +145,35 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         tokens, starts = tokens_in_memory(inputs, self.layout)
-        labels = self.tag(tokens, starts, w, pool, self._penalty).tolist()
-        return [labels[starts[k] : starts[k + 1]] for k in range(len(starts) - 1)]
+        return _split(self.tag(tokens, starts, w, pool, self._penalty).tolist(), starts)
+
+    def predict_least_loss(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        tokens, starts = tokens_in_memory(inputs, self.layout)
+        tagger = self._tagger(tokens, starts, w, pool, summing=True)
+        codes = tagger.fewest_errors(tagger.marginals(), self._penalty)
+        return _split(self.labels.decode(codes).tolist(), starts)
+
+    def marginals(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        tokens, starts = tokens_in_memory(inputs, self.layout)
+        rows = self._tagger(tokens, starts, w, pool, summing=True).marginals().tolist()
+        return _split([dict(zip(self.labels.names, row, strict=True)) for row in rows], starts)
 
     def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
-        answers: set[str] = set()
+        return self.classify_probable(source, w, pool, Decoding())
+
+    def classify_probable(
+        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
+    ) -> Iterator[bytes]:
+        answers, summing = set[str](), decoding != Decoding()
         for batch in read_batches(source, self.layout, self.labels, set(self.labels_in_inputs)):
             answers.update(batch.answers)
-            yield batch.render(self.tag(batch.tokens, batch.starts, w, pool, self._penalty))
+            tagger = self._tagger(batch.tokens, batch.starts, w, pool, summing)
+            marginals = tagger.marginals() if summing else None
+            if decoding.least_loss and marginals is not None:
+                codes = tagger.fewest_errors(marginals, self._penalty)
+            else:
+                codes = tagger.best(self._penalty)
+            yield batch.render(self.labels.decode(codes), marginals if decoding.marginals else None)
         self.labels.warn_of_unseen(answers, source.name)
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
@@ -169,7 +218,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         self.labels = Labels(state["labels"], numeric=self.layout.format == "svmhmm")
         self.scheme, self.labels_in_inputs = state["scheme"], state["labels_in_inputs"]
         self.encoder = Encoder.from_state(state, self.layout)
-        self.space = restore_space(state, len(self.encoder.nodes))
+        self.space = restore_space(state, self.encoder.n_nodes)
         if self.size_psi != self._size():
             raise ValueError("the weights do not fit the features")
 
@@ -178,6 +227,33 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         if self.scheme is None or self.settings["ill_formed"]:
             return None
         return np.where(ChunkTags(self.labels.names).allowed(self.scheme), 0.0, -np.inf)
+
+    def _learn_labels(self, examples: Examples) -> tuple[Corpus, Codes]:
+        corpus = examples if isinstance(examples, Corpus) else corpus_in_memory(examples)
+        self.layout = corpus.layout
+        self.labels = Labels(corpus.labels.names, numeric=self.layout.format == "svmhmm")
+        self.labels.warn_if_alone()
+        truth = self.labels.encode(corpus.labels)
+        self.scheme = _find_scheme(self.labels, truth, corpus.starts)
+        self.labels_in_inputs = _labels_among(corpus.tokens, self.labels)
+        return corpus, truth
+
+    def _lay_out(self, corpus: Corpus) -> str:
+        """Set `size_psi`, and return a summary of the data."""
+        self.size_psi, labels = self._size(), counted(len(self.labels), "label")
+        require_memory(
+            self.size_psi + len(self.labels) ** 2,
+            f"the weights of {labels}",
+            "Raise --min-count, or lower --transition-order or --emission-order. "
+            "Check too that the labels are in the last column, or in --label-column.",
+        )
+        counts = [
+            counted(len(corpus), "sequence"),
+            counted(len(corpus.labels), "token"),
+            labels + (f" in {self.scheme}" if self.scheme else ""),
+            counted(len(self.encoder.nodes) + len(self.encoder.edges or ()), "feature"),
+        ]
+        return ", ".join(counts)
 
     def _encode(self, x: Sequence[Any]) -> tuple[Rows, Indices]:
         tokens, starts = tokens_in_memory([x], self.layout)
@@ -196,29 +272,25 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         self, rows: Rows, starts: Indices, truth: Codes, rule: Violation, threads: int
     ) -> ChainOracle:
         zero_one = self.settings["loss"] == "zero-one"
-        self._require_lattice(starts, threads, not zero_one and rule != Violation())
+        counting = not zero_one and rule != Violation()
+        self._require_lattice(starts, threads, counting, self.settings["beam"])
         return ChainOracle(self._chains(rows, starts), truth, zero_one, rule)
 
     def tag(
         self, tokens: Tokens, starts: Indices, w: Floats, pool: Pool, penalty: Floats | None
     ) -> Coded:
-        self._require_lattice(starts, pool.threads, counting=False)
+        return self.labels.decode(self._tagger(tokens, starts, w, pool, False).best(penalty))
+
+    def _tagger(
+        self, tokens: Tokens, starts: Indices, w: Floats, pool: Pool, summing: bool
+    ) -> Tagger:
+        self._require_lattice(starts, pool.threads, False, 0 if summing else self.settings["beam"])
         nodes, edges = self.encoder.rows(tokens, starts, pool)
         nodes, w = self.space.linearise(nodes, w, len(self.labels), pool)
-        rows = Rows(nodes, edges)
-        codes = np.empty(len(tokens), np.int32)
-        n = len(starts) - 1
+        return Tagger(self._chains(Rows(nodes, edges), starts), w, starts, len(self.labels), pool)
 
-        def tag(chains: Chains, first: int) -> None:
-            chains.predict(w, first, min(first + SEQUENCES_A_CALL, n), codes, penalty)
-
-        firsts = range(0, n, SEQUENCES_A_CALL)
-        workers = [self._chains(rows, starts) for _ in range(min(pool.threads, len(firsts) or 1))]
-        pool.share(tag, workers, firsts)
-        return self.labels.decode(codes)
-
-    def _require_lattice(self, starts: Indices, threads: int, counting: bool) -> None:
-        n_labels, beam = len(self.labels), self.settings["beam"]
+    def _require_lattice(self, starts: Indices, threads: int, counting: bool, beam: int) -> None:
+        n_labels = len(self.labels)
         lengths = np.sort(np.diff(starts))[-threads:].tolist() or [0]
         states = n_labels ** max(self.encoder.order, 1)
         per_token = n_labels + (n_labels**2 if self.encoder.edges is not None else 0)
@@ -232,6 +304,10 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             "Use --beam, lower --transition-order, or split the sequence."
             + (" Slack rescaling and squared slacks are quadratic in its length." * counting),
         )
+
+
+def _split(by_token: list[Any], starts: Indices) -> list[list[Any]]:
+    return [by_token[first:end] for first, end in pairwise(starts.tolist())]
 
 
 def _find_scheme(labels: Labels, truth: Codes, starts: Indices) -> str | None:

@@ -1,0 +1,3 @@
+from svmstruct_py.cython_ext.arrays import Floats
+
+def add_and_multiply(out: Floats, factor: float, values: Floats, other: Floats) -> float: ...

@@ -1,0 +1,116 @@
+"""Conditional likelihood with a Gaussian prior:  ½‖w‖² + (C/n) Σᵢ costᵢ (log Zᵢ - w·Ψ(xᵢ, yᵢ))."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from svmstruct_py.certificate import DEFAULT_GAP, Certificate, Iteration, Stopping
+from svmstruct_py.cython_ext.arrays import Floats, Mask
+from svmstruct_py.cython_ext.likelihood import Support, tables_of
+from svmstruct_py.engine import LikelihoodTask
+from svmstruct_py.learners.lbfgs import MEMORY, Lbfgs
+from svmstruct_py.learners.solver import pieces_of
+from svmstruct_py.limits import require_memory
+from svmstruct_py.objective import dot
+from svmstruct_py.pool import Pool
+
+log = logging.getLogger(__name__)
+
+MAX_ITERATIONS = 1000
+# Up to this many, all weights are trained unless the task says otherwise.
+FEW_WEIGHTS = 500_000
+# The variance of a part's presence, as the guess of the curvature takes it.
+TYPICAL_VARIANCE = 0.02
+
+
+class NegativeLogPosterior:
+    """The objective and its gradient, over the weights in `support`."""
+
+    def __init__(self, task: LikelihoodTask, c: float, pool: Pool) -> None:
+        likelihood, self.pool = task.likelihood, pool
+        self.prices = c * task.costs / len(task.costs)
+        self.w = np.zeros(likelihood.outputs.size_psi)
+        self.support = Support(likelihood.outputs, self._kept(task))
+        kept, examples = self.support.indices, np.flatnonzero(task.costs)
+        forks = (likelihood.fork() for _ in range(min(pool.threads, len(examples)) - 1))
+        self.likelihoods = [likelihood, *filter(None, forks)]
+        require_memory(
+            len(kept) * (2 * MEMORY + 12 + len(self.likelihoods)),
+            "the CRF's search directions",
+            "Raise --min-count, or lower --threads.",
+        )
+        self.pieces = pieces_of(examples, len(self.likelihoods))
+        self.truth = self._true_sums(task, 1)
+        self.curvatures = 1 + TYPICAL_VARIANCE * self._true_sums(task, 2)
+
+    def __call__(self, x: Floats) -> tuple[float, Floats]:
+        """Each thread has its own pieces and its own sums, so a run can be repeated."""
+        self.w[self.support.indices] = x
+        n_shards, abandoned = len(self.likelihoods), threading.Event()
+
+        def shard(number: int) -> tuple[float, Floats]:
+            sums, total = x - self.truth if number == 0 else np.zeros(len(x)), 0.0
+            for piece in self.pieces[number::n_shards]:
+                if not abandoned.is_set():
+                    total += self.likelihoods[number].add_expectations(
+                        piece, self.prices, self.w, self.support, sums
+                    )
+            return total, sums
+
+        try:
+            results = list((self.pool.map if n_shards > 1 else map)(shard, range(n_shards)))
+        finally:
+            abandoned.set()
+        gradient = results[0][1]
+        for _, sums in results[1:]:
+            gradient += sums
+        value = dot(x, x) / 2 + sum(total for total, _ in results) - dot(x, self.truth)
+        return value if math.isfinite(value) else math.inf, gradient
+
+    def _kept(self, task: LikelihoodTask) -> Mask:
+        """A feature is frequent if it occurs once for each weight that it could have."""
+        if task.support == "all" or (task.support is None and len(self.w) <= FEW_WEIGHTS):
+            return np.ones(len(self.w), bool)
+        task.likelihood.add_truths((task.costs > 0).astype(np.float64), 0, self.w)
+        kept: Mask = self.w != 0
+        for base, height, width in tables_of(task.likelihood.outputs):
+            if task.support != "seen" and height:
+                counts = self.w[base : base + height * width].reshape(height, width).sum(axis=1)
+                kept[base : base + height * width].reshape(height, width)[counts >= width] = True
+        log.info("Weights: %s of %s (--support overrides)", f"{kept.sum():,}", f"{len(kept):,}")
+        return kept
+
+    def _true_sums(self, task: LikelihoodTask, exponent: int) -> Floats:
+        self.w[self.support.indices] = 0
+        task.likelihood.add_truths(self.prices, exponent, self.w)
+        return self.w[self.support.indices]
+
+
+def run(
+    task: LikelihoodTask,
+    c: float,
+    stopping: Stopping,
+    pool: Pool,
+    progress: Callable[[Iteration], None],
+) -> tuple[Floats, Certificate]:
+    started = time.perf_counter()
+    if stopping.epsilon is stopping.gap is None:
+        stopping = replace(stopping, gap=DEFAULT_GAP)
+    objective = NegativeLogPosterior(task, c, pool)
+    search = Lbfgs(objective, objective.curvatures)
+    iteration, converged, moved = 0, False, True
+    while moved and not converged and iteration < (stopping.max_iterations or MAX_ITERATIONS):
+        iteration, moved = iteration + 1, search.step()
+        primal, dual = search.value, min(search.bound, search.value)
+        converged = stopping.is_met(c, primal, dual, math.inf, iteration)
+        allowed, seconds = stopping.allowed_gap(c, primal), time.perf_counter() - started
+        progress(Iteration(iteration, primal, dual, allowed, 0, seconds))
+    objective.w[objective.support.indices] = search.x
+    mean_loss = (primal - dot(search.x, search.x) / 2) / c
+    kind = "exact" if task.exact else "estimate"
+    return objective.w, Certificate(kind, primal, dual, converged, c, iteration, 0, mean_loss)

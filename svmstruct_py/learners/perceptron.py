@@ -1,0 +1,72 @@
+"""The averaged perceptron (Collins 2002), in its dual form under a kernel (Freund and Schapire 1999).
+
+It calls the SVM's search, with weights so large that the loss can only break ties. A tie
+with the truth is then a mistake, as it must be for training to leave w = 0.
+"""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from svmstruct_py.certificate import Certificate, Iteration
+from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.cython_ext.perceptron_sweep import PerceptronSweep
+from svmstruct_py.engine import Task
+from svmstruct_py.learners.solver import pieces_of
+
+PASSES = 15
+# One step changes a score by about this many times a typical loss.
+MAGNIFICATION = 2.0**30
+ROWS_A_GROUP = 512
+
+
+def run(
+    task: Task, max_passes: int | None, seed: int, progress: Callable[[Iteration], None]
+) -> tuple[Floats, Certificate]:
+    started, rng = time.perf_counter(), np.random.default_rng(seed)
+    # A power of two, so that dividing by it again is exact.
+    rate = MAGNIFICATION * 2.0 ** round(math.log2(task.scale.loss / (task.scale.squared_norm or 1)))
+    sweep = PerceptronSweep(task.oracle, rate * task.costs, task.matrix is not None)
+    examples, n_passes, mistakes = np.flatnonzero(task.costs), 0, 1
+    while mistakes and n_passes < (max_passes or PASSES):
+        before, n_passes = sweep.n_mistakes, n_passes + 1
+        (_kernel_pass if task.matrix else _pass)(task, sweep, rng.permutation(examples))
+        mistakes = sweep.n_mistakes - before
+        if task.impute and (following := task.impute(sweep.w)):
+            task = following
+            sweep.bind(task.oracle)
+        seconds = time.perf_counter() - started
+        progress(Iteration(n_passes, None, None, 0.0, 0, seconds, mistakes=mistakes))
+    weights = (sweep.weights - sweep.lagged / sweep.n_visits) / rate
+    if not np.isfinite(weights).all():
+        raise OverflowError
+    if task.complete:
+        task.complete(weights, task.image(weights))
+    return weights, replace(Certificate.absent(), converged=not mistakes, iterations=n_passes)
+
+
+def _pass(task: Task, sweep: PerceptronSweep, examples: Indices) -> None:
+    slacks, bounds = np.zeros((2, task.oracle.n_examples))
+    for piece in pieces_of(examples, 1):
+        sweep.run(piece, sweep.w, slacks, bounds)
+
+
+def _kernel_pass(task: Task, sweep: PerceptronSweep, examples: Indices) -> None:
+    """A group's steps reach its own scores at once, and all the others' when it is done."""
+    assert task.matrix is not None
+    starts = np.arange(len(task.costs) + 1) if task.row_starts is None else task.row_starts
+    scores, coefficients = task.table_of(sweep.w), task.table_of(sweep.weights)
+    sizes = np.diff(starts)[examples]
+    # An example larger than a group is alone in its own.
+    numbers = np.cumsum(sizes) // ROWS_A_GROUP
+    is_first = (np.diff(numbers) > 0) | (sizes[:-1] > ROWS_A_GROUP)
+    for group in np.split(examples, np.flatnonzero(is_first) + 1):
+        rows = np.concatenate([np.arange(starts[k], starts[k + 1]) for k in group.tolist()])
+        sweep.focus(task.matrix.corner(rows if len(group) > 1 else rows[:0]))
+        old_scores, old_coefficients = scores[rows], coefficients[rows]
+        _pass(task, sweep, group)
+        scores[rows] = old_scores
+        scores += task.matrix.combine(coefficients[rows] - old_coefficients, rows)

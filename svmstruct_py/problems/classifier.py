@@ -1,0 +1,140 @@
+"""What binary and multiclass share: one class for each vector, or for each line of attributes."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.data_formats import svmlight
+from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.label_lines import format_labels
+from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.engine import Decoding, Examples, ExampleView
+from svmstruct_py.labels import Label, Labels, labels_in_memory
+from svmstruct_py.pool import Pool
+from svmstruct_py.problems.attributes import Attributes, columns_in_memory, has_columns, read_table
+from svmstruct_py.problems.base import require_format
+from svmstruct_py.problems.vectors import LabelledVectors, VectorProblem, labelled_vectors
+
+
+def read_classes(source: Source, pool: Pool) -> svmlight.Lines:
+    """Read a file in which every line has one class."""
+    lines = svmlight.read_all(source, pool.map)
+    svmlight.check_classes(source, lines.labels, lines.numbers, required=True)
+    return lines
+
+
+class Classifier(VectorProblem[Any, Label]):
+    attributes: Attributes | None = None
+
+    @abstractmethod
+    def known_labels(self) -> Labels: ...
+
+    @abstractmethod
+    def decide(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[Coded, Floats]:
+        """Return the best classes, and the scores to write."""
+
+    @abstractmethod
+    def log_shares(self, scores: Floats) -> Floats:
+        """Return the log-probabilities of the classes that `decide` names, plus any constant."""
+
+    def least_loss(self, best: Coded, probabilities: Floats) -> Coded:
+        return best
+
+    def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
+        if not has_columns(source, self.settings):
+            self.attributes = None
+            return labelled_vectors(source, read_classes(source, pool))
+        table, lines = read_table(source)
+        assert isinstance(table.tokens, Coded)
+        return replace(self._categorical(table.tokens, table.labels), lines=lines)
+
+    def labelled(self, examples: Examples) -> LabelledVectors:
+        if not isinstance(examples, ExampleView):
+            inputs, outputs = zip(*examples, strict=True)
+            if (table := columns_in_memory(inputs)) is not None:
+                return self._categorical(table, labels_in_memory(outputs))
+        return LabelledVectors.of(examples)
+
+    def summary(self, *counts: str) -> str:
+        if self.attributes:
+            counts += (counted(len(self.attributes.values), "categorical attribute"),)
+        return super().summary(*counts)
+
+    def groups(self) -> Indices | None:
+        """Return each feature's attribute."""
+        return self.attributes.columns_of(self.features.ids) if self.attributes else None
+
+    def vectors(self, inputs: Iterable[Any]) -> Vectors:
+        if self.attributes is None or isinstance(inputs, Vectors):
+            return super().vectors(inputs)
+        inputs = list(inputs)
+        # The examples that `read_examples` gives are vectors already.
+        if inputs and isinstance(inputs[0], Mapping):
+            return super().vectors(inputs)
+        return self.attributes.vectors_in_memory(inputs)
+
+    def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        return self.decide(self.vectors(inputs), w, pool)[0].tolist()
+
+    def predict_least_loss(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        return self.least_loss(*self._weigh(self.vectors(inputs), w, pool)).tolist()
+
+    def marginals(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        best, probabilities = self._weigh(self.vectors(inputs), w, pool)
+        return [dict(zip(best.names, row, strict=False)) for row in probabilities.tolist()]
+
+    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
+        return self.classify_probable(source, w, pool, Decoding())
+
+    def classify_probable(
+        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
+    ) -> Iterator[bytes]:
+        given: set[str] = set()
+        for vectors, answers, render in self._batches(source):
+            given.update(answers)
+            found, scores = self.decide(vectors, w, pool)
+            probabilities = None if decoding == Decoding() else self._probabilities(scores)
+            if decoding.least_loss and probabilities is not None:
+                found = self.least_loss(found, probabilities)
+            shown = None if self.attributes else scores
+            yield render(found, probabilities if decoding.marginals else shown)
+        self.known_labels().warn_of_unseen(given, source.name)
+
+    def get_state(self) -> dict[str, Any]:
+        return {"attributes": self.attributes and self.attributes.values, **super().get_state()}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        values = state.get("attributes")
+        self.attributes = Attributes([list(map(str, each)) for each in values]) if values else None
+        super().set_state(state)
+
+    def _categorical(self, table: Coded, labels: Coded) -> LabelledVectors:
+        self.attributes = Attributes.learn(table)
+        return LabelledVectors(self.attributes.vectors(table), labels, np.ones(len(labels)))
+
+    def _weigh(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[Coded, Floats]:
+        best, scores = self.decide(vectors, w, pool)
+        return best, self._probabilities(scores)
+
+    def _probabilities(self, scores: Floats) -> Floats:
+        shares = self.log_shares(scores)
+        shares = np.exp(shares - shares.max(axis=1, keepdims=True))
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+    def _batches(
+        self, source: Source
+    ) -> Iterator[tuple[Vectors, list[str], Callable[[Coded, Floats | None], bytes]]]:
+        if self.attributes:
+            for batch in self.attributes.read_batches(source, self.known_labels()):
+                assert isinstance(batch.tokens, Coded)
+                yield self.attributes.vectors(batch.tokens), batch.answers, batch.render
+            return
+        require_format(source, ("svmlight", "svmhmm"))
+        for lines in svmlight.read_batches(source):
+            svmlight.check_classes(source, lines.labels, lines.numbers, required=False)
+            yield lines.vectors, lines.labels.names, format_labels
