@@ -11,7 +11,7 @@ NATIVE := $(wildcard cython_ext/*.pyx cython_ext/*.pxd cython_ext/*.h)
 REQUIREMENTS = $(BIN)/python -c "from importlib.metadata import requires; \
 	print(*(r.partition(';')[0] for r in requires('svmstruct-py') if r.endswith('== \"$(1)\"')), sep='\n')"
 
-.PHONY: demo install test lint wheel bench reuters parsing clean
+.PHONY: demo install test lint wheel bench reuters naive-bayes methods parsing clean
 
 demo: install
 	mkdir -p $(DEMO)
@@ -45,6 +45,12 @@ bench: install $(VENV)/.extra-bench
 
 reuters: install
 	$(BIN)/python -m experiments.reuters
+
+naive-bayes: install
+	$(BIN)/python -m experiments.naive_bayes
+
+methods: install
+	$(BIN)/python -m experiments.methods
 
 # make parsing ARGS="--train wsj/02-21 --test wsj/22"
 parsing: install

@@ -37,6 +37,7 @@ cdef class Subsets(LabelSearch):
         cdef double* added
         cdef double pair
         cdef int64_t i, j, s
+        totals[0] = 0
         for j in range(self.n_labels):
             added = totals + (1 << j)
             added[0] = scores.unary[j]

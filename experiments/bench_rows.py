@@ -18,14 +18,11 @@ from svmstruct_py import Source
 from svmstruct_py.data_formats import svmlight
 
 
-def crfsuite(bench: Bench, train: str, test: str, template: str = "") -> Result:
+def crfsuite(bench: Bench, train: str, test: str, template: str = "", flags: str = "") -> Result:
     """The peer's time is that of L-BFGS alone: its features are made in Python."""
     options: Command = ["--template", bench.file(template)] if template else []
-    ours, peer, found = (
-        bench.learn(bench.file(train), *options),
-        None,
-        bench.scratch / "predictions",
-    )
+    ours = bench.learn(bench.file(train), *options, *flags.split())
+    peer, found = None, bench.scratch / "predictions"
     run([SVMSTRUCT, "classify", bench.file(test), bench.scratch / "model", found])
     ours = replace(ours, result=f"{bench.score(bench.file(test), found)}; {ours.result}")
     if find_spec("pycrfsuite"):
@@ -101,6 +98,10 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "spanish-ner": partial(crfsuite, train="conll2002-es/esp.train", test="conll2002-es/esp.testb"),
     "ewt-upos": partial(crfsuite, train=f"{EWT}train.conllu", test=f"{EWT}test.conllu"),
     "chunking-template": partial(CHUNKING, template="tasks/chunking.template"),
+    # CRFsuite's c2 = 1 is n / 2C.
+    "chunking-crf": partial(
+        CHUNKING, template="tasks/chunking.template", flags="--method crf -c 4468"
+    ),
     "multiclass-liblinear": liblinear,
     "reading": reading,
 }

@@ -68,6 +68,12 @@ def check(
             yield Finding(hook, "absent", f"only {needs} needs it")
     if checker.offers("initial_constraints"):
         yield checker.attempt("initial_constraints", checker.initial_constraints)
+    for hook, test in (
+        ("log_partition", checker.log_partition),
+        ("event_groups", checker.event_groups),
+    ):
+        if checker.offers(hook):
+            yield checker.attempt(hook, test)
     yield checker.attempt("get_state, set_state", checker.state)
     if not isinstance(problem, Engine):
         yield checker.attempt("format_prediction, read_predictions", checker.predictions)
@@ -143,6 +149,26 @@ class Checker:
     def initial_constraints(self) -> str:
         HookEngine(self.problem).prepare(self.examples, Violation(), Pool(1), 0)
         return "finite and in range"
+
+    def log_partition(self) -> str:
+        for trial in self.trials:
+            value, indices, expected = self.hooks.log_partition(trial.x, trial.w)
+            psi = self._facts(trial, trial.predicted)[1]
+            if (best := dot(trial.w[psi[0]], psi[1])) > value + 1e-6 * (1 + abs(value)):
+                raise HookError(
+                    f"example {trial.number}: log Z is {value:.6g}, "
+                    f"below the score {best:.6g} of one output."
+                )
+            step = self.rng.normal(0, 1e-5 / (1 + np.abs(expected).max(initial=0)), len(trial.w))
+            above, below = (
+                self.hooks.log_partition(trial.x, trial.w + s)[0] for s in (step, -step)
+            )
+            if abs((above - below) / 2 - dot(step[indices], expected)) > 1e-8 + 1e-12 * abs(value):
+                raise Beaten(f"example {trial.number}: the expected Ψ is not the slope of log Z.")
+        return "no lower than the best score, and its slope is the expected Ψ"
+
+    def event_groups(self) -> str:
+        return counted(int(self.hooks.event_groups().max()) + 1, "group")
 
     def state(self) -> str:
         w = self.trials[-1].w

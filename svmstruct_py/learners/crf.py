@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 MAX_ITERATIONS = 1000
 # Up to this many, all weights are trained unless the task says otherwise.
 FEW_WEIGHTS = 500_000
-# The variance of a part's presence, as the guess of the curvature takes it.
-TYPICAL_VARIANCE = 0.02
+# The variance of a part's presence, for guessing the curvature.
+TYPICAL_VARIANCE = 0.05
 
 
 class NegativeLogPosterior:
@@ -46,7 +46,8 @@ class NegativeLogPosterior:
         )
         self.pieces = pieces_of(examples, len(self.likelihoods))
         self.truth = self._true_sums(task, 1)
-        self.curvatures = 1 + TYPICAL_VARIANCE * self._true_sums(task, 2)
+        # The guess itself would slow the directions in which common features cancel.
+        self.curvatures = np.sqrt(1 + TYPICAL_VARIANCE * self._true_sums(task, 2))
 
     def __call__(self, x: Floats) -> tuple[float, Floats]:
         """Each thread has its own pieces and its own sums, so a run can be repeated."""

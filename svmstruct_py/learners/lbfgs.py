@@ -32,7 +32,9 @@ class Lbfgs:
         self.bound = self.value - dot(self.gradient, self.gradient) / 2
         if not math.isfinite(self.bound):
             raise OverflowError
-        self.centre, self.stretch = -self.gradient, 1.0
+        self.centre = -self.gradient
+        # The first step is no longer than 1.
+        self.stretch = 1 / max(math.sqrt(dot(first := self.gradient * self.steps, first)), 1)
         self.history: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
 
     def step(self) -> bool:

@@ -1,4 +1,4 @@
-"""The averaged perceptron (Collins 2002), in its dual form under a kernel (Freund and Schapire 1999).
+"""The averaged perceptron (Collins 2002), and its dual form (Freund and Schapire 1999).
 
 It calls the SVM's search, with weights so large that the loss can only break ties. A tie
 with the truth is then a mistake, as it must be for training to leave w = 0.

@@ -21,7 +21,7 @@ MIN_COUNT = Option("min_count", 1, "Ignore features seen fewer times than this."
 SUPPORT = Option(
     "support",
     None,
-    "Of the CRF: the pairs of feature and label with a weight (default: all if few, else frequent).",
+    "Of the CRF: the (feature, label) pairs with a weight (default: all if few, else frequent).",
     choices=("all", "frequent", "seen"),
     methods=("crf",),
 )

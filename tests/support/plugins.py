@@ -1,5 +1,8 @@
 """Plug-ins that search by enumeration."""
 
+import numpy as np
+
+from support import reference
 from svmstruct_py import Problem
 
 
@@ -24,6 +27,9 @@ def plugin_for(model, constraints=()):
                 model.outputs(x),
                 key=lambda z: violation(model.loss(y, z), w @ model.psi(x, z) - truth),
             )
+
+        def log_partition(self, x, w):
+            return reference.log_partition(np.array([model.psi(x, y) for y in model.outputs(x)]), w)
 
         def initial_constraints(self, examples):
             return constraints

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import quadprog
+from scipy.special import logsumexp, softmax
 
 RULES = [(False, False), (True, False), (False, True), (True, True)]  # (rescale slack, squared)
 
@@ -53,6 +54,24 @@ class Classes:
 
     def loss(self, y, other):
         return float(self.losses[y][other])
+
+
+class LabelSets:
+    """A set is a tuple of 0 and 1. `edges` are the pairs that have a weight."""
+
+    def __init__(self, n_labels, edges):
+        self.n_labels, self.edges = n_labels, edges
+
+    def outputs(self, x):
+        return itertools.product((0, 1), repeat=self.n_labels)
+
+    def psi(self, x, y):
+        return np.append(np.outer([*x, 1], y), [y[a] * y[b] for a, b in self.edges])
+
+
+def log_partition(vectors, w):
+    """Return log Z and the expected Ψ, from the Ψ of every output."""
+    return float(logsumexp(vectors @ w)), softmax(vectors @ w) @ vectors
 
 
 def all_constraints(model, examples, rescale_slack=False, squared=False):

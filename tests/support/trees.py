@@ -3,6 +3,8 @@
 from functools import cache
 from itertools import pairwise
 
+import numpy as np
+
 from svmstruct_py.data_formats.trees import Tree, format_tree
 from svmstruct_py.problems.parse.rules import PHRASE, ROOT, TAG
 
@@ -53,3 +55,21 @@ def all_trees(rules, words, tag_choices):
         ]
 
     return [Tree(words, tags, brackets) for tags, brackets in tops(ROOT, 0, len(words))]
+
+
+def treebank(rng, lengths):
+    return [as_example(random_tree(rng, n)) for n in lengths]
+
+
+def candidates(problem, examples, x):
+    seen = {pair for sentence, _ in examples for pair in sentence}
+    retag = problem.settings["retag"]
+    tags = [{tag} | {t for w, t in seen if w == word and retag} for word, tag in x]
+    return list(map(format_tree, all_trees(problem.encoder.rules, [word for word, _ in x], tags)))
+
+
+def dense(problem, x, y):
+    vector = np.zeros(problem.size_psi)
+    psi = problem.psi(x, y)
+    vector[list(psi)] = list(psi.values())
+    return vector

@@ -130,3 +130,26 @@ def test_the_same_c_gives_the_originals_optimum(case_id, options, shared, write)
     found = learn(golden / case["train"], problem, c=c, epsilon=epsilon, **options).certificate
     assert case["lower_bound"] * (1 - 1e-5) <= found.primal <= case["objective"] * (1 + 1e-3)
     assert found.dual <= case["objective"] * (1 + 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("method", "least"), [("crf", 0.936), ("perceptron", 0.933), ("generative", 0.75)]
+)
+def test_chunking_by_the_other_methods(method, least, shared, cli):
+    found = measures(cli, shared, "conll2000/{}.txt", ("train", "test"), "--method", method)
+    assert found["f1"] >= least
+
+
+def test_the_crf_parser_is_close_to_the_svm(shared):
+    assert (
+        parsing_f1(shared, "craft", 10, method="crf")[0]
+        >= parsing_f1(shared, "craft", 10)[0] - 0.015
+    )
+
+
+def test_the_factored_qp_reaches_the_known_optimum(shared):
+    train = shared / "data/ocr-letters/train_struct.txt.gz"
+    found = learn(train, "sequence", solver="factored", c=1000, gap=0.01).certificate
+    assert found.converged
+    assert 0.99 * 2704.4 <= found.dual <= 2713.0
+    assert 2704.4 <= found.primal <= 2713.0 / 0.99

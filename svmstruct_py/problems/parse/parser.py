@@ -46,7 +46,7 @@ class Parser:
         return [found[k] if k in found else _fallback(tree) for k, tree in enumerate(batch)]
 
     def finish(self, parses: Parses, at: int, place: int, sentence: Tree, nodes: Codes) -> Tree:
-        """Make the tree of the sentence that is number `at` in `parses`, and `place` in its batch."""
+        """Make a tree. The sentence is number `at` in `parses`, and `place` in its batch."""
         return self.encoder.restore(sentence, nodes)
 
     def warn(self, path: str) -> None:

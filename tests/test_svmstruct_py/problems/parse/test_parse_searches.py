@@ -8,9 +8,9 @@ import pytest
 
 from experiments.nltk_peer import viterbi_parser
 from support import reference
-from support.trees import all_trees, as_example, random_tree
+from support.trees import candidates, dense, treebank
 from svmstruct_py import Violation, learn
-from svmstruct_py.data_formats.trees import format_tree, parse_tree
+from svmstruct_py.data_formats.trees import parse_tree
 from svmstruct_py.problems.parse import ParseProblem, encoder
 
 SETTINGS = [
@@ -27,17 +27,6 @@ def rare_rule_features(monkeypatch):
     monkeypatch.setattr(encoder, "RULE_FEATURE_COUNT", 2)
 
 
-def treebank(rng, lengths):
-    return [as_example(random_tree(rng, n)) for n in lengths]
-
-
-def candidates(problem, examples, x):
-    seen = {pair for sentence, _ in examples for pair in sentence}
-    retag = problem.settings["retag"]
-    tags = [{tag} | {t for w, t in seen if w == word and retag} for word, tag in x]
-    return list(map(format_tree, all_trees(problem.encoder.rules, [word for word, _ in x], tags)))
-
-
 def loss_of(name, y, other):
     truth, found = (Counter(parse_tree(tree).brackets) for tree in (y, other))
     shared, total = (truth & found).total(), truth.total() + found.total()
@@ -45,13 +34,6 @@ def loss_of(name, y, other):
     return {"brackets": errors, "f1": errors and 1 - 2 * shared / total, "zero-one": errors > 0}[
         name
     ]
-
-
-def dense(problem, x, y):
-    vector = np.zeros(problem.size_psi)
-    psi = problem.psi(x, y)
-    vector[list(psi)] = list(psi.values())
-    return vector
 
 
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)
