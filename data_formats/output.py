@@ -9,6 +9,8 @@ from collections.abc import Iterable
 
 from svmstruct_py.data_formats.errors import InputError
 
+_unfinished: set[str] = set()
+
 
 def check_writable(path: str, inputs: Iterable[str] = ()) -> None:
     """Refuse, before any work is done, an output that cannot or must not be written."""
@@ -17,6 +19,9 @@ def check_writable(path: str, inputs: Iterable[str] = ()) -> None:
     if _is_stream(path):
         return
     for other in inputs:
+        folder = os.path.join(os.path.realpath(other), "")
+        if os.path.isdir(other) and os.path.realpath(path).startswith(folder):
+            raise InputError(f"this lies in {other}, all of whose files are read as data.", path)
         both_exist = os.path.exists(path) and os.path.exists(other)
         if os.path.realpath(path) == os.path.realpath(other) or (
             both_exist and os.path.samefile(path, other)
@@ -45,6 +50,13 @@ def write_file(path: str, pieces: Iterable[bytes | memoryview]) -> None:
         raise _unwritable(path, error) from None
 
 
+def remove_unfinished() -> None:
+    """Clear up for a process that is about to end without unwinding."""
+    for temporary in list(_unfinished):
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)
+
+
 def _is_stream(path: str) -> bool:
     if path in ("-", "/dev/stdout", "/dev/stderr") or path.startswith("/dev/fd/"):
         return True
@@ -61,7 +73,7 @@ def _write_stream(path: str, pieces: Iterable[bytes | memoryview]) -> None:
 
 
 def _replace(path: str, pieces: Iterable[bytes | memoryview]) -> None:
-    temporary = _temporary_beside(path)
+    _unfinished.add(temporary := _temporary_beside(path))
     try:
         with open(temporary, "xb") as file:
             file.writelines(pieces)
@@ -74,6 +86,8 @@ def _replace(path: str, pieces: Iterable[bytes | memoryview]) -> None:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
         raise
+    finally:
+        _unfinished.discard(temporary)
 
 
 def _temporary_beside(path: str) -> str:

@@ -6,11 +6,18 @@ from pathlib import Path
 
 import click
 
-from experiments import bench_drop_in_rows, bench_parse_rows, bench_rows, bench_vector_rows
+from experiments import (
+    bench_drop_in_rows,
+    bench_parse_rows,
+    bench_rows,
+    bench_scale_rows,
+    bench_vector_rows,
+)
 from experiments.bench_rows import crfsuite
 from experiments.bench_setup import Bench, Result, Side
 
 ROWS = bench_rows.ROWS | bench_vector_rows.ROWS | bench_drop_in_rows.ROWS | bench_parse_rows.ROWS
+ROWS |= bench_scale_rows.ROWS
 HEADER = ("Row", "Time", "Memory", "Result", "Peer", "Time", "Memory", "Result", "Ratio")
 
 

@@ -6,7 +6,12 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+
+from svmstruct_py.data_formats.output import remove_unfinished
+
+STOPPING = (signal.SIGINT, signal.SIGTERM)
+GRACE_SECONDS = 0.3
 
 
 class Messages(logging.Handler):
@@ -33,17 +38,43 @@ def messages(quiet: bool) -> Iterator[None]:
 def signal_statuses() -> Iterator[None]:
     """Exit quietly, with 128 plus the number of the signal."""
     in_main_thread = threading.current_thread() is threading.main_thread()
-    if in_main_thread:
-        # As an exception, so that a half-written file is removed on the way out.
-        previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        yield
+        with _watching_signals() if in_main_thread else nullcontext():
+            yield
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except BrokenPipeError:
         # Python would complain again when it flushes standard output at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+
+
+@contextmanager
+def _watching_signals() -> Iterator[None]:
+    """A signal becomes an exception, which Python cannot raise while a compiled loop runs.
+
+    One search may take minutes, so a thread that hears of the signal at once ends the
+    process if the exception has not done so in time.
+    """
+    listener, speaker = os.pipe()
+    if hasattr(os, "set_blocking"):  # not on Windows before Python 3.12, where none is needed
+        os.set_blocking(speaker, False)
+    finished = threading.Event()
+
+    def watch() -> None:
+        with open(listener, "rb", buffering=0) as pipe:
+            while numbers := pipe.read(1):
+                if numbers[0] in STOPPING and not finished.wait(GRACE_SECONDS):
+                    remove_unfinished()
+                    os._exit(128 + numbers[0])
+
+    threading.Thread(target=watch, daemon=True).start()
+    wakeup = signal.set_wakeup_fd(speaker, warn_on_full_buffer=False)
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
     finally:
-        if in_main_thread:
-            signal.signal(signal.SIGTERM, previous)
+        signal.signal(signal.SIGTERM, previous)
+        signal.set_wakeup_fd(wakeup)
+        finished.set()
+        os.close(speaker)

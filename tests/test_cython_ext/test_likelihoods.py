@@ -6,13 +6,13 @@ from scipy.special import softmax
 
 from support import reference
 from support.trees import candidates, dense, treebank
+from support.vectors import rows_of
 from svmstruct_py.cython_ext.chain_likelihood import ChainLikelihood, write_marginals
 from svmstruct_py.cython_ext.chain_oracle import Chains
 from svmstruct_py.cython_ext.forest import Forest
 from svmstruct_py.cython_ext.label_set_likelihood import LabelSetLikelihood, label_marginals
 from svmstruct_py.cython_ext.label_set_oracle import LabelSets
 from svmstruct_py.cython_ext.likelihood import Support
-from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.cython_ext.subsets import Subsets
 from svmstruct_py.learners.crf import NegativeLogPosterior
 from svmstruct_py.pool import Pool
@@ -28,12 +28,6 @@ SCALES = [0.0, 1.0, 60.0, 1e8]
 @pytest.fixture(autouse=True)
 def rare_rule_features(monkeypatch):
     monkeypatch.setattr(encoder, "RULE_FEATURE_COUNT", 2)
-
-
-def rows_of(x):
-    n, width = x.shape
-    indices = np.tile(np.arange(width, dtype=np.int32), n)
-    return FeatureRows(np.arange(n + 1) * width, indices, x.ravel().copy(), width)
 
 
 def sums(likelihood, example, w, kept=None):

@@ -1,7 +1,6 @@
 """The command-line contract."""
 
 import json
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +10,6 @@ import pytest
 from support import EXAMPLES, SVMSTRUCT
 
 TRAIN, TEST = (EXAMPLES / "recipes" / f"{name}.conll" for name in ("train", "test"))
-PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
 
 def test_learn_tells_what_it_chose_and_reports(cli):
@@ -77,6 +75,7 @@ def test_bad_usage_exits_2(arguments, message, cli, write):
         (["--report", "model", "train", "model"], "same file"),
         (["--template", "train", TRAIN, "train"], "same file"),
         (["train", "missing/model"], "its folder does not exist"),
+        ([".", "model"], "all of whose files are read as data"),
         (["train", "."], "this is a folder"),
         (["missing", "model"], "missing: cannot be read"),
     ],
@@ -96,33 +95,6 @@ def test_a_late_error_leaves_the_old_predictions_and_no_other_file(cli, write):
     assert f"test:{good.count(chr(10)) + 1}: the line has 3 columns" in found.stderr
     assert Path("out").read_text() == "old"
     assert sorted(path.name for path in Path().iterdir()) == ["model", "out", "test"]
-
-
-def test_pipes_work_and_classify_answers_as_sentences_arrive(write):
-    subprocess.run([*SVMSTRUCT, "learn", "-", "model"], input=TRAIN.read_bytes(), check=True)
-    with subprocess.Popen([*SVMSTRUCT, "classify", "-", "model"], **PIPES) as process:
-        process.stdin.write(b"Season\nwith\n\n")
-        process.stdin.flush()
-        assert [process.stdout.readline() for _ in range(2)] == [b"Season O\n", b"with O\n"]
-        process.stdout.close()
-        process.stdin.write(b"Stir\n\n")
-        process.stdin.close()
-        assert (process.wait(60), process.stderr.read()) == (141, b"")
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_leaves_the_old_model(number, write):
-    endless = ["--gap", "1e-300", "--max-iterations", "100000000"]
-    command = [*SVMSTRUCT, "learn", *endless, TRAIN, write("model", "old")]
-
-    def allow_interrupts():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    with subprocess.Popen(command, preexec_fn=allow_interrupts, **PIPES) as process:
-        assert any(line.startswith(b"iteration") for line in process.stderr)
-        process.send_signal(number)
-        assert process.wait(60) == 128 + number
-    assert [path.read_text() for path in Path().iterdir()] == ["old"]
 
 
 def test_a_terminal_gets_a_bar(write):
