@@ -43,7 +43,7 @@ from svmstruct_py.problems.multilabel.pairs import FEW_LABELS, PAIRS, choose_sea
 from svmstruct_py.problems.multilabel.sets import as_lists, as_mask, labels_of, sets_in_memory
 from svmstruct_py.problems.vectors import LabelledVectors, VectorProblem, labelled_vectors
 
-STRENGTH, CRF_STRENGTH = 3.0, 30.0
+STRENGTH, CRF_STRENGTH = 3.0, 10.0
 
 
 class MultilabelProblem(VectorProblem[Any, Collection[Label]]):

@@ -41,7 +41,7 @@ from svmstruct_py.problems.sequence.tagger import Tagger
 
 log = logging.getLogger(__name__)
 
-STRENGTH, CRF_STRENGTH = 6.0, 200.0
+STRENGTH, CRF_STRENGTH = 6.0, 100.0
 # Tags that break their best scheme more often than this, per chunk, follow no scheme.
 MAX_FAULT_RATE = 0.2
 
