@@ -1,4 +1,4 @@
-"""Writing a model as the text of the original program that can express it."""
+"""Writing a model as the text of another program that can express it."""
 
 import logging
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.data_formats.errors import blaming_file, quote
-from svmstruct_py.data_formats.output import check_writable
+from svmstruct_py.data_formats.output import check_writable, write_file
 from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.data_formats.text_model import (
     HIGHEST_ID,
@@ -28,6 +28,8 @@ from svmstruct_py.importing import EVERY_ID, KERNEL_NAMES, HmmLayout
 from svmstruct_py.kernels.spaces import KernelSpace, Space
 from svmstruct_py.labels import Labels
 from svmstruct_py.model import Model, from_blocks, from_text_model
+from svmstruct_py.problems.align import AlignProblem
+from svmstruct_py.problems.align.matrix import ncbi_text
 from svmstruct_py.problems.binary import BinaryProblem
 from svmstruct_py.problems.multiclass import MulticlassProblem
 from svmstruct_py.problems.sequence import SequenceProblem
@@ -40,12 +42,19 @@ LINEAR = {"kernel": 0, "d": 3, "g": 1, "s": 1, "r": 1}
 
 
 def convert(path: str, output: str, to: str | None, problem: str | None) -> None:
-    """`to` is svmstruct, text, V6.02 or V6.20; by default, whichever kind the file is not."""
+    """`to` is svmstruct, text, V6.02, V6.20 or ncbi; by default, whichever kind the file is not."""
     check_writable(output, [path])
     text, blocks = read_if_text_model(path)
     model = from_text_model(text, path, problem) if text else from_blocks(blocks, path, problem)
     if to == "svmstruct" or (text and to is None):
         model.save(output)
+        return
+    if to == "ncbi" or (isinstance(model.problem, AlignProblem) and to in (None, "text")):
+        if not isinstance(model.problem, AlignProblem):
+            raise UsageError(f"--to ncbi is for align, and the model is for {model.problem.name}.")
+        with blaming_file(path):
+            matrix = ncbi_text(model.problem.aligner, model.w)
+        write_file(output, matrix)
         return
     with blaming_file(path):
         text = text or to_text_model(model)

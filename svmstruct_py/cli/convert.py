@@ -7,12 +7,12 @@ from svmstruct_py.console import messages
 from svmstruct_py.importing import PROBLEMS
 
 
-@click.command(short_help="Convert between our models and the originals' text models.")
+@click.command(short_help="Convert between our models and other programs' text.")
 @click.argument("model_path", metavar="MODEL")
 @click.argument("output")
 @click.option(
     "--to",
-    type=click.Choice(["svmstruct", "text", "V6.02", "V6.20"], case_sensitive=False),
+    type=click.Choice(["svmstruct", "text", "V6.02", "V6.20", "ncbi"], case_sensitive=False),
     help="Default: text for a model of ours, and svmstruct for a text model.",
 )
 @click.option(
@@ -28,10 +28,12 @@ def convert(
 
     The text is that of SVM-multiclass, SVM-hmm or SVM-light, whichever fits. The original
     svm_classify V6.02 reads only V6.02; svm_perf_classify and svm_rank_classify only V6.20.
+    For align it is ncbi: a substitution matrix, whose gap scores are printed too.
 
     \b
       svmstruct convert svm_model model
       svmstruct convert --to V6.20 model svm_struct_model
+      svmstruct convert --to ncbi model matrix
     """
     from svmstruct_py import exporting
 

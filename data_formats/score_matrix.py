@@ -1,0 +1,13 @@
+"""Substitution matrices in NCBI's text format."""
+
+from collections.abc import Iterator, Sequence
+
+from svmstruct_py.cython_ext.arrays import Indices
+
+
+def format_matrix(letters: str, scores: Indices, comments: Sequence[str]) -> Iterator[bytes]:
+    """Yield the comments, a line of letters, and a line of scores for each letter."""
+    width = 1 + max(len(str(score)) for score in (scores.min(), scores.max()))
+    yield "".join(f"# {comment}\n" for comment in comments).encode()
+    for name, cells in zip(" " + letters, [letters, *scores], strict=True):
+        yield (name + "".join(f"{cell:>{width}}" for cell in cells) + "\n").encode()

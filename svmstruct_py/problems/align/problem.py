@@ -1,0 +1,161 @@
+"""Substitution and gap scores from example alignments, as a structural SVM."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.align_oracle import AlignOracle
+from svmstruct_py.cython_ext.arrays import Floats, Mask
+from svmstruct_py.data_formats.errors import blaming_file, counted
+from svmstruct_py.data_formats.fasta import format_pair
+from svmstruct_py.data_formats.records import offsets_of
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.engine import Examples, Task
+from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.metrics.alignments import score_alignments
+from svmstruct_py.metrics.evaluation import Evaluation
+from svmstruct_py.objective import Scale, Violation
+from svmstruct_py.options import Option
+from svmstruct_py.pool import Pool
+from svmstruct_py.problems.align import files
+from svmstruct_py.problems.align.aligner import SHORTER, Aligner, require_room
+from svmstruct_py.problems.align.alphabet import Alphabet
+from svmstruct_py.problems.align.files import Aligned
+from svmstruct_py.problems.align.rows import Path, Rows, count_found, rows_of
+from svmstruct_py.problems.base import CompiledProblem, as_mapping
+
+STRENGTH = 2.0
+WIDEST_CONTEXT = 20
+NO_PAIRS = "no column pairs two letters that count."
+NO_PAIRS_HINT = "Lower case marks a column as unreliable, unless --all-columns is given."
+
+
+class AlignProblem(CompiledProblem[Rows, Rows]):
+    """An input is two strings, and an output is the two with their gaps."""
+
+    name = "align"
+    options = (
+        Option(
+            "mode",
+            "global",
+            "Align the sequences whole, or only their best parts.",
+            choices=("global", "local"),
+        ),
+        Option(
+            "context", 0, "Also score this many letters on each side of a pair or a gap.", minimum=0
+        ),
+        Option(
+            "all_columns",
+            False,
+            "Count the reference's lower-case columns too.",
+            commands=("learn", "evaluate"),
+        ),
+    )
+
+    aligner: Aligner
+    marked: bool  # lower case meant unreliable in the training examples
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        if self.settings["context"] > WIDEST_CONTEXT:
+            raise UsageError(f"--context must be at most {WIDEST_CONTEXT}.")
+
+    def read_training(self, source: Source, pool: Pool) -> Aligned:
+        return files.read_aligned(source)
+
+    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
+        aligned = Aligned.of(examples)
+        self.marked = self._is_marked(aligned)
+        paths, sequences = aligned.paths(self.marked), list(map(files.sequences_of, aligned.pairs))
+        n_counted = np.array([mask.sum() for _, mask in paths])
+        if not n_counted.any():
+            raise InputError(NO_PAIRS, hint=NO_PAIRS_HINT * self.marked)
+        self._use(Alphabet.learn(sequences, paths))
+        oracle = self._oracle(sequences, paths, rule)
+        self.size_psi, plain = oracle.size_psi, rule == Violation()
+        remedy = SHORTER if plain else "Use --rescaling margin, without --squared-slacks."
+        needs = oracle.bytes_needed(1 if plain else n_counted + 1)
+        require_room(aligned.pairs, needs, remedy, pool.threads)
+        summary = [
+            counted(len(aligned), "alignment"),
+            counted(int(n_counted.sum()), "upper-case pair" if self.marked else "pair"),
+            counted(len(self.aligner.alphabet.letters), "distinct letter"),
+        ]
+        # A mistake shifts a stretch, so it moves Ψ the further, the longer the sequences are.
+        length = float(np.mean([len(text) for pair in sequences for text in pair]))
+        scale = Scale(1.0, length, STRENGTH)
+        return Task(oracle, np.ones(len(aligned)), scale, True, ", ".join(summary), slow=not plain)
+
+    def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        return self.aligner.align(list(map(files.pair_in_memory, inputs)), w, pool)
+
+    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
+        letters: set[str] = set()
+        for pairs in files.read_pairs(source):
+            with blaming_file(source.name):
+                found = self.aligner.align(pairs, w, pool)
+            letters.update(*(row for rows in found for row in rows))
+            yield "".join(
+                format_pair((first._replace(row=rows[0]), second._replace(row=rows[1])))
+                for (first, second), rows in zip(pairs, found, strict=True)
+            ).encode()
+        self.aligner.warn_of_unseen(letters - {"-"}, source.name)
+
+    def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
+        truths = files.read_aligned(gold)
+        found = files.read_predictions(predictions, truths, gold.name)
+        with blaming_file(gold.name):
+            return self.score(truths, found)
+
+    def score(self, gold: Aligned, found: Aligned) -> Evaluation:
+        """The two must have the same sequences."""
+        truths = gold.paths(marked := self._is_marked(gold))
+        n_true = np.array([mask.sum() for _, mask in truths])
+        if not n_true.any():
+            raise InputError(NO_PAIRS, hint=NO_PAIRS_HINT * marked)
+        both = zip(truths, found.paths(False), strict=True)
+        return score_alignments(np.array([count_found(*a, b[0]) for a, b in both]), n_true)
+
+    def psi(self, x: Rows, y: Rows) -> dict[int, float]:
+        sequences, paths = self._example(x, y)
+        return as_mapping(*self.aligner.bind(sequences).psi(0, paths[0][0]))
+
+    def loss(self, y: Rows, candidate: Rows) -> float:
+        (truth, mask), (found, _) = Aligned.of([(y, y), (y, candidate)]).paths(self.marked)
+        return float(mask.sum() - count_found(truth, mask, found))
+
+    def classify(self, x: Rows, w: Floats) -> Rows:
+        return self.aligner.align([files.pair_in_memory(x)], w, Pool(1))[0]
+
+    def find_most_violated_constraint_general(
+        self, x: Rows, y: Rows, w: Floats, violation: Violation
+    ) -> Rows:
+        sequences, paths = self._example(x, y)
+        return rows_of(sequences[0], self._oracle(sequences, paths, violation).find(0, w))
+
+    def get_state(self) -> dict[str, Any]:
+        return {**self.aligner.alphabet.get_state(), "marked": self.marked}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self._use(Alphabet.from_state(state))
+        self.marked = bool(state["marked"])
+        if self.size_psi != self.aligner.bind([]).size_psi:
+            raise ValueError("the weights do not fit the alphabet")
+
+    def _use(self, alphabet: Alphabet) -> None:
+        self.aligner = Aligner(alphabet, self.settings["context"], self.settings["mode"] == "local")
+
+    def _is_marked(self, aligned: Aligned) -> bool:
+        return not self.settings["all_columns"] and aligned.has_both_cases()
+
+    def _example(self, x: Rows, y: Rows) -> tuple[list[Rows], list[tuple[Path, Mask]]]:
+        aligned = Aligned.of([(x, y)])
+        return [files.sequences_of(aligned.pairs[0])], aligned.paths(self.marked)
+
+    def _oracle(
+        self, sequences: Sequence[Rows], paths: Sequence[tuple[Path, Mask]], rule: Violation
+    ) -> AlignOracle:
+        truth, is_counted = map(np.concatenate, zip(*paths, strict=True))
+        columns = offsets_of([len(path) for path, _ in paths])
+        return AlignOracle(self.aligner.bind(sequences), truth, is_counted, columns, rule)
