@@ -59,7 +59,8 @@ def folds(examples: Aligned) -> Iterator[tuple[Aligned, Aligned]]:
 
 
 def row(make: Callable[[Aligned], Align], splits: Sequence[tuple[Aligned, Aligned]]) -> str:
-    found, training, aligning = [], 0.0, 0.0
+    found: list[tuple[Rows, Rows]] = []
+    training = aligning = 0.0
     for train, test in splits:
         inputs, started = [x for x, _ in test], time.perf_counter()
         align, trained = make(train), time.perf_counter()

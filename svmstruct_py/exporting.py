@@ -49,13 +49,15 @@ def convert(path: str, output: str, to: str | None, problem: str | None) -> None
     if to == "svmstruct" or (text and to is None):
         model.save(output)
         return
-    if to == "ncbi" or (isinstance(model.problem, AlignProblem) and to in (None, "text")):
-        if not isinstance(model.problem, AlignProblem):
-            raise UsageError(f"--to ncbi is for align, and the model is for {model.problem.name}.")
+    if isinstance(model.problem, AlignProblem):
+        if to in VERSIONS:
+            raise _not_light(to)
         with blaming_file(path):
             matrix = ncbi_text(model.problem.aligner, model.w)
         write_file(output, matrix)
         return
+    if to == "ncbi":
+        raise UsageError(f"--to ncbi is for align, and the model is for {model.problem.name}.")
     with blaming_file(path):
         text = text or to_text_model(model)
     ignores_unseen = (
@@ -67,9 +69,7 @@ def convert(path: str, output: str, to: str | None, problem: str | None) -> None
         )
     if to in VERSIONS:
         if text.family != "light":
-            raise UsageError(
-                f"{to} is a version of SVM-light, and this is not its model. Use --to text."
-            )
+            raise _not_light(to)
         text = replace(text, version=VERSIONS[to])
     classes = model.problem.classes if isinstance(model.problem, BinaryProblem) else None
     if classes and classes.positive is not None and classes.labels.key(classes.positive) != "1":
@@ -184,6 +184,12 @@ def _check_ids(ids: Indices, size: int) -> None:
         raise _inexpressible(
             "its weights are numbered from feature ids, which must be small and above 0"
         )
+
+
+def _not_light(version: str) -> UsageError:
+    return UsageError(
+        f"{version} is a version of SVM-light, and this is not its model. Use --to text."
+    )
 
 
 def _inexpressible(reason: str) -> InputError:

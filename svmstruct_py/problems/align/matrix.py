@@ -32,7 +32,7 @@ def ncbi_text(aligner: Aligner, w: Floats) -> Iterator[bytes]:
         # Every letter is in a pair or a gap, so taking the same from each changes no alignment.
         matrix, gaps = matrix - 2 * gaps.max(), gaps - gaps.max()
     with np.errstate(all="ignore"):
-        unit = (np.abs(matrix).max(initial=0) or np.abs(gaps).max() or 1) / LARGEST_ENTRY
+        unit = float(np.abs(matrix).max(initial=0) or np.abs(gaps).max() or 1) / LARGEST_ENTRY
         matrix, gaps = np.round(matrix / unit), np.round(gaps / unit)
     if not (letters and np.isfinite(matrix).all() and (np.abs(gaps) < 2**31).all()):
         raise InputError("the model's scores cannot be written as whole numbers.")

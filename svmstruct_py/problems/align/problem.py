@@ -1,5 +1,6 @@
 """Substitution and gap scores from example alignments, as a structural SVM."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -25,7 +26,12 @@ from svmstruct_py.problems.align.files import Aligned
 from svmstruct_py.problems.align.rows import Path, Rows, count_found, rows_of
 from svmstruct_py.problems.base import CompiledProblem, as_mapping
 
+log = logging.getLogger(__name__)
+
 STRENGTH = 2.0
+# A typical mistake shifts this much of a sequence.
+SHIFTED_SHARE = 0.1
+SHORT = 100
 WIDEST_CONTEXT = 20
 NO_PAIRS = "no column pairs two letters that count."
 NO_PAIRS_HINT = "Lower case marks a column as unreliable, unless --all-columns is given."
@@ -82,10 +88,23 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
             counted(int(n_counted.sum()), "upper-case pair" if self.marked else "pair"),
             counted(len(self.aligner.alphabet.letters), "distinct letter"),
         ]
-        # A mistake shifts a stretch, so it moves Ψ the further, the longer the sequences are.
         length = float(np.mean([len(text) for pair in sequences for text in pair]))
-        scale = Scale(1.0, length, STRENGTH)
-        return Task(oracle, np.ones(len(aligned)), scale, True, ", ".join(summary), slow=not plain)
+        if not plain and length > SHORT:
+            log.warning(
+                "this rescaling is slow beyond %d letters, and the mean length is %d.",
+                SHORT,
+                length,
+            )
+        missed = max(SHIFTED_SHARE * length, 1)
+        return Task(
+            oracle,
+            np.ones(len(aligned)),
+            Scale(missed, missed * length, STRENGTH),
+            True,
+            ", ".join(summary),
+            slow=not plain,
+            large_cuts=True,
+        )
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return self.aligner.align(list(map(files.pair_in_memory, inputs)), w, pool)
