@@ -11,7 +11,8 @@ NATIVE := $(wildcard cython_ext/*.pyx cython_ext/*.pxd cython_ext/*.h)
 REQUIREMENTS = $(BIN)/python -c "from importlib.metadata import requires; \
 	print(*(r.partition(';')[0] for r in requires('svmstruct-py') if r.endswith('== \"$(1)\"')), sep='\n')"
 
-.PHONY: demo install test lint wheel bench reuters naive-bayes methods parsing clean
+.PHONY: demo install test lint wheel bench clean
+.PHONY: reuters naive-bayes methods parsing coreference alignment
 
 demo: install
 	mkdir -p $(DEMO)
@@ -55,6 +56,10 @@ methods: install
 # make parsing ARGS="--train wsj/02-21 --test wsj/22"
 parsing: install
 	$(BIN)/python -m experiments.parsing $(ARGS)
+
+# make alignment ARGS="--validate"
+alignment: install $(VENV)/.extra-bench
+	$(BIN)/python -m experiments.alignment $(ARGS)
 
 clean:
 	rm -rf build dist *.egg-info cython_ext/*.so $(VENV)

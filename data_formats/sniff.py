@@ -44,6 +44,9 @@ def sniff(source: Source, eager: bool = False) -> str | None:
     def mostly(pattern: str | re.Pattern[str]) -> bool:
         return 2 * sum(bool(re.match(pattern, line)) for line in data) > len(data)
 
+    rest = [line for line in data if not line.startswith(";")]
+    if len(rest) > 1 and rest[0].startswith(">") and mostly(r"[>;]|\S+$|(\S{10} )+\S+$"):
+        return "fasta"
     if mostly(r"\d+([-.]\d+)?(\t[^\t]*){9}$") and re.match(r"[01]\b", data[0]):
         return "conllu"
     pairs = sum(bool(SVMLIGHT_LINE.match(line)) for line in data)
@@ -58,8 +61,6 @@ def sniff(source: Source, eager: bool = False) -> str | None:
         return "trees"
     if data[0].startswith("(") and mostly(r".*\([^\s()]+ [^\s()]+\)|\(\s*\(?[^\s()]*$"):
         return "trees"
-    if data[0].startswith(">") and mostly(r">|[A-Za-z*.-]+$") and len(data) > 1:
-        return "fasta"
     if mostly(r"[^\s,;]*[,;]\S+$|[^,]*(,[^,]*){3,}$") and not mostly(r".*\s[^\s,]+$"):
         return "csv"
     return "conll"

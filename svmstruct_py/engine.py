@@ -102,7 +102,7 @@ class Task:
     exact: bool
     summary: str
     slow: bool = False  # the search costs far more than a step on the working set
-    large_cuts: bool = False  # one example's constraint may involve thousands of rows
+    large_cuts: bool = False  # 1-slack is faster, as when one constraint involves thousands of rows
     epsilon: float | None = None  # stops a run that is given no rule, in place of the gap
     margins: Margins | None = None
     matrix: KernelMatrix | None = None

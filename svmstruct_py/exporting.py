@@ -31,6 +31,7 @@ from svmstruct_py.model import Model, from_blocks, from_text_model
 from svmstruct_py.problems.align import AlignProblem
 from svmstruct_py.problems.align.matrix import ncbi_text
 from svmstruct_py.problems.binary import BinaryProblem
+from svmstruct_py.problems.classifier import Classifier
 from svmstruct_py.problems.multiclass import MulticlassProblem
 from svmstruct_py.problems.sequence import SequenceProblem
 from svmstruct_py.problems.vectors import ScoringProblem, VectorProblem
@@ -92,6 +93,10 @@ def to_text_model(model: Model, n_features: int = 0) -> TextModel:
     """`n_features` is the highest id in training, if that is above the model's own."""
     problem, w = model.problem, model.w
     common = {"documents": model.certificate.constraints, "threshold": 0.0}
+    if isinstance(problem, Classifier) and problem.attributes:
+        raise _inexpressible("the originals need numbered features, and this model has categories")
+    if model.training.get("method") == "generative" and not isinstance(problem, BinaryProblem):
+        raise _inexpressible("the originals have no place for its prior probabilities")
     if isinstance(problem, BinaryProblem | ScoringProblem):
         ids, space = problem.features.ids, problem.space
         header = common | _kernel_fields(space) | {"threshold": -problem.intercept(w)}

@@ -14,7 +14,7 @@ from svmstruct_py.pool import Pool
 
 log = logging.getLogger(__name__)
 
-PROBLEM_OF_FORMAT = {"conll": "sequence", "conllu": "sequence", "trees": "parse"}
+PROBLEM_OF_FORMAT = {"conll": "sequence", "conllu": "sequence", "trees": "parse", "fasta": "align"}
 
 
 def infer_problem(source: Source, pool: Pool) -> str:
@@ -34,7 +34,7 @@ def infer_problem(source: Source, pool: Pool) -> str:
         raise source.error(
             first_data_line(source),
             f"this looks like {DESCRIPTIONS[found]}, which no built-in problem reads.",
-            "They read CoNLL, CoNLL-U, SVM-light, SVM-hmm and trees. --problem overrides.",
+            "They read CoNLL, CoNLL-U, SVM-light, SVM-hmm, trees and FASTA. --problem overrides.",
         )
     return PROBLEM_OF_FORMAT[found]
 

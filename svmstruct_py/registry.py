@@ -20,6 +20,7 @@ ProblemClass = type[Problem[Any, Any]]
 ProblemSpec = str | os.PathLike[str] | ProblemClass
 
 PROBLEMS = {
+    "align": "svmstruct_py.problems.align:AlignProblem",
     "binary": "svmstruct_py.problems.binary:BinaryProblem",
     "multiclass": "svmstruct_py.problems.multiclass:MulticlassProblem",
     "multilabel": "svmstruct_py.problems.multilabel:MultilabelProblem",

@@ -30,7 +30,7 @@ def test_commands(page, cli):
     assert Path("model").exists()
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/binary.md"])
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/binary.md", "docs/align.md"])
 def test_python(page, write):
     Path("examples").symlink_to(EXAMPLES)
     exec(blocks(page, "python")[0], {})

@@ -1,5 +1,6 @@
 """What the problems share whose inputs are feature vectors."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from svmstruct_py.counting import require_counts
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import svmlight
-from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.label_lines import format_scores
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.data_formats.source import Source
@@ -29,6 +30,8 @@ from svmstruct_py.problems.base import (
     require_linear,
     warn_of_shared_slacks,
 )
+
+NUMBERS = re.compile(r"[-+.,\d\seE]*")
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,16 @@ class LabelledVectors(ExampleView):
 def labelled_vectors(source: Source, lines: svmlight.Lines) -> LabelledVectors:
     warn_of_shared_slacks(source, lines)
     return LabelledVectors(lines.vectors, lines.labels, lines.costs, lines.numbers)
+
+
+def refuse_title(source: Source, lines: svmlight.Lines) -> None:
+    """One word above lines that all have numbers would pass for a class with no features."""
+    labels = lines.labels
+    if len(lines) > 2 and not lines.vectors.indptr[1] and labels.codes[0] not in labels.codes[1:]:
+        words = [name for name in labels.names if not NUMBERS.fullmatch(name)]
+        if words == [labels.names[labels.codes[0]]]:
+            message = f"{quote(words[0])} looks like a title, since all other labels are numbers."
+            raise source.error(lines.numbers[0], message, "Start a comment with #.")
 
 
 class VectorProblem(CompiledProblem[X, Y]):

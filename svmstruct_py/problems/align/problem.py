@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -41,6 +41,10 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
     """An input is two strings, and an output is the two with their gaps."""
 
     name = "align"
+    refusals: ClassVar[Mapping[str, str]] = {
+        "crf": "it has a search for the best alignment, but no sum over all of them",
+        "generative": "its features are not counts of events",
+    }
     options = (
         Option(
             "mode",

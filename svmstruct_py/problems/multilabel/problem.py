@@ -41,7 +41,7 @@ from svmstruct_py.problems.bias import BIAS_VALUE, bias_value
 from svmstruct_py.problems.binary import tasks
 from svmstruct_py.problems.multilabel.pairs import FEW_LABELS, PAIRS, choose_search, search_for
 from svmstruct_py.problems.multilabel.sets import as_lists, as_mask, labels_of, sets_in_memory
-from svmstruct_py.problems.vectors import LabelledVectors, VectorProblem, labelled_vectors
+from svmstruct_py.problems.vectors import LabelledVectors, VectorProblem, labelled_vectors, refuse_title
 
 STRENGTH, CRF_STRENGTH = 3.0, 10.0
 
@@ -89,6 +89,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
     def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
         lines = svmlight.read_all(source, pool.map)
         sets = read_label_lists(source, lines.labels, lines.numbers)
+        refuse_title(source, lines)
         return labelled_vectors(source, replace(lines, labels=sets))
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task | Tasks:

@@ -40,7 +40,7 @@ CONLLU = "1\ta\t_\tX\t_\t_\t_\t_\t_\t_\n"
         ("1 1:nan\n", ":1: feature 1"),
         ("label,a,b\n1,0.5,2\n2,1,3\n", ":1: this looks like CSV"),
         ("% iris\n@relation iris\n@data\n1,2\n", ":1: this looks like ARFF"),
-        (">a\nACGT\n>b\nACGA\n", ":1: this looks like FASTA"),
+        (">a\nACGT\n>b\nACG\n", ':3: the row "b" has 3 columns'),
         (CONLL + "d Y\n", ":5: the line has 2 columns, but the first word has 3"),
         (CONLL + "New York N Y\n", ":5: the line has 4 columns"),
         ("\none\ncolumn\n", ":2: the line has 1 column"),
