@@ -32,7 +32,7 @@ from svmstruct_py.problems.parse.rules import Binariser, Rules
 
 log = logging.getLogger(__name__)
 
-STRENGTH, CRF_STRENGTH, SMOOTHING = 5.0, 100.0, 0.1
+STRENGTH, CRF_STRENGTH, SMOOTHING = 5.0, 50.0, 0.1
 SHORT = 15
 
 
