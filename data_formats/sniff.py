@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from svmstruct_py.data_formats.coreference import BEGIN
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.svmlight import NUMBER
 
@@ -14,6 +15,7 @@ DESCRIPTIONS = {
     "multilabel": "SVM-light lines with lists of labels",
     "trees": "bracketed trees",
     "coreference": "CoNLL-2012 coreference",
+    "pairs": "pair features",
     "fasta": "FASTA",
     "arff": "ARFF",
     "csv": "CSV",
@@ -21,6 +23,8 @@ DESCRIPTIONS = {
 SAMPLE_LINES = 200
 # The pair must end the line or be followed by another, unlike a time of day in a column.
 SVMLIGHT_LINE = re.compile(r"[^#]*?(^|\s)(qid:\S*|(\d+|cost|sid):\S+)(\s*(#|$)|\s+\S+:)", re.ASCII)
+# A label and two items. In a list of labels, all but the last would end with a comma.
+PAIR_LINE = re.compile(r"[-+]?[\d.]+\s+[^\s:#]*[^\s:#,]\s+[^\s:#]+(\s|$)", re.ASCII)
 
 
 def sniff(source: Source, eager: bool = False) -> str | None:
@@ -34,7 +38,7 @@ def sniff(source: Source, eager: bool = False) -> str | None:
         (comments if line.startswith("#") else data).append(line)
         if len(data) == SAMPLE_LINES:
             break
-    if comments and re.match(r"# ?begin document", comments[0]):
+    if any(map(BEGIN.match, comments)):
         return "coreference"
     if not data:
         return None
@@ -48,6 +52,8 @@ def sniff(source: Source, eager: bool = False) -> str | None:
         return "conllu"
     pairs = sum(bool(SVMLIGHT_LINE.match(line)) for line in data)
     if pairs and pairs > sum(len(line.split()) > 1 for line in data) / 2:
+        if mostly(PAIR_LINE):
+            return "pairs"
         if any(re.search(r"(^|\s)qid:", line.partition("#")[0]) for line in data):
             return "svmhmm"
         lists = sum(bool(re.match(r"\d+, ?\d", line)) for line in data)

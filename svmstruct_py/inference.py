@@ -6,20 +6,31 @@ import os
 import numpy as np
 
 from svmstruct_py.data_formats import svmlight
+from svmstruct_py.data_formats.coreference import has_documents
 from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.errors import UsageError
+from svmstruct_py.data_formats.trees import files_in
+from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.labels import Labels
 from svmstruct_py.pool import Pool
 
 log = logging.getLogger(__name__)
 
-PROBLEM_OF_FORMAT = {"conll": "sequence", "conllu": "sequence", "trees": "parse"}
+PROBLEM_OF_FORMAT = {
+    "conll": "sequence",
+    "conllu": "sequence",
+    "trees": "parse",
+    "coreference": "cluster",
+    "pairs": "cluster",
+}
+FILES_TRIED = 5
 
 
 def infer_problem(source: Source, pool: Pool) -> str:
     if os.path.isdir(source.path):
-        return "parse"  # no other problem reads a folder
+        # No other problem reads a folder. Its first files may be a README and a licence.
+        first = (Source(path, source._encoding) for path in files_in(source.path)[:FILES_TRIED])
+        return "cluster" if any(map(_is_coreference, first)) else "parse"
     found = sniff(source)
     if found is None:
         raise source.error(None, "the file has no examples.")
@@ -34,9 +45,17 @@ def infer_problem(source: Source, pool: Pool) -> str:
         raise source.error(
             first_data_line(source),
             f"this looks like {DESCRIPTIONS[found]}, which no built-in problem reads.",
-            "They read CoNLL, CoNLL-U, SVM-light, SVM-hmm and trees. --problem overrides.",
+            "They read CoNLL, CoNLL-U, CoNLL-2012, SVM-light, SVM-hmm, pair features and trees. "
+            "--problem overrides.",
         )
     return PROBLEM_OF_FORMAT[found]
+
+
+def _is_coreference(source: Source) -> bool:
+    try:
+        return has_documents(source)
+    except InputError:
+        return False  # the problem's reader will say what is wrong with the file
 
 
 def _by_labels(lines: svmlight.Lines) -> str:

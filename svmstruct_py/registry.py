@@ -21,6 +21,7 @@ ProblemSpec = str | os.PathLike[str] | ProblemClass
 
 PROBLEMS = {
     "binary": "svmstruct_py.problems.binary:BinaryProblem",
+    "cluster": "svmstruct_py.problems.cluster:ClusterProblem",
     "multiclass": "svmstruct_py.problems.multiclass:MulticlassProblem",
     "multilabel": "svmstruct_py.problems.multilabel:MultilabelProblem",
     "parse": "svmstruct_py.problems.parse:ParseProblem",

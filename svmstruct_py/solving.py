@@ -10,6 +10,7 @@ import numpy as np
 
 from svmstruct_py.certificate import DEFAULT_GAP, Certificate, Iteration, Stopping
 from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.engine import Fit, Margins, Task, Tasks
 from svmstruct_py.errors import InputError, NotSeparableError
 from svmstruct_py.learners import cutting_plane
@@ -19,6 +20,9 @@ from svmstruct_py.objective import Objective, Violation
 from svmstruct_py.pool import Pool
 
 log = logging.getLogger(__name__)
+
+# Of the outer loop over latent outputs, unless --max-iterations bounds the run.
+MAX_ROUNDS = 30
 
 Progress = Callable[[Iteration], None]
 
@@ -60,6 +64,8 @@ def solve(
         log.info("C: %s, scaled to the data (-c overrides)", f"{c:.10g}")
     if isinstance(work, Tasks):
         return _solve_each(work, float(c), plan, pool, progress)
+    if work.impute:
+        return _solve_latent(work, float(c), plan, pool, progress)
     task = work
     while True:
         solution = _solve_one(task, float(c), plan, pool, progress)
@@ -70,6 +76,47 @@ def solve(
                 )
             return solution
         task = following
+
+
+def _solve_latent(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
+    """The concave-convex procedure (Yuille and Rangarajan 2003; Yu and Joachims 2009).
+
+    With the latent outputs fixed, the objective is convex and bounds the true one from above.
+    Imputing makes the bound tight at the last w, so each round's optimum is no higher. The
+    rounds end when one gains no more than the allowed gap, and the best is kept. Iterations
+    and seconds count on through them.
+    """
+    started, limit = time.perf_counter(), plan.stopping.max_iterations
+    last = Iteration(0, None, 0.0, 0.0, 0, 0.0)
+
+    def count_on(step: Iteration) -> None:
+        nonlocal last
+        last = replace(step, iteration=last.iteration + 1, seconds=time.perf_counter() - started)
+        progress(last)
+
+    def solve_round(own: Task) -> Solution:
+        stopping = replace(plan.stopping, max_iterations=limit and limit - last.iteration)
+        return _solve_one(own, c, replace(plan, stopping=stopping), pool, count_on)
+
+    best, n_rounds = solve_round(task), 1
+    converged = best.certificate.converged
+    while converged and task.impute and (following := task.impute(best.w)):
+        if last.iteration == limit or (limit is None and n_rounds == MAX_ROUNDS):
+            converged = False
+            break
+        task, n_rounds = following, n_rounds + 1
+        solution = solve_round(task)
+        converged = solution.certificate.converged
+        gain = best.certificate.primal - solution.certificate.primal
+        if gain > 0:
+            best = solution
+        if gain <= last.allowed_gap:
+            break
+    log.info("Latent outputs: %s", counted(n_rounds, "round"))
+    certificate = replace(
+        best.certificate, kind="local", converged=converged, iterations=last.iteration
+    )
+    return replace(best, certificate=certificate)
 
 
 def _solve_one(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:

@@ -1,0 +1,10 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+
+
+@cython.final
+cdef class PairGraph:
+    cdef const int64_t[::1] sets, starts
+    cdef const int32_t[::1] partners
+    cdef readonly int64_t n_sets, n_items, n_pairs
+    cdef readonly int64_t most_items, most_pairs  # in one set

@@ -1,0 +1,76 @@
+"""Scores of partitions, as the CoNLL-2012 reference scorer defines them (Pradhan et al. 2014)."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.data_formats.records import Coded
+from svmstruct_py.metrics.evaluation import Evaluation
+
+Partition = Mapping[Any, Any]  # each item's cluster
+CONLL = ("muc", "b_cubed", "ceaf_e")
+
+
+def score_partitions(sets: Iterable[tuple[Partition, Partition]]) -> Evaluation:
+    """Pool the counts of all (true, predicted) partitions. Either may lack items of the other."""
+    gold: dict[Any, Any] = {}
+    found: dict[Any, Any] = {}
+    for number, both in enumerate(sets):
+        for pooled, own in zip((gold, found), both, strict=True):
+            pooled.update(((number, item), (number, cluster)) for item, cluster in own.items())
+    true_codes, codes = (Coded.of(each.values()).codes for each in (gold, found))
+    true_sizes, sizes = np.bincount(true_codes), np.bincount(codes)
+    code_of = dict(zip(found, codes.tolist(), strict=True))
+    overlaps = Counter(
+        (code, code_of[item])
+        for item, code in zip(gold, true_codes.tolist(), strict=True)
+        if item in code_of
+    )
+    rows, columns = np.array(list(overlaps), np.int64).reshape(-1, 2).T
+    shared = np.array(list(overlaps.values()), np.float64)
+    similarities = 2 * shared / (true_sizes[rows] + sizes[columns])
+    aligned = _best_alignment(rows, columns, similarities)
+
+    def side(own: Indices, owners: Indices) -> dict[str, float]:
+        """Recall, given the true clusters' sizes; precision, given the predicted ones'."""
+        return {
+            "pairwise": _ratio((shared * (shared - 1)).sum(), (own * (own - 1)).sum()),
+            "muc": _ratio((shared - 1).sum(), (own - 1).sum()),
+            "b_cubed": _ratio((shared**2 / own[owners]).sum(), own.sum()),
+            "ceaf_e": _ratio(aligned, len(own)),
+        }
+
+    recall, precision = side(true_sizes, rows), side(sizes, columns)
+    measures = {}
+    for name, r in recall.items():
+        p = precision[name]
+        measures |= {f"{name}_precision": p, f"{name}_recall": r}
+        measures[name if name in CONLL else f"{name}_f1"] = _ratio(2 * p * r, p + r)
+    measures["conll_f1"] = sum(measures[name] for name in CONLL) / len(CONLL)
+    note = (
+        f"True: {len(gold):,} items in {len(true_sizes):,} clusters. "
+        f"Predicted: {len(found):,} in {len(sizes):,}."
+    )
+    return Evaluation(measures, note=note)
+
+
+def _ratio(part: float, whole: float) -> float:
+    return min(float(part / whole), 1.0) if whole else 0.0
+
+
+def _best_alignment(rows: Indices, columns: Indices, similarities: Floats) -> float:
+    """Return the largest sum of similarities, each at most 1, with no row or column twice."""
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+    if not len(rows):
+        return 0.0
+    # Each row has a spare column too, so that all can be matched. A cost of 0 would be no edge.
+    spare = np.arange(rows.max() + 1)
+    places = np.append(rows, spare), np.append(columns, columns.max() + 1 + spare)
+    costs = csr_matrix((np.append(2 - similarities, np.full(len(spare), 2.0)), places))
+    matched = min_weight_full_bipartite_matching(costs)[1]
+    return float(similarities[matched[rows] == columns].sum())

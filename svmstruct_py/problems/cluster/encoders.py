@@ -1,0 +1,160 @@
+"""From inputs to a row of features for each pair."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Codes, Floats, Mask
+from svmstruct_py.cython_ext.pair_graph import PairGraph
+from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
+from svmstruct_py.errors import InputError
+from svmstruct_py.features.ids import FeatureIds
+from svmstruct_py.features.mention_pairs import COLUMNS, PairTable, builtin_templates
+from svmstruct_py.features.mentions import describe
+from svmstruct_py.features.templates import TemplateFeatures
+from svmstruct_py.limits import require_memory
+from svmstruct_py.pool import Pool
+from svmstruct_py.problems.cluster.graphs import together
+from svmstruct_py.problems.cluster.inputs import Pairs, Text
+
+PAIRS_A_BATCH = 1 << 17
+# Features are those of true pairs, and of the pairs at most this many mentions apart.
+NEAR = 10
+
+Kind = TypeVar("Kind", Text, Pairs)
+
+
+class Encoder(ABC, Generic[Kind]):
+    format: str
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def rows(self, inputs: Sequence[Kind], pool: Pool) -> FeatureRows:
+        """Return the rows of all the inputs' pairs, in their graphs' order."""
+
+    @abstractmethod
+    def scores(self, x: Kind, graph: PairGraph, w: Floats) -> Floats: ...
+
+    @abstractmethod
+    def get_state(self) -> dict[str, Any]: ...
+
+    def compact(self, w: Floats) -> Floats:
+        """Forget the features with no weight, and return the shorter w."""
+        return w
+
+
+class TextEncoder(Encoder[Text]):
+    format = Text.format
+
+    def __init__(self, features: TemplateFeatures) -> None:
+        self.features = features
+
+    @classmethod
+    def learn(
+        cls, inputs: Sequence[Text], truths: Sequence[Codes], min_count: int, pool: Pool
+    ) -> "TextEncoder":
+        features, n_pairs = TemplateFeatures(builtin_templates()), sum(x.n_pairs for x in inputs)
+        what, remedy = counted(n_pairs, "pair of mentions", "pairs of mentions"), "Split documents."
+        require_memory(n_pairs * (len(features.templates) // 2 + 8), what, remedy)
+        pieces = []
+        for x, truth in zip(inputs, truths, strict=True):
+            earlier, later = (graph := x.graph()).ends()
+            chosen = together(graph, truth) | (later - earlier <= NEAR)
+            pieces.append(_table(x).columns(earlier[chosen], later[chosen]))
+        columns = Coded.join(pieces)
+        columns = Coded(np.asfortranarray(columns.codes), columns.names)
+        features.learn(columns, offsets_of([len(columns)]), min_count, pool)
+        if not len(features):
+            raise InputError(f"no feature occurs {min_count} times.", hint="Lower --min-count.")
+        return cls(features)
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "TextEncoder":
+        return cls(TemplateFeatures.from_state(state, len(COLUMNS)))
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def rows(self, inputs: Sequence[Text], pool: Pool) -> FeatureRows:
+        # Filled in place, since the rows are most of a run's memory.
+        n_pairs = sum(x.n_pairs for x in inputs)
+        indptr = np.zeros(n_pairs + 1, np.int64)
+        indices = np.empty(n_pairs * len(self.features.templates), np.int32)
+        done = 0
+        for batches in pool.map(lambda x: list(self._batches(x, x.graph())), inputs):
+            for rows in batches:
+                offsets, numbers, _ = rows.arrays()
+                indices[indptr[done] : indptr[done] + len(numbers)] = numbers
+                indptr[done : done + len(offsets)] = indptr[done] + offsets
+                done += rows.n_rows
+        return FeatureRows(indptr, indices[: indptr[-1]], None, len(self))
+
+    def scores(self, x: Text, graph: PairGraph, w: Floats) -> Floats:
+        return np.concatenate([w[:0], *(rows.scores(w, 1)[:, 0] for rows in self._batches(x, graph))])
+
+    def compact(self, w: Floats) -> Floats:
+        kept: Mask = w != 0
+        kept[0] = True
+        self.features = self.features.keeping(kept)
+        return w[kept]
+
+    def get_state(self) -> dict[str, Any]:
+        return self.features.get_state()
+
+    def _batches(self, x: Text, graph: PairGraph) -> Iterator[FeatureRows]:
+        table, (earlier, later) = _table(x), graph.ends()
+        for at in range(0, graph.n_pairs, PAIRS_A_BATCH):
+            columns = table.columns(earlier[at : at + PAIRS_A_BATCH], later[at : at + PAIRS_A_BATCH])
+            yield self.features.rows(columns, offsets_of([len(columns)]), Pool(1))
+
+
+class PairEncoder(Encoder[Pairs]):
+    """The last feature is 1 for every pair, so that its weight is the threshold."""
+
+    format = Pairs.format
+
+    def __init__(self, features: FeatureIds) -> None:
+        self.features = features
+
+    @classmethod
+    def learn(cls, inputs: Sequence[Pairs], min_count: int) -> "PairEncoder":
+        return cls(FeatureIds.learn(Vectors.join([x.vectors for x in inputs]), min_count))
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "PairEncoder":
+        return cls(FeatureIds(state["ids"]))
+
+    def __len__(self) -> int:
+        return len(self.features) + 1
+
+    def rows(self, inputs: Sequence[Pairs], pool: Pool) -> FeatureRows:
+        vectors = Vectors.join([x.vectors for x in inputs])
+        indptr, numbers, values = self.features.rows(vectors).arrays()
+        return FeatureRows(
+            indptr + np.arange(len(indptr)),
+            np.insert(numbers, indptr[1:], len(self.features)),
+            None if values is None else np.insert(values, indptr[1:], 1),
+            len(self),
+        )
+
+    def scores(self, x: Pairs, graph: PairGraph, w: Floats) -> Floats:
+        return np.asarray(self.features.rows(x.vectors).scores(w[:-1], 1)[:, 0] + w[-1])
+
+    def get_state(self) -> dict[str, Any]:
+        return self.features.get_state()
+
+
+ENCODERS: dict[str, type[TextEncoder | PairEncoder]] = {
+    Text.format: TextEncoder,
+    Pairs.format: PairEncoder,
+}
+
+
+def _table(x: Text) -> PairTable:
+    return PairTable(describe(x.words, x.sentences, x.items), x.items)

@@ -1,0 +1,137 @@
+"""Sets of items from either format, and predictions to score."""
+
+import os
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import zip_longest
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Codes
+from svmstruct_py.data_formats import coreference, pairs
+from svmstruct_py.data_formats.coreference import Document
+from svmstruct_py.data_formats.errors import quote
+from svmstruct_py.data_formats.sniff import sniff
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.errors import InputError
+from svmstruct_py.metrics.partitions import Partition
+from svmstruct_py.problems.base import require_format
+from svmstruct_py.problems.cluster.graphs import closure, first_items, together
+from svmstruct_py.problems.cluster.inputs import Clusterings, Input, Pairs, Text
+
+NO_EXAMPLES = "the file has no examples."
+
+
+@dataclass(frozen=True)
+class Unclustered:
+    """An input, and what gives the text of a prediction for it."""
+
+    x: Input
+    write: Callable[[Sequence[int]], bytes]
+
+
+def read_training(source: Source) -> Clusterings:
+    inputs: list[Input] = []
+    truths, costs = [], []
+    if _has_texts(source):
+        for document in coreference.read_documents(source, labelled=True):
+            inputs.append(_as_text(document))
+            truths.append(first_items(document.clusters))
+            costs.append(1.0)
+    else:
+        for found in pairs.read_sets(source, labelled=True):
+            inputs.append(_as_pairs(source, found))
+            truths.append(_true_clusters(source, found))
+            costs.append(found.cost)
+    if not inputs:
+        raise source.error(None, NO_EXAMPLES)
+    return Clusterings(inputs, truths, np.array(costs))
+
+
+def read_inputs(source: Source, format_: str) -> Iterator[Unclustered]:
+    if format_ == Text.format:
+        if not os.path.isdir(source.path):
+            require_format(source, (format_, "conll"))
+        for document in coreference.read_documents(source, labelled=False):
+            yield Unclustered(_as_text(document), partial(coreference.format_document, document))
+    else:
+        # Lines without labels or features look like other formats.
+        require_format(source, (format_, "svmlight", "svmhmm", "conll"))
+        for found in pairs.read_sets(source, labelled=False):
+            yield Unclustered(_as_pairs(source, found), partial(pairs.format_clusters, found))
+
+
+def read_for_scoring(gold: Source, predictions: Source) -> list[tuple[Partition, Partition]]:
+    found = list((_paired_documents if _has_texts(gold) else _paired_sets)(gold, predictions))
+    if not found:
+        raise gold.error(None, NO_EXAMPLES)
+    return found
+
+
+def _has_texts(source: Source) -> bool:
+    """Columns without #begin document go to the reader that will miss it."""
+    return os.path.isdir(source.path) or sniff(source) in (Text.format, "conll", "conllu")
+
+
+def _as_text(document: Document) -> Text:
+    place = document.path, document.first_line
+    return Text(document.words, document.sentences, document.mentions, place)
+
+
+def _as_pairs(source: Source, found: pairs.PairSet) -> Pairs:
+    return Pairs(found.items, found.ends, found.vectors, (source.name, found.first_lines[0]))
+
+
+def _true_clusters(source: Source, found: pairs.PairSet) -> Codes:
+    graph, same = _as_pairs(source, found).graph(), np.array(found.same, bool)
+    clusters = closure(graph, same)
+    if len(odd := np.flatnonzero(together(graph, clusters) & ~same)):
+        pair = odd[found.numbers[odd].argmin()]
+        a, b = (quote(found.items[item]) for item in found.ends[pair])
+        message = f"{a} and {b} are labelled apart, but pairs labelled 1 connect them."
+        raise source.error(found.numbers[pair], message, "The labels must describe a partition.")
+    return clusters
+
+
+def _paired_documents(gold: Source, predictions: Source) -> Iterator[tuple[Partition, Partition]]:
+    documents = (coreference.read_documents(each, labelled=True) for each in (gold, predictions))
+    for truth, found in zip_longest(*documents):
+        if found is None:
+            message = f"no prediction for this document: {predictions.name} ends before it."
+            raise InputError(message, truth.path, truth.first_line)
+        if truth is None:
+            message = f"one document too many: {gold.name} ends before it."
+            raise InputError(message, found.path, found.first_line)
+        _check_words(truth, found)
+        yield (
+            dict(zip(truth.mentions, truth.clusters, strict=True)),
+            dict(zip(found.mentions, found.clusters, strict=True)),
+        )
+
+
+def _check_words(truth: Document, found: Document) -> None:
+    for k, (a, b) in enumerate(zip(truth.words, found.words, strict=False)):
+        if a != b and unicodedata.normalize("NFC", a) != unicodedata.normalize("NFC", b):
+            message = f"the word is {quote(b)}, but {truth.path}:{truth.line_of(k)} has {quote(a)}."
+            raise InputError(message, found.path, found.line_of(k))
+    if len(truth.words) != len(found.words):
+        message = (
+            f"the document has {len(found.words):,} words, "
+            f"but the one at {truth.path}:{truth.first_line} has {len(truth.words):,}."
+        )
+        raise InputError(message, found.path, found.first_line)
+
+
+def _paired_sets(gold: Source, predictions: Source) -> Iterator[tuple[Partition, Partition]]:
+    left = pairs.read_clusters(predictions)
+    for truth in pairs.read_sets(gold, labelled=True):
+        found = []
+        for item, line in zip(truth.items, truth.first_lines, strict=True):
+            if (key := (truth.qid, pairs.item_key(item))) not in left:
+                raise gold.error(line, f"{predictions.name} has no cluster for {quote(item)}.")
+            found.append(left.pop(key)[0])
+        yield dict(enumerate(_true_clusters(gold, truth).tolist())), dict(enumerate(found))
+    for (_, item), (_, line) in left.items():
+        raise predictions.error(line, f"{gold.name} has no item {quote(item)} in this set.")
