@@ -12,7 +12,7 @@ import numpy as np
 from svmstruct_py.cython_ext.arrays import Codes
 from svmstruct_py.data_formats import coreference, pairs
 from svmstruct_py.data_formats.coreference import Document
-from svmstruct_py.data_formats.errors import quote
+from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.sniff import sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.errors import InputError
@@ -118,7 +118,7 @@ def _check_words(truth: Document, found: Document) -> None:
             raise InputError(message, found.path, found.line_of(k))
     if len(truth.words) != len(found.words):
         message = (
-            f"the document has {len(found.words):,} words, "
+            f"the document has {counted(len(found.words), 'word')}, "
             f"but the one at {truth.path}:{truth.first_line} has {len(truth.words):,}."
         )
         raise InputError(message, found.path, found.first_line)

@@ -95,7 +95,7 @@ class Clusterings(ExampleView):
         inputs = [input_in_memory(x) for x, _ in examples]
         if len({x.format for x in inputs}) > 1:
             raise InputError("the inputs must be all texts, or all pair features.")
-        truths = [_truth(x, y) for x, (_, y) in zip(inputs, examples, strict=True)]
+        truths = [truth_in_memory(x, y) for x, (_, y) in zip(inputs, examples, strict=True)]
         return cls(inputs, truths, np.ones(len(inputs)))
 
     def __len__(self) -> int:
@@ -150,7 +150,7 @@ def _pairs(x: Mapping[Any, Any]) -> Pairs:
     return Pairs(list(numbers), ends, vectors_in_memory(vectors[pair] for pair in order))
 
 
-def _truth(x: Input, y: Any) -> Codes:
+def truth_in_memory(x: Input, y: Any) -> Codes:
     """An item that `y` leaves out is alone."""
     numbers = {item: number for number, item in enumerate(x.items)}
     labels = [-1 - number for number in range(len(numbers))]

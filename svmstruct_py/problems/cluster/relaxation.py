@@ -15,6 +15,7 @@ from svmstruct_py.problems.cluster.graphs import closure, together
 
 # A triple broken by less is met, and an x this near to 0 or 1 is that.
 TOLERANCE = 1e-6
+TRIPLES_A_PAIR = 8
 
 
 class Relaxation:
@@ -100,7 +101,12 @@ def _solve_group(scores: Floats, triples: Indices) -> tuple[Floats, Indices]:
 
 
 def _broken(x: Floats) -> Indices:
-    """Return (a, b, c) for each pair (a, c) that is too low, with the b that shows it most."""
-    through = x[:, None, :] + x[None, :, :]
-    a, c = np.nonzero(np.triu(through.max(axis=2) - x > 1 + TOLERANCE, 1))
-    return np.column_stack([a, through[a, c].argmax(axis=1), c])
+    """Return (a, b, c) for each pair (a, c) that is too low, with the b's that show it most."""
+    a, c = np.triu_indices(len(x), 1)
+    excess = x[a] + x[c] - x[a, c, None] - 1
+    low = np.flatnonzero(excess.max(axis=1) > TOLERANCE)
+    # Ties are many, and if all took the same few b's the next solution would just avoid those.
+    jitter = np.random.default_rng(0).uniform(0, TOLERANCE / 10, (len(low), len(x)))
+    b = np.argsort(jitter - excess[low], axis=1)[:, :TRIPLES_A_PAIR]
+    pair, rank = np.nonzero(excess[low[:, None], b] > TOLERANCE)
+    return np.column_stack([a[low[pair]], b[pair, rank], c[low[pair]]])

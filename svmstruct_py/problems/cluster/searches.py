@@ -17,7 +17,7 @@ LOSSES = {"lp": ("pairwise",), "greedy": ("pairwise", "muc"), "tree": ("links",)
 # The most connected items for the LP: in training, and in prediction.
 LP_TRAINING, LP_PREDICTION = 60, 120
 # It is the default up to this many, if the training set has at most so many pairs.
-LP_DEFAULT, LP_DEFAULT_PAIRS = 30, 20_000
+LP_DEFAULT, LP_DEFAULT_PAIRS = 30, 5_000
 
 OPTIONS = (
     Option(
