@@ -26,9 +26,12 @@ cdef class AntecedentOracle(Oracle):
     def __init__(self, FeatureRows rows not None, PairGraph graph not None, truth, links):
         self.arguments = (rows, graph, truth, links)
         self.graph, self.truth, self.links = graph, truth, links
-        graph.follow(links)
         if rows.n_rows != graph.n_pairs or len(truth) != graph.n_items or not rows.n_features:
             raise ValueError("need one row a pair, one cluster an item, and a feature")
+        starts = graph.arrays()[1]
+        is_own = (starts[:graph.n_items] <= links) & (links < starts[1:])
+        if len(links) != graph.n_items or not (is_own | (links == -1)).all():
+            raise ValueError("a link must be one of its item's pairs, or -1")
         self.n_examples, self.size_psi = graph.n_sets, rows.n_features
         self.tables[0] = rows.place(0, 1)
 

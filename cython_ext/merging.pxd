@@ -15,7 +15,6 @@ cdef struct Edge:
 
 # An item. A cluster is known by its earliest one, which holds its fields.
 cdef struct Node:
-    int32_t parent
     int32_t head  # of the list of neighbours
     int32_t tail
     int32_t slot  # during a scan: the scanned cluster's edge to this one, or -1
@@ -35,9 +34,10 @@ cdef struct Merge:
 @cython.final
 cdef class Merger:
     cdef PairGraph graph
-    cdef Buffer edge_storage, node_storage, heap_storage
+    cdef Buffer edge_storage, node_storage, parent_storage, heap_storage
     cdef Edge* edges
     cdef Node* nodes
+    cdef int32_t* parents
     cdef Item* heap
     cdef int32_t n_items
     cdef int64_t clock

@@ -10,15 +10,8 @@ from libc.stdint cimport int32_t, int64_t
 import numpy as np
 
 from svmstruct_py.cython_ext.buffer cimport Buffer
-from svmstruct_py.cython_ext.pair_graph cimport PairGraph
+from svmstruct_py.cython_ext.pair_graph cimport PairGraph, root_of
 from svmstruct_py.cython_ext.sorting cimport Item
-
-
-cdef inline int32_t root_of(Node* nodes, int32_t item) noexcept nogil:
-    while nodes[item].parent != item:
-        nodes[item].parent = nodes[nodes[item].parent].parent
-        item = nodes[item].parent
-    return item
 
 
 cdef inline void push(Item* heap, int32_t size, Item new) noexcept nogil:
@@ -46,11 +39,13 @@ cdef inline Item pop(Item* heap, int32_t size) noexcept nogil:
 cdef class Merger:
     """One thread's scratch. Call `load`, perhaps `add_muc`, and then `run`."""
 
-    def __init__(self, PairGraph graph not None):
+    def __cinit__(self, PairGraph graph not None):
         self.graph = graph
-        self.edge_storage, self.node_storage, self.heap_storage = Buffer(), Buffer(), Buffer()
+        self.edge_storage, self.node_storage = Buffer(), Buffer()
+        self.parent_storage, self.heap_storage = Buffer(), Buffer()
         self.edges = <Edge*>self.edge_storage.reserve(2 * graph.most_pairs * sizeof(Edge))
         self.nodes = <Node*>self.node_storage.reserve(graph.most_items * sizeof(Node))
+        self.parents = <int32_t*>self.parent_storage.reserve(graph.most_items * sizeof(int32_t))
         self.heap = <Item*>self.heap_storage.reserve(graph.most_items * sizeof(Item))
 
     cdef void load(self, int64_t number, const double* scores) noexcept nogil:
@@ -62,7 +57,8 @@ cdef class Merger:
         self.n_items, self.with_muc = <int32_t>(self.graph.sets[number + 1] - first), False
         # Each item's edges start out adjacent. `shared` counts them first.
         for item in range(self.n_items):
-            nodes[item] = Node(item, -1, -1, -1, item, item, 0, 0, 0)
+            self.parents[item] = item
+            nodes[item] = Node(-1, -1, -1, item, item, 0, 0, 0)
             for k in range(starts[item], starts[item + 1]):
                 nodes[self.graph.partners[k] - first].shared += 1
         for item in range(self.n_items):
@@ -105,7 +101,7 @@ cdef class Merger:
         while self.merge_all() and self.with_muc:
             pass
         for item in range(self.n_items):
-            roots[item] = root_of(self.nodes, item)
+            roots[item] = root_of(self.parents, item)
 
     cdef bint merge_all(self) noexcept nogil:
         """Say whether anything merged.
@@ -118,7 +114,7 @@ cdef class Merger:
         cdef bint merged = False
         cdef Merge best
         for cluster in range(self.n_items):
-            if self.nodes[cluster].parent == cluster:
+            if self.parents[cluster] == cluster:
                 best = self.scan(cluster)
                 if best.partner >= 0:
                     push(self.heap, size, Item(best.gain, cluster))
@@ -126,7 +122,7 @@ cdef class Merger:
         while size:
             cluster = <int32_t>pop(self.heap, size).row
             size -= 1
-            if self.nodes[cluster].parent != cluster:
+            if self.parents[cluster] != cluster:
                 continue
             best = self.scan(cluster)
             while best.partner >= 0 and not (size and best.gain < self.heap[0].key):
@@ -169,7 +165,7 @@ cdef class Merger:
         cdef int32_t at = link[0], other
         nodes[cluster].tail = -1
         while at >= 0:
-            other = root_of(nodes, edges[at].item)
+            other = root_of(self.parents, edges[at].item)
             if nodes[other].slot >= 0:
                 edges[nodes[other].slot].score += edges[at].score
             elif other != cluster:
@@ -190,7 +186,7 @@ cdef class Merger:
             self.clock += 1
             item = member
             while nodes[item].visited != now:
-                other = nodes + root_of(nodes, item)
+                other = nodes + root_of(self.parents, item)
                 other.shared += other.slot >= 0 and other.counted != self.clock
                 other.counted, nodes[item].visited = self.clock, now
                 item = nodes[item].next_true
@@ -202,10 +198,10 @@ cdef class Merger:
         """Merge two neighbours, whose lists are therefore not empty. Return the union."""
         cdef Node* kept = self.nodes + min(a, b)
         cdef Node* gone = self.nodes + max(a, b)
-        gone.parent = kept.parent
+        self.parents[max(a, b)] = min(a, b)
         self.edges[kept.tail].next, kept.tail = gone.head, gone.tail
         kept.next_member, gone.next_member = gone.next_member, kept.next_member
-        return kept.parent
+        return min(a, b)
 
 
 def merge_greedily(PairGraph graph not None, const double[::1] scores not None):

@@ -70,15 +70,20 @@ cdef class PairGraph:
                         links[item], best = k, scores[k]
         return np.asarray(links)
 
-    def follow(self, const int64_t[::1] links not None):
-        """Return, for each item, the item at which its chain of links ends."""
-        if links.shape[0] != self.n_items:
-            raise ValueError("need one link an item")
-        cdef int32_t[::1] roots = np.arange(self.n_items, dtype=np.int32)
-        cdef int64_t item
-        for item in range(self.n_items):
-            if self.starts[item] <= links[item] < self.starts[item + 1]:
-                roots[item] = roots[self.partners[links[item]]]
-            elif links[item] != -1:
-                raise ValueError("a link must be one of its item's pairs, or -1")
-        return np.asarray(roots)
+    def closure(self, linked):
+        """Return the first item of each item's group, where the `linked` pairs connect a group."""
+        cdef const unsigned char[::1] chosen = np.ascontiguousarray(linked, bool).view(np.uint8)
+        if chosen.shape[0] != self.n_pairs:
+            raise ValueError("need one flag a pair")
+        cdef int32_t[::1] parents = np.arange(self.n_items, dtype=np.int32)
+        cdef int32_t item, a, b
+        cdef int64_t k
+        with nogil:
+            for item in range(self.n_items):
+                for k in range(self.starts[item], self.starts[item + 1]):
+                    if chosen[k]:
+                        a, b = root_of(&parents[0], item), root_of(&parents[0], self.partners[k])
+                        parents[max(a, b)] = min(a, b)
+            for item in range(self.n_items):
+                parents[item] = parents[parents[item]]
+        return np.asarray(parents)

@@ -228,5 +228,7 @@ def _mentions(path: str, column: list[str], numbers: list[int], labelled: bool) 
                 log.warning("%s:%d: a mention is in two clusters; the first is used.", path, line)
     if unclosed := [(starts[0], cluster) for cluster, starts in opened.items() if starts]:
         word, cluster = min(unclosed)
-        raise InputError(f"the mention {quote('(' + cluster)} is never closed.", path, numbers[word])
+        raise InputError(
+            f"the mention {quote('(' + cluster)} is never closed.", path, numbers[word]
+        )
     return found

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -45,8 +46,7 @@ def read_sets(source: Source, labelled: bool) -> Iterator[PairSet]:
         if len(odd := np.flatnonzero(batch.has_qid != has_qid)):
             message = f"the line has {'no' if has_qid else 'a'} qid, unlike the first."
             raise source.error(batch.numbers[odd[0]], message, "Give every line a qid.")
-        starts = batch.group_starts().tolist()
-        for start, end in zip(starts, starts[1:], strict=False):
+        for start, end in pairwise(batch.group_starts().tolist()):
             if (qid := int(batch.qids[start])) in seen:
                 message = f"qid {qid} comes again after another."
                 raise source.error(batch.numbers[start], message, "Keep a set's lines together.")
@@ -82,12 +82,16 @@ def _pair_set(
     source: Source, batch: svmlight.Lines, start: int, end: int, labelled: bool
 ) -> PairSet:
     numbers: dict[str, int] = {}
-    items, first_lines, ends, same = [], [], [], []
+    items: list[str] = []
+    first_lines, ends, same = [], [], []
     lines = batch.numbers[start:end]
-    for line, head in zip(lines.tolist(), batch.labels.slice(start, end).tolist(), strict=True):
+    heads = batch.labels.slice(start, end).tolist()
+    has_labels = labelled or len(FIELD.findall(heads[0])) != 2
+    for line, head in zip(lines.tolist(), heads, strict=True):
         fields = FIELD.findall(head)
-        if len(fields) != 3 and (labelled or len(fields) != 2):
-            raise source.error(line, f"{quote(head)} is not a label and two items.", LINE_FORM)
+        if len(fields) != 2 + has_labels:
+            wanted = "a label and two items" if has_labels else "two items, as the first line is"
+            raise source.error(line, f"{quote(head)} is not {wanted}.", LINE_FORM)
         label = SAME.get(fields[0], SAME.get(svmlight.class_key(fields[0]))) if labelled else False
         if label is None:
             raise source.error(line, f"the label {quote(fields[0])} is not 1, 0 or -1.", LINE_FORM)

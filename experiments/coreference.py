@@ -18,14 +18,14 @@ from svmstruct_py.metrics.partitions import score_partitions
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.cluster.encoders import TextEncoder
 from svmstruct_py.problems.cluster.files import read_training
-from svmstruct_py.problems.cluster.graphs import closure, first_items, together
+from svmstruct_py.problems.cluster.graphs import first_items, together
 from svmstruct_py.problems.cluster.inputs import Clusterings, Text, truth_in_memory
 from svmstruct_py.problems.vectors import LabelledVectors
 
 MEASURES = ("pairwise_f1", "muc", "b_cubed", "ceaf_e", "conll_f1")
 CUT = 30
 # Of the pair classifier's training documents, every HELD_OUT-th chooses its threshold instead.
-HELD_OUT, THRESHOLDS = 5, np.arange(-1, 3.01, 0.1)
+HELD_OUT, THRESHOLDS = 5, np.arange(-1, 5.01, 0.1)
 DOCUMENTS = click.Path(exists=True, path_type=Path)
 
 Predictor = Callable[[Text], Codes]
@@ -73,15 +73,16 @@ def pair_classifier(train: Clusterings) -> Predictor:
     classifier: Any = model.problem
 
     def scores(x: Text) -> Floats:
-        return np.asarray(classifier.values(vectors([x]), model.w, Pool(1)))
+        products = classifier.scores(vectors([x]), model.w, Pool(1))[:, 0]
+        return np.asarray(products + classifier.intercept(model.w))
 
     scored = [(x.graph(), scores(x)) for x in texts(held_out)]
 
     def quality(threshold: float) -> float:
-        return measures(held_out, [closure(g, own > threshold) for g, own in scored])["conll_f1"]
+        return measures(held_out, [g.closure(own > threshold) for g, own in scored])["conll_f1"]
 
     threshold = max(THRESHOLDS.tolist(), key=quality)
-    return lambda x: closure(x.graph(), scores(x) > threshold)
+    return lambda x: x.graph().closure(scores(x) > threshold)
 
 
 def structural(train: Clusterings, **options: Any) -> Predictor:

@@ -32,7 +32,9 @@ class Mention(NamedTuple):
     voice: int  # counts the changes into and out of quotations, so it is odd inside one
 
 
-def describe(words: Sequence[str], sentences: Sequence[int], spans: Sequence[Span]) -> list[Mention]:
+def describe(
+    words: Sequence[str], sentences: Sequence[int], spans: Sequence[Span]
+) -> list[Mention]:
     """`sentences` has their starts. A text given as one sentence is cut at its full stops."""
     words = [unicodedata.normalize("NFC", word) for word in words]
     lower = [word.lower() for word in words]

@@ -44,7 +44,7 @@ def score_partitions(sets: Iterable[tuple[Partition, Partition]]) -> Evaluation:
         }
 
     recall, precision = side(true_sizes, rows), side(sizes, columns)
-    measures = {}
+    measures: dict[str, float] = {}
     for name, r in recall.items():
         p = precision[name]
         measures |= {f"{name}_precision": p, f"{name}_recall": r}

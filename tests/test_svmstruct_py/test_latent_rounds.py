@@ -56,7 +56,7 @@ def test_the_primal_is_the_latent_objective_and_the_trace_counts_on():
     data, slack = read_training(Source(CONTACTS)), 0
     for x, truth in zip(data.inputs, data.truths, strict=True):
         scores = [sum(model.w[k - 1] * v for k, v in row.items()) for row in x.vectors.tolist()]
-        scores = np.array(scores) + model.w[-1]
+        scores = np.array(scores) + model.w[-1] * model.problem.get_state()["constant"]
         for item in range(len(truth)):
             own = x.ends[:, 1] == item
             is_right = truth[x.ends[own, 0]] == truth[item]

@@ -1,5 +1,6 @@
 """From inputs to a row of features for each pair."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeVar
@@ -19,7 +20,7 @@ from svmstruct_py.features.templates import TemplateFeatures
 from svmstruct_py.limits import require_memory
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.cluster.graphs import together
-from svmstruct_py.problems.cluster.inputs import Pairs, Text
+from svmstruct_py.problems.cluster.inputs import Clusterings, Pairs, Text
 
 PAIRS_A_BATCH = 1 << 17
 # Features are those of true pairs, and of the pairs at most this many mentions apart.
@@ -96,7 +97,9 @@ class TextEncoder(Encoder[Text]):
         return FeatureRows(indptr, indices[: indptr[-1]], None, len(self))
 
     def scores(self, x: Text, graph: PairGraph, w: Floats) -> Floats:
-        return np.concatenate([w[:0], *(rows.scores(w, 1)[:, 0] for rows in self._batches(x, graph))])
+        return np.concatenate(
+            [w[:0], *(rows.scores(w, 1)[:, 0] for rows in self._batches(x, graph))]
+        )
 
     def compact(self, w: Floats) -> Floats:
         kept: Mask = w != 0
@@ -110,50 +113,66 @@ class TextEncoder(Encoder[Text]):
     def _batches(self, x: Text, graph: PairGraph) -> Iterator[FeatureRows]:
         table, (earlier, later) = _table(x), graph.ends()
         for at in range(0, graph.n_pairs, PAIRS_A_BATCH):
-            columns = table.columns(earlier[at : at + PAIRS_A_BATCH], later[at : at + PAIRS_A_BATCH])
+            columns = table.columns(
+                earlier[at : at + PAIRS_A_BATCH], later[at : at + PAIRS_A_BATCH]
+            )
             yield self.features.rows(columns, offsets_of([len(columns)]), Pool(1))
 
 
 class PairEncoder(Encoder[Pairs]):
-    """The last feature is 1 for every pair, so that its weight is the threshold."""
+    """The last feature is the same for every pair, so that its weight sets the threshold.
+
+    Its value is a typical vector's length, so that the features' units do not matter.
+    """
 
     format = Pairs.format
 
-    def __init__(self, features: FeatureIds) -> None:
-        self.features = features
+    def __init__(self, features: FeatureIds, constant: float) -> None:
+        self.features, self.constant = features, constant
 
     @classmethod
     def learn(cls, inputs: Sequence[Pairs], min_count: int) -> "PairEncoder":
-        return cls(FeatureIds.learn(Vectors.join([x.vectors for x in inputs]), min_count))
+        vectors = Vectors.join([x.vectors for x in inputs])
+        features = FeatureIds.learn(vectors, min_count)
+        return cls(features, math.sqrt(features.rows(vectors).squared_norms().mean()) or 1.0)
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "PairEncoder":
-        return cls(FeatureIds(state["ids"]))
+        if not math.isfinite(constant := float(state["constant"])):
+            raise ValueError("the constant feature is not finite")
+        return cls(FeatureIds(state["ids"]), constant)
 
     def __len__(self) -> int:
         return len(self.features) + 1
 
     def rows(self, inputs: Sequence[Pairs], pool: Pool) -> FeatureRows:
         vectors = Vectors.join([x.vectors for x in inputs])
-        indptr, numbers, values = self.features.rows(vectors).arrays()
+        rows = self.features.rows(vectors)
+        indptr, (numbers, values) = rows.arrays()[0], rows.entries()
         return FeatureRows(
             indptr + np.arange(len(indptr)),
             np.insert(numbers, indptr[1:], len(self.features)),
-            None if values is None else np.insert(values, indptr[1:], 1),
+            np.insert(values, indptr[1:], self.constant),
             len(self),
         )
 
     def scores(self, x: Pairs, graph: PairGraph, w: Floats) -> Floats:
-        return np.asarray(self.features.rows(x.vectors).scores(w[:-1], 1)[:, 0] + w[-1])
+        return self.rows([x], Pool(1)).scores(w, 1)[:, 0]
 
     def get_state(self) -> dict[str, Any]:
-        return self.features.get_state()
+        return {"constant": self.constant, **self.features.get_state()}
 
 
 ENCODERS: dict[str, type[TextEncoder | PairEncoder]] = {
     Text.format: TextEncoder,
     Pairs.format: PairEncoder,
 }
+
+
+def learn_encoder(examples: Clusterings, min_count: int, pool: Pool) -> Encoder[Any]:
+    if texts := [x for x in examples.inputs if isinstance(x, Text)]:
+        return TextEncoder.learn(texts, examples.truths, min_count, pool)
+    return PairEncoder.learn([x for x in examples.inputs if isinstance(x, Pairs)], min_count)
 
 
 def _table(x: Text) -> PairTable:

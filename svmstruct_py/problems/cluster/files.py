@@ -18,7 +18,7 @@ from svmstruct_py.data_formats.source import Source
 from svmstruct_py.errors import InputError
 from svmstruct_py.metrics.partitions import Partition
 from svmstruct_py.problems.base import require_format
-from svmstruct_py.problems.cluster.graphs import closure, first_items, together
+from svmstruct_py.problems.cluster.graphs import first_items, together
 from svmstruct_py.problems.cluster.inputs import Clusterings, Input, Pairs, Text
 
 NO_EXAMPLES = "the file has no examples."
@@ -86,7 +86,7 @@ def _as_pairs(source: Source, found: pairs.PairSet) -> Pairs:
 
 def _true_clusters(source: Source, found: pairs.PairSet) -> Codes:
     graph, same = _as_pairs(source, found).graph(), np.array(found.same, bool)
-    clusters = closure(graph, same)
+    clusters = graph.closure(same)
     if len(odd := np.flatnonzero(together(graph, clusters) & ~same)):
         pair = odd[found.numbers[odd].argmin()]
         a, b = (quote(found.items[item]) for item in found.ends[pair])

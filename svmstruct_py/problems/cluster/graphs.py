@@ -1,11 +1,10 @@
-"""Building pair graphs, and the groups that pairs connect."""
+"""Building pair graphs, and partitions of their items."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes, Indices, Mask
-from svmstruct_py.cython_ext.merging import merge_greedily
 from svmstruct_py.cython_ext.pair_graph import PairGraph
 from svmstruct_py.data_formats.records import Coded, offsets_of
 
@@ -28,13 +27,6 @@ def joined(graphs: Sequence[PairGraph]) -> PairGraph:
     starts = offsets_of(np.concatenate([np.diff(own[1]) for own in arrays]))
     partners = [own[2] + np.int32(first) for own, first in zip(arrays, sets, strict=False)]
     return PairGraph(sets, starts, np.concatenate(partners))
-
-
-def closure(graph: PairGraph, linked: Mask) -> Codes:
-    """Return the first item of each item's group, where the `linked` pairs connect a group."""
-    earlier, later = graph.ends()
-    links = graph_of(graph.n_items, earlier[linked], later[linked])
-    return merge_greedily(links, np.ones(links.n_pairs))
 
 
 def first_items(labels: Sequence[object]) -> Codes:

@@ -14,7 +14,7 @@ from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.engine import Examples, ExampleView
 from svmstruct_py.errors import InputError
 from svmstruct_py.features.ids import vectors_in_memory
-from svmstruct_py.problems.cluster.graphs import closure, complete_graph, first_items, graph_of
+from svmstruct_py.problems.cluster.graphs import complete_graph, first_items, graph_of
 
 INPUT_FORMS = "An input is (words or sentences, mentions), or {(item, item): vector}."
 
@@ -69,7 +69,7 @@ class Pairs:
 
     def largest_group(self) -> int:
         """Return the most items that pairs connect."""
-        return int(np.bincount(closure(self.graph(), np.ones(self.n_pairs, bool))).max(initial=0))
+        return int(np.bincount(self.graph().closure(np.ones(self.n_pairs, bool))).max(initial=0))
 
     def plain(self) -> Any:
         pairs = [(self.items[a], self.items[b]) for a, b in self.ends.tolist()]

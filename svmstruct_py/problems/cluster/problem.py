@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes, Floats
-from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.errors import blaming_file, counted
 from svmstruct_py.data_formats.sniff import DESCRIPTIONS
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Examples, Task
@@ -19,11 +19,10 @@ from svmstruct_py.objective import Violation
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import CompiledProblem, require_plain_rule
 from svmstruct_py.problems.cluster import files, searches
-from svmstruct_py.problems.cluster.encoders import ENCODERS, Encoder, PairEncoder, TextEncoder
+from svmstruct_py.problems.cluster.encoders import ENCODERS, Encoder, learn_encoder
 from svmstruct_py.problems.cluster.inputs import (
     Clusterings,
     Input,
-    Pairs,
     Text,
     as_lists,
     input_in_memory,
@@ -62,19 +61,17 @@ class ClusterProblem(CompiledProblem[Any, list[list[Any]]]):
         n_clusters = sum(len(np.unique(truth)) for truth in truths)
         if n_clusters == (n_items := sum(map(len, truths))):
             log.warning("no two %ss share a cluster, so none will be put together.", noun)
-        self.search = self.settings["search"] or searches.choose_search(inputs, self.settings["loss"])
+        self.search = self.settings["search"] or searches.choose_search(
+            inputs, self.settings["loss"]
+        )
         if self.search == "lp":
             for x in inputs:
                 searches.require_lp_size(x, searches.LP_TRAINING)
 
-        min_count = self.settings["min_count"]
-        if texts := [x for x in inputs if isinstance(x, Text)]:
-            self.encoder = TextEncoder.learn(texts, truths, min_count, pool)
-        else:
-            self.encoder = PairEncoder.learn([x for x in inputs if isinstance(x, Pairs)], min_count)
+        self.encoder = learn_encoder(examples, self.settings["min_count"], pool)
         rows, self.size_psi = self.encoder.rows(inputs, pool), len(self.encoder)
         counts = [
-            counted(len(inputs), "document" if texts else "set"),
+            counted(len(inputs), "document" if isinstance(inputs[0], Text) else "set"),
             counted(n_items, noun),
             counted(n_clusters, "cluster"),
             counted(rows.n_rows, "pair"),
@@ -133,6 +130,7 @@ class ClusterProblem(CompiledProblem[Any, list[list[Any]]]):
                 limit = f"{searches.LP_PREDICTION} connected {x.noun}s"
                 log.warning("sets of over %s are too large for the LP, and get greedy.", limit)
         what = f"a set of {counted(len(x.items), x.noun)}"
-        require_memory(FLOATS_A_PAIR * x.n_pairs, what, "Split it.")
+        with blaming_file(x.place[0]):
+            require_memory(FLOATS_A_PAIR * x.n_pairs, what, "Split it.")
         graph = x.graph()
         return searches.best_partition(search, graph, self.encoder.scores(x, graph, w))

@@ -11,7 +11,7 @@ from svmstruct_py.cython_ext.merging import merge_greedily
 from svmstruct_py.cython_ext.pair_graph import PairGraph
 from svmstruct_py.data_formats.records import grouped
 from svmstruct_py.errors import Error
-from svmstruct_py.problems.cluster.graphs import closure, together
+from svmstruct_py.problems.cluster.graphs import together
 
 # A triple broken by less is met, and an x this near to 0 or 1 is that.
 TOLERANCE = 1e-6
@@ -33,15 +33,15 @@ class Relaxation:
         """
         if not np.isfinite(scores).all():
             raise OverflowError
-        groups, (earlier, later) = closure(self.graph, scores > 0), self.graph.ends()
-        x = (groups[earlier] == groups[later]).astype(np.float64)
+        groups, (earlier, later) = self.graph.closure(scores > 0), self.graph.ends()
+        x: Floats = (groups[earlier] == groups[later]).astype(np.float64)
         inside = np.flatnonzero(x)
         order, starts = grouped(groups[later[inside]].astype(np.int64))
         binding = [self.triples[:0]]
         for pairs in np.split(inside[order], starts[1:-1]):
             if not (scores[pairs] < 0).any():
                 continue
-            items = np.union1d(earlier[pairs], later[pairs])
+            items = np.union1d(earlier[pairs], later[pairs]).astype(np.int64)
             a, b = np.searchsorted(items, [earlier[pairs], later[pairs]])
             table = np.zeros((len(items), len(items)))
             table[a, b] = scores[pairs] / np.abs(scores[pairs]).max()

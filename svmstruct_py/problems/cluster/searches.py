@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.merging import merge_greedily
 from svmstruct_py.cython_ext.pair_graph import PairGraph
@@ -55,13 +57,15 @@ def choose_search(inputs: Sequence[Input], loss: str | None) -> str:
 def require_lp_size(x: Input, limit: int) -> None:
     if (size := x.largest_group()) > limit:
         message = f"--search lp takes at most {limit} connected {x.noun}s, and here are {size:,}."
-        raise InputError(message, *x.place, hint="Give --search greedy.")
+        raise InputError(message, x.place[0], x.place[1], "Give --search greedy.")
 
 
 def best_partition(search: str, graph: PairGraph, scores: Floats) -> Codes:
     """Return the first item of each item's cluster."""
     if search == "tree":
-        return graph.follow(graph.best_links(scores))
+        links, linked = graph.best_links(scores), np.zeros(graph.n_pairs, bool)
+        linked[links[links >= 0]] = True
+        return graph.closure(linked)
     if search == "lp":
         return rounded(graph, scores, Relaxation(graph).solve(scores))
     return merge_greedily(graph, scores)

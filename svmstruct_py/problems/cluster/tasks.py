@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from svmstruct_py.objective import Scale, Violation, dot
 from svmstruct_py.problems.cluster.graphs import joined, together
 from svmstruct_py.problems.cluster.relaxation import Relaxation
 
-STRENGTHS = {"links": 1.0, "pairwise": 1.0, "muc": 1.0}
+STRENGTHS = {"links": 4.0, "pairwise": 8.0, "muc": 30.0}
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class TrainingSet:
 
     def _lp_task(self) -> Task:
         starts = offsets_of([graph.n_pairs for graph in self.graphs])
-        rows = [self.rows.take(np.arange(a, b)) for a, b in zip(starts, starts[1:], strict=False)]
+        rows = [self.rows.take(np.arange(a, b)) for a, b in pairwise(starts)]
         same = [together(*each) for each in zip(self.graphs, self.truths, strict=True)]
         relaxations = [Relaxation(graph) for graph in self.graphs]
 

@@ -181,7 +181,9 @@ def test_options_and_files_that_do_not_go_together(cli):
     for own, other, search in ((STORIES, CONTACTS, "greedy"), (CONTACTS, STORIES, "tree")):
         cli("learn", own[0], "model")
         assert "but the model is for" in cli("classify", other[1], "model", status=1).stderr
-        assert "do not suit" in cli("classify", "--search", search, own[1], "model", status=2).stderr
+        assert (
+            "do not suit" in cli("classify", "--search", search, own[1], "model", status=2).stderr
+        )
 
 
 @pytest.mark.parametrize("files", [STORIES, CONTACTS])
@@ -195,6 +197,17 @@ def test_memory_files_and_saved_models_agree(files, tmp_path):
     for (_, truth), clusters in zip(test, found, strict=True):
         items, given = ([item for own in each for item in own] for each in (clusters, truth))
         assert sorted(items) == sorted(given)
+
+
+def test_the_units_of_pair_features_change_nothing():
+    def weights(unit):
+        examples = [
+            ({pair: {k: unit * v for k, v in row.items()} for pair, row in x.items()}, y)
+            for x, y in read_training(Source(CONTACTS[0]))
+        ]
+        return (unit * learn(examples, "cluster", search="greedy", c=50 / unit**2).w).tolist()
+
+    assert weights(1) == weights(2**10) == weights(2**-10)
 
 
 def test_items_in_memory_are_any_values_and_may_be_left_alone():

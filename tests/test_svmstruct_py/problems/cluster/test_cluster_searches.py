@@ -128,7 +128,9 @@ def test_tree_search_equals_enumeration(seed):
     case = Case(seed, 6)
     scores, truth = dict(zip(case.pairs, case.w, strict=True)), case.truth
     choices = [[None, *(a for a, b in case.pairs if b == item)] for item in range(6)]
-    right = [[a for a in own[1:] if truth[a] == truth[b]] or [None] for b, own in enumerate(choices)]
+    right = [
+        [a for a in own[1:] if truth[a] == truth[b]] or [None] for b, own in enumerate(choices)
+    ]
 
     def score(tree):
         return sum(scores.get((a, b), 0) for b, a in enumerate(tree))
@@ -167,6 +169,7 @@ def test_lp_training_reaches_the_optimum_over_all_partitions(solver):
     rng, pairs, examples, constraints = np.random.default_rng(0), partitions.pairs_of(3), [], []
     for number, truth in enumerate(partitions.all_partitions(3) * 2):
         x = {(a, b): rng.normal(size=2) + (truth[a] == truth[b]) for a, b in pairs}
+        x = {pair: vector / np.linalg.norm(vector) for pair, vector in x.items()}
         examples.append((x, partitions.clusters_of(truth)))
         rows = {pair: np.append(x[pair], 1) for pair in pairs}
         for other in partitions.all_partitions(3):
