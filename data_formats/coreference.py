@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from svmstruct_py.data_formats.errors import InputError, counted, quote
+from svmstruct_py.data_formats.sniff import BEGIN_DOCUMENT, sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.trees import files_in
 
 log = logging.getLogger(__name__)
 
-BEGIN = re.compile(r"#\s*begin document", re.ASCII)
-END = re.compile(r"#\s*end document", re.ASCII)
+END_DOCUMENT = re.compile(r"#\s*end document", re.ASCII)
 NO_MARKS = ("-", "_", "*")
 # An opening, which may close at once, or a closing.
 MARK = re.compile(r"\(([^()|]*)(\)?)|([^()|]*)\)")
@@ -61,21 +61,10 @@ def read_documents(source: Source, labelled: bool) -> Iterator[Document]:
         yield from _read_file(source, labelled)
         return
     for path in files_in(source.path):
-        if has_documents(file := Source(path, source._encoding)):
+        if sniff(file := Source(path, source._encoding), eager=True) == "coreference":
             yield from _read_file(file, labelled)
         else:
             log.warning("%s does not start with #begin document, so it is left out.", path)
-
-
-def has_documents(source: Source) -> bool:
-    """Say whether a document begins before anything but comments."""
-    for chunk in source.preview():
-        for match in re.finditer(rb"\S[^\n]*", chunk.text):
-            if BEGIN.match(match[0].decode()):
-                return True
-            if not match[0].startswith(b"#"):
-                return False
-    return False
 
 
 def format_document(document: Document, clusters: Sequence[int]) -> bytes:
@@ -117,16 +106,16 @@ def _read_file(source: Source, labelled: bool) -> Iterator[Document]:
     first_line = 0
     for number, line in source.lines():
         text = line.lstrip(BLANKS)
-        if BEGIN.match(text):
+        if BEGIN_DOCUMENT.match(text):
             if lines:
                 break
             lines, first_line = [text.rstrip(BLANKS)], number
         elif lines:
             lines.append(line.rstrip(" "))
-            if END.match(text):
+            if END_DOCUMENT.match(text):
                 yield _parse(source, first_line, lines, labelled)
                 lines = []
-        elif text and (END.match(text) or not text.startswith("#")):
+        elif text and (END_DOCUMENT.match(text) or not text.startswith("#")):
             hint = "Put each document between #begin document and #end document."
             raise source.error(number, "the line is outside any document.", hint)
     if lines:

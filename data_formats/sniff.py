@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from svmstruct_py.data_formats.coreference import BEGIN
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.svmlight import NUMBER
 
@@ -21,6 +20,7 @@ DESCRIPTIONS = {
     "csv": "CSV",
 }
 SAMPLE_LINES = 200
+BEGIN_DOCUMENT = re.compile(r"#\s*begin document", re.ASCII)
 # The pair must end the line or be followed by another, unlike a time of day in a column.
 SVMLIGHT_LINE = re.compile(r"[^#]*?(^|\s)(qid:\S*|(\d+|cost|sid):\S+)(\s*(#|$)|\s+\S+:)", re.ASCII)
 # A label and two items. In a list of labels, all but the last would end with a comma.
@@ -38,7 +38,7 @@ def sniff(source: Source, eager: bool = False) -> str | None:
         (comments if line.startswith("#") else data).append(line)
         if len(data) == SAMPLE_LINES:
             break
-    if any(map(BEGIN.match, comments)):
+    if any(map(BEGIN_DOCUMENT.match, comments)):
         return "coreference"
     if not data:
         return None

@@ -6,7 +6,6 @@ import os
 import numpy as np
 
 from svmstruct_py.data_formats import svmlight
-from svmstruct_py.data_formats.coreference import has_documents
 from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.trees import files_in
@@ -53,7 +52,7 @@ def infer_problem(source: Source, pool: Pool) -> str:
 
 def _is_coreference(source: Source) -> bool:
     try:
-        return has_documents(source)
+        return sniff(source, eager=True) == "coreference"
     except InputError:
         return False  # the problem's reader will say what is wrong with the file
 

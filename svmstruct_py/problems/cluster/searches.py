@@ -1,49 +1,20 @@
 """Which search suits an input, and predicting with each."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.merging import merge_greedily
 from svmstruct_py.cython_ext.pair_graph import PairGraph
-from svmstruct_py.errors import InputError, UsageError
-from svmstruct_py.options import Option
-from svmstruct_py.problems.base import MIN_COUNT
+from svmstruct_py.errors import InputError
 from svmstruct_py.problems.cluster.inputs import Input, Text
 from svmstruct_py.problems.cluster.relaxation import Relaxation, rounded
 
-# Each search's losses, the default first.
-LOSSES = {"lp": ("pairwise",), "greedy": ("pairwise", "muc"), "tree": ("links",)}
 # The most connected items for the LP: in training, and in prediction.
 LP_TRAINING, LP_PREDICTION = 60, 120
 # It is the default up to this many, if the training set has at most so many pairs.
 LP_DEFAULT, LP_DEFAULT_PAIRS = 30, 5_000
-
-OPTIONS = (
-    Option(
-        "search",
-        None,
-        "Default: tree for mentions; for pair features, lp if they are few and else greedy.",
-        choices=tuple(LOSSES),
-        commands=("learn", "classify"),
-    ),
-    Option(
-        "loss",
-        None,
-        "Wrong pairs, 1 - F1 of MUC (greedy), or wrong links (tree). Default: the search's own.",
-        choices=("pairwise", "muc", "links"),
-    ),
-    MIN_COUNT,
-)
-
-
-def check_options(settings: Mapping[str, Any]) -> None:
-    search, loss = settings["search"], settings["loss"]
-    if search and loss and loss not in LOSSES[search]:
-        fitting = " or ".join(name for name in LOSSES if loss in LOSSES[name])
-        raise UsageError(f"--loss {loss} needs --search {fitting}.")
 
 
 def choose_search(inputs: Sequence[Input], loss: str | None) -> str:

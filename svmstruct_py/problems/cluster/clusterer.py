@@ -1,0 +1,115 @@
+"""A model's features and search: setting them up, and predicting with them."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Codes, Floats
+from svmstruct_py.data_formats.errors import blaming_file, counted
+from svmstruct_py.data_formats.sniff import DESCRIPTIONS
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.engine import Examples, Task
+from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.limits import require_memory
+from svmstruct_py.pool import Pool
+from svmstruct_py.problems.cluster import files, searches
+from svmstruct_py.problems.cluster.encoders import ENCODERS, Encoder, learn_encoder
+from svmstruct_py.problems.cluster.inputs import Clusterings, Input, Text, as_lists, input_in_memory
+from svmstruct_py.problems.cluster.options import LOSSES
+from svmstruct_py.problems.cluster.tasks import TrainingSet
+
+log = logging.getLogger(__name__)
+
+# In prediction: a pair's ends, its score twice over, and its two edges.
+FLOATS_A_PAIR = 7
+
+
+class Clusterer:
+    """`trained` is the search in training, and `asked` the one that the user named, if any."""
+
+    def __init__(self, encoder: Encoder[Any], trained: str, asked: str | None) -> None:
+        self.encoder, self.trained, self.asked = encoder, trained, asked
+        self.search = asked or trained
+        self.warned_of_size = False
+        if (self.search == "tree") != (trained == "tree"):
+            raise UsageError(f"weights learned by --search {trained} do not suit {asked}.")
+
+    @classmethod
+    def learn(
+        cls, examples: Examples, settings: Mapping[str, Any], pool: Pool
+    ) -> tuple["Clusterer", Task]:
+        examples = Clusterings.of(examples)
+        inputs, truths, noun = examples.inputs, examples.truths, examples.inputs[0].noun
+        if not any(x.n_pairs for x in inputs):
+            raise InputError(f"no example has a pair of {noun}s, so there is nothing to learn.")
+        n_clusters = sum(len(np.unique(truth)) for truth in truths)
+        if n_clusters == (n_items := sum(map(len, truths))):
+            log.warning("no two %ss share a cluster, so none will be put together.", noun)
+        search = settings["search"] or searches.choose_search(inputs, settings["loss"])
+        if search == "lp":
+            for x in inputs:
+                searches.require_lp_size(x, searches.LP_TRAINING)
+
+        encoder = learn_encoder(examples, settings["min_count"], pool)
+        rows = encoder.rows(inputs, pool)
+        counts = [
+            counted(len(inputs), "document" if isinstance(inputs[0], Text) else "set"),
+            counted(n_items, noun),
+            counted(n_clusters, "cluster"),
+            counted(rows.n_rows, "pair"),
+            counted(len(encoder), "feature"),
+        ]
+        summary = f"{', '.join(counts)}; --search {search}"
+        data = TrainingSet(rows, [x.graph() for x in inputs], truths, examples.costs, summary)
+        task = data.task(search, settings["loss"] or LOSSES[search][0])
+        return cls(encoder, search, settings["search"]), task
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any], asked: str | None) -> "Clusterer":
+        if state["search"] not in LOSSES:
+            raise ValueError("its search is unknown")
+        return cls(ENCODERS[state["format"]].from_state(state), state["search"], asked)
+
+    def get_state(self) -> dict[str, Any]:
+        return {"format": self.encoder.format, "search": self.trained, **self.encoder.get_state()}
+
+    def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        def clusters(x: Input) -> list[list[Any]]:
+            if x.format != self.encoder.format:
+                wanted = DESCRIPTIONS[self.encoder.format]
+                raise InputError(f"an input is of the wrong kind: the model is for {wanted}.")
+            return as_lists(x, self._partition(x, w))
+
+        return list(self._workers(pool).map(clusters, map(input_in_memory, inputs)))
+
+    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
+        def text(each: files.Unclustered) -> bytes:
+            numbers = np.unique(self._partition(each.x, w), return_inverse=True)[1]
+            return each.write(numbers.tolist())
+
+        return self._workers(pool).map(text, files.read_inputs(source, self.encoder.format))
+
+    def _workers(self, pool: Pool) -> Pool:
+        """SciPy does not promise that HiGHS may run on several threads at once."""
+        return Pool(1) if self.search == "lp" else pool
+
+    def _partition(self, x: Input, w: Floats) -> Codes:
+        with blaming_file(x.place[0]):
+            what = f"a set of {counted(len(x.items), x.noun)}"
+            require_memory(FLOATS_A_PAIR * x.n_pairs, what, "Split it.")
+        search, graph = self._search_for(x), x.graph()
+        return searches.best_partition(search, graph, self.encoder.scores(x, graph, w))
+
+    def _search_for(self, x: Input) -> str:
+        """An LP that nobody asked for gives way where it is too large."""
+        if self.asked == "lp":
+            searches.require_lp_size(x, searches.LP_PREDICTION)
+        elif self.search == "lp" and x.largest_group() > searches.LP_PREDICTION:
+            if not self.warned_of_size:
+                self.warned_of_size = True
+                limit = f"{searches.LP_PREDICTION} connected {x.noun}s"
+                log.warning("sets of over %s are too large for the LP, and get greedy.", limit)
+            return "greedy"
+        return self.search
