@@ -17,6 +17,8 @@ cdef struct Edge:
 cdef struct Node:
     int32_t head  # of the list of neighbours
     int32_t tail
+    int32_t length  # of the list, at the last scan
+    int32_t added  # entries since
     int32_t slot  # during a scan: the scanned cluster's edge to this one, or -1
     int32_t next_member  # a ring through the cluster
     int32_t next_true  # a ring through the true cluster
@@ -39,9 +41,9 @@ cdef class Merger:
     cdef Node* nodes
     cdef int32_t* parents
     cdef Item* heap
-    cdef int32_t n_items
+    cdef int32_t n_items, n_clusters
     cdef int64_t clock
-    cdef bint with_muc
+    cdef bint with_muc, deferred
     cdef int64_t wrong_links, all_links  # MUC's 1 - F1 is their ratio
 
     cdef void load(self, int64_t number, const double* scores) noexcept nogil

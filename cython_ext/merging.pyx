@@ -14,6 +14,12 @@ from svmstruct_py.cython_ext.pair_graph cimport PairGraph, root_of
 from svmstruct_py.cython_ext.sorting cimport Item
 
 
+cdef enum:
+    # A list longer than LONG_LIST is scanned again only once it has grown by one part in GROWTH.
+    LONG_LIST = 256
+    GROWTH = 8
+
+
 cdef inline void push(Item* heap, int32_t size, Item new) noexcept nogil:
     while size and heap[(size - 1) // 2].key < new.key:
         heap[size] = heap[(size - 1) // 2]
@@ -55,10 +61,11 @@ cdef class Merger:
         cdef Node* nodes = self.nodes
         cdef int32_t item, other, at = 0
         self.n_items, self.with_muc = <int32_t>(self.graph.sets[number + 1] - first), False
+        self.n_clusters = self.n_items
         # Each item's edges start out adjacent. `shared` counts them first.
         for item in range(self.n_items):
             self.parents[item] = item
-            nodes[item] = Node(-1, -1, -1, item, item, 0, 0, 0)
+            nodes[item] = Node(-1, -1, 0, 0, -1, item, item, 0, 0, 0)
             for k in range(starts[item], starts[item + 1]):
                 nodes[self.graph.partners[k] - first].shared += 1
         for item in range(self.n_items):
@@ -97,8 +104,8 @@ cdef class Merger:
     cdef void run(self, int32_t* roots) noexcept nogil:
         """Write the earliest item of each item's cluster."""
         cdef int32_t item
-        # Under MUC every merge changes the other gains a little, so dropped clusters get a turn.
-        while self.merge_all() and self.with_muc:
+        # A deferred scan may hide a gain, and under MUC every merge changes all gains a little.
+        while self.merge_all() and (self.deferred or self.with_muc):
             pass
         for item in range(self.n_items):
             roots[item] = root_of(self.parents, item)
@@ -109,10 +116,15 @@ cdef class Merger:
         The heap has each cluster's best gain at its last scan. A gain changes only when one
         of its two clusters merges, and the union is scanned at once. So the top of the heap
         bounds all gains, and a fresh gain that reaches it is the best.
+
+        Among sparse pairs, that would be quadratic for a huge cluster that takes in small ones.
+        Its scan is deferred: the merges then come in a slightly different order, and still gain.
         """
-        cdef int32_t cluster, size = 0
+        cdef int32_t cluster, length, size = 0
         cdef bint merged = False
         cdef Merge best
+        cdef Node* node
+        self.deferred = False
         for cluster in range(self.n_items):
             if self.parents[cluster] == cluster:
                 best = self.scan(cluster)
@@ -129,7 +141,12 @@ cdef class Merger:
                 self.wrong_links += 1 - 2 * best.shared
                 self.all_links += 1
                 cluster, merged = self.join(cluster, best.partner), True
-                best = self.scan(cluster)
+                node = self.nodes + cluster
+                length = min(node.length, self.n_clusters)
+                if length > LONG_LIST and node.added < length // GROWTH:
+                    self.deferred, best.partner = True, -1
+                else:
+                    best = self.scan(cluster)
             if best.partner >= 0:
                 push(self.heap, size, Item(best.gain, cluster))
                 size += 1
@@ -163,7 +180,7 @@ cdef class Merger:
         cdef Edge* edges = self.edges
         cdef int32_t* link = &nodes[cluster].head
         cdef int32_t at = link[0], other
-        nodes[cluster].tail = -1
+        nodes[cluster].tail, nodes[cluster].length, nodes[cluster].added = -1, 0, 0
         while at >= 0:
             other = root_of(self.parents, edges[at].item)
             if nodes[other].slot >= 0:
@@ -172,6 +189,7 @@ cdef class Merger:
                 edges[at].item = other
                 link[0] = nodes[other].slot = nodes[cluster].tail = at
                 link = &edges[at].next
+                nodes[cluster].length += 1
             at = edges[at].next
         link[0] = -1
 
@@ -199,7 +217,10 @@ cdef class Merger:
         cdef Node* kept = self.nodes + min(a, b)
         cdef Node* gone = self.nodes + max(a, b)
         self.parents[max(a, b)] = min(a, b)
+        self.n_clusters -= 1
         self.edges[kept.tail].next, kept.tail = gone.head, gone.tail
+        kept.added += gone.added + min(kept.length, gone.length)
+        kept.length = max(kept.length, gone.length)
         kept.next_member, gone.next_member = gone.next_member, kept.next_member
         return min(a, b)
 

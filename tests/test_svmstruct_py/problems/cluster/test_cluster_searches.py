@@ -107,6 +107,18 @@ def test_greedy_takes_the_best_merge_each_time(seed):
     assert slack(case.task("greedy", "pairwise"), case.w) == pytest.approx(max(most, 0))
 
 
+def test_no_merge_gains_after_greedy_on_a_large_sparse_set():
+    rng, n = np.random.default_rng(0), 30_000
+    ends = np.unique(np.sort(rng.integers(n, size=(5 * n, 2)))[:, ::-1], axis=0).astype(np.int32)
+    later, earlier = ends[ends[:, 0] > ends[:, 1]].T
+    scores = rng.normal(0.3, size=len(later))
+    found = merge_greedily(graph_of(n, earlier, later), scores).astype(np.int64)
+    a, b = np.sort([found[earlier], found[later]], axis=0)
+    between = np.unique((a * n + b)[a < b], return_inverse=True)[1]
+    assert np.bincount(found).max() > n / 10
+    assert np.bincount(between, scores[a < b]).max() <= 1e-9
+
+
 @pytest.mark.parametrize("seed", range(0, 50, 2))
 def test_muc_search_ends_where_no_merge_gains(seed):
     case = Case(seed, 9)
