@@ -19,6 +19,7 @@ END_DOCUMENT = re.compile(r"#\s*end document", re.ASCII)
 NO_MARKS = ("-", "_", "*")
 # An opening, which may close at once, or a closing.
 MARK = re.compile(r"\(([^()|]*)(\)?)|([^()|]*)\)")
+NUMBERED_MARK = re.compile(r"\(\d|\d\)")
 BLANKS = " \t\v\f"
 SPACES = re.compile(f"[{BLANKS}]+")
 WORD_COLUMN = 3
@@ -173,7 +174,7 @@ def _fill_empty_marks(rows: list[list[str]]) -> None:
         if len(row) == width:
             fits = row[-1] not in NO_MARKS
         else:
-            fits = len(row) == width - 1 and not re.search(r"\(\d|\d\)", row[-1])
+            fits = len(row) == width - 1 and not NUMBERED_MARK.search(row[-1])
         if not fits:
             return
     for row in rows:
