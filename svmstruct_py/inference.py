@@ -21,6 +21,7 @@ PROBLEM_OF_FORMAT = {
     "trees": "parse",
     "coreference": "cluster",
     "pairs": "cluster",
+    "fasta": "align",
 }
 FILES_TRIED = 5
 
@@ -44,8 +45,8 @@ def infer_problem(source: Source, pool: Pool) -> str:
         raise source.error(
             first_data_line(source),
             f"this looks like {DESCRIPTIONS[found]}, which no built-in problem reads.",
-            "They read CoNLL, CoNLL-U, CoNLL-2012, SVM-light, SVM-hmm, pair features and trees. "
-            "--problem overrides.",
+            "They read CoNLL, CoNLL-U, CoNLL-2012, SVM-light, SVM-hmm, pair features, trees and "
+            "FASTA. --problem overrides.",
         )
     return PROBLEM_OF_FORMAT[found]
 

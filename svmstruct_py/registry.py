@@ -20,6 +20,7 @@ ProblemClass = type[Problem[Any, Any]]
 ProblemSpec = str | os.PathLike[str] | ProblemClass
 
 PROBLEMS = {
+    "align": "svmstruct_py.problems.align:AlignProblem",
     "binary": "svmstruct_py.problems.binary:BinaryProblem",
     "cluster": "svmstruct_py.problems.cluster:ClusterProblem",
     "multiclass": "svmstruct_py.problems.multiclass:MulticlassProblem",
