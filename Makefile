@@ -23,7 +23,7 @@ demo: install
 install: $(VENV)/.compiled
 
 test: install $(VENV)/.extra-test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
 # mypy and import-linter see the package as it is installed, through a tree of links.
 lint: install $(VENV)/.extra-lint
@@ -60,6 +60,9 @@ parsing: install
 # make alignment ARGS="--validate"
 alignment: install $(VENV)/.extra-bench
 	$(BIN)/python -m experiments.alignment $(ARGS)
+
+coreference: install
+	$(BIN)/python -m experiments.coreference $(ARGS)
 
 clean:
 	rm -rf build dist *.egg-info cython_ext/*.so $(VENV)

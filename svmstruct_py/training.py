@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
 from svmstruct_py import registry
 from svmstruct_py.certificate import Certificate, Iteration, Stopping
 from svmstruct_py.data_formats.errors import blaming_file, counted
@@ -24,7 +22,7 @@ from svmstruct_py.model import Model
 from svmstruct_py.objective import Violation
 from svmstruct_py.pool import Pool
 from svmstruct_py.problem import Problem
-from svmstruct_py.solving import Plan, Progress, Solution
+from svmstruct_py.solving import Plan, Progress, Solution, reporting_overflow
 
 log = logging.getLogger(__name__)
 
@@ -185,12 +183,8 @@ def _solve(
     with _examples(engine, train, pool) as examples:
         run = METHODS[method].prepare(engine, examples, plan, pool)
     del examples
-    try:
-        with np.errstate(over="ignore", invalid="ignore"):
-            return run(progress)
-    except OverflowError:
-        hint = "Scale the features down, or lower -c."
-        raise InputError("the scores overflowed.", hint=hint) from None
+    with reporting_overflow():
+        return run(progress)
 
 
 def warn_if_unfinished(certificate: Certificate) -> None:

@@ -1,0 +1,72 @@
+"""Supervised clustering: pair scores under which the best partition is the true one.
+
+Every command imports this module for its options, so the rest is imported where it is used.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.engine import Examples, Task
+from svmstruct_py.metrics.evaluation import Evaluation
+from svmstruct_py.objective import Violation
+from svmstruct_py.pool import Pool
+from svmstruct_py.problems.base import CompiledProblem, require_plain_rule
+from svmstruct_py.problems.cluster.options import OPTIONS, check_options
+
+if TYPE_CHECKING:
+    from svmstruct_py.problems.cluster.clusterer import Clusterer
+
+
+class ClusterProblem(CompiledProblem[Any, list[list[Any]]]):
+    """An output is a list of clusters. Ψ sums pairs: those within clusters, or a tree's links."""
+
+    name = "cluster"
+    refusals: ClassVar[Mapping[str, str]] = {
+        "crf": "the sum over all partitions has no quick form",
+        "generative": "a partition has no events to count",
+    }
+    options = OPTIONS
+
+    clusterer: "Clusterer"
+
+    def read_training(self, source: Source, pool: Pool) -> Examples:
+        from svmstruct_py.problems.cluster.files import read_training
+
+        return read_training(source)
+
+    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
+        from svmstruct_py.problems.cluster.clusterer import Clusterer
+
+        check_options(self.settings)
+        require_plain_rule(rule, "the problem cluster")
+        self.clusterer, task = Clusterer.learn(examples, self.settings, pool)
+        self.size_psi = task.oracle.size_psi
+        return task
+
+    def compact(self, w: Floats) -> Floats:
+        self.size_psi = len(w := self.clusterer.encoder.compact(w))
+        return w
+
+    def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        return self.clusterer.predict(inputs, w, pool)
+
+    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
+        return self.clusterer.classify_source(source, w, pool)
+
+    def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
+        from svmstruct_py.metrics.partitions import score_partitions
+        from svmstruct_py.problems.cluster.files import read_for_scoring
+
+        return score_partitions(read_for_scoring(gold, predictions))
+
+    def get_state(self) -> dict[str, Any]:
+        return self.clusterer.get_state()
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        from svmstruct_py.problems.cluster.clusterer import Clusterer
+
+        self.clusterer = Clusterer.from_state(state, self.settings["search"])
+        if self.size_psi != len(self.clusterer.encoder):
+            raise ValueError("the weights do not fit the features")
