@@ -18,6 +18,8 @@ from svmstruct_py.data_formats.source import Source
 LINE_FORM = "Each line is: label item item id:value ..., with the label 1 for one cluster, else 0."
 SAME = {"1": True, "0": False, "-1": False}
 FIELD = re.compile(r"\S+", re.ASCII)
+# A test file may be endless, so only this many of its qids are checked for coming again.
+MOST_REMEMBERED = 100_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ def read_sets(source: Source, labelled: bool) -> Iterator[PairSet]:
             if (qid := int(batch.qids[start])) in seen:
                 message = f"qid {qid} comes again after another."
                 raise source.error(batch.numbers[start], message, "Keep a set's lines together.")
-            seen.add(qid)
+            if labelled or len(seen) < MOST_REMEMBERED:
+                seen.add(qid)
             yield _pair_set(source, batch, start, end, labelled)
 
 

@@ -3,8 +3,7 @@
 import logging
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -160,30 +159,22 @@ def _require_method(problem: Problem[Any, Any], method: str) -> None:
             )
 
 
-@contextmanager
-def _examples(engine: Engine, train: Any, pool: Pool) -> Iterator[Examples]:
-    """Faults that are found while the examples are in use get their file's name."""
-    from_file = isinstance(train, Source)
-    examples = engine.read_training(train, pool) if from_file else train
-    if not from_file and not isinstance(train, ExampleView):
+def _examples(engine: Engine, train: Any, pool: Pool) -> Examples:
+    examples = engine.read_training(train, pool) if isinstance(train, Source) else train
+    if not isinstance(train, Source | ExampleView):
         examples = list(train)
-    with blaming_file(train.name if from_file else None):
-        if not examples:
-            raise InputError("there are no examples.")
-        if isinstance(examples, list) and not all(map(is_pair, examples)):
-            raise InputError(
-                "examples in memory must be (x, y) pairs, as zip(inputs, outputs) gives."
-            )
-        yield examples
+    if not examples:
+        raise InputError("there are no examples.")
+    if isinstance(examples, list) and not all(map(is_pair, examples)):
+        raise InputError("examples in memory must be (x, y) pairs, as zip(inputs, outputs) gives.")
+    return examples
 
 
 def _solve(
     engine: Engine, train: Data, method: str, plan: Plan, pool: Pool, progress: Progress
 ) -> Solution:
-    with _examples(engine, train, pool) as examples:
-        run = METHODS[method].prepare(engine, examples, plan, pool)
-    del examples
-    with reporting_overflow():
+    with blaming_file(train.name if isinstance(train, Source) else None), reporting_overflow():
+        run = METHODS[method].prepare(engine, _examples(engine, train, pool), plan, pool)
         return run(progress)
 
 

@@ -30,7 +30,9 @@ def test_commands(page, cli):
     assert Path("model").exists()
 
 
-@pytest.mark.parametrize("page", [f"docs/{name}.md" for name in ("python", "binary", "cluster", "align")])
+@pytest.mark.parametrize(
+    "page", [f"docs/{name}.md" for name in ("python", "binary", "cluster", "align")]
+)
 def test_python(page, write):
     Path("examples").symlink_to(EXAMPLES)
     exec(blocks(page, "python")[0], {})

@@ -34,16 +34,16 @@ class NegativeLogPosterior:
     def __init__(self, task: LikelihoodTask, c: float, pool: Pool) -> None:
         likelihood, self.pool = task.likelihood, pool
         self.prices = c * task.costs / len(task.costs)
-        self.w = np.zeros(likelihood.outputs.size_psi)
-        self.support = Support(likelihood.outputs, self._kept(task))
-        kept, examples = self.support.indices, np.flatnonzero(task.costs)
-        forks = (likelihood.fork() for _ in range(min(pool.threads, len(examples)) - 1))
-        self.likelihoods = [likelihood, *filter(None, forks)]
+        self.w, examples = np.zeros(likelihood.outputs.size_psi), np.flatnonzero(task.costs)
+        kept, n_threads = self._kept(task), min(pool.threads, len(examples))
         require_memory(
-            len(kept) * (2 * MEMORY + 12 + len(self.likelihoods)),
+            len(self.w) + int(np.count_nonzero(kept)) * (2 * MEMORY + 14 + n_threads),
             "the CRF's search directions",
             "Raise --min-count, or lower --threads.",
         )
+        self.support = Support(likelihood.outputs, kept)
+        forks = (likelihood.fork() for _ in range(n_threads - 1))
+        self.likelihoods = [likelihood, *filter(None, forks)]
         self.pieces = pieces_of(examples, len(self.likelihoods))
         self.truth = self._true_sums(task, 1)
         # The guess itself would slow the directions in which common features cancel.

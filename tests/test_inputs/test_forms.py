@@ -75,9 +75,9 @@ FORMS = {
     },
     "trees": {
         "many lines": replacing(r" \(", "\n   ("),
-        "an unlabelled root": replacing(r"^\(.*", r"( \g<0> )"),
-        "ROOT": replacing(r"^\(.*", r"(ROOT \g<0>)"),
-        "TOP": replacing(r"^\(.*", r"(TOP \g<0>)"),
+        "no outer bracket": replacing(r"^\( (.*) \)$", r"\1"),
+        "ROOT": replacing(r"^\( ", "(ROOT "),
+        "TOP": replacing(r"^\( ", "(TOP "),
         "traces and function tags": replacing(r"\(NP ", "(NP (-NONE- *T*-1)) (NP-SBJ=2 "),
     },
     "coreference": {"runs of spaces": replacing("\t", "   ")},
@@ -92,9 +92,10 @@ CLEAN = {}
 
 def outcome(cli, write, task, form=str):
     train, test = write("train", form(task.train)), write("test", form(task.test))
-    cli("learn", "--problem", task.problem, "--max-iterations", 2, train, "model")
+    cli("learn", "--problem", task.problem, "--gap", 0.3, train, "model")
     cli("classify", test, "model", "found")
     scores = cli("evaluate", "--json", "--model", "model", test, "found").stdout
+    assert load("model").w.any()
     return load("model").w.tolist(), json.loads(scores)
 
 
@@ -189,7 +190,7 @@ def test_a_pipe_is_read_once(name, cli, write):
         os.write(writer, gzip.compress(text.encode()))
         os.close(writer)
         paths.append(f"/dev/fd/{reader}")
-    cli("learn", "--problem", task.problem, "--max-iterations", 2, paths[0], "piped")
+    cli("learn", "--problem", task.problem, "--gap", 0.3, paths[0], "piped")
     assert (load("piped").w.tolist(), cli("classify", paths[1], "piped").stdout) == expected
 
 

@@ -1,5 +1,6 @@
 """Signals, kills, pipes and memory limits, on real processes."""
 
+import gc
 import gzip
 import os
 import random
@@ -7,15 +8,18 @@ import resource
 import select
 import signal
 import subprocess
-import sys
 import time
+import tracemalloc
 from pathlib import Path
 
 import pytest
 
 from support import SVMSTRUCT
 from support.tasks import TASKS
-from svmstruct_py import load
+from svmstruct_py import Source, load
+from svmstruct_py.data_formats import pairs, streams
+from svmstruct_py.model import classify_file
+from svmstruct_py.pool import Pool
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 PATIENCE = 120  # seconds; only a hang takes so long
@@ -87,12 +91,12 @@ def test_a_signal_during_one_long_parse_leaves_no_partial_predictions(cli, write
 
 
 def test_a_kill_at_any_moment_leaves_the_old_model_or_the_whole_new_one(cli, write):
-    """The model is large, so that some of the kills fall while it is being written."""
+    """Counting is over once the data is summed up, so the kills fall around the writing."""
     lines = (f"{k} " + " ".join(f"{j}:1" for j in range(k, 8000, 100)) + "\n" for k in range(100))
     arguments = "learn", "--method", "generative", write("train", "".join(lines))
     cli(*arguments, "new")
     new, rng, found = Path("new").read_bytes(), random.Random(0), set()
-    for delay in [0, *(rng.expovariate(30) for _ in range(8)), None]:
+    for delay in [0, *(rng.expovariate(100) for _ in range(4)), None]:
         with start(*arguments, write("model", "old")) as process:
             assert any(line.startswith(b"Data: ") for line in process.stderr)
             process.wait(PATIENCE) if delay is None else time.sleep(delay)
@@ -139,26 +143,24 @@ def test_standard_output_and_named_pipes_take_models_and_predictions(cli, write)
     assert Path("fifo").is_fifo()
 
 
-@unsanitized
 @pytest.mark.parametrize("name", TASKS)
-def test_the_memory_of_classify_does_not_grow_with_the_file(name, cli, write):
-    """Small blocks stand in for a huge file. What Python and NumPy allocate is counted."""
-    text = train(cli, write, name).test + "\n"
-    script = """if True:
-        import sys, tracemalloc
-        from svmstruct_py.cli import main
-        from svmstruct_py.data_formats import streams
-        streams.BLOCK_BYTES = 4096
-        for path in "small", "small", "large":
-            tracemalloc.start()
-            main(["classify", "-q", "--threads", "1", path, "m", "out"], standalone_mode=False)
-            print(tracemalloc.get_traced_memory()[1])
-            tracemalloc.stop()"""
-    copies = 20_000 // len(text) + 1
-    for path, count in (("small", copies), ("large", 10 * copies)):
-        write(path, "".join(text.replace("qid:", f"qid:{k + 1}00") for k in range(count)))
-    _, small, large = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
-    assert large - small < os.path.getsize("large") / 3
+def test_classify_keeps_nothing_of_the_batches_that_are_done(name, cli, write, monkeypatch):
+    text, held = train(cli, write, name).test + "\n", []
+    copies = range(1, 60_000 // len(text) + 2)
+    source = Source(write("large", "".join(text.replace("qid:", f"qid:{k}00") for k in copies)))
+    model, written = load("m"), 0
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(pairs, "MOST_REMEMBERED", 5)
+    size = sum(map(len, classify_file(model, Source("large"), Pool(1), "best", False)))
+    tracemalloc.start()
+    try:
+        for piece in classify_file(model, source, Pool(1), "best", False):
+            if (written := written + len(piece)) > size * (0.1, 0.9, 2)[len(held)]:
+                gc.collect()
+                held.append(tracemalloc.get_traced_memory()[0])
+    finally:
+        tracemalloc.stop()
+    assert held[1] - held[0] < 25_000
 
 
 def many_labels(n_lines, form):

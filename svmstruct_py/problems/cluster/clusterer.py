@@ -1,6 +1,7 @@
 """A model's features and search: setting them up, and predicting with them."""
 
 import logging
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -89,7 +90,9 @@ class Clusterer:
             numbers = np.unique(self._partition(each.x, w), return_inverse=True)[1]
             return each.write(numbers.tolist())
 
-        return self._workers(pool).map(text, files.read_inputs(source, self.encoder.format))
+        # Threads read ahead, which on a pipe would hold an answer back.
+        workers = self._workers(pool) if os.path.isfile(source.path) else Pool(1)
+        return workers.map(text, files.read_inputs(source, self.encoder.format))
 
     def _workers(self, pool: Pool) -> Pool:
         """SciPy does not promise that HiGHS may run on several threads at once."""

@@ -64,6 +64,8 @@ def read_inputs(source: Source, format_: str) -> Iterator[Unclustered]:
 
 
 def read_for_scoring(gold: Source, predictions: Source) -> list[tuple[Partition, Partition]]:
+    if not os.path.isdir(gold.path) and sniff(gold) is None:
+        raise gold.error(None, NO_EXAMPLES)
     found = list((_paired_documents if _has_texts(gold) else _paired_sets)(gold, predictions))
     if not found:
         raise gold.error(None, NO_EXAMPLES)

@@ -23,6 +23,7 @@ OPTIONS = (
         None,
         "Wrong pairs, 1 - F1 of MUC (greedy), or wrong links (tree). Default: the search's own.",
         choices=("pairwise", "muc", "links"),
+        methods=("svm",),
     ),
     MIN_COUNT,
 )

@@ -19,6 +19,8 @@ from svmstruct_py.features.spans import Sentences
 from svmstruct_py.problems.base import require_format
 
 CONLLU_TAGS = (3, 4)
+# In fewer words than this, all tags may be unseen by chance.
+FEW_WORDS = 10
 TAGGED = "Give trees, columns with a word and its tag, or a sentence a line as word/TAG."
 
 
@@ -148,7 +150,8 @@ def _read_columns(
         if not chosen:
             is_tag = np.array([name.translate(ESCAPES) in tags for name in batch.fields.names])
             fitting = np.flatnonzero(is_tag[batch.fields.codes[:, 1:]].mean(axis=0) >= 0.5)
-            if not len(fitting) and len(choices) > 1:
+            is_foreign = len(batch.fields) >= FEW_WORDS and not is_tag[batch.fields.codes].any()
+            if not len(fitting) and (len(choices) > 1 or (is_foreign and not column)):
                 hint = "Name the column with --tag-column."
                 raise source.error(batch.numbers[0], "no column has the model's tags.", hint)
             chosen = 1 + int(fitting.max(initial=0))

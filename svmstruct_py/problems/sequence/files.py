@@ -1,6 +1,7 @@
 """Reading tagging files for training and for prediction."""
 
 import logging
+import re
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -112,6 +113,8 @@ def _test_columns(source: Source, layout: Layout) -> tuple[int, list[int]]:
             f"the line has {counted(width, 'column')}, but training had {layout.width}.",
             f"Give the same {layout.width} columns, or those without the label.",
         )
+    if width == 1 and re.match(r">\w", conll.first_fields(source)[1][0] if line else ""):
+        require_format(source, ("conll",))
     if width > 1:
         # Words can pass for the weaker formats, but hardly for id:value pairs.
         require_format(source, ("conll", "conllu", "trees", "fasta", "csv", "coreference", "arff"))
