@@ -31,4 +31,4 @@ cdef class Cky:
     cdef double top(self, int64_t symbol, int64_t start, int64_t end) noexcept nogil
     cdef double bonus(self, int64_t chain, int64_t start, int64_t end) noexcept nogil
     cdef double best_bottom(self, int64_t symbol, Node* node) noexcept nogil
-    cdef void trace(self, Node* nodes) noexcept nogil
+    cdef bint trace(self, Node* nodes) noexcept nogil

@@ -70,10 +70,9 @@ cdef class Cky:
         best = self.top(self.grammar.root, 0, scores.n_words)
         if best == -INFINITY:
             return False
-        if not isfinite(best):
+        if not (isfinite(best) and self.trace(nodes)):
             with gil:
                 raise OverflowError("a score overflowed")
-        self.trace(nodes)
         return True
 
     cdef int lay_out(self) except -1 nogil:
@@ -210,10 +209,11 @@ cdef class Cky:
                         best, node.split, node.rule = score, <int32_t>split, <int32_t>rule
         return best
 
-    cdef void trace(self, Node* nodes) noexcept nogil:
+    cdef bint trace(self, Node* nodes) noexcept nogil:
         """No back-pointers are kept: each node's choice is found again.
 
         A node of m words has 2m - 1 places, its own first. Until its turn, `chain` is its top.
+        Return False if a sum that was finite in the chart overflows in this order.
         """
         cdef int64_t at, k, symbol
         cdef Node node, best
@@ -231,9 +231,12 @@ cdef class Cky:
                     score += self.bonus(node.chain, node.start, node.end)
                     if score > largest or largest == -INFINITY:
                         best, largest = node, score
+            if not isfinite(largest):
+                return False
             nodes[at] = best
             if best.split:
                 nodes[at + 1] = Node(best.start, best.split, 0, 0, self.grammar.rules[best.rule, 1])
                 nodes[at + 2 * (best.split - best.start)] = Node(
                     best.split, best.end, 0, 0, self.grammar.rules[best.rule, 2]
                 )
+        return True

@@ -5,7 +5,7 @@ A value is a string's number, UNKNOWN, or a place outside the sentence:
 """
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 import numpy as np
@@ -55,6 +55,7 @@ cdef class TupleIndex:
         """out[t] = the number of (values[tracks[k], t + shifts[k]] for each k), or -1."""
         check_offsets(starts, values.shape[1])
         check_range(tracks, values.shape[0])
+        check_range(np.abs(shifts), 1 << 29)
         if not tracks.shape[0] == shifts.shape[0] == self.arity or out.shape[0] != values.shape[1]:
             raise ValueError("the arrays do not fit the index")
         cdef int32_t[::1] key = np.empty(self.arity + 1, np.int32)
@@ -95,6 +96,9 @@ cdef class TupleIndex:
         cdef int32_t* slot = self.slot_of(key)
         if slot[0] >= 0 or not grow:
             return slot[0]
+        if self.size == INT32_MAX:
+            with gil:
+                raise MemoryError
         cdef size_t n_bytes = self.arity * sizeof(int32_t)
         cdef char* stored = <char*>self.stored.reserve((self.size + 1) * n_bytes)
         memcpy(stored + self.size * n_bytes, key, n_bytes)
@@ -120,6 +124,7 @@ def pack_rows(const int32_t[:, ::1] numbers not None, const int64_t[::1] bases n
     cdef int64_t n_tokens = numbers.shape[1], t, k, count = 0
     if bases.shape[0] != numbers.shape[0]:
         raise ValueError("need one base a template")
+    check_range(np.add(bases, np.max(numbers, axis=1, initial=0)), INT32_MAX)
     indptr = np.zeros(n_tokens + 1, np.int64)
     indices = np.empty(numbers.shape[0] * n_tokens + 1, np.int32)
     cdef int64_t[::1] ends = indptr

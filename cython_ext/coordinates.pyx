@@ -47,6 +47,8 @@ cdef class LinearCoordinates:
     def __init__(
         self, FeatureRows rows not None, targets, lower, upper, double bias, bint free, seed
     ):
+        if not np.shape(targets) == np.shape(lower) == np.shape(upper) == (rows.n_rows,):
+            raise ValueError("need one target and two bounds a row")
         self.rows, self.table, self.bias, self.free = rows, rows.place(0, 1), bias, free
         curvature = np.maximum(rows.squared_norms() + bias * bias, FLAT)
         self.coordinates = np.column_stack([targets, lower, upper, curvature])

@@ -10,7 +10,7 @@ All else is done in logarithms, at one exponential a clique.
 
 cimport cython
 from libc.math cimport log
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t
 from libc.string cimport memcmp, memcpy
 
 from svmstruct_py.cython_ext.buffer cimport Buffer
@@ -56,11 +56,12 @@ cdef class ForwardBackward:
         """Return log Z, which is not finite if a score is not."""
         cdef int64_t t, m, n = self.n_labels
         cdef double log_partition = 0
+        cdef bint jumps_fit = (chain.n_tokens + n) * (self.n_states // n) <= INT32_MAX
         self.lay_out(chain)
         if self.order == 0 or chain.n_tokens == 1:
             for t in range(chain.n_tokens):
                 log_partition += softmax(self.unary + t * n, n)
-        elif not chain.pair_stride and self.update_factors(chain):
+        elif jumps_fit and not chain.pair_stride and self.update_factors(chain):
             log_partition = self.scaled_forward(chain)
             self.scaled_backward(chain.n_tokens)
             self.scaled_counts(chain.n_tokens)

@@ -42,7 +42,7 @@ cdef class JointSweep(Sweep):
         cdef Part* part
         self.oracle.check(0, total)
         with nogil:
-            for part in (<Part*>self.parts.data)[:self.n_parts]:
+            for part in (<Part*>self.parts.reserve(0))[:self.n_parts]:
                 add_atom(self.oracle.tables, &part.atom, part.coefficient, &total[0])
         self.n_parts = 0
 

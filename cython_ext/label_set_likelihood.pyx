@@ -7,6 +7,7 @@ import numpy as np
 from svmstruct_py.cython_ext.label_search cimport SetScores
 from svmstruct_py.cython_ext.label_set_oracle cimport LabelSets
 from svmstruct_py.cython_ext.likelihood cimport Likelihood, Sums, add_rows, singles
+from svmstruct_py.cython_ext.rows import as_flags
 from svmstruct_py.cython_ext.simd cimport add_scaled
 
 
@@ -20,7 +21,7 @@ cdef class LabelSetLikelihood(Likelihood):
         if truth.shape != (sets.n_examples, sets.n_labels):
             raise ValueError("need a flag for each row and label")
         self.outputs = self.sets = sets.fork()
-        self.truth, self.none = truth.view(np.uint8), np.zeros(sets.n_labels, np.uint8)
+        self.truth, self.none = as_flags(truth), np.zeros(sets.n_labels, np.uint8)
         self.found = np.zeros(sets.size_psi - sets.bias_base)
 
     def fork(self):

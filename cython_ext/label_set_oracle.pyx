@@ -13,7 +13,7 @@ from svmstruct_py.cython_ext.label_search cimport LabelSearch, SetScores
 from svmstruct_py.cython_ext.oracle cimport Oracle, Rule, violation_of
 from svmstruct_py.cython_ext.parts cimport SINGLE
 from svmstruct_py.cython_ext.rows cimport FeatureRows, score_rows
-from svmstruct_py.cython_ext.rows import check_range
+from svmstruct_py.cython_ext.rows import as_flags, check_range
 
 
 cdef class LabelSets(Oracle):
@@ -31,7 +31,7 @@ cdef class LabelSets(Oracle):
 
     def psi(self, Py_ssize_t example, on):
         """Return Ψ as indices and values."""
-        cdef const uint8_t[::1] chosen = on.view(np.uint8), none = np.zeros(len(on), np.uint8)
+        cdef const uint8_t[::1] chosen = as_flags(on), none = np.zeros(len(on), np.uint8)
         check_range([example], self.n_examples)
         if len(on) != self.n_labels:
             raise ValueError("need a flag for each label")
@@ -106,7 +106,7 @@ cdef class LabelSetOracle(LabelSets):
         if truth.shape != (self.n_examples, self.n_labels):
             raise ValueError("need a flag for each row and label")
         self.training_arguments = (sets, truth, f1, rule)
-        self.truth, self.found = truth.view(np.uint8), np.zeros(self.n_labels, np.uint8)
+        self.truth, self.found = as_flags(truth), np.zeros(self.n_labels, np.uint8)
         self.f1, self.rule = f1, Rule(rule.rescale_slack, rule.squared)
 
     def fork(self):

@@ -18,6 +18,8 @@ cdef class Oracle:
 
     def __cinit__(self):
         self.storage, self.piece_storage = Buffer(), Buffer()
+        self.cut.parts = <Part*>self.storage.reserve(0)
+        self.cut.pieces = <Piece*>self.piece_storage.reserve(0)
 
     def fork(self):
         """Return an oracle for another thread, or None if there can be only one."""

@@ -1,4 +1,5 @@
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
 
@@ -19,5 +20,6 @@ class FeatureRows:
 def take_rows(
     indptr: Indices, indices: Indices, values: Floats | None, chosen: Indices
 ) -> tuple[Indices, Indices, Floats | None]: ...
+def as_flags(values: ArrayLike) -> NDArray[np.uint8]: ...
 def check_offsets(offsets: ArrayLike, total: int) -> None: ...
 def check_range(indices: ArrayLike, size: int) -> None: ...

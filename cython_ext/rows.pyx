@@ -19,8 +19,8 @@ cdef class FeatureRows:
     ):
         check_offsets(indptr, indices.shape[0])
         check_range(indices, n_features)
-        if indptr.shape[0] > INT32_MAX:
-            raise ValueError("more than 2^31 rows")
+        if indptr.shape[0] > INT32_MAX or n_features - 1 > INT32_MAX:
+            raise ValueError("more than 2^31 rows or features")
         if values is not None and (
             values.shape[0] != indices.shape[0] or not np.isfinite(values).all()
         ):
@@ -57,7 +57,7 @@ cdef class FeatureRows:
 
     def scores(self, const double[::1] w not None, int64_t width):
         """Return the rows times w, which is a flat (n_features, width) matrix."""
-        if width < 1 or w.shape[0] != self.n_features * width:
+        if not 0 < width <= INT32_MAX or w.shape[0] != self.n_features * width:
             raise ValueError("w does not fit the rows")
         cdef Table table = self.place(0, width)
         cdef double[:, ::1] out = np.empty((self.n_rows, width))
@@ -105,12 +105,17 @@ def take_rows(indptr, indices, values, chosen):
     return offsets, indices[places], None if values is None else values[places]
 
 
+def as_flags(values):
+    """Return one byte, 0 or 1, for each value."""
+    return np.ascontiguousarray(values, bool).view(np.uint8)
+
+
 def check_offsets(offsets, total):
     """Raise ValueError unless `offsets` climbs from 0 to `total`."""
     offsets = np.asarray(offsets)
     if not len(offsets) or offsets[0] != 0 or offsets[len(offsets) - 1] != total:
         raise ValueError(f"offsets must run from 0 to {total}")
-    if (np.diff(offsets) < 0).any():
+    if (offsets[1:] < offsets[:len(offsets) - 1]).any():  # a difference could wrap around
         raise ValueError("offsets must not decrease")
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from svmstruct_py.cython_ext.buffer cimport Buffer
 from svmstruct_py.cython_ext.oracle cimport Rule, violation_of
 from svmstruct_py.cython_ext.rows cimport FeatureRows
+from svmstruct_py.cython_ext.rows import as_flags
 from svmstruct_py.cython_ext.scalar_oracle cimport ScalarOracle
 from svmstruct_py.cython_ext.sorting cimport Item, sort_first
 from svmstruct_py.cython_ext.table_loss cimport Choices, TableLoss
@@ -25,7 +26,7 @@ cdef class SampleOracle(ScalarOracle):
         if len(positive) != rows.n_rows:
             raise ValueError("need one label a row")
         self.bind(rows, bias, 1)
-        self.positive, self.items = positive.view(np.uint8), Buffer()
+        self.positive, self.items = as_flags(positive), Buffer()
         self.n_positives = np.count_nonzero(positive)
         self.n_negatives = rows.n_rows - self.n_positives
         self.positives = <Item*>self.items.reserve(rows.n_rows * sizeof(Item))

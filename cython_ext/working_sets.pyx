@@ -207,6 +207,8 @@ cdef class WorkingSets:
 
     def rows_of(self, const int64_t[::1] numbers not None):
         """Return the rows of the first table that some listed blocks use, ascending."""
+        if self.points is None:
+            raise ValueError("only a kernel's rows can be listed")
         cdef unsigned char[::1] used = np.zeros(self.points.rows.n_rows, np.uint8)
         cdef Block* block
         cdef Atom* atom
