@@ -1,6 +1,5 @@
 """A table of misclassification costs: a row for each true class, a column for each predicted."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +8,8 @@ from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.svmlight import NUMBER, class_key
+
+LARGEST_COST = 1e100
 
 Row = tuple[int, list[str]]
 
@@ -69,7 +70,7 @@ def _costs(source: Source, row: Row, width: int) -> list[float]:
         found = counted(len(fields), "cost")
         raise source.error(number, f"the row has {found}, not {width}.", "Part them with spaces.")
     for field in fields:
-        if not NUMBER.fullmatch(field) or not 0 <= float(field) < math.inf:
-            hint = "A cost is a number, 0 or more, with a decimal point."
+        if not NUMBER.fullmatch(field) or not 0 <= float(field) <= LARGEST_COST:
+            hint = "A cost is a number from 0 to 1e100, with a decimal point."
             raise source.error(number, f"{quote(field)} is not a cost.", hint)
     return [float(field) for field in fields]

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.errors import InputError
 from svmstruct_py.data_formats.output import write_file
 from svmstruct_py.data_formats.streams import display_name, read_blocks
@@ -19,18 +21,20 @@ VERSION = 1
 PREFIX = struct.Struct("<16sIQQ")  # magic, version, bytes of JSON, bytes of the whole file
 CHECKSUM = struct.Struct("<I")
 NUMERIC_KINDS = "biuf"
+TYPE_CODE = re.compile(f"[<|][{NUMERIC_KINDS}][0-9]+")
+MOST_AXES = 64
 
 Arrays = Mapping[str, NDArray[Any]]
 
 
 def write_model(path: str, document: Mapping[str, Any], arrays: Arrays) -> None:
-    stored = {
+    little = {
         name: np.asarray(array, array.dtype.newbyteorder("<"), order="C")
         for name, array in arrays.items()
     }
-    listing = [[name, array.dtype.str, array.shape] for name, array in stored.items()]
+    listing = [[name, array.dtype.str, array.shape] for name, array in little.items()]
     header = json.dumps({**document, "arrays": listing}, allow_nan=False).encode()
-    body = [header, *(array.reshape(-1).view(np.uint8).data for array in stored.values())]
+    body = [header, *(array.reshape(-1).view(np.uint8).data for array in little.values())]
     size = PREFIX.size + sum(map(len, body)) + CHECKSUM.size
 
     def pieces() -> Iterator[bytes | memoryview]:
@@ -78,13 +82,20 @@ def read_model(path: str, blocks: Iterator[bytes] | None = None) -> tuple[dict[s
 
 def _unpack(data: bytes, header_size: int) -> tuple[dict[str, Any], Arrays]:
     at = PREFIX.size + header_size
-    document = json.loads(data[PREFIX.size : at])
+    document = json.loads(data[PREFIX.size : at], parse_float=_finite, parse_constant=_finite)
     arrays = {}
     for name, code, shape in document.pop("arrays"):
-        dtype = np.dtype(code)
-        if dtype.kind not in NUMERIC_KINDS:
+        if not TYPE_CODE.fullmatch(code):
             raise ValueError(f"the array {name} is not numeric")
-        array = np.frombuffer(data, dtype, math.prod(shape), at)
+        dtype = np.dtype(code)
+        count = math.prod(stored.whole(length) for length in shape[:MOST_AXES])
+        array = np.frombuffer(data, dtype, count, at)
         arrays[name] = array.reshape(shape).astype(dtype.newbyteorder("="))
         at += array.nbytes
+    if at != len(data) - CHECKSUM.size:
+        raise ValueError("its arrays do not fill the file")
     return document, arrays
+
+
+def _finite(text: str) -> float:
+    return stored.real(float(text))

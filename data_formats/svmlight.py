@@ -16,7 +16,7 @@ from svmstruct_py.data_formats.errors import InputError, quote
 from svmstruct_py.data_formats.records import Coded, Vectors, grouped
 from svmstruct_py.data_formats.source import Chunk, Source
 
-NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,4})?", re.ASCII)
+NUMBER = re.compile(r"[-+]?(\d+(?:\.\d*)?|\.\d+)([eE][-+]?\d{1,4})?", re.ASCII)
 LINE_FORM = "Each line is: label id:value id:value ..."
 NO_LABEL = "the line has no label."
 KEYWORD_FORMS = {

@@ -11,7 +11,7 @@ from itertools import chain
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
-from svmstruct_py.data_formats import svmlight
+from svmstruct_py.data_formats import stored, svmlight
 from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.output import write_file
 from svmstruct_py.data_formats.records import Vectors
@@ -135,7 +135,7 @@ def _read(source: Source) -> TextModel:
 
 def _number(source: Source, number: int, key: str, line: str, meaning: str) -> float:
     text = line.partition("#")[0].strip()
-    if key in REALS and svmlight.NUMBER.fullmatch(text) and abs(float(text)) < 1e300:
+    if key in REALS and svmlight.NUMBER.fullmatch(text) and abs(float(text)) <= stored.LARGEST:
         return float(text)
     low, high = RANGES.get(key, (0, 2**63 - 1))
     if (

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from svmstruct_py.data_formats import stored
 from svmstruct_py.errors import UsageError
 
 DEFAULT_GAP, SPARE_GAP = 0.01, 0.001
@@ -54,7 +55,16 @@ class Certificate:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Certificate":
-        return replace(cls(**fields), c=float(fields["c"]))
+        found = replace(
+            cls(**fields), c=math.inf if fields["c"] == "inf" else stored.real(fields["c"])
+        )
+        stored.of_type(found.kind, str)
+        stored.of_type(found.converged, bool)
+        for number in (found.primal, found.dual, found.mean_slack):
+            stored.real(number)
+        for count in (found.iterations, found.constraints):
+            stored.whole(count)
+        return found
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,8 @@ def kernel_of(header: Mapping[str, float]) -> Kernel | None:
     if name == "polynomial" and not 1 <= degree <= HIGHEST_DEGREE:
         raise InputError(f"the polynomial's degree must be 1 to {HIGHEST_DEGREE}, not {degree}.")
     gamma = header["g" if name == "rbf" else "s"]
-    return None if name == "linear" else Kernel(name, gamma, header["r"], max(degree, 1))
+    degree = min(max(degree, 1), HIGHEST_DEGREE)  # the other kernels ignore it
+    return None if name == "linear" else Kernel(name, gamma, header["r"], degree)
 
 
 def translate(text: TextModel, problem: str) -> Translation:
@@ -164,7 +165,7 @@ def _sequence(text: TextModel) -> Translation:
     n, n_features = layout.n_tags, max(layout.n_features, 1)
     if layout.emissions > layout.transitions:
         raise InputError("the model is damaged: its emissions' order is above its transitions'.")
-    require_memory(layout.base + 10 * n, "the transitions", TOO_LARGE)
+    require_memory(layout.base + n * n, "the transitions", TOO_LARGE)
     state: dict[str, Any] = {
         "layout": {"format": "svmhmm"},
         "labels": list(range(1, n + 1)),

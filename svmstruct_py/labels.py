@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes
+from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.errors import quote
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.svmlight import class_key
@@ -34,6 +35,15 @@ class Labels:
         keys = sorted(by_key, key=lambda key: (int(key) if all_numbers else 0, key))
         self.names = [by_key[key] for key in keys]
         self._numbers = {key: number for number, key in enumerate(keys)}
+
+    @classmethod
+    def from_state(cls, names: Any, numeric: bool) -> "Labels":
+        """The weights are in the order of the names, so these must come back as they are."""
+        stored.writable([name for name in stored.of_type(names, list) if not isinstance(name, int)])
+        labels = cls(names, numeric)
+        if not names or labels.names != names:
+            raise ValueError("its labels are missing, repeated or out of order")
+        return labels
 
     def __len__(self) -> int:
         return len(self.names)
@@ -72,7 +82,11 @@ class Labels:
 
 
 def labels_in_memory(names: Iterable[Any]) -> Coded:
-    return Coded.of(map(_plain, names))
+    labels = Coded.of(map(_plain, names))
+    for name in labels.names:
+        if isinstance(name, str) and not name.isascii() and re.search("[\ud800-\udfff]", name):
+            raise InputError(f"the label {name!r} cannot be written as UTF-8.")
+    return labels
 
 
 def _plain(name: Any) -> Label:

@@ -11,6 +11,7 @@ import numpy as np
 from svmstruct_py import importing, registry
 from svmstruct_py.certificate import Certificate, Iteration
 from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.errors import blaming_file
 from svmstruct_py.data_formats.model_file import NUMERIC_KINDS, Arrays, read_model, write_model
 from svmstruct_py.data_formats.source import Source
@@ -19,6 +20,7 @@ from svmstruct_py.engine import Decoding
 from svmstruct_py.errors import Error, HookError, InputError, UsageError
 from svmstruct_py.hook_engine import engine_for
 from svmstruct_py.hooks import Hooks
+from svmstruct_py.limits import require_memory
 from svmstruct_py.options import flag_of
 from svmstruct_py.pool import Pool
 from svmstruct_py.problem import Problem
@@ -126,11 +128,14 @@ def from_blocks(
     try:
         problem_class = _problem_of(path, document["problem"], document["builtin"], problem)
         _check_overrides(problem_class, settings)
-        stored = dict(document["settings"])
-        if gone := sorted(set(stored) - {option.name for option in problem_class.options}):
+        saved = stored.of_type(document["settings"], dict)
+        if gone := sorted(set(saved) - {option.name for option in problem_class.options}):
             raise InputError(f"the model has {flag_of(gone[0])}, which its problem lacks.", path)
-        instance = registry.create(problem_class, stored | settings)
-        return _restore(instance, document, arrays)
+        if document["builtin"]:
+            _check_settings(problem_class, saved)
+        instance = registry.create(problem_class, saved | settings)
+        with blaming_file(path):
+            return _restore(instance, document, arrays)
     except Error:
         raise
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -149,8 +154,8 @@ def from_text_model(
         )
     _check_overrides(problem_class, settings)
     with blaming_file(path):
-        stored, state, w = importing.translate(text, problem_class.name)
-    instance = registry.create(problem_class, stored | settings)
+        saved, state, w = importing.translate(text, problem_class.name)
+    instance = registry.create(problem_class, saved | settings)
     instance.size_psi = len(w)
     instance.set_state(state)
     return Model(instance, w, Certificate.absent(), {"converted_from": text.version})
@@ -162,12 +167,21 @@ def _check_overrides(problem: registry.ProblemClass, settings: Mapping[str, Any]
             raise UsageError(f"{option.flag} is fixed when the model is learned.")
 
 
+def _check_settings(problem: registry.ProblemClass, saved: dict[str, Any]) -> None:
+    """A fault in these is the file's, and no misuse of an option."""
+    try:
+        problem(**saved)
+    except UsageError as error:
+        raise ValueError(str(error).removesuffix(".")) from None
+
+
 def _restore(problem: Problem[Any, Any], document: dict[str, Any], arrays: Arrays) -> Model:
-    size = document["size_psi"]
-    if len(arrays["nonzero"]) != -(-size // 8) or not np.isfinite(arrays["weights"]).all():
-        raise ValueError("its weights are not valid")
+    size = stored.whole(document["size_psi"])
+    bits = stored.array(arrays["nonzero"], np.uint8, -(-size // 8))
+    require_memory(size + size // 8, "the model's weights", "")
+    places = np.flatnonzero(np.unpackbits(bits, count=size).view(bool))
     w = np.zeros(size)
-    w[np.flatnonzero(np.unpackbits(arrays["nonzero"], count=size).view(bool))] = arrays["weights"]
+    w[places] = stored.array(arrays["weights"], np.float64, len(places))
     problem.size_psi = size
     state = document["state"] | {
         name.removeprefix(STATE): arrays[name] for name in arrays if name.startswith(STATE)
@@ -178,7 +192,8 @@ def _restore(problem: Problem[Any, Any], document: dict[str, Any], arrays: Array
         Hooks(problem).call("set_state", state)
     certificate = Certificate.from_json(document["certificate"])
     parts = {k: Certificate.from_json(part) for k, part in document.get("certificates", {}).items()}
-    return Model(problem, w, certificate, document["training"], certificates=parts)
+    training = stored.of_type(document["training"], dict)
+    return Model(problem, w, certificate, training, certificates=parts)
 
 
 def _problem_of(

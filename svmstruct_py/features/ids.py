@@ -9,6 +9,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.errors import InputError
 
@@ -19,7 +20,8 @@ class FeatureIds:
     """The ids seen in training, ascending. An id's place in them is its feature number."""
 
     def __init__(self, ids: Indices) -> None:
-        if ids.ndim != 1 or not len(ids) or ids[0] < 0 or (np.diff(ids) <= 0).any():
+        stored.array(ids, np.int64, None)
+        if not len(ids) or ids[0] < 0 or (ids[1:] <= ids[:-1]).any():
             raise ValueError("the feature ids must ascend")
         self.ids = ids
 

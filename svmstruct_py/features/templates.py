@@ -11,6 +11,7 @@ from svmstruct_py.cython_ext.arrays import Codes, Indices, Mask
 from svmstruct_py.cython_ext.conjunctions import TupleIndex, pack_rows
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.cython_ext.word_views import apply_view, number_strings
+from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.data_formats.template import Template, parse_templates
 from svmstruct_py.pool import Pool
@@ -78,12 +79,17 @@ class TemplateFeatures:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], n_columns: int) -> "TemplateFeatures":
-        lines = list(enumerate(state["templates"], 1))
+        lines = list(enumerate(stored.strings(state["templates"]), 1))
         features = cls(parse_templates(lines, "the model's templates", n_columns) if lines else [])
-        shapes = list(zip(state["sizes"], features._arities, strict=True))
+        # A family with no macro has one feature at most, and no keys to bound its size.
+        shapes = [
+            (stored.whole(size, 0, 2**31 - 1 if arity else 1), arity)
+            for size, arity in zip(state["sizes"], features._arities, strict=True)
+        ]
         ends = offsets_of([size * arity for size, arity in shapes])
-        keys = [state["keys"][ends[k] : ends[k + 1]].reshape(s) for k, s in enumerate(shapes)]
-        features._restore(state["strings"], keys)
+        flat = stored.array(state["keys"], np.int32, int(ends[-1]))
+        keys = [flat[ends[k] : ends[k + 1]].reshape(s) for k, s in enumerate(shapes)]
+        features._restore(stored.strings(state["strings"]), keys)
         return features
 
     def _restore(self, strings: Sequence[str], keys: Sequence[Codes]) -> None:

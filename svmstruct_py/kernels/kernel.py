@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats import stored
 from svmstruct_py.errors import UsageError
 from svmstruct_py.options import Option
 
@@ -73,6 +74,11 @@ class Kernel:
         if coef0 is None:
             coef0 = float(name == "polynomial")
         return cls(name, gamma, coef0, settings["degree"] or 3)
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "Kernel":
+        gamma, coef0 = stored.real(state["gamma"]), stored.real(state["coef0"])
+        return cls(state["name"], gamma, coef0, stored.whole(state["degree"], 1, HIGHEST_DEGREE))
 
     def __str__(self) -> str:
         shown = [key for key in PARAMETERS[self.name] if hasattr(self, key)]

@@ -14,6 +14,7 @@ import numpy as np
 from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.cython_ext.kernel_points import Points
 from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats import stored
 from svmstruct_py.errors import InputError
 from svmstruct_py.kernels.bases import choose_basis
 from svmstruct_py.kernels.kernel import CACHE_MEGABYTES, Kernel
@@ -87,6 +88,8 @@ class KernelSpace(Space):
         for at in range(0, rows.n_rows, ROWS_A_PRODUCT):
             block = matrix.rows(np.arange(at, min(at + ROWS_A_PRODUCT, rows.n_rows)))
             values[at : at + len(block)] = block if self.mixtures is None else block @ self.mixtures
+        if not np.abs(values).max(initial=0) < LARGEST_KERNEL_VALUE:
+            raise _overflow()
         indices = np.tile(np.arange(self.size, dtype=np.int32), rows.n_rows)
         offsets = np.arange(rows.n_rows + 1) * self.size
         return FeatureRows(offsets, indices, values.ravel(), self.size)
@@ -99,6 +102,8 @@ class KernelSpace(Space):
             scores = matrix.combine(self._coefficients(w, width))
         except OverflowError:
             raise _overflow() from None
+        if np.abs(scores).max(initial=0) > stored.LARGEST:
+            raise _overflow()
         return identity(rows.n_rows), np.concatenate([scores.ravel(), w[self.size * width :]])
 
     def compact(self, w: Floats, width: int) -> tuple[Space, None, Floats]:
@@ -163,11 +168,15 @@ def learn_space(
 def restore_space(state: Mapping[str, Any], n_features: int) -> Space:
     if "kernel" not in state:
         return Space(n_features)
-    kernel, mixtures = Kernel(**state["kernel"]), state["mixtures"]
-    arrays = (state[f"support.{name}"] for name in ("indptr", "indices", "values"))
-    support = Points(FeatureRows(*arrays, n_features), kernel)  # type: ignore[call-arg]
-    size = support.rows.n_rows if mixtures is None else mixtures.shape[1]
-    return KernelSpace(size, kernel, support, mixtures)
+    kernel, mixtures = Kernel.from_state(state["kernel"]), state["mixtures"]
+    if (values := state["support.values"]) is not None:
+        stored.array(values, np.float64, None, largest=LARGEST_KERNEL_VALUE)
+    rows = FeatureRows(state["support.indptr"], state["support.indices"], values, n_features)
+    size = stored.whole(rows.n_rows, 1)
+    if mixtures is not None:
+        stored.array(mixtures, np.float64, size, None, largest=LARGEST_KERNEL_VALUE)
+        size = stored.whole(mixtures.shape[1], 1)
+    return KernelSpace(size, kernel, Points(rows, kernel), mixtures)
 
 
 def used_rows(w: Floats, width: int) -> tuple[Mask, Floats]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
-from svmstruct_py.data_formats import svmlight
+from svmstruct_py.data_formats import stored, svmlight
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.label_lines import format_labels
 from svmstruct_py.data_formats.records import Coded, Vectors
@@ -110,7 +110,7 @@ class Classifier(VectorProblem[Any, Label]):
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         values = state.get("attributes")
-        self.attributes = Attributes([list(map(str, each)) for each in values]) if values else None
+        self.attributes = Attributes(list(map(stored.strings, values))) if values else None
         super().set_state(state)
 
     def _categorical(self, table: Coded, labels: Coded) -> LabelledVectors:

@@ -10,6 +10,7 @@ from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.chain_likelihood import ChainLikelihood
 from svmstruct_py.cython_ext.chain_oracle import Chains
 from svmstruct_py.cython_ext.multiclass_oracle import MulticlassOracle, WestonWatkinsOracle
+from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.cost_matrix import read_cost_matrix
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.label_lines import read_labels
@@ -167,7 +168,9 @@ class MulticlassProblem(Classifier):
         return own | super().get_state()
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self.labels, self.costs = Labels(state["labels"], numeric=True), state["costs"]
+        self.labels, self.costs = Labels.from_state(state["labels"], numeric=True), state["costs"]
+        if self.costs is not None:
+            stored.array(self.costs, np.float64, len(self.labels), len(self.labels))
         self.has_priors = bool(state.get("has_priors"))
         super().set_state(state)
 

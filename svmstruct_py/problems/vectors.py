@@ -10,7 +10,7 @@ import numpy as np
 from svmstruct_py.counting import require_counts
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.rows import FeatureRows
-from svmstruct_py.data_formats import svmlight
+from svmstruct_py.data_formats import stored, svmlight
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.label_lines import format_scores
 from svmstruct_py.data_formats.records import Coded, Vectors
@@ -131,7 +131,7 @@ class VectorProblem(CompiledProblem[X, Y]):
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.features = FeatureIds(state["ids"])
-        self.highest_counted_id = int(state.get("highest_counted_id", -1))
+        self.highest_counted_id = stored.whole(state.get("highest_counted_id", -1), -1)
         self.space = restore_space(state, len(self.features))
         if self.size_psi != self._size():
             raise ValueError("the weights do not fit the features")

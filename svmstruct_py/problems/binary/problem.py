@@ -169,6 +169,9 @@ class BinaryProblem(Classifier):
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.classes = Classes(state["negative"], state["positive"])
+        given = [name for name in (state["negative"], state["positive"]) if name is not None]
+        if len(Labels.from_state(self.classes.labels.names, numeric=True)) < len(given):
+            raise ValueError("its two classes are the same")
         super().set_state(state)
 
     @property

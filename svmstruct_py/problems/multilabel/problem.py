@@ -12,7 +12,7 @@ from svmstruct_py.cython_ext.forest import Forest
 from svmstruct_py.cython_ext.label_search import LabelSearch
 from svmstruct_py.cython_ext.label_set_likelihood import LabelSetLikelihood, label_marginals
 from svmstruct_py.cython_ext.label_set_oracle import LabelSetOracle, LabelSets
-from svmstruct_py.data_formats import svmlight
+from svmstruct_py.data_formats import stored, svmlight
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.label_lines import format_label_sets, read_predictions
 from svmstruct_py.data_formats.label_lists import read_label_lists
@@ -183,7 +183,9 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         return {"labels": self.labels.names, "forest": forest, **super().get_state()}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self.labels = Labels(state["labels"], numeric=True)
+        self.labels = Labels.from_state(state["labels"], numeric=True)
+        if state["forest"] is not None:
+            stored.array(state["forest"], np.int32, None, 2)
         self.search = search_for(len(self.labels), state["forest"])
         super().set_state(state)
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.parse_oracle import Parses
-from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.cython_ext.rows import FeatureRows, check_range
+from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.span_template import SpanTemplate, parse_span_templates
 from svmstruct_py.data_formats.trees import Tree
 from svmstruct_py.features.spans import Sentences, SpanFeatures
@@ -107,9 +108,14 @@ class Encoder:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], retag: bool) -> "Encoder":
-        rules, lines = Rules.from_state(state), list(enumerate(state["templates"], 1))
+        rules = Rules.from_state(state)
+        lines = list(enumerate(stored.strings(state["templates"]), 1))
         templates = parse_span_templates(lines, "the model's templates") if lines else []
-        lexicon = Lexicon(state["words"], state["pairs"], rules.tags)
+        words, pairs = stored.strings(state["words"]), stored.array(state["pairs"], np.int64, None)
+        check_range(pairs, len(words) * len(rules.tags))
+        if not len(pairs) or (np.diff(pairs) <= 0).any():
+            raise ValueError("its lexical rules must ascend")
+        lexicon = Lexicon(words, pairs, rules.tags)
         encoder = cls(rules, lexicon, templates, retag, "kernel" in state)
         encoder.for_labels.set_state(state, "labels")
         encoder.for_rules.set_state(state, "rules")

@@ -9,6 +9,7 @@ import numpy as np
 from svmstruct_py.counting import conditional
 from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.grammar import Grammar
+from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.trees import Bracket, Tree
 from svmstruct_py.errors import InputError
 
@@ -161,8 +162,10 @@ class Rules:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "Rules":
-        names = [tuple(symbol) for symbol in state["symbols"]]
-        chains = zip(state["chains"].tolist(), state["uppers"], strict=True)
+        names = [tuple(stored.writable(symbol)) for symbol in state["symbols"]]
+        if not all(len(name) >= 3 and name[0] in (TAG, PHRASE, PART, TOP) for name in names):
+            raise ValueError("a symbol of its grammar is not valid")
+        chains = zip(state["chains"].tolist(), map(stored.writable, state["uppers"]), strict=True)
         return cls(
             [(names[a], names[b], names[c]) for a, b, c in state["rules"].tolist()],
             [(names[top], names[bottom], tuple(uppers)) for (top, bottom), uppers in chains],

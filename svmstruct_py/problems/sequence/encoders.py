@@ -9,6 +9,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Indices, Mask
 from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.svmlight import NUMBER
@@ -81,7 +82,8 @@ class Encoder:
             return TemplateFeatures.from_state(own, len(layout.inputs))
 
         edges = restore("edges.") if state["has_edges"] else None
-        return cls(restore("nodes."), edges, state["order"], bool(state.get("marked")))
+        order = stored.whole(state["order"], int(edges is not None), 3)
+        return cls(restore("nodes."), edges, order, bool(state.get("marked")))
 
 
 def with_markers(rows: FeatureRows, starts: Indices) -> FeatureRows:

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.conll import CONLLU_COLUMNS, first_word
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
-from svmstruct_py.data_formats.source import Source
+from svmstruct_py.data_formats.source import MAX_LINE_BYTES, Source
 from svmstruct_py.errors import UsageError
 
 FORMATS = ("conll", "conllu", "svmhmm")
@@ -22,6 +23,20 @@ class Layout:
     width: int = 0
     label: int = 0
     inputs: Sequence[int] = ()
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "Layout":
+        layout = cls(**state)
+        if layout.format not in FORMATS:
+            raise ValueError("its format is unknown")
+        if layout.format == "svmhmm":
+            return cls("svmhmm")
+        widths = (len(CONLLU_COLUMNS),) * 2 if layout.conllu else (2, MAX_LINE_BYTES // 2)
+        last = stored.whole(layout.width, *widths) - 1
+        columns = [stored.whole(column, 0, last) for column in (layout.label, *layout.inputs)]
+        if len(columns) < 2 or layout.label in columns[1:]:
+            raise ValueError("its input columns are missing, or hold the label")
+        return layout
 
     @property
     def conllu(self) -> bool:

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.chunk_tags import ChunkTags, are_chunk_tags
+from svmstruct_py.chunk_tags import SCHEMES, ChunkTags, are_chunk_tags
 from svmstruct_py.counting import LAPLACE, require_counts
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.chain_likelihood import ChainLikelihood
 from svmstruct_py.cython_ext.chain_oracle import ChainOracle, Chains
 from svmstruct_py.cython_ext.sweep import Sweep
+from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Source
@@ -214,9 +215,12 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self.layout = Layout(**state["layout"])
-        self.labels = Labels(state["labels"], numeric=self.layout.format == "svmhmm")
+        self.layout = Layout.from_state(state["layout"])
+        self.labels = Labels.from_state(state["labels"], numeric=self.layout.format == "svmhmm")
         self.scheme, self.labels_in_inputs = state["scheme"], state["labels_in_inputs"]
+        stored.strings(self.labels_in_inputs)
+        if self.scheme is not None and self.scheme not in SCHEMES:
+            raise ValueError("its scheme of chunk tags is unknown")
         self.encoder = Encoder.from_state(state, self.layout)
         self.space = restore_space(state, self.encoder.n_nodes)
         if self.size_psi != self._size():
