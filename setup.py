@@ -15,6 +15,25 @@ RUNTIME = "svmstruct_py.cython_ext._runtime"
 # Without contraction into fused multiply-adds, every processor rounds alike.
 FLAGS = ["/O2"] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off"]
 
+# For fuzz/sanitized.py, which builds into a folder of its own and preloads the run-time library.
+SANITIZED = "SVMSTRUCT_SANITIZED" in os.environ
+SANITIZER_FLAGS = [
+    "-O1",
+    "-gline-tables-only",
+    "-fsanitize=address,undefined,float-cast-overflow",
+    "-fsanitize-ignorelist=fuzz/unchecked.txt",
+    "-fno-omit-frame-pointer",
+    "-fno-wrapv",
+    "-DSVMSTRUCT_EXACT_BELOW=8192",
+]
+
+
+def flags_for(module: str) -> list[str]:
+    if not SANITIZED:
+        return FLAGS
+    # Only the scanners guide the fuzzer: counting the steps of numeric loops would slow it.
+    return FLAGS + SANITIZER_FLAGS + ["-fsanitize=fuzzer-no-link"] * module.startswith("scan_")
+
 
 def stage_declarations() -> None:
     """Copy the .pxd files to the dotted path under which they are cimported."""
@@ -34,12 +53,12 @@ extensions = [
         [source.as_posix()],
         include_dirs=[str(SOURCES)],
         depends=[header.as_posix() for header in SOURCES.glob("*.h")],
-        extra_compile_args=FLAGS,
+        extra_compile_args=flags_for(source.stem),
     )
     for source in sorted(SOURCES.glob("*.pyx"))
 ]
 # Cython's run-time support is compiled once, not into every kernel.
-extensions.append(Extension(RUNTIME, [], extra_compile_args=FLAGS))
+extensions.append(Extension(RUNTIME, [], extra_compile_args=flags_for(RUNTIME)))
 setup(
     ext_modules=cythonize(
         extensions,

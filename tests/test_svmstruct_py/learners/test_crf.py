@@ -53,7 +53,7 @@ def test_multiclass_is_scikit_learns_logistic_regression(write):
     train = write("train", svmlight([f"{a} cost:{b}" for a, b in zip(y, costs, strict=True)], x))
     model = learn(train, c=120, **TIGHT)
     peer = LogisticRegression(C=2, fit_intercept=False, tol=1e-10).fit(x, y, costs)
-    assert model.w.reshape(3, 3).T == pytest.approx(peer.coef_, abs=1e-4)
+    assert pytest.approx(peer.coef_, abs=1e-4) == model.w.reshape(3, 3).T
     found = [list(each.values()) for each in model.marginals(x)]
     assert found == pytest.approx(peer.predict_proba(x), abs=1e-4)
 

@@ -129,4 +129,4 @@ def test_a_plugins_counts_are_shared_out_within_their_groups():
 
     x, y = counts(3)
     model = learn(list(zip(x, y, strict=True)), Counting, method="generative")
-    assert model.w.reshape(6, 3).T == pytest.approx(MultinomialNB().fit(x, y).feature_log_prob_)
+    assert pytest.approx(MultinomialNB().fit(x, y).feature_log_prob_) == model.w.reshape(6, 3).T

@@ -1,0 +1,257 @@
+"""What is done with each input. Its first bytes choose the case and the use; the rest is a file.
+
+A target may raise `svmstruct_py.Error`. Anything else that it raises, or a RuntimeWarning, is
+a finding.
+"""
+
+import bz2
+import gzip
+import io
+import lzma
+import random
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+from unittest.mock import patch
+
+from fuzz import cases, container
+from fuzz.cases import Case, classify, example, write
+from svmstruct_py import Error, Model, Source, compat, exporting, limits, load, registry
+from svmstruct_py.data_formats import streams
+from svmstruct_py.data_formats.alphas import read_alphas
+from svmstruct_py.data_formats.text_model import write_text_model
+from svmstruct_py.hook_engine import engine_for
+from svmstruct_py.model import PROBABILISTIC
+
+T = TypeVar("T")
+
+# What the package is told that it may use. An allocation far beyond it was never estimated.
+MEMORY = 16 << 20
+N_CHOICES = 3
+# Small blocks cut a short file as a pipe or a long file is cut.
+BLOCKS = (streams.BLOCK_BYTES, 64, 7)
+ENCODINGS = (None, None, None, None, "latin-1", "utf-8", "utf-16-le", "shift_jis")
+PACKERS: list[Callable[[bytes], bytes]] = [
+    partial(gzip.compress, mtime=0),
+    partial(bz2.compress, compresslevel=1),
+    partial(lzma.compress, preset=0),
+    lambda text: text.decode().replace("\n", "\r\n").encode("utf-16"),
+    lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r").replace(b"il", b"\xefl"),
+]
+PROGRAMS = {
+    "binary": ("svm_classify", "svm_perf_classify"),
+    "rank": ("svm_rank_classify",),
+    "regression": ("svm_classify",),
+    "multiclass": ("svm_multiclass_classify",),
+    "sequence": ("svm_hmm_classify",),
+}
+
+
+@dataclass(frozen=True)
+class Input:
+    """`case` and `use` are the target's to interpret. `reading` picks blocks and an encoding."""
+
+    content: bytes
+    case: int = 0
+    use: int = 0
+    reading: int = 0
+
+    @classmethod
+    def of(cls, data: bytes) -> "Input":
+        return cls(data[N_CHOICES:], *data[:N_CHOICES])
+
+    def __bytes__(self) -> bytes:
+        return bytes([self.case, self.use, self.reading]) + self.content
+
+    def source(self) -> Source:
+        return Source(write("input", self.content), pick(ENCODINGS, self.reading // len(BLOCKS)))
+
+
+@dataclass(frozen=True)
+class Target:
+    """`mutate` changes an input's content with knowledge of its structure, or gives None."""
+
+    use: Callable[[Input], object]
+    seeds: Callable[[], Iterator[Input]]
+    longest: int = 1024
+    mutate: Callable[[bytes, random.Random], bytes | None] | None = None
+    structured_share: float = 0.0
+
+    def run(self, data: bytes) -> None:
+        given = Input.of(data)
+        with (
+            patch.object(streams, "BLOCK_BYTES", pick(BLOCKS, given.reading)),
+            patch.object(limits, "available_memory", lambda: MEMORY),
+            warnings.catch_warnings(),
+        ):
+            warnings.simplefilter("error", RuntimeWarning)
+            self.use(given)
+
+
+def pick(choices: Sequence[T], number: int) -> T:
+    return choices[number % len(choices)]
+
+
+def _evaluate(model: Model, gold: Source, predictions: bytes) -> None:
+    engine_for(model.problem).evaluate_sources(
+        gold, Source(write("predictions", predictions))
+    ).text()
+
+
+def _predict(model: Model, source: Callable[[], Source], use: int) -> bytes:
+    if model.training.get("method") not in PROBABILISTIC:
+        return classify(model, source())
+    return classify(model, source(), pick(("best", "least-loss"), use), bool(use & 2))
+
+
+def reader(own: Sequence[Case], *other_forms: bytes) -> Target:
+    """Infer a file's problem, learn from it, classify it, or score its predictions."""
+
+    def use(given: Input) -> None:
+        case, action = pick(own, given.case), given.use % 4
+        if action == 0:
+            registry.choose_problem(given.source(), None, {})
+        elif action == 1:
+            case.learn(given.source())
+        else:
+            predictions = _predict(case.model, given.source, given.use // 4)
+            if action == 3:
+                _evaluate(case.model, given.source(), predictions)
+
+    def seeds() -> Iterator[Input]:
+        for number, case in enumerate(own):
+            yield from (Input(case.text, number, use, use % 2) for use in range(bool(number), 4))
+        for pack in PACKERS:
+            yield Input(pack(own[0].text), 0, 2)
+        yield from (Input(text, 0, 2) for text in other_forms)
+
+    return Target(use, seeds)
+
+
+def _exercise(model: Model, case: Case, use: int) -> None:
+    """Do one of the things that a command or a caller does with a loaded model."""
+    action = use % 4
+    if action == 0:
+        _evaluate(model, case.source(), _predict(model, case.source, use // 4))
+    elif action == 1:
+        inputs = [x for x, _ in case.model.problem.read_examples(case.source())]
+        model.predict(inputs, threads=1)
+    elif action == 2:
+        model.save(path := write("again", b""))
+        load(path)
+    else:
+        write_text_model(write("again", b""), exporting.to_text_model(model))
+
+
+def _use_model(given: Input) -> None:
+    model = load(write("input", container.wrap(given.content)))
+    _exercise(model, pick(cases.ALL_CASES, given.case), given.use)
+
+
+def saved(model: Model) -> bytes:
+    model.save(path := write("saved", b""))
+    return container.unwrap(Path(path).read_bytes())
+
+
+def _model_seeds() -> Iterator[Input]:
+    for number, case in enumerate(cases.ALL_CASES):
+        yield from (Input(saved(case.model), number, use) for use in (0, 12, 1, 2))
+
+
+# The originals number their classes from 1.
+NUMBERED = cases.RANK.text.replace(b"\n0 ", b"\n3 ")
+TEXT_CASES = [
+    cases.BINARY,
+    cases.BINARY.varied(kernel="rbf"),
+    cases.RANK.varied(kernel="polynomial"),
+    cases.REGRESSION.varied(kernel="sigmoid"),
+    Case("multiclass", NUMBERED),
+    Case("multiclass", NUMBERED, {"kernel": "rbf"}),
+    Case("sequence", NUMBERED),
+    Case("sequence", NUMBERED, {"emission_order": 1}),
+]
+
+
+def _use_text_model(given: Input) -> None:
+    case, path = pick(TEXT_CASES, given.case), write("input", given.content)
+    if given.use % 5 < 4:
+        _exercise(load(path, case.problem), case, given.use % 5)
+        return
+    program: Any = getattr(compat, pick(PROGRAMS[case.problem], given.use // 5))
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as said:
+        status = program([case.path, path, write("predictions", b"")])
+    if status:
+        raise Error(said.getvalue())
+
+
+def as_text(model: Model) -> bytes:
+    write_text_model(path := write("saved", b""), exporting.to_text_model(model))
+    return Path(path).read_bytes()
+
+
+def _text_model_seeds() -> Iterator[Input]:
+    for number, case in enumerate(TEXT_CASES):
+        yield from (Input(as_text(case.model), number, use) for use in (0, 2, 4))
+    yield from (Input(pack(as_text(TEXT_CASES[0].model))) for pack in PACKERS[:4:3])
+
+
+def _mutate_line(content: bytes, rng: random.Random) -> bytes:
+    """Give a line's first field a value at the edge of its range."""
+    lines = content.split(b"\n")
+    at = rng.randrange(len(lines))
+    value = rng.choice([*container.NUMBERS, *container.REALS, 10 ** rng.randrange(20)])
+    lines[at] = b"%r %s" % (value, lines[at].partition(b" ")[2])
+    return b"\n".join(lines)
+
+
+def _learn_with(case: Case, option: str, given: Input) -> None:
+    model = case.learn(case.source(), **{option: write("input", given.content)})
+    classify(load(write("again", container.wrap(saved(model)))), case.source())
+
+
+def _score(given: Input) -> None:
+    case = pick(cases.ALL_CASES, given.use)
+    engine_for(case.model.problem).evaluate_sources(case.source(), given.source()).text()
+
+
+COSTS = [example("shapes/costs.txt"), b"0 1 2\n1 0 1.5\n2e1 1 0\n"]
+SIDE_FILES: list[tuple[Callable[[Input], object], list[bytes]]] = [
+    (_score, []),
+    (
+        partial(_learn_with, cases.CONLL, "template"),
+        [example("recipes/window.template"), cases.TEMPLATE],
+    ),
+    (partial(_learn_with, cases.TREES, "template"), [example("sentences/spans.template")]),
+    (partial(_learn_with, cases.MULTICLASS, "cost_matrix"), COSTS),
+    (lambda given: read_alphas(given.source(), 3), [b"0.5\n-1e-3\n0\n"]),
+]
+
+
+def _side_file_seeds() -> Iterator[Input]:
+    for number, (_, texts) in enumerate(SIDE_FILES):
+        yield from (Input(text, number) for text in texts)
+    for number, case in enumerate(cases.ALL_CASES):
+        yield Input(_predict(case.model, case.source, 2), 0, number)
+
+
+TARGETS = {
+    "svmlight": reader(
+        cases.VECTOR_CASES, b"+1 qid:-3 sid:2 9223372036854775807:.5 0:1E-3\n\t2:1 # no label"
+    ),
+    "conll": reader(cases.COLUMN_CASES, b"-DOCSTART- O\n\n#\tO\n \ncaf\xc3\xa9  O", b"Peel\n5\n"),
+    "trees": reader(
+        cases.TREE_CASES,
+        b"(ROOT\n (S (NP-SBJ=1 (-NONE- *T*))\n  (VP|X (VBD ate) (-LRB- -LRB-))))",
+        b"we/PRP ate/VBD fish/NN ./.\n",
+        b"we PRP\nate VBD\n\nfish NN\n",
+    ),
+    "model": Target(_use_model, _model_seeds, 1 << 15, container.mutate, 0.8),
+    "text-model": Target(_use_text_model, _text_model_seeds, 2048, _mutate_line, 0.3),
+    "side-files": Target(
+        lambda given: pick(SIDE_FILES, given.case)[0](given), _side_file_seeds, 2048
+    ),
+}
