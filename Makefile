@@ -11,7 +11,7 @@ NATIVE := $(wildcard cython_ext/*.pyx cython_ext/*.pxd cython_ext/*.h)
 REQUIREMENTS = $(BIN)/python -c "from importlib.metadata import requires; \
 	print(*(r.partition(';')[0] for r in requires('svmstruct-py') if r.endswith('== \"$(1)\"')), sep='\n')"
 
-.PHONY: demo install test lint wheel bench reuters naive-bayes methods parsing clean
+.PHONY: demo install test sanitize fuzz lint wheel bench reuters naive-bayes methods parsing clean
 
 demo: install
 	mkdir -p $(DEMO)
@@ -24,6 +24,13 @@ install: $(VENV)/.compiled
 test: install $(VENV)/.extra-test
 	$(BIN)/pytest $(ARGS)
 
+# Both need clang. make fuzz TARGETS="conll model" DURATION=60
+sanitize: install $(VENV)/.extra-test $(VENV)/.extra-fuzz
+	$(BIN)/python -m fuzz.sanitized -m pytest --capture=sys $(ARGS)
+
+fuzz: install $(VENV)/.extra-fuzz
+	$(BIN)/python -m fuzz.sanitized -m fuzz $(if $(DURATION),--seconds $(DURATION)) $(TARGETS)
+
 # mypy and import-linter see the package as it is installed, through a tree of links.
 lint: install $(VENV)/.extra-lint
 	$(BIN)/ruff check .
@@ -31,8 +38,8 @@ lint: install $(VENV)/.extra-lint
 	PATH=$(BIN):"$$PATH" cython-lint cython_ext/*.pyx cython_ext/*.pxd
 	rm -rf build/tree && mkdir -p build/tree/svmstruct_py
 	ln -s "$(CURDIR)"/svmstruct_py/* "$(CURDIR)/cython_ext" "$(CURDIR)/data_formats" build/tree/svmstruct_py
-	ln -s "$(CURDIR)/experiments" "$(CURDIR)/examples" "$(CURDIR)/setup.py" "$(CURDIR)/pyproject.toml" build/tree
-	cd build/tree && $(BIN)/mypy svmstruct_py experiments examples setup.py
+	ln -s "$(CURDIR)/experiments" "$(CURDIR)/examples" "$(CURDIR)/fuzz" "$(CURDIR)/setup.py" "$(CURDIR)/pyproject.toml" build/tree
+	cd build/tree && $(BIN)/mypy svmstruct_py experiments examples fuzz setup.py
 	cd build/tree && $(BIN)/lint-imports --no-cache
 
 wheel: install $(VENV)/.extra-lint
