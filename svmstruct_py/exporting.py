@@ -1,4 +1,4 @@
-"""Writing a model as the text of the original program that can express it."""
+"""Writing a model as the text of another program that can express it."""
 
 import logging
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.data_formats.errors import blaming_file, quote
-from svmstruct_py.data_formats.output import check_writable
+from svmstruct_py.data_formats.output import check_writable, write_file
 from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.data_formats.text_model import (
     HIGHEST_ID,
@@ -28,7 +28,10 @@ from svmstruct_py.importing import EVERY_ID, KERNEL_NAMES, HmmLayout
 from svmstruct_py.kernels.spaces import KernelSpace, Space
 from svmstruct_py.labels import Labels
 from svmstruct_py.model import Model, from_blocks, from_text_model
+from svmstruct_py.problems.align import AlignProblem
+from svmstruct_py.problems.align.matrix import ncbi_text
 from svmstruct_py.problems.binary import BinaryProblem
+from svmstruct_py.problems.classifier import Classifier
 from svmstruct_py.problems.multiclass import MulticlassProblem
 from svmstruct_py.problems.sequence import SequenceProblem
 from svmstruct_py.problems.vectors import ScoringProblem, VectorProblem
@@ -40,13 +43,22 @@ LINEAR = {"kernel": 0, "d": 3, "g": 1, "s": 1, "r": 1}
 
 
 def convert(path: str, output: str, to: str | None, problem: str | None) -> None:
-    """`to` is svmstruct, text, V6.02 or V6.20; by default, whichever kind the file is not."""
+    """`to` is svmstruct, text, V6.02, V6.20 or ncbi; by default, whichever kind the file is not."""
     check_writable(output, [path])
     text, blocks = read_if_text_model(path)
     model = from_text_model(text, path, problem) if text else from_blocks(blocks, path, problem)
     if to == "svmstruct" or (text and to is None):
         model.save(output)
         return
+    if isinstance(model.problem, AlignProblem):
+        if to in VERSIONS:
+            raise _not_light(to)
+        with blaming_file(path):
+            matrix = ncbi_text(model.problem.aligner, model.w)
+        write_file(output, matrix)
+        return
+    if to == "ncbi":
+        raise UsageError(f"--to ncbi is for align, and the model is for {model.problem.name}.")
     with blaming_file(path):
         text = text or to_text_model(model)
     ignores_unseen = (
@@ -58,9 +70,7 @@ def convert(path: str, output: str, to: str | None, problem: str | None) -> None
         )
     if to in VERSIONS:
         if text.family != "light":
-            raise UsageError(
-                f"{to} is a version of SVM-light, and this is not its model. Use --to text."
-            )
+            raise _not_light(to)
         text = replace(text, version=VERSIONS[to])
     classes = model.problem.classes if isinstance(model.problem, BinaryProblem) else None
     if classes and classes.positive is not None and classes.labels.key(classes.positive) != "1":
@@ -83,6 +93,10 @@ def to_text_model(model: Model, n_features: int = 0) -> TextModel:
     """`n_features` is the highest id in training, if that is above the model's own."""
     problem, w = model.problem, model.w
     common = {"documents": model.certificate.constraints, "threshold": 0.0}
+    if isinstance(problem, Classifier) and problem.attributes:
+        raise _inexpressible("the originals need numbered features, and this model has categories")
+    if model.training.get("method") == "generative" and not isinstance(problem, BinaryProblem):
+        raise _inexpressible("the originals have no place for its prior probabilities")
     if isinstance(problem, BinaryProblem | ScoringProblem):
         ids, space = problem.features.ids, problem.space
         header = common | _kernel_fields(space) | {"threshold": -problem.intercept(w)}
@@ -175,6 +189,12 @@ def _check_ids(ids: Indices, size: int) -> None:
         raise _inexpressible(
             "its weights are numbered from feature ids, which must be small and above 0"
         )
+
+
+def _not_light(version: str) -> UsageError:
+    return UsageError(
+        f"{version} is a version of SVM-light, and this is not its model. Use --to text."
+    )
 
 
 def _inexpressible(reason: str) -> InputError:
