@@ -36,5 +36,6 @@ cdef class CallbackLikelihood(Likelihood):
             weights = np.asarray(<double[:self.outputs.size_psi]><double*>w)
             weights.flags.writeable = False
             log_partition, indices, values = self.find(example, weights)
-            np.add.at(np.asarray(<double[:self.outputs.size_psi]>sums.values), indices, factor * values)
+            totals = np.asarray(<double[:self.outputs.size_psi]>sums.values)
+            np.add.at(totals, indices, factor * values)
             return log_partition

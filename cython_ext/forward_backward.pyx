@@ -30,7 +30,9 @@ from svmstruct_py.cython_ext.simd cimport add_scaled, sum_rows
 cdef double MODERATE = 100
 
 
-cdef inline void fold(double* out, int64_t size, const double* values, int64_t count) noexcept nogil:
+cdef inline void fold(
+    double* out, int64_t size, const double* values, int64_t count
+) noexcept nogil:
     """Add up the values that agree in their last labels, of which there are `size` choices."""
     cdef int64_t k
     for k in range(count // size):
@@ -132,7 +134,8 @@ cdef class ForwardBackward:
             log_partition += lower_to_zero(self.unary + t * n, n)
         exponentiate(self.unary, chain.n_tokens * n)
         for t in range(chain.n_tokens):
-            alpha, unary, m = self.alphas + t * self.n_states, self.unary + t * n, min(t, self.order)
+            alpha, unary = self.alphas + t * self.n_states, self.unary + t * n
+            m = min(t, self.order)
             n_oldest = n if m == self.order else 1
             n_rests = power(n, min(t, self.order - 1))
             for rest in range(n_rests):
@@ -184,7 +187,8 @@ cdef class ForwardBackward:
         """A clique's count is its factor times Σ α before * β after, over the tokens."""
         cdef int64_t n = self.n_labels, m, state, t, k, count, n_rests
         for m in range(1, min(self.order, n_tokens - 1) + 1):
-            count, n_rests = n_tokens - m if m == self.order else 1, power(n, min(m, self.order - 1))
+            count = n_tokens - m if m == self.order else 1
+            n_rests = power(n, min(m, self.order - 1))
             for state in range(power(n, m)):
                 for t in range(count):
                     self.scratch[t] = self.alphas[(m - 1 + t) * self.n_states + state]

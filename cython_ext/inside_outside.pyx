@@ -138,7 +138,9 @@ cdef class InsideOutside:
                         )
         return self.n_ways > 0
 
-    cdef int list_chains(self, int64_t symbol, int64_t length, const double* masses) except -1 nogil:
+    cdef int list_chains(
+        self, int64_t symbol, int64_t length, const double* masses
+    ) except -1 nogil:
         """List a top's ways likewise."""
         cdef int64_t k, start, chain, bottom
         cdef const double* below
@@ -241,4 +243,6 @@ cdef class InsideOutside:
                 counts.split_word[split * self.scores.n_columns + rule] += mass
             if self.scores.span_labels != NULL:
                 counts.split_labels[split * width + column] += mass
-                counts.span_labels[span_number(self.n, start, start + length) * width + column] += mass
+                counts.span_labels[
+                    span_number(self.n, start, start + length) * width + column
+                ] += mass

@@ -75,7 +75,9 @@ cdef class Likelihood:
         """Return a likelihood for another thread, or None if there can be only one."""
         return None
 
-    def add_truths(self, const double[::1] factors not None, int exponent, double[::1] out not None):
+    def add_truths(
+        self, const double[::1] factors not None, int exponent, double[::1] out not None
+    ):
         """Add to `out` the terms of each true Ψ, to the power 0, 1 or 2, times its factor."""
         cdef Py_ssize_t example
         cdef Part* part
@@ -124,7 +126,8 @@ cdef class Likelihood:
         if not out.shape[0] + support.n_dropped == support.size_psi == w.shape[0]:
             raise ValueError("the sums do not fit the support")
         sums.values, sums.n_dropped = &out[0], support.n_dropped
-        sums.tables, sums.starts, sums.columns = self.outputs.tables, support.starts, support.columns
+        sums.tables, sums.starts = self.outputs.tables, support.starts
+        sums.columns = support.columns
         with nogil:
             for k in range(examples.shape[0]):
                 total += factors[examples[k]] * self.expect(

@@ -34,4 +34,6 @@ cdef class Parses(Oracle):
     cdef int add_placed(
         self, int64_t example, Node node, int64_t column, double sign
     ) except -1 nogil
-    cdef int add_label(self, int64_t example, Node node, int64_t column, double sign) except -1 nogil
+    cdef int add_label(
+        self, int64_t example, Node node, int64_t column, double sign
+    ) except -1 nogil

@@ -61,5 +61,7 @@ cdef class PerceptronSweep(Sweep):
             if self.has_kernel and part.atom.table != 0:
                 add_atom(tables, &part.atom, step, &self.scores[0])
             elif self.corner is not None:
-                add_row(&self.near, part.atom.row, step, &self.scores[part.atom.offset], tables.width)
+                add_row(
+                    &self.near, part.atom.row, step, &self.scores[part.atom.offset], tables.width
+                )
         return 0
