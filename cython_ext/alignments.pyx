@@ -195,7 +195,7 @@ cdef class Alignments(Oracle):
     cdef int add_tallies(self) except -1 nogil:
         """Move the sums that have not cancelled into the cut."""
         cdef int64_t weight
-        for weight in (<int64_t*>self.touched.data)[:self.n_touched]:
+        for weight in (<int64_t*>self.touched.reserve(0))[:self.n_touched]:
             if self.sums[weight] != 0:
                 self.add_part(SINGLE, 0, weight, self.sums[weight])
                 self.sums[weight] = 0

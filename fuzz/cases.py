@@ -93,6 +93,7 @@ CONLL = Case("sequence", _WORDS)
 CONLLU = Case("sequence", _conllu(_WORDS))
 COLUMNS = Case("multiclass", example("returns/train.txt", slice(6)))
 TREES = Case("parse", example("sentences/train.mrg", slice(1, 3)))
+FASTA = Case("align", example("peptides/train.fasta", slice(4)))
 
 VECTOR_CASES = [
     BINARY,
@@ -131,4 +132,9 @@ TREE_CASES = [
     TREES.varied(method="crf", template=str(EXAMPLES / "sentences/spans.template")),
     TREES.varied(kernel="rbf", low_rank=2, template=str(EXAMPLES / "sentences/spans.template")),
 ]
-ALL_CASES = [*VECTOR_CASES, *COLUMN_CASES, *TREE_CASES]
+FASTA_CASES = [
+    FASTA,
+    FASTA.varied(mode="local", context=2, method="perceptron"),
+    Case("align", b">a\nAC-GT\n>b\nACCG.\n", {"rescaling": "slack", "all_columns": True}),
+]
+ALL_CASES = [*VECTOR_CASES, *COLUMN_CASES, *TREE_CASES, *FASTA_CASES]

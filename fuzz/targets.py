@@ -132,24 +132,25 @@ def reader(own: Sequence[Case], *other_forms: bytes) -> Target:
     return Target(use, seeds)
 
 
-def _exercise(model: Model, case: Case, use: int) -> None:
-    """Do one of the things that a command or a caller does with a loaded model."""
-    action = use % 4
+def _exercise(path: str, problem: str | None, case: Case, use: int) -> None:
+    """Do one of the things that a command or a caller does with a model file."""
+    if (action := use % 4) == 3:
+        exporting.convert(path, write("again", b""), "text" if problem else None, problem)
+        return
+    model = load(path, problem)
     if action == 0:
         _evaluate(model, case.source(), _predict(model, case.source, use // 4))
     elif action == 1:
         inputs = [x for x, _ in case.model.problem.read_examples(case.source())]
         model.predict(inputs, threads=1)
-    elif action == 2:
-        model.save(path := write("again", b""))
-        load(path)
     else:
-        write_text_model(write("again", b""), exporting.to_text_model(model))
+        model.save(again := write("again", b""))
+        load(again)
 
 
 def _use_model(given: Input) -> None:
-    model = load(write("input", container.wrap(given.content)))
-    _exercise(model, pick(cases.ALL_CASES, given.case), given.use)
+    path = write("input", container.wrap(given.content))
+    _exercise(path, None, pick(cases.ALL_CASES, given.case), given.use)
 
 
 def saved(model: Model) -> bytes:
@@ -179,7 +180,7 @@ TEXT_CASES = [
 def _use_text_model(given: Input) -> None:
     case, path = pick(TEXT_CASES, given.case), write("input", given.content)
     if given.use % 5 < 4:
-        _exercise(load(path, case.problem), case, given.use % 5)
+        _exercise(path, case.problem, case, given.use % 5)
         return
     program: Any = getattr(compat, pick(PROGRAMS[case.problem], given.use // 5))
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as said:
@@ -195,7 +196,7 @@ def as_text(model: Model) -> bytes:
 
 def _text_model_seeds() -> Iterator[Input]:
     for number, case in enumerate(TEXT_CASES):
-        yield from (Input(as_text(case.model), number, use) for use in (0, 2, 4))
+        yield from (Input(as_text(case.model), number, use) for use in range(5))
     yield from (Input(pack(as_text(TEXT_CASES[0].model))) for pack in PACKERS[:4:3])
 
 
@@ -249,6 +250,7 @@ TARGETS = {
         b"we/PRP ate/VBD fish/NN ./.\n",
         b"we PRP\nate VBD\n\nfish NN\n",
     ),
+    "fasta": reader(cases.FASTA_CASES, b"; a comment\n>one two\nSVE\nG TD\n\n>\nBXZ*\xc3\xa9\n"),
     "model": Target(_use_model, _model_seeds, 1 << 15, container.mutate, 0.8),
     "text-model": Target(_use_text_model, _text_model_seeds, 2048, _mutate_line, 0.3),
     "side-files": Target(

@@ -18,7 +18,12 @@ from svmstruct_py.labels import Label, Labels, labels_in_memory
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.attributes import Attributes, columns_in_memory, has_columns, read_table
 from svmstruct_py.problems.base import require_format
-from svmstruct_py.problems.vectors import LabelledVectors, VectorProblem, labelled_vectors, refuse_title
+from svmstruct_py.problems.vectors import (
+    LabelledVectors,
+    VectorProblem,
+    labelled_vectors,
+    refuse_title,
+)
 
 
 def read_classes(source: Source, pool: Pool) -> svmlight.Lines:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Mask
+from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.limits import require_memory
 from svmstruct_py.problems.align.rows import FIRST, SECOND, Path, Rows, code_points
@@ -16,6 +17,7 @@ SMOOTHING = 2.0
 # Odds are multiples of 1/64. Their sums are then exact, so equal alignments tie exactly.
 STEPS = 64
 COPIES_IN_TRAINING = 8
+LARGEST_ODDS = 100.0  # above the logarithm of any count
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,9 @@ class Alphabet:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "Alphabet":
-        letters, odds = state["letters"], np.array(state["log_odds"], np.float64)
-        if letters != "".join(sorted(set(letters))) or not np.isfinite(odds).all():
+        (letters,) = stored.writable([state["letters"]])
+        odds = stored.array(state["log_odds"], np.float64, None, largest=LARGEST_ODDS)
+        if letters != "".join(sorted(set(letters))):
             raise ValueError("its alphabet is not valid")
         return cls(letters, odds)
 

@@ -41,7 +41,12 @@ from svmstruct_py.problems.bias import BIAS_VALUE, bias_value
 from svmstruct_py.problems.binary import tasks
 from svmstruct_py.problems.multilabel.pairs import FEW_LABELS, PAIRS, choose_search, search_for
 from svmstruct_py.problems.multilabel.sets import as_lists, as_mask, labels_of, sets_in_memory
-from svmstruct_py.problems.vectors import LabelledVectors, VectorProblem, labelled_vectors, refuse_title
+from svmstruct_py.problems.vectors import (
+    LabelledVectors,
+    VectorProblem,
+    labelled_vectors,
+    refuse_title,
+)
 
 STRENGTH, CRF_STRENGTH = 3.0, 10.0
 
