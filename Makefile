@@ -23,7 +23,7 @@ demo: install
 install: $(VENV)/.compiled
 
 test: install $(VENV)/.extra-test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
 # Both need clang. make fuzz TARGETS="conll model" DURATION=60
 sanitize: install $(VENV)/.extra-test $(VENV)/.extra-fuzz
@@ -67,6 +67,9 @@ parsing: install
 # make alignment ARGS="--validate"
 alignment: install $(VENV)/.extra-bench
 	$(BIN)/python -m experiments.alignment $(ARGS)
+
+coreference: install
+	$(BIN)/python -m experiments.coreference $(ARGS)
 
 clean:
 	rm -rf build dist *.egg-info cython_ext/*.so $(VENV)

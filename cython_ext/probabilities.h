@@ -33,31 +33,78 @@ static inline double lower_to_zero(double *values, int64_t count) {
     return largest;
 }
 
-/* For each feature of a row, add its value times `by_column` to the columns that it keeps.
- * Feature f keeps columns[starts[f]] to columns[starts[f + 1] - 1], whose sums lie at the
- * same places of `out`. `known` features, which may pass `count`, guide prefetching. */
-PLAIN void spread_row_plain(double *__restrict out, const int64_t *starts, const int32_t *columns,
-                            const double *__restrict by_column, int64_t width,
-                            const int32_t *features, const double *values, int64_t count,
-                            int64_t known) {
+#ifdef SVMSTRUCT_AVX2
+/* Overlapping registers store the same sums, since all are loaded first. */
+AVX2_INLINE void spread_strip(const int n, int64_t strip, double *out, const double *row,
+                              const int64_t *places, const double *factors, int64_t count) {
+    __m256d own[8], sum[8];
+    EACH_REGISTER(v) own[v] = _mm256_loadu_pd(row + LANE(v));
     for (int64_t k = 0; k < count; k++) {
-        if (k + 16 < known) {
-            prefetch(starts + features[k + 16]);
-            prefetch(out + starts[features[k + 8]]);
-            prefetch(columns + starts[features[k + 8]]);
-        }
-        const int64_t first = starts[features[k]], end = starts[features[k] + 1];
-        const double value = values ? values[k] : 1.0;
-        if (end - first == width)
-            for (int64_t j = 0; j < width; j++) out[first + j] += value * by_column[j];
-        else
-            for (int64_t j = first; j < end; j++) out[j] += value * by_column[columns[j]];
+        double *target = out + places[k];
+        const __m256d factor = _mm256_set1_pd(factors[k]);
+        EACH_REGISTER(v) sum[v] = _mm256_add_pd(_mm256_loadu_pd(target + LANE(v)),
+                                                _mm256_mul_pd(factor, own[v]));
+        EACH_REGISTER(v) _mm256_storeu_pd(target + LANE(v), sum[v]);
     }
 }
-DISPATCH(spread_row,
-         (double *out, const int64_t *starts, const int32_t *columns, const double *by_column,
-          int64_t width, const int32_t *features, const double *values, int64_t count,
-          int64_t known),
-         out, starts, columns, by_column, width, features, values, count, known)
+
+AVX2 void spread_avx2(double *out, const double *row, int64_t width, const int64_t *places,
+                      const double *factors, int64_t count) {
+    EACH_STRIP(spread_strip, out + at, row + at, places, factors, count)
+}
+#endif
+
+/* out[places[k] + j] += factors[k] * row[j], for k < count and j < width. */
+static inline void spread(double *out, const double *row, int64_t width, const int64_t *places,
+                          const double *factors, int64_t count) {
+#ifdef SVMSTRUCT_AVX2
+    if (width >= 4 && __builtin_cpu_supports("avx2")) {
+        spread_avx2(out, row, width, places, factors, count);
+        return;
+    }
+#endif
+    for (int64_t k = 0; k < count; k++)
+        for (int64_t j = 0; j < width; j++) out[places[k] + j] += factors[k] * row[j];
+}
+
+#define FEATURES_A_ROUND 64
+
+/* For each feature of a row, add its value times `by_column` to the columns that it keeps.
+ * Feature f keeps columns[starts[f]] to columns[starts[f + 1] - 1], whose sums lie at the
+ * same places of `out`. `known` features, which may pass `count`, guide prefetching.
+ * Whether a feature keeps all columns is unpredictable, so they are sorted without a branch. */
+static inline void spread_row(double *out, const int64_t *starts, const int32_t *columns,
+                              const double *by_column, int64_t width, const int32_t *features,
+                              const double *values, int64_t count, int64_t known) {
+    int64_t places[FEATURES_A_ROUND], others[FEATURES_A_ROUND];
+    double factors[FEATURES_A_ROUND];
+    for (int64_t k = 0; k < count;) {
+        const int64_t end = k + FEATURES_A_ROUND < count ? k + FEATURES_A_ROUND : count;
+        int64_t n_whole = 0, n_others = 0;
+        for (; k < end; k++) {
+            if (k + 2 * FEATURES_A_ROUND < known) {
+                const int64_t later = starts[features[k + FEATURES_A_ROUND / 2]];
+                prefetch(starts + features[k + 2 * FEATURES_A_ROUND]);
+                prefetch(out + later);
+                prefetch(out + later + 8);
+                prefetch(out + later + 16);
+                prefetch(columns + later);
+            }
+            const int64_t first = starts[features[k]];
+            const int is_whole = starts[features[k] + 1] - first == width;
+            places[n_whole] = first;
+            factors[n_whole] = values ? values[k] : 1.0;
+            others[n_others] = k;
+            n_whole += is_whole;
+            n_others += !is_whole;
+        }
+        spread(out, by_column, width, places, factors, n_whole);
+        for (int64_t i = 0; i < n_others; i++) {
+            const int64_t *own = starts + features[others[i]];
+            const double value = values ? values[others[i]] : 1.0;
+            for (int64_t j = own[0]; j < own[1]; j++) out[j] += value * by_column[columns[j]];
+        }
+    }
+}
 
 #endif

@@ -1,0 +1,42 @@
+"""Which search suits an input, and predicting with each."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Codes, Floats
+from svmstruct_py.cython_ext.merging import merge_greedily
+from svmstruct_py.cython_ext.pair_graph import PairGraph
+from svmstruct_py.errors import InputError
+from svmstruct_py.problems.cluster.inputs import Input, Text
+from svmstruct_py.problems.cluster.relaxation import Relaxation, rounded
+
+# The most connected items for the LP: in training, and in prediction.
+LP_TRAINING, LP_PREDICTION = 60, 120
+# It is the default up to this many, if the training set has at most so many pairs.
+LP_DEFAULT, LP_DEFAULT_PAIRS = 30, 5_000
+
+
+def choose_search(inputs: Sequence[Input], loss: str | None) -> str:
+    if loss == "links" or (loss is None and isinstance(inputs[0], Text)):
+        return "tree"
+    if loss == "muc" or sum(x.n_pairs for x in inputs) > LP_DEFAULT_PAIRS:
+        return "greedy"
+    return "lp" if all(x.largest_group() <= LP_DEFAULT for x in inputs) else "greedy"
+
+
+def require_lp_size(x: Input, limit: int) -> None:
+    if (size := x.largest_group()) > limit:
+        message = f"--search lp takes at most {limit} connected {x.noun}s, and here are {size:,}."
+        raise InputError(message, x.place[0], x.place[1], "Give --search greedy.")
+
+
+def best_partition(search: str, graph: PairGraph, scores: Floats) -> Codes:
+    """Return the first item of each item's cluster."""
+    if search == "tree":
+        links, linked = graph.best_links(scores), np.zeros(graph.n_pairs, bool)
+        linked[links[links >= 0]] = True
+        return graph.closure(linked)
+    if search == "lp":
+        return rounded(graph, scores, Relaxation(graph).solve(scores))
+    return merge_greedily(graph, scores)
