@@ -94,6 +94,8 @@ CONLLU = Case("sequence", _conllu(_WORDS))
 COLUMNS = Case("multiclass", example("returns/train.txt", slice(6)))
 TREES = Case("parse", example("sentences/train.mrg", slice(1, 3)))
 FASTA = Case("align", example("peptides/train.fasta", slice(4)))
+STORY = Case("cluster", example("stories/train.conll", slice(16)) + b"#end document\n")
+PAIRS = Case("cluster", example("contacts/train.pairs", slice(1, 12)))
 
 VECTOR_CASES = [
     BINARY,
@@ -137,4 +139,11 @@ FASTA_CASES = [
     FASTA.varied(mode="local", context=2, method="perceptron"),
     Case("align", b">a\nAC-GT\n>b\nACCG.\n", {"rescaling": "slack", "all_columns": True}),
 ]
-ALL_CASES = [*VECTOR_CASES, *COLUMN_CASES, *TREE_CASES, *FASTA_CASES]
+CLUSTER_CASES = [
+    STORY,
+    STORY.varied(search="greedy", loss="muc"),
+    PAIRS,
+    PAIRS.varied(search="greedy", method="perceptron"),
+    PAIRS.varied(search="tree"),
+]
+ALL_CASES = [*VECTOR_CASES, *COLUMN_CASES, *TREE_CASES, *FASTA_CASES, *CLUSTER_CASES]

@@ -250,6 +250,10 @@ TARGETS = {
         b"we/PRP ate/VBD fish/NN ./.\n",
         b"we PRP\nate VBD\n\nfish NN\n",
     ),
+    "coreference": reader(
+        cases.CLUSTER_CASES,
+        b"# begin document\n0 Her (1|(2)\n1 cat 1)\n\n0\tIt\t(1)(3)\n# a note\n#end document\n",
+    ),
     "fasta": reader(cases.FASTA_CASES, b"; a comment\n>one two\nSVE\nG TD\n\n>\nBXZ*\xc3\xa9\n"),
     "model": Target(_use_model, _model_seeds, 1 << 15, container.mutate, 0.8),
     "text-model": Target(_use_text_model, _text_model_seeds, 2048, _mutate_line, 0.3),

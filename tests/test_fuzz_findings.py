@@ -44,6 +44,8 @@ DAMAGE = {
     "endless features": (cases.CONLL, ["state", "nodes.sizes", 0], 2**40),
     "lexical rules in a matrix": (PARSER, ["state.pairs"], lambda pairs: pairs[:, None]),
     "lexical rules out of order": (PARSER, ["state.pairs"], lambda pairs: pairs[::-1]),
+    "odds that overflow": (cases.FASTA, ["state.log_odds"], lambda odds: odds * 0 + 1e308),
+    "a constant that overflows": (cases.PAIRS, ["state", "constant"], 1e308),
     "a list for the training": (cases.BINARY, ["training"], []),
     "a count that is text": (cases.BINARY, ["certificate", "constraints"], "many"),
     "a number that JSON lacks": (cases.BINARY, ["training", "seed"], float("nan")),

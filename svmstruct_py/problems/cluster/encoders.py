@@ -10,6 +10,7 @@ import numpy as np
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Mask
 from svmstruct_py.cython_ext.pair_graph import PairGraph
 from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.errors import InputError
@@ -25,6 +26,7 @@ from svmstruct_py.problems.cluster.inputs import Clusterings, Pairs, Text
 PAIRS_A_BATCH = 1 << 17
 # Features are those of true pairs, and of the pairs at most this many mentions apart.
 NEAR = 10
+LONGEST_VECTOR = 1e50
 
 Kind = TypeVar("Kind", Text, Pairs)
 
@@ -138,8 +140,8 @@ class PairEncoder(Encoder[Pairs]):
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "PairEncoder":
-        if not math.isfinite(constant := float(state["constant"])):
-            raise ValueError("the constant feature is not finite")
+        if not 0 < (constant := stored.real(state["constant"])) <= LONGEST_VECTOR:
+            raise ValueError("the constant feature is no vector's length")
         return cls(FeatureIds(state["ids"]), constant)
 
     def __len__(self) -> int:
