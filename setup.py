@@ -1,5 +1,6 @@
 """Compile the Cython kernels. Everything else is declared in pyproject.toml."""
 
+import multiprocessing
 import os
 import shutil
 import sys
@@ -63,6 +64,8 @@ setup(
     ext_modules=cythonize(
         extensions,
         build_dir="build/c",
+        # Processes that are spawned, not forked, would run this file again.
+        nthreads=(os.cpu_count() or 1) if multiprocessing.get_start_method() == "fork" else 0,
         include_path=[str(STAGE)],
         shared_utility_qualified_name=RUNTIME,
         compiler_directives={
