@@ -58,4 +58,6 @@ def log_odds(
     sides = np.column_stack([costs * ~on, costs * on])
     counts = np.column_stack([rows.combine(np.ascontiguousarray(side)) for side in sides.T])
     table = np.vstack([naive_bayes(counts, smoothing, groups), log_priors(sides.sum(axis=0))])
+    if not sides.any(axis=0).all():  # with one side alone, the features tell nothing
+        table[:-1] = 0
     return np.asarray(table[:, 1] - table[:, 0])

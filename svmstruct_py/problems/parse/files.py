@@ -149,8 +149,9 @@ def _read_columns(
             continue
         if not chosen:
             is_tag = np.array([name.translate(ESCAPES) in tags for name in batch.fields.names])
-            fitting = np.flatnonzero(is_tag[batch.fields.codes[:, 1:]].mean(axis=0) >= 0.5)
-            is_foreign = len(batch.fields) >= FEW_WORDS and not is_tag[batch.fields.codes].any()
+            known = is_tag[batch.fields.codes[:, 1:]]
+            fitting = np.flatnonzero(known.mean(axis=0) >= 0.5)
+            is_foreign = len(known) >= FEW_WORDS and not known.any()
             if not len(fitting) and (len(choices) > 1 or (is_foreign and not column)):
                 hint = "Name the column with --tag-column."
                 raise source.error(batch.numbers[0], "no column has the model's tags.", hint)
