@@ -53,11 +53,15 @@ class Coded:
 
 @dataclass(frozen=True)
 class Vectors:
-    """Sparse rows under the user's own feature ids. `values` is None when all are 1."""
+    """Sparse rows under the user's own feature ids. `values` is None when all are 1.
+
+    `width` is the rows' length if they were given as dense ones, and otherwise 0.
+    """
 
     indptr: Indices
     ids: Indices
     values: Floats | None
+    width: int = 0
 
     @classmethod
     def join(cls, pieces: Sequence["Vectors"]) -> "Vectors":

@@ -3,9 +3,11 @@
 An input is a word. An output is the position of the split, or 0 for none.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from svmstruct_py import Option, Problem, Source, Violation
 
@@ -51,6 +53,15 @@ class Splitter(Problem[str, int]):
         return max(
             range(len(x)), key=lambda z: violation(self.loss(y, z), self.score(x, z, w) - truth)
         )
+
+    def log_partition(self, x: str, w: Any) -> tuple[float, dict[int, float]]:
+        """Only --method crf needs this."""
+        scores = [self.score(x, y, w) for y in range(len(x))]
+        log_z, expected = float(np.logaddexp.reduce(scores)), defaultdict[int, float](float)
+        for y, score in enumerate(scores):
+            for index, value in self.psi(x, y).items():
+                expected[index] += value * np.exp(score - log_z)
+        return log_z, expected
 
     def format_prediction(self, x: str, y: int) -> str:
         return f"{x[:y]}+{x[y:]}" if y else x

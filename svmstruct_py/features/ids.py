@@ -43,6 +43,11 @@ class FeatureIds:
 
     def rows(self, vectors: Vectors) -> FeatureRows:
         """Return the rows in feature numbers, without the ids that training did not see."""
+        if 0 < vectors.width < self.ids[-1]:
+            raise InputError(
+                f"the vectors have length {vectors.width:,}, but the model uses "
+                f"feature {self.ids[-1]:,}."
+            )
         indptr, numbers, values = vectors.indptr, self.numbers(vectors.ids), vectors.values
         known = numbers >= 0
         if not known.all():
@@ -94,11 +99,13 @@ def vectors_in_memory(inputs: Iterable[Any] | Vectors) -> Vectors:
         return inputs
     ids: list[int] = []
     values: list[float] = []
-    lengths = []
+    lengths, widths = [], set()
     try:
         for vector in inputs:
-            if isinstance(vector, str):
+            if isinstance(vector, str | bytes):
                 raise TypeError("text is not a vector")
+            if hasattr(vector, "dtype") and np.iscomplexobj(vector):
+                raise TypeError("its values are complex")
             if hasattr(vector, "tocsr"):
                 sparse = vector.reshape(1, -1).tocsr()
                 vector = dict(zip(sparse.indices + 1, sparse.data, strict=True))
@@ -107,7 +114,12 @@ def vectors_in_memory(inputs: Iterable[Any] | Vectors) -> Vectors:
             ids += [id_ for id_, _ in row]
             values += [value for _, value in row]
             lengths.append(len(row))
-        vectors = Vectors(offsets_of(lengths), np.array(ids, np.int64), np.array(values))
+            if not isinstance(vector, Mapping):
+                widths.add(len(row))
+        if len(widths) > 1:
+            raise ValueError(f"their lengths run from {min(widths):,} to {max(widths):,}")
+        arrays = offsets_of(lengths), np.array(ids, np.int64), np.array(values)
+        vectors = Vectors(*arrays, max(widths, default=0))
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"an input must be {{id: value}} or a dense vector: {error}.") from None
     if (vectors.ids < 0).any() or not (np.abs(values) <= LARGEST_VALUE).all():

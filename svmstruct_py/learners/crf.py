@@ -107,7 +107,7 @@ def run(
     iteration, converged, moved = 0, False, True
     while moved and not converged and iteration < (stopping.max_iterations or MAX_ITERATIONS):
         iteration, moved = iteration + 1, search.step()
-        primal, dual = search.value, min(search.bound, search.value)
+        primal, dual = search.value, min(max(search.bound, 0.0), search.value)
         converged = stopping.is_met(c, primal, dual, math.inf, iteration)
         allowed, seconds = stopping.allowed_gap(c, primal), time.perf_counter() - started
         progress(Iteration(iteration, primal, dual, allowed, 0, seconds))

@@ -49,7 +49,7 @@ def as_sentences(all_trees: Sequence[Tree]) -> Sentences:
 
 def tagged(pairs: Iterable[Any]) -> Tree:
     """Return a tree with no brackets. It could not hold a word's own brackets or spaces."""
-    pairs = list(pairs)
+    pairs = list(pairs) if isinstance(pairs, Iterable) else [pairs]
     for pair in pairs:
         is_pair = isinstance(pair, tuple | list) and len(pair) == 2
         if not is_pair or not all(isinstance(text, str) and text for text in pair):

@@ -1,6 +1,6 @@
 """Sequences in arrays, and the same sequences as Python objects."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,13 +38,16 @@ class Corpus(ExampleView):
 
 def corpus_in_memory(examples: Examples) -> Corpus:
     for number, (x, y) in enumerate(examples, 1):
+        _require_list(x, "tokens")
+        if not isinstance(y, str):
+            _require_list(y, "labels")
         if len(x) != len(y):
             tokens, labels = counted(len(x), "token"), counted(len(y), "label")
             raise InputError(f"example {number} has {tokens} but {labels}.")
-    first = next((x[0] for x, _ in examples if len(x)), None)
+    first = next((x for x, _ in examples if len(x)), None)
     if first is None:
         raise InputError("every sequence is empty.")
-    if (columns := as_columns(first)) is None:
+    if (columns := as_columns(next(iter(first)))) is None:
         layout = Layout("svmhmm")
     else:
         layout = Layout("conll", len(columns) + 1, len(columns), list(range(len(columns))))
@@ -59,8 +62,8 @@ def corpus_in_memory(examples: Examples) -> Corpus:
 def tokens_in_memory(inputs: Iterable[Sequence[Any]], layout: Layout) -> tuple[Tokens, Indices]:
     """A token is a word, a tuple of columns, {id: value}, or a dense vector."""
     sequences = list(inputs)
-    if any(isinstance(sequence, str) for sequence in sequences):
-        raise InputError("a sequence must be a list of tokens, not one string.")
+    for sequence in sequences:
+        _require_list(sequence, "tokens")
     starts = offsets_of([len(sequence) for sequence in sequences])
     tokens = [token for sequence in sequences for token in sequence]
     if layout.format == "svmhmm":
@@ -73,6 +76,12 @@ def tokens_in_memory(inputs: Iterable[Sequence[Any]], layout: Layout) -> tuple[T
         fields += map(str, columns)
     words = Coded.of(fields)
     return Coded(words.codes.reshape(-1, width), words.names), starts
+
+
+def _require_list(sequence: object, what: str) -> None:
+    if isinstance(sequence, str | bytes | Mapping | Set) or not isinstance(sequence, Collection):
+        kind = "one string" if isinstance(sequence, str) else type(sequence).__name__
+        raise InputError(f"a sequence must be a list of {what}, not {kind}.")
 
 
 def as_columns(token: Any) -> Sequence[str] | None:
