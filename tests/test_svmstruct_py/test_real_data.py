@@ -1,6 +1,7 @@
 """Accuracy with no options, known optima, and the originals' golden cases."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from svmstruct_py.metrics.brackets import score_trees
 from svmstruct_py.problems.parse.files import Treebank
 
 EWT = "ud-english-ewt/en_ewt-ud-"
+slow = partial(pytest.param, marks=pytest.mark.slow)
 HMM_CASES = ["t0-e0", "t1-e0", "t2-e0", "t3-e0", "t1-e1", "t2-e1"]
 
 
@@ -43,7 +45,7 @@ def measures(cli, shared, pattern, parts, *options):
         ("tasks/multilabel-scene.{}.svm", "", {"subset_accuracy": 0.61}, {"hamming_loss": 0.098}),
         ("multilabel/yeast_{}.svm", "", {"subset_accuracy": 0.19}, {"hamming_loss": 0.202}),
         ("tasks/reuters.{}.svm", "", {"micro_f1": 0.857}, {}),
-        ("tasks/reuters.{}.svm", "--loss macro-f1 -c 1e6 -e 0.1", {"macro_f1": 0.62}, {}),
+        slow("tasks/reuters.{}.svm", "--loss macro-f1 -c 1e6 -e 0.1", {"macro_f1": 0.62}, {}),
         ("mq2008/{}.txt", "--problem rank", {"map": 0.445}, {}),
     ],
 )
@@ -64,7 +66,9 @@ def parsing_f1(shared, task, most_words, **options):
     return f1(**options), f1(method="generative")
 
 
-@pytest.mark.parametrize(("task", "most_words", "least"), [("craft", 10, 0.9), ("wsj", 20, 0.88)])
+@pytest.mark.parametrize(
+    ("task", "most_words", "least"), [("craft", 10, 0.9), slow("wsj", 20, 0.88)]
+)
 def test_parsing_with_no_options(task, most_words, least, shared):
     svm, pcfg = parsing_f1(shared, task, most_words)
     assert svm >= max(least, pcfg + 0.025)
@@ -75,6 +79,7 @@ def test_the_rule_svm_beats_the_pcfg(shared):
     assert svm > pcfg
 
 
+@pytest.mark.slow
 def test_a_kernel_chain_beats_the_linear_one(shared, cli):
     task = cli, shared, "ocr-letters/{}_struct.txt", ("train", "test"), "--problem", "sequence"
     kernel = measures(*task, "--kernel", "rbf", "--gap", "0.5")["accuracy"]
@@ -133,13 +138,14 @@ def test_the_same_c_gives_the_originals_optimum(case_id, options, shared, write)
 
 
 @pytest.mark.parametrize(
-    ("method", "least"), [("crf", 0.936), ("perceptron", 0.933), ("generative", 0.75)]
+    ("method", "least"), [slow("crf", 0.936), ("perceptron", 0.933), ("generative", 0.75)]
 )
 def test_chunking_by_the_other_methods(method, least, shared, cli):
     found = measures(cli, shared, "conll2000/{}.txt", ("train", "test"), "--method", method)
     assert found["f1"] >= least
 
 
+@pytest.mark.slow
 def test_the_crf_parser_is_close_to_the_svm(shared):
     assert (
         parsing_f1(shared, "craft", 10, method="crf")[0]

@@ -38,7 +38,7 @@ from svmstruct_py.problems.sequence.hmm import hmm_weights
 from svmstruct_py.problems.sequence.layout import Layout, find_layout
 from svmstruct_py.problems.sequence.options import OPTIONS
 from svmstruct_py.problems.sequence.predictions import read_predictions
-from svmstruct_py.problems.sequence.tagger import Tagger
+from svmstruct_py.problems.sequence.tagger import Tagger, require_lattice
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +97,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         task = self.prepare(examples, Violation(), pool, seed)
         assert task.factors is not None
         assert task.row_starts is not None
-        self._require_lattice(task.row_starts, pool.threads, counting=False, beam=0)
+        require_lattice(self.encoder, len(self.labels), task.row_starts, pool.threads)
         likelihood = ChainLikelihood(task.factors.chains, task.factors.truth)
         scale = replace(task.scale, strength=CRF_STRENGTH)
         return LikelihoodTask(likelihood, task.costs, scale, task.summary, self.settings["support"])
@@ -277,7 +277,8 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     ) -> ChainOracle:
         zero_one = self.settings["loss"] == "zero-one"
         counting = not zero_one and rule != Violation()
-        self._require_lattice(starts, threads, counting, self.settings["beam"])
+        beam = self.settings["beam"]
+        require_lattice(self.encoder, len(self.labels), starts, threads, beam, counting)
         return ChainOracle(self._chains(rows, starts), truth, zero_one, rule)
 
     def tag(
@@ -288,26 +289,11 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     def _tagger(
         self, tokens: Tokens, starts: Indices, w: Floats, pool: Pool, summing: bool
     ) -> Tagger:
-        self._require_lattice(starts, pool.threads, False, 0 if summing else self.settings["beam"])
+        beam = 0 if summing else self.settings["beam"]
+        require_lattice(self.encoder, len(self.labels), starts, pool.threads, beam)
         nodes, edges = self.encoder.rows(tokens, starts, pool)
         nodes, w = self.space.linearise(nodes, w, len(self.labels), pool)
         return Tagger(self._chains(Rows(nodes, edges), starts), w, starts, len(self.labels), pool)
-
-    def _require_lattice(self, starts: Indices, threads: int, counting: bool, beam: int) -> None:
-        n_labels = len(self.labels)
-        lengths = np.sort(np.diff(starts))[-threads:].tolist() or [0]
-        states = n_labels ** max(self.encoder.order, 1)
-        per_token = n_labels + (n_labels**2 if self.encoder.edges is not None else 0)
-        needed = 0
-        for length in lengths:
-            cells = states * (length + 2 if counting else 2)
-            needed += length * (per_token + (4 * min(beam, cells) if beam else cells))
-        require_memory(
-            needed,
-            f"searching a sequence of {counted(lengths[-1], 'token')}",
-            "Use --beam, lower --transition-order, or split the sequence."
-            + (" Slack rescaling and squared slacks are quadratic in its length." * counting),
-        )
 
 
 def _split(by_token: list[Any], starts: Indices) -> list[list[Any]]:

@@ -1,4 +1,4 @@
-"""Decoding a batch of sequences on all threads."""
+"""Decoding a batch of sequences on all threads, within the memory that there is."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,8 +8,11 @@ import numpy as np
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.chain_likelihood import write_marginals
 from svmstruct_py.cython_ext.chain_oracle import Chains
+from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.kernels.spaces import identity
+from svmstruct_py.limits import require_memory
 from svmstruct_py.pool import Pool
+from svmstruct_py.problems.sequence.encoders import Encoder
 
 SEQUENCES_A_CALL = 64
 
@@ -51,3 +54,27 @@ class Tagger:
             [self.chains, *forks],
             firsts,
         )
+
+
+def require_lattice(
+    encoder: Encoder,
+    n_labels: int,
+    starts: Indices,
+    threads: int,
+    beam: int = 0,
+    counting: bool = False,
+) -> None:
+    """Each thread may get one of the longest sequences. `counting` states carry their errors."""
+    lengths = np.sort(np.diff(starts))[-threads:].tolist() or [0]
+    states = n_labels ** max(encoder.order, 1)
+    per_token = n_labels + (n_labels**2 if encoder.edges is not None else 0)
+    needed = 0
+    for length in lengths:
+        cells = states * (length + 2 if counting else 2)
+        needed += length * (per_token + (4 * min(beam, cells) if beam else cells))
+    require_memory(
+        needed,
+        f"searching a sequence of {counted(lengths[-1], 'token')}",
+        "Use --beam, lower --transition-order, or split the sequence."
+        + (" Slack rescaling and squared slacks are quadratic in its length." * counting),
+    )

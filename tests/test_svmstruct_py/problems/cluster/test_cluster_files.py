@@ -242,7 +242,10 @@ def litbank(shared):
     return [shared / "data" / "tasks" / f"coref-litbank.{p}.conll.gz" for p in ("train", "test")]
 
 
-@pytest.mark.parametrize(("options", "least"), [([], 0.735), (["--search", "greedy"], 0.73)])
+@pytest.mark.parametrize(
+    ("options", "least"),
+    [([], 0.735), pytest.param(["--search", "greedy"], 0.73, marks=pytest.mark.slow)],
+)
 def test_accuracy_on_litbank(options, least, shared, cli):
     train, test = litbank(shared)
     cli("learn", *options, train, "model")

@@ -64,8 +64,8 @@ def test_scores_equal_evalbs(cli, write):
     ("archive", "count"),
     [
         ("ptb-sample/wsj-sample-mrg", 3914),
-        ("craft/craft-treebank", 30830),
-        ("gum/gum-const", 13263),
+        pytest.param("craft/craft-treebank", 30830, marks=pytest.mark.slow),
+        pytest.param("gum/gum-const", 13263, marks=pytest.mark.slow),
     ],
 )
 def test_every_shared_tree_survives_binarising(archive, count, shared, tmp_path):
