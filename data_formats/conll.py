@@ -53,6 +53,14 @@ def predicted_column(fields: Sequence[str]) -> int:
     return label if names and fields[label] in names else len(fields) - 1
 
 
+def preview_probabilities(source: Source) -> list[dict[str, float]]:
+    """Return each predicted word's probabilities by label, and leave the file unread."""
+    lines = (line.split() for chunk in source.preview() for line in chunk.text.split(b"\n"))
+    rows = ([field.decode() for field in row] for row in lines if row and row[0] != DOCUMENT_MARK)
+    pairs = ([field.rpartition("/") for field in row[predicted_column(row) + 1 :]] for row in rows)
+    return [{label: float(share) for label, _, share in row} for row in pairs]
+
+
 def read_all(source: Source, conllu: bool, width: int, columns: Sequence[int]) -> Sentences:
     text = b"".join([chunk.text for chunk in source.chunks()])
     return _scan(source, Chunk(text, 1), conllu, width, columns)
@@ -112,7 +120,9 @@ def fill_column(
         for index, text in _labels_by_line(sentences, _probabilities(labels, shares, ",")):
             start, _, misc = lines[index].rpartition(b"\t")
             others = [each for each in misc.split(b"|") if not re.match(b"_$|Marginals=", each)]
-            lines[index] = start + b"\t" + b"|".join([*others, b"Marginals=" + text])
+            lines[index] = (
+                start + b"\t" + b"|".join([*others, b"Marginals=" + text.replace(b"|", rb"\p")])
+            )
     return b"\n".join(lines)
 
 

@@ -61,10 +61,11 @@ def check(
         return
     for rule in RULES:
         hook = search_hook(rule)
-        if rule == Violation() or checker.offers(hook) or checker.offers(search_hook(RULES[-1])):
+        if checker.offers(hook) or checker.offers(search_hook(RULES[-1])):
             yield checker.attempt(hook, lambda rule=rule: checker.search(rule))  # type: ignore[misc]
         else:
-            needs = "--squared-slacks" if rule.squared else "--rescaling slack"
+            needs = "--rescaling slack" if rule.rescale_slack else "--method svm"
+            needs = "--squared-slacks" if rule.squared else needs
             yield Finding(hook, "absent", f"only {needs} needs it")
     if checker.offers("initial_constraints"):
         yield checker.attempt("initial_constraints", checker.initial_constraints)

@@ -9,10 +9,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmstruct_py.certificate import DEFAULT_GAP, Certificate, Iteration, Stopping
+from svmstruct_py.certificate import (
+    DEFAULT_GAP,
+    ROUNDING,
+    SPARE_GAP,
+    Certificate,
+    Iteration,
+    Stopping,
+)
 from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.cython_ext.likelihood import Support, tables_of
 from svmstruct_py.engine import LikelihoodTask
+from svmstruct_py.errors import InputError
 from svmstruct_py.learners.lbfgs import MEMORY, Lbfgs
 from svmstruct_py.learners.solver import pieces_of
 from svmstruct_py.limits import require_memory
@@ -107,10 +115,17 @@ def run(
     iteration, converged, moved = 0, False, True
     while moved and not converged and iteration < (stopping.max_iterations or MAX_ITERATIONS):
         iteration, moved = iteration + 1, search.step()
+        if search.value < (1 - SPARE_GAP) * dot(search.x, search.x) / 2 - ROUNDING:
+            raise InputError(
+                "the true outputs came out with probabilities above 1.",
+                hint="Lower -c. For a plug-in, run svmstruct check on its log_partition.",
+            )
         primal, dual = search.value, min(max(search.bound, 0.0), search.value)
         converged = stopping.is_met(c, primal, dual, math.inf, iteration)
         allowed, seconds = stopping.allowed_gap(c, primal), time.perf_counter() - started
         progress(Iteration(iteration, primal, dual, allowed, 0, seconds))
+    if not moved and not converged:
+        log.warning("rounding hides any further progress, so more iterations would not help.")
     objective.w[objective.support.indices] = search.x
     mean_loss = (primal - dot(search.x, search.x) / 2) / c
     kind = "exact" if task.exact else "estimate"

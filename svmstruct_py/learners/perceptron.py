@@ -18,7 +18,7 @@ from svmstruct_py.engine import Task
 from svmstruct_py.learners.solver import pieces_of
 
 PASSES = 15
-# One step changes a score by about this many times a typical loss.
+# One step changes a score by at least about this many times a typical loss.
 MAGNIFICATION = 2.0**30
 ROWS_A_GROUP = 512
 
@@ -28,7 +28,9 @@ def run(
 ) -> tuple[Floats, Certificate]:
     started, rng = time.perf_counter(), np.random.default_rng(seed)
     # A power of two, so that dividing by it again is exact.
-    rate = MAGNIFICATION * 2.0 ** round(math.log2(task.scale.loss / (task.scale.squared_norm or 1)))
+    # Long vectors do not lower it, since a few of them may hide many short ones.
+    least = min(task.scale.squared_norm or 1, 1) * task.costs[task.costs > 0].min()
+    rate = MAGNIFICATION * 2.0 ** round(math.log2(task.scale.loss) - math.log2(least))
     sweep = PerceptronSweep(task.oracle, rate * task.costs, task.matrix is not None)
     examples, n_passes, mistakes = np.flatnonzero(task.costs), 0, 1
     while mistakes and n_passes < (max_passes or PASSES):

@@ -35,7 +35,7 @@ FORMAT = Option(
 
 def has_columns(source: Source, settings: Mapping[str, Any]) -> bool:
     """Numbers alone, or a colon, more likely mean vectors gone wrong, which their reader names."""
-    if settings["format"] or sniff(source) != "conll":
+    if settings["format"] or sniff(source) not in ("conll", "fasta"):
         return bool(settings["format"] == "columns")
     fields = conll.first_fields(source)[1]
     has_fraction = any(
@@ -50,9 +50,10 @@ def read_table(source: Source) -> tuple[Corpus, Indices]:
     return files.read_corpus(source, find_layout(source, settings), Pool(1))
 
 
-def read_outcomes(gold: Source, predictions: Source) -> tuple[Coded, Coded]:
+def read_outcomes(gold: Source, predictions: Source) -> tuple[Coded, Coded, Indices]:
+    """Return the true labels, the predicted ones, and the lines of the former."""
     table, lines = read_table(gold)
-    return table.labels, read_predictions(predictions, gold, table, lines)
+    return table.labels, read_predictions(predictions, gold, table, lines), lines
 
 
 def columns_in_memory(inputs: Sequence[Any]) -> Coded | None:

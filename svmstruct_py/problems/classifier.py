@@ -59,6 +59,12 @@ class Classifier(VectorProblem[Any, Label]):
         assert isinstance(table.tokens, Coded)
         return replace(self._categorical(table.tokens, table.labels), lines=lines)
 
+    def scores_columns(self, gold: Source) -> bool:
+        """A model knows its format. Without one, the file must tell."""
+        if hasattr(self, "features"):
+            return self.attributes is not None
+        return has_columns(gold, self.settings)
+
     def labelled(self, examples: Examples) -> LabelledVectors:
         if not isinstance(examples, ExampleView):
             inputs, outputs = zip(*examples, strict=True)

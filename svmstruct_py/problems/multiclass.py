@@ -26,7 +26,7 @@ from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.objective import Scale, Violation
 from svmstruct_py.options import Option
 from svmstruct_py.pool import Pool
-from svmstruct_py.problems.attributes import FORMAT, has_columns, read_outcomes
+from svmstruct_py.problems.attributes import FORMAT, read_outcomes
 from svmstruct_py.problems.base import MIN_COUNT, as_mapping, require_linear
 from svmstruct_py.problems.classifier import Classifier, read_classes
 from svmstruct_py.problems.vectors import LabelledVectors
@@ -140,8 +140,8 @@ class MulticlassProblem(Classifier):
         return self.labels.decode((probabilities @ self.costs).argmin(axis=1).astype(np.int32))
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
-        if has_columns(gold, self.settings):
-            return score_classes(*align(*read_outcomes(gold, predictions), numeric=True))
+        if self.scores_columns(gold):
+            return score_classes(*align(*read_outcomes(gold, predictions)[:2], numeric=True))
         lines = read_classes(gold, Pool(1))
         found = read_labels(predictions, gold, lines.numbers)
         return score_classes(*align(lines.labels, found, numeric=True))

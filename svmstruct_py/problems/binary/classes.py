@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Indices, Mask
+from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
+from svmstruct_py.data_formats import conll
 from svmstruct_py.data_formats.errors import quote
 from svmstruct_py.data_formats.label_lines import read_predictions
 from svmstruct_py.data_formats.records import Coded
@@ -16,6 +17,7 @@ from svmstruct_py.data_formats.svmlight import NUMBER, Lines, check_classes
 from svmstruct_py.errors import InputError
 from svmstruct_py.labels import Label, Labels
 from svmstruct_py.metrics.binary import Outcomes
+from svmstruct_py.problems import attributes
 
 log = logging.getLogger(__name__)
 
@@ -91,11 +93,22 @@ def check_two_classes(
             raise source.error(line, f"{quote(name)} is a third class; binary has two.", hint)
 
 
-def outcomes_of(gold: Coded, found: Coded, positive: str | None) -> Outcomes:
-    """For predictions that have no scores."""
-    classes = Classes.of([*gold.names, *found.names], positive)
-    truth, predicted = classes.is_positive(gold), classes.is_positive(found)
-    scores = predicted.astype(np.float64)
+def read_column_outcomes(
+    source: Source, gold: Source, trained: Classes | None, positive: str | None
+) -> Outcomes:
+    """A line of categories has a label added, and perhaps the probabilities."""
+    shares = conll.preview_probabilities(source)
+    true_labels, found, lines = attributes.read_outcomes(gold, source)
+    check_two_classes(gold, true_labels, lines)
+    classes, truth = _truth(gold, true_labels, found.names, trained, positive)
+    predicted = classes.is_positive(found)
+    if all(len(row) == 2 for row in shares):
+        table = np.array([list(row.values()) for row in shares])
+        scores = table[:, 1] - table[:, 0]
+        scores *= -1 if classes.is_positive(Coded.of(shares[0]))[0] else 1
+    else:
+        log.warning("the measures of ranking need classify --marginals; these are of the labels.")
+        scores = predicted.astype(np.float64)
     return Outcomes(classes.negative, classes.positive, truth, predicted, scores)
 
 
@@ -105,18 +118,12 @@ def read_outcomes(
     """A line is a label and a score, a label, a score, or multiclass's label and two scores."""
     check_two_classes(gold, lines.labels, lines.numbers)
     found = read_predictions(source, gold, lines.numbers)
-    names = [*(trained.labels.names if trained else ()), *lines.labels.names]
     only_scores = not found.n_scores and not all(map(_may_be_class, found.labels.names))
     if not only_scores:
         check_classes(source, found.labels, found.numbers, required=True)
         check_two_classes(source, found.labels, found.numbers, lines.labels.names)
-        names += found.labels.names
-    if len(Labels(names, numeric=True)) > 2:
-        names = names[len(trained.labels) if trained else 0 :]
-    classes = Classes.of(names, positive)
-    truth = classes.is_positive(lines.labels)
-    if truth.all() or not truth.any():
-        log.warning("%s has one class, so the measures that need both are 0.", gold.name)
+    names = [] if only_scores else found.labels.names
+    classes, truth = _truth(gold, lines.labels, names, trained, positive)
     if only_scores:
         scores = found.column(0)
         return Outcomes(classes.negative, classes.positive, truth, scores > 0, scores)
@@ -127,11 +134,32 @@ def read_outcomes(
         raise source.error(found.numbers[0], message, "Give --problem or --model, as in training.")
     scores = found.column(found.n_scores) if found.n_scores else predicted.astype(np.float64)
     if found.n_scores == 2:
-        scores -= found.column(1)
+        scores = _difference(found.column(1), scores)
     # The scores are for the class that was positive in training, which the labels reveal.
     if np.sum((scores > 0) & ~predicted) + np.sum((scores < 0) & predicted) > len(scores) / 2:
         scores = -scores
     return Outcomes(classes.negative, classes.positive, truth, predicted, scores)
+
+
+def _truth(
+    gold: Source, labels: Coded, found: list[Label], trained: Classes | None, positive: str | None
+) -> tuple[Classes, Mask]:
+    names = [*(trained.labels.names if trained else ()), *labels.names, *found]
+    if len(Labels(names, numeric=True)) > 2:
+        names = [*labels.names, *found]
+    classes = Classes.of(names, positive)
+    truth = classes.is_positive(labels)
+    if truth.all() or not truth.any():
+        log.warning("%s has one class, so the measures that need both are 0.", gold.name)
+    return classes, truth
+
+
+def _difference(first: Floats, second: Floats) -> Floats:
+    """Probabilities near 1 are all alike, but the ratio of the two still tells them apart."""
+    both = np.array([first, second])
+    if both.min() >= 0 and np.allclose(both.sum(axis=0), 1):
+        both = np.log(np.maximum(both, np.finfo(float).smallest_subnormal))
+    return np.asarray(both[1] - both[0])
 
 
 def _may_be_class(text: str) -> bool:

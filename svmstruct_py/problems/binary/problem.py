@@ -22,7 +22,6 @@ from svmstruct_py.metrics.binary import score_binary
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.objective import Scale, Violation
 from svmstruct_py.pool import Pool
-from svmstruct_py.problems import attributes
 from svmstruct_py.problems.base import as_mapping, require_linear, require_plain_rule, warn_of_costs
 from svmstruct_py.problems.bias import bias_value
 from svmstruct_py.problems.binary import options, tasks
@@ -30,7 +29,7 @@ from svmstruct_py.problems.binary.classes import (
     Classes,
     check_two_classes,
     find_unlabelled,
-    outcomes_of,
+    read_column_outcomes,
     read_outcomes,
 )
 from svmstruct_py.problems.binary.own_loss import LossFunction, list_losses
@@ -138,8 +137,8 @@ class BinaryProblem(Classifier):
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         positive = self.settings["positive"]
-        if attributes.has_columns(gold, self.settings):
-            outcomes = outcomes_of(*attributes.read_outcomes(gold, predictions), positive)
+        if self.scores_columns(gold):
+            outcomes = read_column_outcomes(predictions, gold, self.classes, positive)
         else:
             lines = read_classes(gold, Pool(1))
             outcomes = read_outcomes(predictions, gold, lines, self.classes, positive)

@@ -88,9 +88,11 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
     def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
         """The PCFG by maximum likelihood, with the same amount added to every count."""
         own = self.settings
-        if own["features"] == "spans" or own["template"] or own["kernel"] != "linear":
+        has_spans = own["features"] == "spans" or own["template"] or own["min_count"] > 1
+        if has_spans or own["kernel"] != "linear":
             raise UsageError(
-                "--method generative has rules alone, so no spans, --template or --kernel."
+                "--method generative has rules alone, so no spans, --template, --min-count "
+                "or --kernel."
             )
         _, sentences, nodes = self._learn_grammar(examples, [])
         smoothing, self.size_psi = smoothing or SMOOTHING, sum(self.encoder.sizes())

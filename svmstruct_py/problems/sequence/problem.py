@@ -165,6 +165,8 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     def classify_probable(
         self, source: Source, w: Floats, pool: Pool, decoding: Decoding
     ) -> Iterator[bytes]:
+        if decoding.marginals and self.layout.conllu and self.layout.label == self.layout.width - 1:
+            raise UsageError("--marginals writes to MISC, which this model's labels need.")
         answers, summing = set[str](), decoding != Decoding()
         for batch in read_batches(source, self.layout, self.labels, set(self.labels_in_inputs)):
             answers.update(batch.answers)

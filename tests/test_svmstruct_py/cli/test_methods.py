@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
+from sklearn.naive_bayes import CategoricalNB
 
 from support import EXAMPLES
 from support.samples import SAMPLES
@@ -138,3 +140,39 @@ def test_priors_have_no_place_in_the_originals_text(problem, cli, write):
         "learn", "--problem", problem, "--method", "generative", write("a", FILES[problem]), "model"
     )
     assert "no text form" in cli("convert", "model", "text", status=1).stderr
+
+
+def scores_of(cli, gold, *flags):
+    cli("classify", *flags, gold, "model", "found")
+    return json.loads(cli("evaluate", "--json", "--model", "model", gold, "found").stdout)
+
+
+@pytest.mark.parametrize("flags", [[], ["--positive", "no"]])
+def test_binary_columns_are_ranked_by_their_probabilities(flags, cli, write):
+    x = np.random.default_rng(0).integers(3, size=(60, 3))
+    y = x.sum(axis=1) > 3
+    rows = (f"a{a} b{b} {'yes' if c else 'no'}\n" for (a, b, _), c in zip(x, y, strict=True))
+    train = write("train", "".join(rows))
+    cli("learn", "--problem", "binary", "--method", "generative", *flags, train, "model")
+    expected = roc_auc_score(y, CategoricalNB().fit(x[:, :2], y).predict_proba(x[:, :2])[:, 1])
+    assert scores_of(cli, train, "--marginals")["roc_area"] == pytest.approx(expected)
+
+
+def test_probabilities_near_one_keep_their_order(cli, write):
+    cli("learn", "--method", "generative", write("train", "1 1:9\n-1 2:9\n"), "model")
+    test = write("test", "1 1:90\n-1 1:40\n1 1:60\n-1 2:50\n")
+    assert scores_of(cli, test, "--marginals")["roc_area"] == 1
+
+
+def test_columns_are_scored_by_the_models_classes_and_format(cli, write):
+    cli("learn", "--problem", "binary", write("train", ">2 b yes\n1.5 a no\n"), "model")
+    found = scores_of(cli, write("test", "1.5 a no\n1.5 a no\n"))
+    assert (found["accuracy"], found["recall"]) == (1, 0)
+
+
+def test_marginals_keep_misc_apart(cli, write):
+    train = write("train", CONLLU.replace("INTJ", "A|B"))
+    cli("learn", "--method", "crf", train, "model")
+    assert r"A\pB/" in cli("classify", "--marginals", train, "model").stdout
+    cli("learn", "--method", "crf", "--label-column", "MISC", train, "model")
+    assert "MISC" in cli("classify", "--marginals", train, "model", status=2).stderr

@@ -14,7 +14,7 @@ from support import EXAMPLES, reference
 from support.plugins import plugin_for
 from support.trees import candidates, dense, treebank
 from support.vectors import svmlight
-from svmstruct_py import learn
+from svmstruct_py import InputError, learn
 from svmstruct_py.data_formats.trees import parse_tree
 
 TIGHT = {"method": "crf", "gap": 1e-13}
@@ -173,3 +173,12 @@ def test_the_default_follows_the_features_scale(scale):
     plain = learn(examples, "multiclass", **TIGHT)
     scaled = learn([(scale * x, y) for x, y in examples], "multiclass", **TIGHT)
     assert scale * scaled.w == pytest.approx(plain.w, abs=1e-4)
+
+
+def test_a_wrong_partition_function_is_not_certified():
+    class Wrong(plugin_for(reference.Classes(3, 1 - np.eye(3)))):
+        def log_partition(self, x, w):
+            return 0, {}
+
+    with pytest.raises(InputError, match="probabilities above 1"):
+        learn(reference.random_classes(np.random.default_rng(0), 9), Wrong, method="crf")

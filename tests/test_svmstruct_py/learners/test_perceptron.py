@@ -104,3 +104,11 @@ def test_a_plugin_takes_the_textbook_steps():
     found = learn(examples, plugin_for(model), method="perceptron", max_iterations=3)
     model.losses = np.zeros((3, 3))  # its classify breaks ties without the loss
     assert found.w == pytest.approx(by_definition(model, examples, 3))
+
+
+@pytest.mark.parametrize(("cost", "value"), [(1e-10, 1), (1, 1e9)])
+def test_extreme_scales_make_no_false_mistakes(cost, value, write):
+    lines = [*["1 1:1", "-1 2:1"] * 9, f"1 3:{value}"]
+    train = write("train", "".join(line.replace(" ", f" cost:{cost} ") + "\n" for line in lines))
+    model = learn(train, method="perceptron", bias="none")
+    assert [step.mistakes for step in model.trace] == [3, 0]
