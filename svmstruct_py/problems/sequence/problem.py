@@ -76,10 +76,9 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         rows, summary = rows._replace(nodes=embedding.rows), self._lay_out(corpus)
         self.exact = not self.settings["beam"]
         variance = embedding.variance + (2 * rows.edges.variance() if rows.edges else 0)
-        oracle = self._oracle(rows, corpus.starts, truth, rule, pool.threads)
-        is_additive = self.settings["loss"] == "hamming"
+        factors = Factors(self._chains(rows, corpus.starts), truth, 1 - np.eye(len(self.labels)))
         return Task(
-            oracle,
+            self._oracle(rows, corpus.starts, truth, rule, pool.threads),
             corpus.costs,
             Scale(1.0, 2 * variance, STRENGTH),
             self.exact,
@@ -87,9 +86,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             matrix=embedding.matrix,
             width=len(self.labels),
             row_starts=corpus.starts,
-            factors=Factors(Chains.fork(oracle), truth, 1 - np.eye(len(self.labels)))
-            if is_additive
-            else None,
+            factors=factors if self.settings["loss"] == "hamming" else None,
         )
 
     def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
