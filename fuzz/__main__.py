@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import re
 import subprocess
 import sys
@@ -21,8 +22,10 @@ def fuzz(name: str, seconds: int) -> bool:
         (corpus / f"seed-{number}").write_bytes(bytes(seed))
     command = [sys.executable, "-m", "fuzz.worker", name, str(corpus), *LIMITS]
     command += [f"-max_total_time={seconds}", f"-artifact_prefix={folder}/"]
+    # Python's own allocator is far quicker, but would hide a read past the end of a short text.
+    environment = os.environ | {"PYTHONMALLOC": "malloc"}
     with (folder / "log").open("wb") as file:
-        status = subprocess.run(command, stdout=file, stderr=subprocess.STDOUT).returncode
+        status = subprocess.run(command, stdout=file, stderr=file, env=environment).returncode
     log = (folder / "log").read_text(errors="replace")
     done = re.search(r"#(\d+)\s+DONE\s+cov: (\d+)", log)
     if status or not done:

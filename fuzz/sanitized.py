@@ -40,8 +40,6 @@ def environment() -> dict[str, str]:
         **options,
         # This one library holds AddressSanitizer, UBSan and libFuzzer.
         "LD_PRELOAD": str(Path(atheris.path(), "asan_with_fuzzer.so")),
-        # Python's own allocator would hide a read past the end of a short text.
-        "PYTHONMALLOC": "malloc",
         "PYTHONPATH": os.pathsep.join(filter(None, paths)),
     }
 
