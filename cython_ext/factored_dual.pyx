@@ -102,10 +102,10 @@ cdef class FactoredDual:
         return code
 
     cdef Flow* find(self, int64_t token, int64_t clique) noexcept nogil:
-        cdef Flow* flow
-        for flow in self.tokens[token].flows[:self.tokens[token].count]:
-            if flow.clique == clique:
-                return flow
+        cdef int32_t k
+        for k in range(self.tokens[token].count):
+            if self.tokens[token].flows[k].clique == clique:
+                return self.tokens[token].flows + k
         return NULL
 
     cdef int add(self, int64_t token, int64_t clique, double mass) except -1 nogil:
@@ -158,14 +158,15 @@ cdef class FactoredDual:
 
     cdef double find_worst(self, const Chain* chain, int64_t first, int32_t* path) noexcept nogil:
         """Viterbi for the lowest score, over the cliques that carry flow."""
-        cdef int64_t n = chain.n_labels, t, k, chosen = -1, n_states
+        cdef int64_t n = chain.n_labels, t, j, k, chosen = -1, n_states
         cdef int m
         cdef Flows* before = NULL
         cdef Flow* flow
         cdef double lowest = INFINITY
         for t in range(chain.n_tokens):
             n_states = power(n, min(t, chain.order))
-            for flow in self.tokens[first + t].flows[:self.tokens[first + t].count]:
+            for j in range(self.tokens[first + t].count):
+                flow = self.tokens[first + t].flows + j
                 flow.least = INFINITY if t else 0
                 for k in range(before.count if t else 0):
                     if (
