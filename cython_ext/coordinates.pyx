@@ -19,6 +19,17 @@ from svmstruct_py.cython_ext.simd cimport add_scaled, prefetch
 cdef double FLAT = 1e-300
 
 
+cdef enum:
+    WINDOW_ROWS = 8192
+    FEW_WINDOWS = 6
+    RUN_ROWS = 64
+
+
+cdef inline int64_t below(uint64_t seed, uint64_t key, uint64_t limit) noexcept nogil:
+    """Return a number from 0 to limit - 1 that looks random."""
+    return (mix(mix(seed, key), 0) >> 32) * limit >> 32
+
+
 cdef struct Coordinate:
     double target
     double lower
@@ -38,7 +49,8 @@ cdef class LinearCoordinates:
     cdef Table table
     cdef double[:, ::1] coordinates
     cdef double[::1] weights, values
-    cdef int32_t[::1] order
+    cdef int32_t[::1] order, spare
+    cdef int64_t[::1] ends
     cdef double bias, total, centre
     cdef bint free
     cdef uint64_t state
@@ -55,6 +67,8 @@ cdef class LinearCoordinates:
         self.weights = self.w = np.zeros(rows.n_features + 1)
         self.values = self.beta = np.zeros(rows.n_rows)
         self.order, self.state = np.flatnonzero(lower < upper).astype(np.int32), seed
+        self.spare = np.empty(self.order.shape[0], np.int32)
+        self.ends = np.empty(self.order.shape[0] // WINDOW_ROWS + 1, np.int64)
 
     def start(self, beta, double intercept):
         """Go on from `beta`, and from this value of a free bias."""
@@ -75,11 +89,37 @@ cdef class LinearCoordinates:
                     self.centre += self.bias * self.total
 
     cdef void shuffle(self, int64_t size) noexcept nogil:
+        """Many rows are visited a window at a time, which the cache can hold.
+
+        Each pass deals runs of adjacent rows to the windows anew, so a sorted file is still mixed.
+        """
+        cdef int64_t k, window, n_windows = size // WINDOW_ROWS, start = 0
+        cdef int64_t* ends = &self.ends[0]
+        cdef uint64_t deal = mix(0, self.state)
+        if size < FEW_WINDOWS * WINDOW_ROWS:
+            self.shuffle_within(0, size)
+            return
+        self.ends[:] = 0
+        for k in range(size):
+            self.spare[k] = self.order[k]
+            ends[below(deal, self.order[k] // RUN_ROWS, n_windows) + 1] += 1
+        for window in range(n_windows):
+            ends[window + 1] += ends[window]
+        for k in range(size):
+            window = below(deal, self.spare[k] // RUN_ROWS, n_windows)
+            self.order[ends[window]] = self.spare[k]
+            ends[window] += 1
+        for window in range(n_windows):
+            self.shuffle_within(start, ends[window] - start)
+            start = ends[window]
+
+    cdef void shuffle_within(self, int64_t start, int64_t size) noexcept nogil:
+        cdef int32_t* order = &self.order[0] + start
         cdef int64_t k, other
         for k in range(size - 1, 0, -1):
             self.state += 1
-            other = (mix(mix(0, self.state), 0) >> 32) * (k + 1) >> 32
-            self.order[k], self.order[other] = self.order[other], self.order[k]
+            other = below(0, self.state, k + 1)
+            order[k], order[other] = order[other], order[k]
 
     cdef int64_t visit(self, int64_t size, double* threshold) noexcept nogil:
         """Make one pass; return how many rows stay, which come first.

@@ -181,3 +181,17 @@ def test_hard_margin_says_when_data_is_not_separable(bias, kernel, solver):
     examples = pairs(x, signs) + ([(x[0], -1)] if kernel else [])
     with pytest.raises(NotSeparableError, match="is not separable"):
         learn(examples, "binary", c=math.inf, solver=solver, bias=bias, **kernel)
+
+
+@pytest.mark.parametrize("bias", ["regularised", "free"])
+def test_a_large_sorted_file_has_the_optimum_of_its_distinct_lines(bias, write):
+    """So many lines are visited in windows."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(30, 3)).round(2) + np.repeat([[0], [1]], [24, 6], axis=0)
+    lines = svmlight([-1] * 24 + [1] * 6, x).splitlines(keepends=True)
+    small, large = (
+        learn(write("train", "".join(line * n for line in lines)), c=1, gap=1e-3, bias=bias)
+        for n in (1, 2000)
+    )
+    assert large.certificate.converged
+    assert large.certificate.primal == pytest.approx(small.certificate.primal, rel=1e-3)
