@@ -1,6 +1,6 @@
 """The errors that a user can cause and put right."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -40,6 +40,11 @@ def quote(text: str) -> str:
     """Show a piece of a user's file: short, and with control characters spelled out."""
     short = text if len(text) <= 40 else text[:37] + "..."
     return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in short) + '"'
+
+
+def quote_some(texts: Sequence[str]) -> str:
+    """Show the first few of a list."""
+    return ", ".join(map(quote, texts[:5])) + ", ..." * (len(texts) > 5)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -108,6 +108,12 @@ class Stopping:
         if self.max_iterations is not None and self.max_iterations < 1:
             raise UsageError("--max-iterations must be at least 1.")
 
+    def with_default(self, epsilon: float | None = None) -> "Stopping":
+        """A run that was given no rule stops at `epsilon`, or else at the default gap."""
+        if self.epsilon is self.gap is None:
+            return replace(self, epsilon=epsilon, gap=None if epsilon else DEFAULT_GAP)
+        return self
+
     def is_met(
         self, c: float, primal: float, dual: float, violation: float, iteration: int
     ) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes
 from svmstruct_py.data_formats import stored
-from svmstruct_py.data_formats.errors import quote
+from svmstruct_py.data_formats.errors import quote, quote_some
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.svmlight import class_key
 from svmstruct_py.errors import InputError
@@ -77,7 +77,7 @@ class Labels:
     def warn_of_unseen(self, names: set[str], path: str) -> None:
         """Warn once of a file's labels that cannot be predicted. One label alone is a dummy."""
         if len(names) > 1 and (unseen := self.unseen(names - {""})):
-            shown = ", ".join(map(quote, unseen[:5])) + (", ..." if len(unseen) > 5 else "")
+            shown = quote_some(unseen)
             log.warning("%s: labels unseen in training will count as wrong: %s.", path, shown)
 
 

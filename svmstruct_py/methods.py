@@ -11,7 +11,6 @@ from svmstruct_py.certificate import Certificate
 from svmstruct_py.engine import Engine, Examples, LikelihoodTask, Task, Tasks
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.learners import crf, perceptron
-from svmstruct_py.objective import Violation
 from svmstruct_py.pool import Pool
 from svmstruct_py.solving import Plan, Progress, Solution, solve
 
@@ -43,10 +42,8 @@ def _crf(engine: Engine, examples: Examples, plan: Plan, pool: Pool) -> Run:
         raise UsageError("--method crf needs a finite -c: without a prior there may be no optimum.")
     task = engine.prepare_likelihood(examples, pool, plan.seed)
     _check(task)
-    if (c := plan.c) is None:
-        c = task.scale.default_c(len(task.costs), Violation())
-        log.info("C: %s, scaled to the data (-c overrides)", f"{c:.10g}")
-    return lambda progress: Solution(*crf.run(task, float(c), plan.stopping, pool, progress), "")
+    c = plan.choose_c(task.scale, len(task.costs))
+    return lambda progress: Solution(*crf.run(task, c, plan.stopping, pool, progress), "")
 
 
 def _perceptron(engine: Engine, examples: Examples, plan: Plan, pool: Pool) -> Run:

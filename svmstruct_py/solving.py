@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from svmstruct_py.certificate import DEFAULT_GAP, Certificate, Iteration, Stopping
+from svmstruct_py.certificate import Certificate, Iteration, Stopping
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.engine import Fit, Margins, Task, Tasks
@@ -17,7 +17,7 @@ from svmstruct_py.errors import InputError, NotSeparableError
 from svmstruct_py.learners import cutting_plane
 from svmstruct_py.learners.choice import create_solver
 from svmstruct_py.learners.solver import Point
-from svmstruct_py.objective import Objective, Violation
+from svmstruct_py.objective import Objective, Scale, Violation
 from svmstruct_py.pool import Pool
 
 log = logging.getLogger(__name__)
@@ -38,6 +38,13 @@ class Plan:
     stopping: Stopping
     seed: int
     smoothing: float | None = None
+
+    def choose_c(self, scale: Scale, n_examples: int) -> float:
+        if self.c is not None:
+            return float(self.c)
+        c = scale.default_c(n_examples, self.rule)
+        log.info("C: %s, scaled to the data (-c overrides)", f"{c:.10g}")
+        return c
 
 
 @dataclass(frozen=True)
@@ -70,17 +77,14 @@ def reporting_overflow() -> Iterator[None]:
 def solve(
     work: Task | Tasks, plan: Plan, pool: Pool, progress: Progress = lambda _: None
 ) -> Solution:
-    c = plan.c
-    if c is None:
-        c = work.scale.default_c(len(work.costs) if isinstance(work, Task) else 1, plan.rule)
-        log.info("C: %s, scaled to the data (-c overrides)", f"{c:.10g}")
+    c = plan.choose_c(work.scale, len(work.costs) if isinstance(work, Task) else 1)
     if isinstance(work, Tasks):
-        return _solve_each(work, float(c), plan, pool, progress)
+        return _solve_each(work, c, plan, pool, progress)
     if work.impute:
-        return _solve_latent(work, float(c), plan, pool, progress)
+        return _solve_latent(work, c, plan, pool, progress)
     task = work
     while True:
-        solution = _solve_one(task, float(c), plan, pool, progress)
+        solution = _solve_one(task, c, plan, pool, progress)
         if not (task.revise and solution.fit and (following := task.revise(solution.fit))):
             if solution.point and solution.point.squared_norm < 0:
                 log.warning(
@@ -132,12 +136,8 @@ def _solve_latent(task: Task, c: float, plan: Plan, pool: Pool, progress: Progre
 
 
 def _solve_one(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
-    n, stopping = len(task.costs), plan.stopping
+    n, stopping = len(task.costs), plan.stopping.with_default(task.epsilon)
     shares = np.concatenate([task.costs, np.ones(task.oracle.n_examples - n)]) / n
-    if stopping.epsilon is stopping.gap is None:
-        stopping = replace(
-            stopping, epsilon=task.epsilon, gap=None if task.epsilon else DEFAULT_GAP
-        )
     solver = create_solver(plan.solver, task, Objective(c, plan.rule, shares), pool, plan.seed)
     with reporting_overflow():
         point, certificate = cutting_plane.run(solver, stopping, progress)

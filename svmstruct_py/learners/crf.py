@@ -5,12 +5,10 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from svmstruct_py.certificate import (
-    DEFAULT_GAP,
     ROUNDING,
     SPARE_GAP,
     Certificate,
@@ -107,9 +105,7 @@ def run(
     pool: Pool,
     progress: Callable[[Iteration], None],
 ) -> tuple[Floats, Certificate]:
-    started = time.perf_counter()
-    if stopping.epsilon is stopping.gap is None:
-        stopping = replace(stopping, gap=DEFAULT_GAP)
+    started, stopping = time.perf_counter(), stopping.with_default()
     objective = NegativeLogPosterior(task, c, pool)
     search = Lbfgs(objective, objective.curvatures)
     iteration, converged, moved = 0, False, True

@@ -96,19 +96,15 @@ class Attributes:
 
     def read_batches(self, source: Source, labels: Labels) -> Iterator[files.Batch]:
         known = {value for values in self.values for value in values}
-        layout = _layout(len(self.values))
+        layout = Layout.with_label_last(len(self.values))
         return files.read_batches(source, layout, labels, known, whole_sentences=False)
 
     def _firsts(self) -> Indices:
         return 1 + offsets_of([len(values) for values in self.values])
 
 
-def _layout(n_columns: int) -> Layout:
-    return Layout("conll", n_columns + 1, n_columns, list(range(n_columns)))
-
-
 def _in_memory(inputs: Sequence[Any], n_columns: int) -> Coded:
-    table = tokens_in_memory([inputs], _layout(n_columns))[0]
+    table = tokens_in_memory([inputs], Layout.with_label_last(n_columns))[0]
     assert isinstance(table, Coded)
     return table
 

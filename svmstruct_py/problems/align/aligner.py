@@ -8,7 +8,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.alignments import Alignments
 from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.data_formats.errors import quote
+from svmstruct_py.data_formats.errors import quote_some
 from svmstruct_py.data_formats.fasta import Pair
 from svmstruct_py.data_formats.records import offsets_of
 from svmstruct_py.errors import InputError
@@ -57,7 +57,7 @@ class Aligner:
 
     def warn_of_unseen(self, letters: set[str], path: str) -> None:
         if unseen := sorted(letters - set(self.alphabet.letters)):
-            shown = ", ".join(map(quote, unseen[:5])) + ", ..." * (len(unseen) > 5)
+            shown = quote_some(unseen)
             log.warning(
                 "%s: letters unseen in training were scored only as same or different: %s.",
                 path,

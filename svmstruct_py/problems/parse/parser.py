@@ -8,7 +8,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.parse_oracle import Parses
-from svmstruct_py.data_formats.errors import InputError, counted, quote
+from svmstruct_py.data_formats.errors import InputError, counted, quote_some
 from svmstruct_py.data_formats.trees import Tree
 from svmstruct_py.metrics.brackets import FALLBACK
 from svmstruct_py.pool import Pool
@@ -59,7 +59,7 @@ class Parser:
                     "%s: %s %s got the fallback tree.", path, counted(count, "sentence"), cause
                 )
         if tags := sorted(self.unseen_tags):
-            shown = ", ".join(map(quote, tags[:5])) + ", ..." * (len(tags) > 5)
+            shown = quote_some(tags)
             log.warning("%s: tags unseen in training were parsed as other tags: %s.", path, shown)
 
     def _parse_run(self, batch: Sequence[Tree], run: list[int], retag: bool) -> dict[int, Tree]:

@@ -50,7 +50,7 @@ def corpus_in_memory(examples: Examples) -> Corpus:
     if (columns := as_columns(next(iter(first)))) is None:
         layout = Layout("svmhmm")
     else:
-        layout = Layout("conll", len(columns) + 1, len(columns), list(range(len(columns))))
+        layout = Layout.with_label_last(len(columns))
     return Corpus(
         layout,
         *tokens_in_memory([x for x, _ in examples], layout),

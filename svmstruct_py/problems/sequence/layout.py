@@ -38,6 +38,10 @@ class Layout:
             raise ValueError("its input columns are missing, or hold the label")
         return layout
 
+    @classmethod
+    def with_label_last(cls, n_inputs: int) -> "Layout":
+        return cls("conll", n_inputs + 1, n_inputs, list(range(n_inputs)))
+
     @property
     def conllu(self) -> bool:
         return self.format == "conllu"
