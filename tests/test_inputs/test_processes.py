@@ -8,6 +8,7 @@ import resource
 import select
 import signal
 import subprocess
+import sys
 import time
 import tracemalloc
 from pathlib import Path
@@ -156,6 +157,8 @@ def test_classify_keeps_nothing_of_the_batches_that_are_done(name, cli, write, m
     try:
         for piece in classify_file(model, source, Pool(1), "best", False):
             if (written := written + len(piece)) > size * (0.1, 0.9, 2)[len(held)]:
+                # The interpreter's cache of methods holds a varying number of their names.
+                getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
                 gc.collect()
                 held.append(tracemalloc.get_traced_memory()[0])
     finally:
