@@ -87,6 +87,22 @@ cdef class FactoredDual:
                 at += 1
         return np.asarray(tokens), np.asarray(cliques), np.asarray(masses)
 
+    def load(self, const int64_t[::1] tokens, const int64_t[::1] cliques, const double[::1] masses):
+        """Replace the μ with what `entries` gave. The caller sets w to match."""
+        cdef int64_t t, k
+        starts = np.asarray(self.chains.starts)
+        check_range(tokens, self.n_tokens)
+        places = tokens - starts[np.searchsorted(starts, tokens, "right") - 1]
+        limits = self.chains.n_labels ** (np.minimum(places, self.chains.order) + 1)
+        if not len(masses) == len(cliques) == len(tokens) or np.any(
+            np.less(cliques, 0) | np.greater_equal(cliques, limits)
+        ):
+            raise ValueError("the marginals do not fit the sequences")
+        for t in range(self.n_tokens):
+            self.tokens[t].count = 0
+        for k in range(tokens.shape[0]):
+            self.add(tokens[k], cliques[k], masses[k])
+
     def optimise(self, const int64_t[::1] examples not None, double[::1] gaps not None):
         """Take a step on each sequence. Write by how much its best path beat its worst."""
         cdef int64_t k

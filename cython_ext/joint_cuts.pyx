@@ -8,6 +8,7 @@ import numpy as np
 from svmstruct_py.cython_ext.buffer cimport Buffer
 from svmstruct_py.cython_ext.oracle cimport Oracle
 from svmstruct_py.cython_ext.parts cimport Part, add_atom
+from svmstruct_py.cython_ext.rows import check_range
 from svmstruct_py.cython_ext.sweep cimport Sweep
 
 
@@ -58,6 +59,19 @@ cdef class SparseVector:
     def __init__(self, dense):
         indices = np.flatnonzero(dense != 0).astype(np.int64, copy=False)
         self.indices, self.values, self.size = indices, dense[indices], len(dense)
+
+    @staticmethod
+    def of(indices, values, Py_ssize_t size):
+        """The inverse of `entries`."""
+        cdef SparseVector vector = SparseVector.__new__(SparseVector)
+        vector.indices, vector.values, vector.size = indices, values, size
+        check_range(indices, size)
+        if len(values) != len(indices):
+            raise ValueError("need a value for each index")
+        return vector
+
+    def entries(self):
+        return np.asarray(self.indices), np.asarray(self.values)
 
     def dot(self, const double[::1] dense not None):
         cdef double total = 0

@@ -18,7 +18,7 @@ cdef class PerceptronSweep(Sweep):
     """
 
     cdef readonly object w, weights, lagged
-    cdef readonly int64_t n_visits, n_mistakes
+    cdef public int64_t n_visits, n_mistakes
     cdef double[::1] scores, sums, late_sums
     cdef const double[::1] rates
     cdef bint has_kernel

@@ -14,6 +14,7 @@ from libc.string cimport memcpy, memset
 import numpy as np
 
 from svmstruct_py.cython_ext.block cimport Block, sum_entries
+from svmstruct_py.cython_ext.block_arrays cimport dump_blocks, load_blocks
 from svmstruct_py.cython_ext.block_editor cimport BlockEditor
 from svmstruct_py.cython_ext.block_qp cimport BlockQP, ascend
 from svmstruct_py.cython_ext.buffer cimport Buffer
@@ -252,6 +253,18 @@ cdef class WorkingSets:
                 out[0, at], out[1, at] = block.alpha[k], block.gram[k * (block.n_members + 1)]
                 at += 1
         return tuple(np.asarray(out))
+
+    def dump(self):
+        """Return the constraints and their α, as named arrays."""
+        return dump_blocks(self.heads, self.n_examples)
+
+    def load(self, arrays):
+        """Fill empty sets with what `dump` gave. Return Σ α ΔΨ, from which to set w."""
+        if len(self.list_blocks()):
+            raise ValueError("the working sets are not empty")
+        load_blocks(self.heads, self.oracle, arrays)
+        self.list_blocks()
+        return self.ray()[1]
 
     def ray(self):
         """Return Σ β bound and Σ β ΔΨ, for β the growth of each listed α since the last call."""

@@ -1,6 +1,7 @@
 """What a training run proves, and when it may stop."""
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -93,6 +94,7 @@ class Stopping:
     `violation` also demands SVM-light's rule, which needs the coordinate solver: no row's
     score misses the conditions for an optimum by more. The first `spare_iterations` cost so
     little that a run goes on through them, unless its gap is down to SPARE_GAP.
+    `deadline` is a reading of `time.perf_counter`.
     """
 
     epsilon: float | None
@@ -100,6 +102,7 @@ class Stopping:
     max_iterations: int | None
     violation: float | None = None
     spare_iterations: int = 0
+    deadline: float = math.inf
 
     def __post_init__(self) -> None:
         for flag, value in (("-e", self.epsilon), ("--gap", self.gap)):
@@ -113,6 +116,14 @@ class Stopping:
         if self.epsilon is self.gap is None:
             return replace(self, epsilon=epsilon, gap=None if epsilon else DEFAULT_GAP)
         return self
+
+    def is_late(self) -> bool:
+        return time.perf_counter() >= self.deadline
+
+    def with_share(self, share: float) -> "Stopping":
+        """Return the rule for a run that may use this share of the time that is left."""
+        now = time.perf_counter()
+        return replace(self, deadline=now + min(share, 1) * (self.deadline - now))
 
     def is_met(
         self, c: float, primal: float, dual: float, violation: float, iteration: int

@@ -4,10 +4,12 @@ import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from svmstruct_py.certificate import Certificate
+from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.engine import Engine, Examples, LikelihoodTask, Task, Tasks
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.learners import crf, perceptron
@@ -18,47 +20,60 @@ log = logging.getLogger(__name__)
 
 SMALLEST_SQUARED_NORM = 1e-100
 
-# Training proper, which no longer needs the examples as they were read.
-Run = Callable[[Progress], Solution]
+Work = Task | Tasks | LikelihoodTask | Floats
 
 
 @dataclass(frozen=True)
 class Method:
-    """`flags` are the learner's options that it takes, and `because` says why no others."""
+    """`prepare` sets the model up, after which `run` needs the examples no longer.
 
-    prepare: Callable[[Engine, Examples, Plan, Pool], Run]
+    `flags` are the learner's options that it takes, and `because` says why no others.
+    """
+
+    prepare: Callable[[Engine, Examples, Plan, Pool], Work]
+    run: Callable[[Any, Plan, Pool, Progress], Solution]
     flags: tuple[str, ...]
     because: str
 
 
-def _svm(engine: Engine, examples: Examples, plan: Plan, pool: Pool) -> Run:
-    task = engine.prepare(examples, plan.rule, pool, plan.seed)
-    _check(task)
-    return lambda progress: solve(task, plan, pool, progress)
+def _svm(engine: Engine, examples: Examples, plan: Plan, pool: Pool) -> Task | Tasks:
+    _check(task := engine.prepare(examples, plan.rule, pool, plan.seed))
+    return task
 
 
-def _crf(engine: Engine, examples: Examples, plan: Plan, pool: Pool) -> Run:
+def _crf(engine: Engine, examples: Examples, plan: Plan, pool: Pool) -> LikelihoodTask:
     if plan.c == math.inf:
         raise UsageError("--method crf needs a finite -c: without a prior there may be no optimum.")
-    task = engine.prepare_likelihood(examples, pool, plan.seed)
-    _check(task)
+    _check(task := engine.prepare_likelihood(examples, pool, plan.seed))
+    return task
+
+
+def _run_crf(task: LikelihoodTask, plan: Plan, pool: Pool, progress: Progress) -> Solution:
     c = plan.choose_c(task.scale, len(task.costs))
-    return lambda progress: Solution(*crf.run(task, c, plan.stopping, pool, progress), "")
+    return Solution(*crf.run(task, c, plan.stopping, pool, progress, plan.keeper, plan.initial), "")
 
 
-def _perceptron(engine: Engine, examples: Examples, plan: Plan, pool: Pool) -> Run:
-    task, passes = engine.prepare_mistakes(examples, pool, plan.seed), plan.stopping.max_iterations
-    _check(task)
-    return lambda progress: Solution(*perceptron.run(task, passes, plan.seed, progress), "")
+def _perceptron(engine: Engine, examples: Examples, plan: Plan, pool: Pool) -> Task:
+    _check(task := engine.prepare_mistakes(examples, pool, plan.seed))
+    return task
 
 
-def _generative(engine: Engine, examples: Examples, plan: Plan, pool: Pool) -> Run:
+def _run_perceptron(task: Task, plan: Plan, pool: Pool, progress: Progress) -> Solution:
+    found = perceptron.run(task, plan.stopping, plan.seed, progress, plan.keeper, plan.initial)
+    return Solution(*found, "")
+
+
+def _generative(engine: Engine, examples: Examples, plan: Plan, pool: Pool) -> Floats:
     with np.errstate(all="ignore"):
         w, summary = engine.count(examples, plan.smoothing, pool)
     if not np.isfinite(w).all():
         raise InputError("a probability is beyond floating point.", hint="Change --smoothing.")
     log.info("Data: %s", summary)
-    return lambda _: Solution(w, replace(Certificate.absent(), converged=True), "")
+    return w
+
+
+def _run_generative(w: Floats, plan: Plan, pool: Pool, progress: Progress) -> Solution:
+    return Solution(w, replace(Certificate.absent(), converged=True), "")
 
 
 def _check(task: Task | Tasks | LikelihoodTask) -> None:
@@ -69,12 +84,13 @@ def _check(task: Task | Tasks | LikelihoodTask) -> None:
     log.info("Data: %s", task.summary)
 
 
-STOPPING = ("-c", "-e", "--gap", "--max-iterations")
+ITERATING = ("--max-iterations", "--max-time", "--checkpoint", "--init")
+OPTIMISING = ("-c", "-e", "--gap", *ITERATING)
 METHODS = {
     "svm": Method(
-        _svm, (*STOPPING, "--solver", "--rescaling", "--squared-slacks"), "counts nothing"
+        _svm, solve, (*OPTIMISING, "--solver", "--rescaling", "--squared-slacks"), "counts nothing"
     ),
-    "crf": Method(_crf, STOPPING, "maximises the likelihood by L-BFGS"),
-    "perceptron": Method(_perceptron, ("--max-iterations",), "has no objective"),
-    "generative": Method(_generative, ("--smoothing",), "only counts"),
+    "crf": Method(_crf, _run_crf, OPTIMISING, "maximises the likelihood by L-BFGS"),
+    "perceptron": Method(_perceptron, _run_perceptron, ITERATING, "has no objective"),
+    "generative": Method(_generative, _run_generative, ("--smoothing",), "only counts"),
 }

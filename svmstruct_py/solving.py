@@ -1,9 +1,10 @@
 """Running a solver on a task, or on each of several."""
 
+import hashlib
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -14,6 +15,7 @@ from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.engine import Fit, Margins, Task, Tasks
 from svmstruct_py.errors import InputError, NotSeparableError
+from svmstruct_py.keeping import NOTHING, Keeper
 from svmstruct_py.learners import cutting_plane
 from svmstruct_py.learners.choice import create_solver
 from svmstruct_py.learners.solver import Point
@@ -30,7 +32,10 @@ Progress = Callable[[Iteration], None]
 
 @dataclass(frozen=True)
 class Plan:
-    """What the user asked for. None leaves the choice to the task."""
+    """What the user asked for. None leaves the choice to the task.
+
+    `initial` is a w to start near, and `c_by_name` overrides `c` for some of several tasks.
+    """
 
     c: float | None
     rule: Violation
@@ -38,6 +43,9 @@ class Plan:
     stopping: Stopping
     seed: int
     smoothing: float | None = None
+    keeper: Keeper = NOTHING
+    initial: Floats | None = None
+    c_by_name: Mapping[str, float] = field(default_factory=dict)
 
     def choose_c(self, scale: Scale, n_examples: int) -> float:
         if self.c is not None:
@@ -82,16 +90,27 @@ def solve(
         return _solve_each(work, c, plan, pool, progress)
     if work.impute:
         return _solve_latent(work, c, plan, pool, progress)
-    task = work
-    while True:
-        solution = _solve_one(task, c, plan, pool, progress)
-        if not (task.revise and solution.fit and (following := task.revise(solution.fit))):
-            if solution.point and solution.point.squared_norm < 0:
-                log.warning(
-                    "the squared norm of w is negative: this kernel is far from an inner product."
-                )
-            return solution
-        task = following
+    solution = _solve_revising(work, c, plan, pool, progress)
+    if solution.point and solution.point.squared_norm < 0:
+        log.warning("the squared norm of w is negative: this kernel is far from an inner product.")
+    return solution
+
+
+def _solve_revising(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
+    solution, n_rounds = _solve_one(task, c, plan, pool, progress), 1
+    while task.revise and solution.fit and (following := task.revise(solution.fit)):
+        if plan.stopping.is_late():
+            return replace(solution, certificate=replace(solution.certificate, converged=False))
+        task, n_rounds, own = following, n_rounds + 1, _after(plan, n_rounds, solution.w)
+        solution = _solve_one(task, c, own, pool, progress)
+        own.keeper.close()
+    return solution
+
+
+def _after(plan: Plan, n_rounds: int, w: Floats) -> Plan:
+    """Return the plan of the round that `w` has set. After another w, its state would be wrong."""
+    name = f"round {n_rounds + 1} " + hashlib.sha256(w.astype("<f8").data).hexdigest()[:16]
+    return replace(plan, keeper=plan.keeper.part(name), initial=None)
 
 
 def _solve_latent(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
@@ -103,36 +122,44 @@ def _solve_latent(task: Task, c: float, plan: Plan, pool: Pool, progress: Progre
     and seconds count on through them.
     """
     started, limit = time.perf_counter(), plan.stopping.max_iterations
-    last = Iteration(0, None, 0.0, 0.0, 0, 0.0)
+    n_iterations = 0
 
     def count_on(step: Iteration) -> None:
-        nonlocal last
-        last = replace(step, iteration=last.iteration + 1, seconds=time.perf_counter() - started)
-        progress(last)
+        seconds = time.perf_counter() - started
+        progress(replace(step, iteration=n_iterations + step.iteration, seconds=seconds))
 
-    def solve_round(own: Task) -> Solution:
-        stopping = replace(plan.stopping, max_iterations=limit and limit - last.iteration)
-        return _solve_one(own, c, replace(plan, stopping=stopping), pool, count_on)
+    def solve_round(own: Task, plan: Plan) -> Solution:
+        nonlocal n_iterations
+        stopping = replace(plan.stopping, max_iterations=limit and limit - n_iterations)
+        solution = _solve_one(own, c, replace(plan, stopping=stopping), pool, count_on)
+        n_iterations += solution.certificate.iterations
+        plan.keeper.close()
+        return solution
 
-    best, n_rounds = solve_round(task), 1
+    best, n_rounds = solve_round(task, plan), 1
     converged = best.certificate.converged
     while converged and task.impute and (following := task.impute(best.w)):
-        if last.iteration == limit or (limit is None and n_rounds == MAX_ROUNDS):
+        is_at_limit = n_iterations >= limit if limit else n_rounds == MAX_ROUNDS
+        if is_at_limit or plan.stopping.is_late():
             converged = False
             break
-        task, n_rounds = following, n_rounds + 1
-        solution = solve_round(task)
+        task, solution = following, solve_round(following, _after(plan, n_rounds, best.w))
+        n_rounds += 1
         converged = solution.certificate.converged
         gain = best.certificate.primal - solution.certificate.primal
         if gain > 0:
             best = solution
-        if gain <= last.allowed_gap:
+        if gain <= _allowed_gap(task, plan, solution.certificate):
             break
     log.info("Latent outputs: %s", counted(n_rounds, "round"))
     certificate = replace(
-        best.certificate, kind="local", converged=converged, iterations=last.iteration
+        best.certificate, kind="local", converged=converged, iterations=n_iterations
     )
     return replace(best, certificate=certificate)
+
+
+def _allowed_gap(task: Task, plan: Plan, certificate: Certificate) -> float:
+    return plan.stopping.with_default(task.epsilon).allowed_gap(certificate.c, certificate.primal)
 
 
 def _solve_one(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
@@ -140,7 +167,9 @@ def _solve_one(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress)
     shares = np.concatenate([task.costs, np.ones(task.oracle.n_examples - n)]) / n
     solver = create_solver(plan.solver, task, Objective(c, plan.rule, shares), pool, plan.seed)
     with reporting_overflow():
-        point, certificate = cutting_plane.run(solver, stopping, progress)
+        point, certificate = cutting_plane.run(
+            solver, stopping, progress, plan.keeper, plan.initial
+        )
     if task.complete:
         task.complete(point.weights, point.w)
     fit = _fit(task.margins, point, c) if task.margins else None
@@ -161,19 +190,24 @@ def _solve_each(tasks: Tasks, c: float, plan: Plan, pool: Pool, progress: Progre
     abandoned, started = threading.Event(), time.perf_counter()
     outer, inner = (Pool(1), pool) if tasks.threaded else (pool, Pool(1))
 
+    def watch(_: Iteration) -> None:
+        if abandoned.is_set():
+            raise Abandoned
+
     def solve_one(number: int) -> tuple[Solution, float]:
-        allowed_gap = 0.0
-
-        def watch(iteration: Iteration) -> None:
-            nonlocal allowed_gap
-            allowed_gap = iteration.allowed_gap
-            if abandoned.is_set():
-                raise Abandoned
-
+        task, name = tasks.make(number), tasks.names[number]
+        own = replace(
+            plan,
+            stopping=plan.stopping.with_share(outer.threads / (len(tasks.names) - number)),
+            keeper=plan.keeper.part(f"label {name}"),
+            initial=None if plan.initial is None else plan.initial[number :: len(tasks.names)].copy(),
+        )
         try:
-            return _solve_one(tasks.make(number), c, plan, inner, watch), allowed_gap
+            solution = _solve_one(task, plan.c_by_name.get(name, c), own, inner, watch)
         except NotSeparableError as error:
-            raise NotSeparableError(f"for the label {tasks.names[number]}, {error}") from None
+            raise NotSeparableError(f"for the label {name}, {error}") from None
+        own.keeper.close()
+        return solution, _allowed_gap(task, plan, solution.certificate)
 
     done: list[Solution] = []
     step = Iteration(0, 0.0, 0.0, 0.0, 0, 0.0)
@@ -196,5 +230,6 @@ def _solve_each(tasks: Tasks, c: float, plan: Plan, pool: Pool, progress: Progre
     finally:
         abandoned.set()
     certificates = [solution.certificate for solution in done]
-    w, total = tasks.join([solution.w for solution in done]), Certificate.total(certificates)
+    w = tasks.join([solution.w for solution in done])
+    total = replace(Certificate.total(certificates), c=c)
     return Solution(w, total, done[-1].solver, dict(zip(tasks.names, certificates, strict=True)))

@@ -8,7 +8,9 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.coordinates import LinearCoordinates
+from svmstruct_py.data_formats import stored
 from svmstruct_py.engine import Task
+from svmstruct_py.keeping import State
 from svmstruct_py.learners.solver import Point, Solver
 from svmstruct_py.objective import Objective, dot
 from svmstruct_py.pool import Pool
@@ -36,12 +38,14 @@ class Coordinate(Solver):
         caps = self.c * margins.weights * margins.signs
         self.lower, self.upper = np.minimum(caps, 0), np.maximum(caps, 0)
         self.targets = margins.signs * margins.bounds
+        self.gradient, self.value, self.iteration = self.targets, 0.0, 0
         self.beta, self.marked = np.zeros((2, len(caps)))
         if margins.start is not None:
-            self.beta = self.feasible(
-                np.clip(margins.signs * margins.start, self.lower, self.upper)
-            )
-        self.gradient, self.value = self.targets, 0.0
+            self.beta = self._signed(margins.start)
+
+    @abstractmethod
+    def take_beta(self) -> None:
+        """Bring whatever follows from β up to date."""
 
     @abstractmethod
     def squared_norm(self, beta: Floats) -> float: ...
@@ -63,6 +67,26 @@ class Coordinate(Solver):
         growth = self.scaled(signs * np.maximum(signs * (self.beta - self.marked), 0))
         self.marked = self.beta.copy()
         return dot(growth, self.targets), self.squared_norm(growth)
+
+    def state(self) -> State:
+        return {"name": self.name, "iteration": self.iteration, "alphas": np.abs(self.beta)}
+
+    def restore(self, state: State, growth: float) -> None:
+        self.iteration = stored.whole(state["iteration"])
+        self.beta = self._signed(growth * stored.array(state["alphas"], np.float64, len(self.beta)))
+        self.take_beta()
+
+    def start_near(self, w: Floats) -> Point:
+        """Start on the line to the α that is at its cap wherever w leaves a slack."""
+        self.update_gradient(w)
+        beta = self._signed(np.where(self.margins.signs * self.gradient > 0, np.inf, 0))
+        share = dot(beta, self.targets) / (self.squared_norm(beta) or math.inf)
+        self.beta = min(max(share, 0), 1) * beta
+        self.take_beta()
+        return Point.at(w, None, *self.measure(w))
+
+    def _signed(self, alphas: Floats) -> Floats:
+        return self.feasible(np.clip(self.margins.signs * alphas, self.lower, self.upper))
 
     def feasible(self, beta: Floats) -> Floats:
         """A free bias needs Σβ = 0. The rows that are off their bounds make it up, if they can."""
@@ -117,15 +141,18 @@ class LinearCoordinate(Coordinate):
         self.coordinates = LinearCoordinates(
             rows, self.targets, self.lower, self.upper, bias, free, int(self.rng.integers(2**63))
         )
+        self.take_beta()
+        self.best_value, self.n_stalls, self.n_runs = -math.inf, 0, 1
+        self.cheap_passes = CHEAP_FEATURES / (len(rows.arrays()[1]) + 10 * rows.n_rows)
+
+    def take_beta(self) -> None:
         intercept = np.clip(0, self.targets.min(), self.targets.max())
         if self.beta.any():
             self.update_gradient(self.combined(self.beta))
             inside = (self.lower < self.beta) & (self.beta < self.upper)
             intercept = np.median(self.gradient[inside if inside.any() else self.beta != 0])
         self.coordinates.start(self.beta, float(intercept))
-        self.beta, self.iteration = self.coordinates.beta, 0
-        self.best_value, self.n_stalls, self.n_runs = -math.inf, 0, 1
-        self.cheap_passes = CHEAP_FEATURES / (len(rows.arrays()[1]) + 10 * rows.n_rows)
+        self.beta = self.coordinates.beta
 
     def iterate(self, gap: float) -> Point:
         self.iteration += 1

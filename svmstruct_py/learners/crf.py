@@ -17,8 +17,10 @@ from svmstruct_py.certificate import (
 )
 from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.cython_ext.likelihood import Support, tables_of
+from svmstruct_py.data_formats import stored
 from svmstruct_py.engine import LikelihoodTask
 from svmstruct_py.errors import InputError
+from svmstruct_py.keeping import NOTHING, Keeper, State
 from svmstruct_py.learners.lbfgs import MEMORY, Lbfgs
 from svmstruct_py.learners.solver import pieces_of
 from svmstruct_py.limits import require_memory
@@ -104,20 +106,31 @@ def run(
     stopping: Stopping,
     pool: Pool,
     progress: Callable[[Iteration], None],
+    keeper: Keeper = NOTHING,
+    initial: Floats | None = None,
 ) -> tuple[Floats, Certificate]:
     started, stopping = time.perf_counter(), stopping.with_default()
     objective = NegativeLogPosterior(task, c, pool)
-    search = Lbfgs(objective, objective.curvatures)
-    iteration, converged, moved = 0, False, True
-    while moved and not converged and iteration < (stopping.max_iterations or MAX_ITERATIONS):
+    with keeper.reading():
+        search, iteration = _begin(objective, c, keeper.earlier(), initial)
+
+    def standing() -> tuple[float, float, bool]:
+        primal, dual = search.value, min(max(search.bound, 0.0), search.value)
+        return primal, dual, stopping.is_met(c, primal, dual, math.inf, iteration)
+
+    limit, (primal, dual, converged) = stopping.max_iterations or MAX_ITERATIONS, standing()
+    finished, moved = iteration > 0 and (converged or iteration >= limit), True
+    while not finished:
         iteration, moved = iteration + 1, search.step()
         if search.value < (1 - SPARE_GAP) * dot(search.x, search.x) / 2 - ROUNDING:
             raise InputError(
                 "the true outputs came out with probabilities above 1.",
                 hint="Lower -c. For a plug-in, run svmstruct check on its log_partition.",
             )
-        primal, dual = search.value, min(max(search.bound, 0.0), search.value)
-        converged = stopping.is_met(c, primal, dual, math.inf, iteration)
+        primal, dual, converged = standing()
+        finished = converged or not moved or iteration >= limit or stopping.is_late()
+        if keeper.wants(finished):
+            keeper.keep({"c": c, "iteration": iteration, "search": search.state()})
         allowed, seconds = stopping.allowed_gap(c, primal), time.perf_counter() - started
         progress(Iteration(iteration, primal, dual, allowed, 0, seconds))
     if not moved and not converged:
@@ -126,3 +139,17 @@ def run(
     mean_loss = (primal - dot(search.x, search.x) / 2) / c
     kind = "exact" if task.exact else "estimate"
     return objective.w, Certificate(kind, primal, dual, converged, c, iteration, 0, mean_loss)
+
+
+def _begin(
+    objective: NegativeLogPosterior, c: float, earlier: State | None, initial: Floats | None
+) -> tuple[Lbfgs, int]:
+    """Return the search, and the iterations that it has behind it at this C."""
+    size = len(objective.curvatures)
+    if earlier is None:
+        x = np.zeros(size) if initial is None else initial[objective.support.indices]
+        return Lbfgs(objective, objective.curvatures, x), 0
+    x, growth = stored.array(earlier["search"]["x"], np.float64, size), c / earlier["c"]
+    search = Lbfgs(objective, objective.curvatures, x)
+    search.restore(earlier["search"], growth)
+    return search, stored.whole(earlier["iteration"]) * (growth == 1)

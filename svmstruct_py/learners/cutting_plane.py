@@ -6,54 +6,148 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from svmstruct_py.certificate import Certificate, Iteration, Stopping
+from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.data_formats import stored
+from svmstruct_py.keeping import NOTHING, Keeper, State
 from svmstruct_py.learners.hard_margin import HardMargin
 from svmstruct_py.learners.solver import Point, Solver
 from svmstruct_py.objective import dot
 
 
 def run(
-    solver: Solver, stopping: Stopping, progress: Callable[[Iteration], None]
+    solver: Solver,
+    stopping: Stopping,
+    progress: Callable[[Iteration], None],
+    keeper: Keeper = NOTHING,
+    initial: Floats | None = None,
 ) -> tuple[Point, Certificate]:
-    objective, started = solver.objective, time.perf_counter()
-    hard_margin = HardMargin(solver, stopping) if objective.hard else None
-    gap, converged, last, iteration = 0.0, False, False, 0
-    point: Point | None = None
-    while not converged and not last:
-        iteration += 1
-        point = solver.iterate(gap)
-        dual = solver.dual()
-        last = iteration >= (stopping.max_iterations or solver.default_max_iterations)
-        if hard_margin:
-            point, converged = hard_margin.judge(point, dual, iteration, last)
-        primal = None if point is None else objective.primal(point.squared_norm, point.slacks)
-        if point is not None and primal is not None:
-            if not hard_margin:
-                gap = primal - dual
-                converged = stopping.is_met(objective.c, primal, dual, point.violation, iteration)
-            if converged or last:
-                point = replace(point, squared_norm=dot(point.w, point.weights))
-                primal = objective.primal(point.squared_norm, point.slacks)
-                dual = solver.dual(recompute=True)
-                # Running sums decided to stop; the certificate rests on the vectors themselves.
-                if not hard_margin:
-                    converged = stopping.is_met(
-                        objective.c, primal, dual, point.violation, iteration
-                    )
-        if not math.isfinite(dual + (primal or 0)):
-            raise OverflowError
-        seconds = time.perf_counter() - started
-        allowed = stopping.allowed_gap(objective.c, primal or 0.0)
-        progress(Iteration(iteration, primal, dual, allowed, solver.n_constraints(), seconds))
+    """Go on from the keeper's state, or else start near `initial`, or else at 0."""
+    course, started = Course(solver, stopping), time.perf_counter()
+    if (earlier := keeper.earlier()) is not None:
+        with keeper.reading():
+            course.restore(earlier)
+    elif initial is not None:
+        course.start_near(initial)
+    while not course.finished:
+        course.advance()
+        if keeper.wants(course.finished):
+            keeper.keep(course.state())
+        progress(course.line(time.perf_counter() - started))
+    return course.result()
 
-    assert point is not None
-    assert primal is not None
-    return point, Certificate(
-        solver.task.certificate_kind,
-        primal,
-        dual,
-        bool(converged),
-        objective.c,
-        iteration,
-        solver.n_constraints(),
-        objective.mean_slack(point.slacks),
-    )
+
+class Course:
+    """Where a run stands. `point` is None until a hard margin has been met."""
+
+    def __init__(self, solver: Solver, stopping: Stopping) -> None:
+        self.solver, self.objective, self.stopping = solver, solver.objective, stopping
+        self.hard_margin = HardMargin(solver, stopping) if self.objective.hard else None
+        solver.deadline.at = stopping.deadline
+        self.iteration = self.n_constraints = 0
+        self.gap = self.dual = 0.0
+        self.converged = self.finished = False
+        self.point: Point | None = None
+        # The primal rises now and then, so a run that may be cut short remembers the lowest.
+        # After an inexact search that would just be the luckiest.
+        self.trusts_primal = solver.task.exact and solver.task.convex and not self.hard_margin
+        self.best: Point | None = None
+        self.has_start = False
+
+    def start_near(self, w: Floats) -> None:
+        point = self.solver.start_near(w)
+        if self.trusts_primal:
+            self.best, self.has_start = point, True
+
+    def advance(self) -> None:
+        self.iteration += 1
+        self.point = point = self.solver.iterate(self.gap)
+        self.dual, self.n_constraints = self.solver.dual(), self.solver.n_constraints()
+        last = self._is_at_limit() or self.solver.deadline.is_near()
+        if self.hard_margin:
+            self.point, self.converged = self.hard_margin.judge(
+                point, self.dual, self.iteration, last
+            )
+        else:
+            self.gap = self._primal(point) - self.dual
+            self._choose(point, last)
+            self.converged = self._is_met()
+        if self.point is not None and (self.converged or last):
+            # Running sums decided to stop; the certificate rests on the vectors themselves.
+            self.point = replace(self.point, squared_norm=dot(self.point.w, self.point.weights))
+            self.dual = self.solver.dual(recompute=True)
+            self.converged = self.converged if self.hard_margin else self._is_met()
+        if not math.isfinite(self.dual + (self._primal(self.point) if self.point else 0)):
+            raise OverflowError
+        self.finished = self.converged or last
+
+    def line(self, seconds: float) -> Iteration:
+        primal = self._primal(self.point) if self.point else None
+        allowed = self.stopping.allowed_gap(self.objective.c, primal or 0.0)
+        return Iteration(self.iteration, primal, self.dual, allowed, self.n_constraints, seconds)
+
+    def result(self) -> tuple[Point, Certificate]:
+        assert self.point is not None
+        return self.point, Certificate(
+            self.solver.task.certificate_kind,
+            self._primal(self.point),
+            self.dual,
+            bool(self.converged),
+            self.objective.c,
+            self.iteration,
+            self.n_constraints,
+            self.objective.mean_slack(self.point.slacks),
+        )
+
+    def state(self) -> State:
+        return {
+            "c": self.solver.c,
+            "iteration": self.iteration,
+            "dual": self.dual,
+            "constraints": self.n_constraints,
+            "converged_under": self._rule() if self.converged else None,
+            "point": self.point and self.point.state(),
+            "solver": self.solver.state(),
+        }
+
+    def restore(self, state: State) -> None:
+        """A state for another C is a warm start. One that was closed has no solver."""
+        growth = self.solver.c / stored.real(state["c"])
+        if "solver" in state:
+            self.solver.restore(state["solver"], growth)
+        if growth != 1:
+            return
+        self.iteration, self.dual = stored.whole(state["iteration"]), stored.real(state["dual"])
+        self.n_constraints = stored.whole(state["constraints"])
+        if state["point"] is None:
+            return
+        self.point = point = Point.from_state(state["point"], self.solver.task)
+        self.converged = state["converged_under"] == self._rule()
+        if not self.hard_margin:
+            self.converged, self.gap = self._is_met(), max(self._primal(point) - self.dual, 0)
+        self.finished = self.converged or self._is_at_limit()
+        self.best = point if self.trusts_primal else None
+        if not self.finished and "solver" not in state and point.coefficients is None:
+            self.start_near(point.w)
+
+    def _choose(self, point: Point, last: bool) -> None:
+        """Let an earlier point stand in for this one, where that is wanted."""
+        if self.best is not None and self._primal(self.best) <= self._primal(point):
+            if self.has_start or (last and not self._is_met()):
+                self.point = self.best
+        elif self.trusts_primal and self.stopping.deadline < math.inf:
+            self.best = point.scaled(1, point.slacks, point.bounds)
+
+    def _primal(self, point: Point) -> float:
+        return self.objective.primal(point.squared_norm, point.slacks)
+
+    def _is_met(self) -> bool:
+        assert self.point is not None
+        primal, violation = self._primal(self.point), self.point.violation
+        return self.stopping.is_met(self.objective.c, primal, self.dual, violation, self.iteration)
+
+    def _is_at_limit(self) -> bool:
+        limit = self.stopping.max_iterations or self.solver.default_max_iterations
+        return self.iteration >= limit
+
+    def _rule(self) -> list[float | None]:
+        return [self.stopping.epsilon, self.stopping.gap]

@@ -4,8 +4,10 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.cython_ext.factored_dual import FactoredDual
+from svmstruct_py.data_formats import stored
 from svmstruct_py.engine import Task
 from svmstruct_py.errors import UsageError
+from svmstruct_py.keeping import State
 from svmstruct_py.learners.solver import Point, Solver, pieces_of
 from svmstruct_py.objective import Objective, Violation, dot
 from svmstruct_py.pool import Pool
@@ -60,6 +62,21 @@ class Factored(Solver):
 
     def members(self) -> tuple[Floats, Floats]:
         return np.zeros(0), np.zeros(0)
+
+    def state(self) -> State:
+        entries = dict(zip(("tokens", "cliques", "masses"), self.marginals.entries(), strict=True))
+        own = {"name": self.name, "iteration": self.iteration, "w": self.marginals.w.copy()}
+        return own | entries
+
+    def restore(self, state: State, growth: float) -> None:
+        """The marginals sum to C, so they and w grow with it."""
+        masses, w = stored.array(state["masses"], np.float64, None), self.marginals.w
+        self.marginals.load(state["tokens"], state["cliques"], growth * masses)
+        w[:] = growth * stored.array(state["w"], np.float64, len(w))
+        self.iteration = stored.whole(state["iteration"])
+
+    def start_near(self, w: Floats) -> Point:
+        raise UsageError("--solver factored cannot start from weights, so it takes no --init.")
 
     def ray(self) -> tuple[float, float]:
         raise NotImplementedError("only the hard margin asks, and it is refused")

@@ -8,6 +8,8 @@ import logging
 import math
 
 from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.data_formats import stored
+from svmstruct_py.keeping import State
 from svmstruct_py.learners.one_slack import OneSlack
 from svmstruct_py.learners.solver import Point, Solver
 
@@ -22,7 +24,7 @@ class Handover(Solver):
     def __init__(self, first: Solver) -> None:
         task, objective = first.task, first.objective
         super().__init__(task, objective, first.pool, 0)
-        self.current, self.name = first, first.name
+        self.current, self.name, self.deadline = first, first.name, first.deadline
         self.may_hand_over = (
             task.oracle.size_psi <= MOST_WEIGHTS and task.convex and not objective.rule.squared
         )
@@ -51,9 +53,26 @@ class Handover(Solver):
     def ray(self) -> tuple[float, float]:
         return self.current.ray()
 
+    def state(self) -> State:
+        return {**self.current.state(), "earlier_dual": max(self.earlier_dual, 0.0)}
+
+    def restore(self, state: State, growth: float) -> None:
+        if state["name"] == OneSlack.name:
+            self._succeed()
+            # The optimum only rises with C, so a bound for a smaller one holds.
+            self.earlier_dual = stored.real(state.get("earlier_dual", 0.0)) * (growth >= 1)
+        self.current.restore(state, growth)
+
+    def start_near(self, w: Floats) -> Point:
+        return self.current.start_near(w)
+
     def _hand_over(self, point: Point) -> None:
         log.info("%s has stalled, so 1-slack takes over", self.name)
-        self.may_hand_over, self.earlier_dual = False, self.current.dual(recompute=True)
+        self.earlier_dual = self.current.dual(recompute=True)
+        self._succeed().search_near(point)
+
+    def _succeed(self) -> OneSlack:
         self.current = successor = OneSlack(self.task, self.objective, self.pool, 0)
-        successor.start_near(point)
         self.name, self.default_max_iterations = successor.name, successor.default_max_iterations
+        self.may_hand_over, successor.deadline = False, self.deadline
+        return successor

@@ -31,14 +31,17 @@ class KernelCoordinate(Coordinate):
         super().__init__(task, objective, pool, seed)
         assert task.matrix is not None
         self.matrix = self.near_matrix = task.matrix
-        self.coefficients = self.combined(self.beta)
-        self.w = task.image(self.coefficients) if self.beta.any() else self.coefficients.copy()
-        self.update_gradient(self.w)
+        self.take_beta()
         self.active: Mask = np.zeros(len(self.beta), bool)
         self.near: Mask = np.zeros(self.matrix.n_rows, bool)  # the points of the active rows
         self.active_rows = self.margins.rows
         # Breaks the ties of the first rounds, which would otherwise follow the file's order.
         self.jitter = 1e-12 * self.rng.random(len(self.beta))
+
+    def take_beta(self) -> None:
+        self.coefficients = self.combined(self.beta)
+        self.w = self.task.image(self.coefficients) if self.beta.any() else self.coefficients.copy()
+        self.update_gradient(self.w)
 
     def iterate(self, gap: float) -> Point:
         self._shrink()
@@ -55,6 +58,8 @@ class KernelCoordinate(Coordinate):
             self.w[-1] += bias * total
             scores = self.active_rows.scores(self.w[:-1], 1)[:, 0]
             self.gradient[rows] = self.targets[rows] - scores - bias * self.w[-1]
+            if self.deadline.is_near():
+                break
 
         before, self.coefficients = self.coefficients, self.combined(self.beta)
         if len(far := np.flatnonzero(~self.near)):

@@ -7,7 +7,7 @@ matrix, and the steps then reach the other scores together, on all threads.
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Indices
+from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.engine import Task
 from svmstruct_py.learners.n_slack import NSlack
 from svmstruct_py.learners.solver import Point
@@ -39,6 +39,8 @@ class KernelNSlack(NSlack):
             self.sweeps[0].run(group, self.sets.w, slacks, bounds)
             self.owners = self.sets.list_blocks()
             self._optimise_blocks(np.flatnonzero(np.isin(self.owners, group)))
+            if self.deadline.is_near():
+                break
         self.iteration += 1
         self.coefficients[self.scores.size :] = self.sets.w[self.scores.size :]
         self.point = Point.at(self.sets.w, self.coefficients, *self.search_all(self.sets.w))
@@ -46,6 +48,9 @@ class KernelNSlack(NSlack):
 
     def dual(self, recompute: bool = False) -> float:
         return self.sets.dual_without_norm() - self.point.squared_norm / 2
+
+    def take_sum(self, total: Floats) -> None:
+        self.coefficients, self.sets.w[:] = total, self.task.image(total)
 
     def _unsettled(self, fewest: int) -> Indices:
         if self.iteration == 0:

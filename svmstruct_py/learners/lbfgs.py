@@ -8,6 +8,8 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.cython_ext.dense import add_and_multiply
+from svmstruct_py.data_formats import stored
+from svmstruct_py.keeping import State
 from svmstruct_py.objective import dot
 
 MEMORY = 8
@@ -24,15 +26,15 @@ class Lbfgs:
     """
 
     def __init__(
-        self, evaluate: Callable[[Floats], tuple[float, Floats]], curvatures: Floats
+        self, evaluate: Callable[[Floats], tuple[float, Floats]], curvatures: Floats, x: Floats
     ) -> None:
         self.evaluate, self.steps = evaluate, 1 / curvatures
-        self.x = np.zeros(len(curvatures))
+        self.x = x
         self.value, self.gradient = evaluate(self.x)
         self.bound = self.value - dot(self.gradient, self.gradient) / 2
         if not math.isfinite(self.bound):
             raise OverflowError
-        self.centre = -self.gradient
+        self.centre = x - self.gradient
         # The first step is no longer than 1.
         self.stretch = 1 / max(math.sqrt(dot(first := self.gradient * self.steps, first)), 1)
         self.history: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
@@ -61,6 +63,20 @@ class Lbfgs:
         had_history = bool(self.history)
         self.history.clear()
         return had_history and self.step()
+
+    def state(self) -> State:
+        steps, changes = (np.array([each[k] for each in self.history]) for k in (0, 1))
+        own = {"x": self.x, "bound": self.bound, "centre": self.centre.copy()}
+        return own | {"steps": steps, "changes": changes}
+
+    def restore(self, state: State, growth: float) -> None:
+        """`x` is set already. The convex function has grown by a factor, and its curvature too."""
+        if growth == 1:
+            self.bound = stored.real(state["bound"])
+            self.centre = stored.array(state["centre"], np.float64, len(self.x)).copy()
+        for pair in zip(state["steps"], state["changes"], strict=True):
+            step, change = (stored.array(each, np.float64, len(self.x)) for each in pair)
+            self._remember(step, step + growth * (change - step))
 
     def _direction(self) -> Floats:
         """The two-loop recursion. Each update also takes the product that the next one needs."""

@@ -9,7 +9,9 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.cython_ext.working_sets import BlockSweep, WorkingSets
+from svmstruct_py.data_formats import stored
 from svmstruct_py.engine import Task
+from svmstruct_py.keeping import State
 from svmstruct_py.learners.solver import Point, Solver
 from svmstruct_py.objective import Objective, dot
 from svmstruct_py.pool import Pool
@@ -25,6 +27,7 @@ SETTLED = 0.05
 # w is averaged over the passes when it has at most this many entries for each constraint.
 AVERAGING_RATIO = 10
 BLOCKS_A_CALL = 20_000
+SHRUNK = 0.7
 
 
 class NSlack(Solver):
@@ -71,11 +74,31 @@ class NSlack(Solver):
         bound, direction = self.sets.ray()
         return bound, dot(direction, self.task.image(direction))
 
+    def state(self) -> State:
+        return {"name": self.name, "iteration": self.iteration, "sets": self.sets.dump()}
+
+    def restore(self, state: State, growth: float) -> None:
+        alphas = stored.array(state["sets"]["alphas"], np.float64, None)
+        self.take_sum(self.sets.load({**state["sets"], "alphas": growth * alphas}))
+        self.owners, self.iteration = self.sets.list_blocks(), stored.whole(state["iteration"])
+
+    def take_sum(self, total: Floats) -> None:
+        """Set w from Σ α ΔΨ."""
+        self.sets.w[:], self.sets.squared_norm = total, dot(total, total)
+
+    def start_near(self, w: Floats) -> Point:
+        """The constraints that a smaller w breaks are those that w barely meets."""
+        self.search_all(SHRUNK * w)
+        self.iteration = 1
+        return Point.at(w, None, *self.search_all(w))
+
     def _search_online(self) -> None:
         sweep, (slacks, bounds) = self.sweeps[0], np.zeros((2, self.task.oracle.n_examples))
         sweep.online = True
         for piece in self.pieces(self.rng.permutation(self.examples)):
             sweep.run(piece, self.sets.w, slacks, bounds)
+            if self.deadline.is_near():
+                break
         sweep.online = False
         self.owners = self.sets.list_blocks()
 
@@ -104,4 +127,6 @@ class NSlack(Solver):
                 count += 1
             if gaps.sum() <= enough:
                 return sets.w
+            if self.deadline.is_near():
+                break
         return total / count if count > 1 else sets.w

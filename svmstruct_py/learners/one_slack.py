@@ -6,12 +6,16 @@ the way from the best weights so far towards it (Franc and Sonnenburg 2008).
 """
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.cython_ext.joint_cuts import JointSweep, SparseVector
+from svmstruct_py.data_formats import stored
+from svmstruct_py.data_formats.records import offsets_of
 from svmstruct_py.engine import Task
+from svmstruct_py.keeping import State
 from svmstruct_py.learners import joint_qp
 from svmstruct_py.learners.solver import Point, Solver
 from svmstruct_py.objective import Objective, dot
@@ -39,7 +43,11 @@ class OneSlack(Solver):
         self.best_primal = math.inf
         self.reach, self.trusts_primal = 1.0, task.exact and task.convex
 
-    def start_near(self, point: Point) -> None:
+    def start_near(self, w: Floats) -> Point:
+        self.search_near(point := Point.at(w, None, *self._cut_at(w)))
+        return point
+
+    def search_near(self, point: Point) -> None:
         self.best, self.best_primal, self.reach = point, self._primal(point), MIN_REACH
 
     def iterate(self, gap: float) -> Point:
@@ -82,6 +90,35 @@ class OneSlack(Solver):
         growth = np.maximum(self.alpha - self.marked_alpha, 0)
         self.marked_alpha = self.alpha.copy()
         return dot(growth, self.bounds), self._squared_norm(growth)
+
+    def state(self) -> State:
+        entries = [cut.entries() for cut in self.cuts]
+        return {
+            "name": self.name,
+            "starts": offsets_of([len(values) for _, values in entries]),
+            "indices": np.concatenate([indices for indices, _ in entries]),
+            "values": np.concatenate([values for _, values in entries]),
+            "images": np.array(self.images),
+            "gram": self.gram,
+            "columns": np.array([self.bounds, self.alpha, self.idle]),
+            "reach": self.reach,
+            "best": self.best and self.best.state(),
+        }
+
+    def restore(self, state: State, growth: float) -> None:
+        starts, size = stored.array(state["starts"], np.int64, None), self.task.oracle.size_psi
+        indices = stored.array(state["indices"], np.int64, None)
+        values, n = stored.array(state["values"], np.float64, len(indices)), len(starts) - 1
+        for first, end in pairwise(starts.tolist()):
+            self.cuts.append(SparseVector.of(indices[first:end], values[first:end], size))
+        if self.task.matrix is not None:
+            self.images = list(stored.array(state["images"], np.float64, n, size))
+        self.gram = stored.array(state["gram"], np.float64, n, n)
+        self.bounds, self.alpha, self.idle = stored.array(state["columns"], np.float64, 3, n)
+        self.alpha, self.marked_alpha = min(growth, 1) * self.alpha.clip(0), np.zeros(n)
+        if state["best"] is not None:
+            self.search_near(Point.from_state(state["best"], self.task))
+        self.reach = min(max(stored.real(state["reach"]), MIN_REACH), 1.0)
 
     def _primal(self, point: Point) -> float:
         """Under the hard margin, C is the cap: less slack beats any saving in norm."""

@@ -11,20 +11,30 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmstruct_py.certificate import Certificate, Iteration
+from svmstruct_py.certificate import Certificate, Iteration, Stopping
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.perceptron_sweep import PerceptronSweep
+from svmstruct_py.data_formats import stored
 from svmstruct_py.engine import Task
+from svmstruct_py.keeping import NOTHING, Keeper, State
 from svmstruct_py.learners.solver import pieces_of
 
 PASSES = 15
 # One step changes a score by at least about this many times a typical loss.
 MAGNIFICATION = 2.0**30
 ROWS_A_GROUP = 512
+VECTORS = ("w", "weights", "lagged")
+# A resumed run draws the orders of this many earlier passes again, to end as an unbroken one.
+MOST_REPLAYED = 10_000
 
 
 def run(
-    task: Task, max_passes: int | None, seed: int, progress: Callable[[Iteration], None]
+    task: Task,
+    stopping: Stopping,
+    seed: int,
+    progress: Callable[[Iteration], None],
+    keeper: Keeper = NOTHING,
+    initial: Floats | None = None,
 ) -> tuple[Floats, Certificate]:
     started, rng = time.perf_counter(), np.random.default_rng(seed)
     # A power of two, so that dividing by it again is exact.
@@ -33,13 +43,29 @@ def run(
     rate = MAGNIFICATION * 2.0 ** round(math.log2(task.scale.loss) - math.log2(least))
     sweep = PerceptronSweep(task.oracle, rate * task.costs, task.matrix is not None)
     examples, n_passes, mistakes = np.flatnonzero(task.costs), 0, 1
-    while mistakes and n_passes < (max_passes or PASSES):
+    if (earlier := keeper.earlier()) is not None:
+        with keeper.reading():
+            n_passes, mistakes = _restore(sweep, earlier, task)
+        for _ in range(min(n_passes, MOST_REPLAYED)):
+            rng.permutation(examples)
+    elif initial is not None:
+        sweep.w[:] = rate * initial
+    if task.impute and sweep.w.any() and (following := task.impute(sweep.w)):
+        task = following
+        sweep.bind(task.oracle)
+    limit = stopping.max_iterations or PASSES
+    finished = not mistakes or n_passes >= limit
+    while not finished:
         before, n_passes = sweep.n_mistakes, n_passes + 1
         (_kernel_pass if task.matrix else _pass)(task, sweep, rng.permutation(examples))
         mistakes = sweep.n_mistakes - before
         if task.impute and (following := task.impute(sweep.w)):
             task = following
             sweep.bind(task.oracle)
+        finished = not mistakes or n_passes >= limit or stopping.is_late()
+        if keeper.wants(finished):
+            counts = {"iteration": n_passes, "mistakes": mistakes, "visits": sweep.n_visits}
+            keeper.keep(counts | {name: getattr(sweep, name).copy() for name in VECTORS})
         seconds = time.perf_counter() - started
         progress(Iteration(n_passes, None, None, 0.0, 0, seconds, mistakes=mistakes))
     weights = (sweep.weights - sweep.lagged / sweep.n_visits) / rate
@@ -48,6 +74,13 @@ def run(
     if task.complete:
         task.complete(weights, task.image(weights))
     return weights, replace(Certificate.absent(), converged=not mistakes, iterations=n_passes)
+
+
+def _restore(sweep: PerceptronSweep, state: State, task: Task) -> tuple[int, int]:
+    for name in VECTORS:
+        getattr(sweep, name)[:] = stored.array(state[name], np.float64, task.oracle.size_psi)
+    sweep.n_visits = stored.whole(state["visits"], 1, 2**62)
+    return stored.whole(state["iteration"]), stored.whole(state["mistakes"])
 
 
 def _pass(task: Task, sweep: PerceptronSweep, examples: Indices) -> None:

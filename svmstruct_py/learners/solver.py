@@ -1,6 +1,7 @@
 """What the solvers have in common."""
 
 import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +10,9 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.sweep import Sweep
+from svmstruct_py.data_formats import stored
 from svmstruct_py.engine import Task
+from svmstruct_py.keeping import State
 from svmstruct_py.objective import Objective, dot
 from svmstruct_py.pool import Pool
 
@@ -18,6 +21,7 @@ from svmstruct_py.pool import Pool
 HARD_MARGIN_CAP = 1e12
 PIECES_A_THREAD = 32
 MIN_PIECE = 16
+POINT_ARRAYS = ("w", "slacks", "bounds", "coefficients", "alphas")
 
 
 def pieces_of(examples: Indices, threads: int) -> list[Indices]:
@@ -59,6 +63,41 @@ class Point:
         point = Point.at(factor * self.w, coefficients, slacks, bounds)
         return replace(point, alphas=alphas, violation=self.violation)
 
+    def state(self) -> State:
+        arrays = {name: getattr(self, name) for name in POINT_ARRAYS}
+        return {name: None if array is None else array.copy() for name, array in arrays.items()} | {
+            "squared_norm": self.squared_norm,
+            "violation": self.violation if self.violation < math.inf else None,
+        }
+
+    @classmethod
+    def from_state(cls, state: State, task: Task) -> "Point":
+        def vector(name: str, size: int) -> Floats:
+            return stored.array(state[name], np.float64, size).copy()
+
+        size, n = task.oracle.size_psi, task.oracle.n_examples
+        has_alphas = task.margins is not None and state["alphas"] is not None
+        return cls(
+            vector("w", size),
+            stored.real(state["squared_norm"]),
+            vector("slacks", n),
+            vector("bounds", n),
+            vector("coefficients", size) if task.matrix else None,
+            vector("alphas", len(task.margins.signs)) if task.margins and has_alphas else None,
+            math.inf if state["violation"] is None else stored.real(state["violation"]),
+        )
+
+
+@dataclass
+class Deadline:
+    """A run must end with a pass of the search, so it leaves time for one."""
+
+    at: float = math.inf
+    pass_seconds: float = 0.0
+
+    def is_near(self) -> bool:
+        return time.perf_counter() + self.pass_seconds >= self.at
+
 
 class Solver(ABC):
     name: str
@@ -72,7 +111,7 @@ class Solver(ABC):
         self.examples: Indices = np.flatnonzero(objective.shares)
         forks = (task.oracle.fork() for _ in range(min(pool.threads, len(self.examples)) - 1))
         self.oracles = [task.oracle, *filter(None, forks)]
-        self.c = objective.c
+        self.c, self.deadline = objective.c, Deadline()
         if objective.hard:
             self.c = HARD_MARGIN_CAP * task.scale.default_c(len(task.costs), objective.rule)
 
@@ -95,14 +134,27 @@ class Solver(ABC):
     def ray(self) -> tuple[float, float]:
         """Return Σ β bound and ‖Σ β ΔΨ‖², for β >= 0 the growth of α since the last call."""
 
+    @abstractmethod
+    def state(self) -> State:
+        """Return what `restore` needs, between two iterations."""
+
+    @abstractmethod
+    def restore(self, state: State, growth: float) -> None:
+        """Go on from a state whose C was `growth` times smaller. Call it before `iterate`."""
+
+    @abstractmethod
+    def start_near(self, w: Floats) -> Point:
+        """Take a hint of linear weights, before `iterate`. Return what the search finds there."""
+
     def measure(self, w: Floats, sweeps: Sequence[Sweep] = ()) -> tuple[Floats, Floats]:
         """Search every example at `w`, on all threads; return the slacks and their bounds."""
-        slacks, bounds = np.zeros((2, self.task.oracle.n_examples))
+        (slacks, bounds), started = np.zeros((2, self.task.oracle.n_examples)), time.perf_counter()
         self.pool.share(
             lambda sweep, piece: sweep.run(piece, w, slacks, bounds),
             sweeps or [Sweep(oracle) for oracle in self.oracles],
             self.pieces(self.examples),
         )
+        self.deadline.pass_seconds = time.perf_counter() - started
         return self.checked(slacks), bounds
 
     def pieces(self, examples: Indices) -> list[Indices]:
