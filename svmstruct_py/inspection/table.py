@@ -1,0 +1,55 @@
+"""A stretch of w as a table with named rows and columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.inspection.names import Listed, Names, Numbered
+from svmstruct_py.kernels.spaces import KernelSpace, Space
+from svmstruct_py.labels import Labels
+
+# The one column of a table that has no labels.
+PLAIN = Listed([""])
+FEATURES, SUPPORT = "features", "support-vectors"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Row by row, from `offset` on. A weight times `unit` is what one occurrence adds to a score.
+
+    Each column may have a unit of its own, and a table whose unit is 0 has no effect.
+    Under a kernel the rows are support vectors, and `inputs` names their features.
+    """
+
+    name: str
+    rows: Names
+    columns: Names = PLAIN
+    unit: float | tuple[float, ...] = 1.0
+    offset: int = 0
+    space: KernelSpace | None = None
+    inputs: Names | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.rows) * len(self.columns)
+
+    def of(self, w: Floats) -> Floats:
+        """Return a view of the table's weights."""
+        return w[self.offset : self.offset + self.size].reshape(len(self.rows), len(self.columns))
+
+    def scores(self, w: Floats) -> Floats:
+        return self.of(w) if self.unit == 1 else self.of(w) * np.array(self.unit)
+
+
+def label_names(labels: Labels) -> Listed:
+    return Listed(list(map(str, labels.names)), list(map(labels.key, labels.names)))
+
+
+def input_table(space: Space, features: Names, columns: Names) -> Table:
+    """Return the table that w starts with."""
+    if not isinstance(space, KernelSpace):
+        return Table(FEATURES, features, columns)
+    name = SUPPORT if space.mixtures is None else "directions"
+    numbers = Numbered(np.arange(1, space.size + 1))
+    return Table(name, numbers, columns, space=space, inputs=features)

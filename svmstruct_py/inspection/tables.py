@@ -1,0 +1,163 @@
+"""A problem's weights as named tables. This is the one place outside it that knows their order."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from svmstruct_py import registry
+from svmstruct_py.data_formats.template import Template
+from svmstruct_py.errors import HookError
+from svmstruct_py.features.ids import FeatureIds
+from svmstruct_py.features.mention_pairs import COLUMNS
+from svmstruct_py.features.templates import TemplateFeatures
+from svmstruct_py.hooks import blaming
+from svmstruct_py.inspection.names import Listed, Names, Numbered, Runs
+from svmstruct_py.inspection.parse_tables import parse_tables
+from svmstruct_py.inspection.table import FEATURES, PLAIN, Table, input_table, label_names
+from svmstruct_py.inspection.templated import Templated
+from svmstruct_py.problem import Problem
+
+if TYPE_CHECKING:
+    from svmstruct_py.problems.align import AlignProblem
+    from svmstruct_py.problems.binary import BinaryProblem
+    from svmstruct_py.problems.cluster import ClusterProblem
+    from svmstruct_py.problems.multiclass import MulticlassProblem
+    from svmstruct_py.problems.multilabel import MultilabelProblem
+    from svmstruct_py.problems.sequence import SequenceProblem
+    from svmstruct_py.problems.vectors import ScoringProblem, VectorProblem
+
+log = logging.getLogger(__name__)
+
+BIAS = Listed(["bias"])
+MARKERS = Listed(["every token", "first token", "last token"])
+# As in alignments.pyx, whose features have these values.
+GAP_UNITS, SHARED_UNITS = (16.0, 4.0), (2.0, 2.0, 8.0)
+
+
+def tables_of(problem: Problem[Any, Any]) -> list[Table]:
+    """Return tables that cover w, in order. The problem must be prepared, or loaded."""
+    is_builtin = registry.is_builtin(type(problem))
+    tables, offset = [], 0
+    for table in LAYOUTS[problem.name](problem) if is_builtin else _plugin(problem):
+        if table.size:
+            tables.append(replace(table, offset=offset))
+        offset += table.size
+    assert offset == problem.size_psi, "the tables must cover w"
+    return tables
+
+
+def feature_names(features: FeatureIds | TemplateFeatures) -> Names:
+    return Numbered(features.ids) if isinstance(features, FeatureIds) else Templated(features)
+
+
+def unnamed(size: int) -> Table:
+    return Table(FEATURES, Numbered(np.arange(size)))
+
+
+def letter_pairs(letters: str) -> Listed:
+    return Listed([f"{a} {b}" for at, b in enumerate(letters) for a in letters[: at + 1]])
+
+
+def _plugin(problem: Problem[Any, Any]) -> list[Table]:
+    """A plug-in may have had something else by the hook's name, so a misfit is no error."""
+    if callable(hook := getattr(problem, "feature_names", None)):
+        try:
+            with blaming("the hook feature_names"):
+                names = list(hook())
+            if len(names) == problem.size_psi and all(isinstance(name, str) for name in names):
+                return [Table(FEATURES, Listed(names))]
+            fault = f"the hook feature_names must return {problem.size_psi:,} strings."
+        except HookError as error:
+            fault = str(error)
+        log.warning("the weights go by their indices: %s", fault)
+    return [unnamed(problem.size_psi)]
+
+
+def _sequence(problem: "SequenceProblem") -> list[Table]:
+    encoder, labels = problem.encoder, label_names(problem.labels)
+    tables = [input_table(problem.space, feature_names(encoder.nodes), labels)]
+    if encoder.marked:
+        tables.append(Table("positions", MARKERS, labels))
+    if encoder.edges is not None:
+        tables.append(Table("edge-features", feature_names(encoder.edges), Runs(labels, 2)))
+    for order in range(1, encoder.order + 1):
+        name = "transitions" if order == 1 else f"transitions-{order}"
+        tables.append(Table(name, Runs(labels, order), labels))
+    return tables
+
+
+def _vectors(problem: "VectorProblem[Any, Any]", columns: Names) -> Table:
+    names: Names = Numbered(problem.features.ids)
+    if attributes := getattr(problem, "attributes", None):
+        every = [f"{c}={value}" for c, values in enumerate(attributes.values) for value in values]
+        # A damaged model may have ids that its attributes lack.
+        ids = problem.features.ids.tolist()
+        names = Listed([every[id_ - 1] if 0 < id_ <= len(every) else str(id_) for id_ in ids])
+    return input_table(problem.space, names, columns)
+
+
+def _binary(problem: "BinaryProblem") -> list[Table]:
+    assert problem.classes is not None
+    positive = problem.classes.positive
+    column = Listed(["" if positive is None else str(positive)], [""])
+    return [_vectors(problem, column), Table("bias", BIAS, column, problem.intercept(np.ones(1)))]
+
+
+def _scoring(problem: "ScoringProblem[Any, Any]") -> list[Table]:
+    unit = float(problem.settings.get("bias") != "none")
+    return [_vectors(problem, PLAIN), Table("bias", BIAS, PLAIN, unit)]
+
+
+def _multiclass(problem: "MulticlassProblem") -> list[Table]:
+    labels = label_names(problem.labels)
+    return [_vectors(problem, labels), *[Table("bias", BIAS, labels)] * problem.has_priors]
+
+
+def _multilabel(problem: "MultilabelProblem") -> list[Table]:
+    labels, edges = label_names(problem.labels), np.sort(problem.search.edges, axis=1).tolist()
+    pairs = Listed(
+        [f"{labels.names[a]},{labels.names[b]}" for a, b in edges],
+        [frozenset((labels.keys[a], labels.keys[b])) for a, b in edges],
+    )
+    bias = Table("bias", BIAS, labels, problem.bias)
+    return [_vectors(problem, labels), bias, Table("label-pairs", pairs)]
+
+
+def _cluster(problem: "ClusterProblem") -> list[Table]:
+    def wording(template: Template) -> list[str]:
+        first, *others = (f"{COLUMNS[macro.column]}=" for macro in template.macros)
+        return [first, *(f" {other}" for other in others), ""]
+
+    encoder: Any = problem.clusterer.encoder
+    if isinstance(encoder.features, TemplateFeatures):
+        return [Table(FEATURES, Templated(encoder.features, wording))]
+    bias = Table("bias", BIAS, PLAIN, encoder.constant)
+    return [Table(FEATURES, Numbered(encoder.features.ids)), bias]
+
+
+def _align(problem: "AlignProblem") -> list[Table]:
+    letters, context = problem.aligner.alphabet.letters, problem.aligner.context
+    distances = Listed([f"distance {distance}" for distance in range(context + 1)])
+    gaps, shared = Listed(["open", "column"]), Listed(["any", "same", "log-odds"])
+    return [
+        Table("gaps", Listed(["inner", "end"]), gaps, GAP_UNITS),
+        Table("pairs", distances, shared, SHARED_UNITS),
+        Table("letter-pairs", letter_pairs(letters)),
+        Table("gap-flanks", Listed(list(letters) if context else [])),
+    ]
+
+
+LAYOUTS: dict[str, Callable[[Any], list[Table]]] = {
+    "align": _align,
+    "binary": _binary,
+    "cluster": _cluster,
+    "multiclass": _multiclass,
+    "multilabel": _multilabel,
+    "parse": parse_tables,
+    "rank": _scoring,
+    "regression": _scoring,
+    "sequence": _sequence,
+}
