@@ -12,7 +12,13 @@ from svmstruct_py.version import __version__
 __all__ = ["main"]
 
 
+class InOrderOfUse(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
 @click.group(
+    cls=InOrderOfUse,
     commands=[learn, classify, evaluate, check, convert],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
@@ -24,4 +30,6 @@ def main() -> None:
       svmstruct learn train.txt model
       svmstruct classify test.txt model predictions
       svmstruct evaluate test.txt predictions
+
+    `svmstruct COMMAND --help` has a command's options, and more examples.
     """

@@ -1,11 +1,13 @@
-"""A subcommand that also takes its problem's options."""
+"""The subcommands' classes: one for all, and one that also takes its problem's options."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
 from svmstruct_py import registry
+from svmstruct_py.cli import help as pages
+from svmstruct_py.cli.completion import ProblemName, Suggesting, complete_files
 from svmstruct_py.cli.reporting import exit_statuses
 from svmstruct_py.console import messages
 from svmstruct_py.errors import HookError
@@ -16,9 +18,35 @@ METAVARS = {int: "N", float: "X"}
 RESERVED = {"c", "epsilon", "gap", "method", "solver", "rescaling", "squared_slacks"}
 RESERVED |= {"max_iterations", "threads", "seed", "progress", "train", "path", "problem"}
 RESERVED |= {"smoothing", "decode", "marginals"}
+RESERVED |= {"encoding", "quiet", "help"}
+# These and the above never grow: any other flag gives way to a plug-in's option of its name.
+RESERVED_IN = {
+    "learn": {"model_path", "report"},
+    "classify": {"test", "model_path", "predictions"},
+    "evaluate": {"gold", "predictions", "model", "json", "as_json"},
+    "check": {"examples", "max_examples"},
+}
+# Keeps a problem's options apart from the callback's own parameters.
+SETTING = "setting__"
 
 
-class ProblemCommand(click.Command):
+class Command(click.Command):
+    """Lays out its help by `cli/help.py`, and completes the names of files."""
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        complete_files(self.params)
+
+    def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        super().format_help_text(ctx, formatter)
+        pages.write_examples(self, formatter)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        own = [each for each in self.get_params(ctx) if not _is_setting(each)]
+        pages.write_sections(pages.own_sections(ctx, own), formatter)
+
+
+class ProblemCommand(Command):
     """Passes the callback `problem`, a class or None, and `settings`, the options given.
 
     Without --problem, the options of all built-in problems are accepted here, and the
@@ -39,69 +67,88 @@ class ProblemCommand(click.Command):
         ]
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        return [*super().get_params(ctx), *ctx.meta.get("problem_parameters", [])]
+        own = [each for each in super().get_params(ctx) if each not in ctx.meta.get("shadowed", ())]
+        return [*own, *ctx.meta.get("problem_parameters", [])]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with exit_statuses(ctx):
             spec = _given_problem(args)
-            ctx.meta["problem"] = spec and registry.find_problem(spec)
-            problems = [ctx.meta["problem"]] if spec else registry.builtin_problems()
-            ctx.meta["problem_parameters"] = self._parameters(ctx, problems)
+            problems: list[registry.ProblemClass] = []
+            # Completion parses resiliently, and must not run a plug-in.
+            if not ctx.resilient_parsing or spec in (None, *registry.PROBLEMS):
+                ctx.meta["problem"] = spec and registry.find_problem(spec)
+                problems = [ctx.meta["problem"]] if spec else registry.builtin_problems()
+            ctx.meta["options"] = {problem.name: self._options(problem) for problem in problems}
+        by_name: dict[str, list[Option]] = {}
+        for options in ctx.meta["options"].values():
+            for option in options:
+                by_name.setdefault(option.name, []).append(option)
+        ctx.meta["problem_parameters"] = parameters = list(map(_parameter, by_name.values()))
+        flags = {flag for each in parameters for flag in _flags(each)}
+        ctx.meta["shadowed"] = [each for each in self.params if flags & _flags(each)]
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        given = {each.name: ctx.params.pop(each.name) for each in ctx.meta["problem_parameters"]}
+        given = {
+            each.name.removeprefix(SETTING): ctx.params.pop(each.name)
+            for each in ctx.meta["problem_parameters"]
+        }
         ctx.params["settings"] = {name: value for name, value in given.items() if value is not None}
         ctx.params["problem"] = ctx.meta["problem"]
+        if shadowed := ctx.meta["shadowed"]:
+            ctx.params |= click.Command(None, params=shadowed).make_context(None, []).params
         with exit_statuses(ctx), messages(ctx.params["quiet"]):
             return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, parameters in (
-            ("Options", super().get_params(ctx)),
-            ("Options of the problem", ctx.meta.get("problem_parameters", [])),
-        ):
-            options = [each for each in parameters if isinstance(each, click.Option)]
-            if records := [record for each in options if (record := each.get_help_record(ctx))]:
-                with formatter.section(title):
-                    formatter.write_dl(records)
+        super().format_options(ctx, formatter)
+        records = {
+            problem: [record for o in options if (record := _parameter([o]).get_help_record(ctx))]
+            for problem, options in ctx.meta.get("options", {}).items()
+        }
+        pages.write_sections(pages.problem_sections(records), formatter)
 
-    def _parameters(
-        self, ctx: click.Context, problems: list[registry.ProblemClass]
-    ) -> list[click.Option]:
-        own = super().get_params(ctx)
-        taken = RESERVED | {each.name for each in own} | {o for each in own for o in each.opts}
-        by_name: dict[str, dict[str, Option]] = {}
-        for problem in problems:
-            for option in problem.options:
-                if self.options_of not in option.commands:
-                    continue
-                if {option.name, option.flag} & taken or not option.name.isidentifier():
-                    raise HookError(f"{problem.name} cannot have an option named {option.name}.")
-                by_name.setdefault(option.name, {})[problem.name] = option
-        return [_parameter(owners, len(problems) > 1) for owners in by_name.values()]
+    def _options(self, problem: registry.ProblemClass) -> list[Option]:
+        options = [option for option in problem.options if self.options_of in option.commands]
+        reserved = RESERVED | RESERVED_IN.get(self.name or "", set())
+        for option in options:
+            if option.name in reserved or not option.name.isidentifier():
+                raise HookError(f"{problem.name} cannot have an option named {option.name}.")
+        return options
 
 
 def problem_option(text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    names = ", ".join(registry.PROBLEMS)
-    return click.option("--problem", metavar="NAME", help=f"{names}, or a plug-in: {text}")
+    text = f"{', '.join(registry.PROBLEMS)}, or a plug-in: {text}"
+    return click.option("--problem", type=ProblemName(), metavar="NAME", help=text)
 
 
-def _parameter(owners: dict[str, Option], name_owners: bool) -> click.Option:
-    """Values stay text here, and the problem converts them."""
-    owners_of: dict[str, list[str]] = {}
-    for owner, option in owners.items():
-        notes = ["|".join(map(str, option.choices))] if option.choices else []
-        if option.default not in (None, "") and option.value_type is not bool:
-            notes.append(f"default: {option.default}")
-        text = option.help + (f" [{'; '.join(notes)}]" if notes else "")
-        owners_of.setdefault(text, []).append(owner)
-    text = " ".join(f"{', '.join(o)}: {t}" if name_owners else t for t, o in owners_of.items())
+def _parameter(namesakes: Sequence[Option]) -> click.Option:
+    """Return one flag for several problems' options. Values stay text, for the problem to read."""
+    option = namesakes[-1]
+    notes = [", ".join(map(str, option.choices))] if option.choices else []
+    if option.default not in (None, "") and option.value_type is not bool:
+        notes.append(f"default: {option.default}")
+    text = option.help + (f" [{'; '.join(notes)}]" if notes else "")
+    if any(each.help != option.help for each in namesakes):
+        text = "Depends on the problem."
     if option.value_type is bool:
         flags = f"{option.flag}/--no-{option.flag[2:]}"
-        return click.Option([flags, option.name], default=None, help=text)
-    metavar = "FILE" if option.path else METAVARS.get(option.value_type, "TEXT")
-    return click.Option([option.flag, option.name], metavar=metavar, help=text)
+        return click.Option([flags, SETTING + option.name], default=None, help=text)
+    metavar = METAVARS.get(option.value_type, "NAME" if option.choices else "TEXT")
+    return click.Option(
+        [option.flag, SETTING + option.name],
+        type=Suggesting((word for each in namesakes for word in each.choices), option.path),
+        metavar="FILE" if option.path else metavar,
+        help=text,
+    )
+
+
+def _is_setting(parameter: click.Parameter) -> bool:
+    return (parameter.name or "").startswith(SETTING)
+
+
+def _flags(parameter: click.Parameter) -> set[str]:
+    return {*parameter.opts, *parameter.secondary_opts}
 
 
 def _given_problem(args: list[str]) -> str | None:

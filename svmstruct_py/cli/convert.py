@@ -2,12 +2,13 @@
 
 import click
 
+from svmstruct_py.cli.command import Command
 from svmstruct_py.cli.reporting import exit_statuses
 from svmstruct_py.console import messages
 from svmstruct_py.importing import PROBLEMS
 
 
-@click.command(short_help="Convert between our models and other programs' text.")
+@click.command(cls=Command, short_help="Convert between our models and other programs' text.")
 @click.argument("model_path", metavar="MODEL")
 @click.argument("output")
 @click.option(
