@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from svmstruct_py import registry
+from svmstruct_py import plots, registry
 from svmstruct_py.cli.command import ProblemCommand, problem_option
-from svmstruct_py.data_formats.output import write_file
+from svmstruct_py.data_formats.output import check_writable, write_file
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.hook_engine import engine_for
 from svmstruct_py.model import load
@@ -19,12 +19,14 @@ from svmstruct_py.model import load
 @problem_option("a .py file or an installed name. Default: inferred from GOLD.")
 @click.option("--model", metavar="MODEL", help="Take the problem and its options from a model.")
 @click.option("--json", "as_json", is_flag=True, help="Print one object of fractions.")
+@click.option("--plot", metavar="FILE", help="Also draw the result: .png, .svg or .pdf.")
 def evaluate(
     gold: str,
     predictions: str,
     problem: registry.ProblemClass | None,
     model: str | None,
     as_json: bool,
+    plot: str | None,
     encoding: str | None,
     quiet: bool,
     settings: dict[str, Any],
@@ -32,6 +34,10 @@ def evaluate(
     """Compare PREDICTIONS, as `classify` wrote them, with the true outputs in GOLD."""
     if gold == predictions == "-":
         raise click.UsageError("only one of the files can be standard input.")
+    if plot is not None:
+        plots.check(plot)
+        others = registry.input_files(problem, settings)
+        check_writable(plot, [gold, predictions, *others, *([model] if model else [])])
     source = Source(gold, encoding)
     if model:
         instance = load(model, problem, **settings).problem
@@ -40,3 +46,5 @@ def evaluate(
     evaluation = engine_for(instance).evaluate_sources(source, Source(predictions))
     text = json.dumps(evaluation.measures) + "\n" if as_json else evaluation.text()
     write_file("-", [text.encode()])
+    if plot is not None:
+        plots.evaluation(plot, evaluation)

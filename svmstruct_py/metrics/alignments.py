@@ -1,8 +1,11 @@
 """How many of the reference alignments' pairs of letters were found."""
 
+from functools import partial
+
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Indices
+from svmstruct_py.metrics.charts import Histogram
 from svmstruct_py.metrics.evaluation import Evaluation
 
 
@@ -14,6 +17,6 @@ def score_alignments(n_found: Indices, n_true: Indices) -> Evaluation:
         "mean_q": float(np.mean(n_found / n_true)),
         "exact_match": float(np.mean(n_found == n_true)),
     }
-    return Evaluation(
-        measures, note=f"Reference pairs found: {n_found.sum():,} of {n_true.sum():,}"
-    )
+    note = f"Reference pairs found: {n_found.sum():,} of {n_true.sum():,}"
+    chart = partial(Histogram, "alignments", "reference pairs found", n_found / n_true)
+    return Evaluation(measures, note=note, chart=chart)

@@ -1,13 +1,15 @@
 """Measures for two classes. A measure with nothing to count is 0."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.labels import Label
+from svmstruct_py.metrics.charts import Curve, Curves
 from svmstruct_py.metrics.classes import count_labels
-from svmstruct_py.metrics.evaluation import Evaluation
+from svmstruct_py.metrics.evaluation import Counts, Evaluation
 from svmstruct_py.metrics.orderings import Ordering
 
 
@@ -54,4 +56,11 @@ def score_binary(outcomes: Outcomes, beta: float | None, k: int | None) -> Evalu
         measures["precision_at_k"] = hits(k) / k
         measures["recall_at_k"] = hits(k) / max(n_positives, 1)
         measures["lift"] = measures["recall_at_k"] * n / k
-    return Evaluation({name: float(value) for name, value in measures.items()}, [counts], {"lift"})
+    measures = {name: float(value) for name, value in measures.items()}
+    return Evaluation(measures, [counts], {"lift"}, chart=partial(_curve, outcomes, counts))
+
+
+def _curve(outcomes: Outcomes, counts: Counts) -> Curves:
+    curve = Curve.of(counts.names[1], outcomes.truth, outcomes.scores)
+    decision = float(counts.recall()[1]), float(counts.precision()[1])
+    return Curves("Precision and recall", [curve], decision, float(outcomes.truth.mean()))

@@ -50,7 +50,8 @@ def score_trees(gold: Sequence[Tree], predicted: Sequence[Tree]) -> Evaluation:
         f"Sentences: {n:,}, of which {n_fallbacks:,} have the fallback tree. "
         f"Crossing brackets a sentence: {n_crossing / n:.2f}."
     )
-    return Evaluation({name: float(value) for name, value in measures.items()}, [counts], note=note)
+    measures = {name: float(value) for name, value in measures.items()}
+    return Evaluation(measures, [counts], note=note, chart=counts.bars)
 
 
 def _brackets(tree: Tree, places: Sequence[int]) -> Counter[Bracket]:

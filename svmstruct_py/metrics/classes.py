@@ -1,10 +1,12 @@
 """Measures for one label an example."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes
+from svmstruct_py.metrics.charts import Confusion
 from svmstruct_py.metrics.evaluation import Counts, Evaluation
 
 
@@ -17,4 +19,5 @@ def score_classes(names: Sequence[str], gold: Codes, predicted: Codes) -> Evalua
     """Macro-F1 is the mean over the labels that are true or predicted somewhere."""
     counts = count_labels(names, gold, predicted)
     accuracy, macro_f1 = np.mean(gold == predicted), counts.f1().mean()
-    return Evaluation({"accuracy": float(accuracy), "macro_f1": float(macro_f1)}, [counts])
+    measures = {"accuracy": float(accuracy), "macro_f1": float(macro_f1)}
+    return Evaluation(measures, [counts], chart=partial(Confusion.of, names, gold, predicted))

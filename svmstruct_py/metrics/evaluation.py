@@ -1,11 +1,12 @@
 """The result of scoring predictions, and its text form."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.metrics.charts import Bars, LazyChart
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,17 @@ class Counts:
         sums = (counts.sum(keepdims=True) for counts in (self.gold, self.predicted, self.correct))
         return Counts(self.title, ["all"], *sums)
 
+    def bars(self, limit: int = 30) -> Bars:
+        """Return the labels that are true most often, with how often."""
+        kept = np.argsort(-self.gold, kind="stable")[:limit]
+        series = {"precision": self.precision(), "recall": self.recall(), "F1": self.f1()}
+        part = f": the commonest {limit} of {len(self.names):,}" * (len(self.names) > limit)
+        return Bars(
+            f"By {self.title} (number true){part}",
+            [f"{self.names[code]} ({self.gold[code]:,})" for code in kept],
+            {name: values[kept] for name, values in series.items()},
+        )
+
     def lines(self) -> list[str]:
         width = max(map(len, [self.title, *self.names]))
         columns = (self.precision(), self.recall(), self.f1(), self.gold, self.predicted)
@@ -46,12 +58,16 @@ class Counts:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`ratios` names measures that are not fractions although the others are."""
+    """`ratios` names measures that are not fractions although the others are.
+
+    `chart` works out what a plot shows, and is called only for one.
+    """
 
     measures: dict[str, float]
     tables: Sequence[Counts] = ()
     ratios: Collection[str] = ()
     note: str = ""
+    chart: LazyChart | None = field(default=None, compare=False, repr=False)
 
     def text(self) -> str:
         """Return the tables, then the measures. Fractions are shown as percentages."""

@@ -1,17 +1,35 @@
 """Measures for a set of labels an example."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Mask
+from svmstruct_py.data_formats.label_scores import read_label_scores
+from svmstruct_py.data_formats.records import Coded
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.labels import Labels
+from svmstruct_py.metrics.charts import Chart, Curve, Curves
 from svmstruct_py.metrics.evaluation import Counts, Evaluation
+
+MOST_CURVES = 6
 
 
 def score_label_sets(
-    names: Sequence[str], gold: Mask, predicted: Mask, n_labels: int
+    names: Sequence[str],
+    gold: Mask,
+    predicted: Mask,
+    n_labels: int,
+    predictions: Source | None = None,
+    trained: Labels | None = None,
 ) -> Evaluation:
-    """The masks have the labels that occur; `n_labels` also counts those that never do."""
+    """The masks have the labels that occur; `n_labels` also counts those that never do.
+
+    The chart takes its scores from `predictions`. They belong to the labels `trained`, if known.
+    """
     both, wrong = gold & predicted, gold != predicted
     counts = Counts("label", names, *(mask.sum(axis=0) for mask in (gold, predicted, both)))
     sizes = gold.sum(axis=1) + predicted.sum(axis=1)
@@ -22,4 +40,35 @@ def score_label_sets(
         "macro_f1": counts.f1().sum() / max(len(names), 1),
         "example_f1": 1 - (wrong.sum(axis=1) / np.maximum(sizes, 1)).mean(),
     }
-    return Evaluation({name: float(value) for name, value in measures.items()}, [counts])
+    measures = {name: float(value) for name, value in measures.items()}
+    chart = partial(_chart, counts, gold, predicted, predictions and predictions.path, trained)
+    return Evaluation(measures, [counts], chart=chart)
+
+
+def _chart(
+    counts: Counts, gold: Mask, predicted: Mask, path: str | None, trained: Labels | None
+) -> Chart:
+    """Curves need a file that can be read again, and to know whose each score is."""
+    if not path or path == "-" or not os.path.isfile(path) or not gold.any():
+        return counts.bars()
+    scores = read_label_scores(Source(path))
+    labels = trained or Labels(counts.names, numeric=True)
+    if scores.shape != (len(gold), len(labels)):
+        return counts.bars()
+    if not (
+        trained or predicted.any(axis=0).all() or (predicted == (scores > 0))[scores != 0].all()
+    ):
+        return counts.bars()
+
+    columns = labels.encode(Coded.of(counts.names))
+    truth = np.zeros(scores.shape, bool)
+    truth[:, columns[columns >= 0]] = gold[:, columns >= 0]
+    pooled = Curve.of("all labels together", truth.ravel(), scores.ravel())
+    # No threshold finds a label that the model lacks.
+    curves = [replace(pooled, recall=pooled.recall * truth.sum() / gold.sum())]
+    for code in np.argsort(-counts.gold, kind="stable"):
+        if columns[code] >= 0 and counts.gold[code] and len(curves) <= MOST_CURVES:
+            curves.append(Curve.of(counts.names[code], gold[:, code], scores[:, columns[code]]))
+    total = counts.total()
+    decision = total.recall().item(), total.precision().item()
+    return Curves("Precision and recall, with the commonest labels", curves, decision)

@@ -1,8 +1,11 @@
 """Measures for a number an example."""
 
+from functools import partial
+
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.metrics.charts import Scatter
 from svmstruct_py.metrics.evaluation import Evaluation
 
 
@@ -15,4 +18,4 @@ def score_numbers(gold: Floats, predicted: Floats) -> Evaluation:
         "root_mean_squared_error": mean_square**0.5,
         "r2": 1 - mean_square / variance if variance else float(not mean_square),
     }
-    return Evaluation(measures, ratios=set(measures))
+    return Evaluation(measures, ratios=set(measures), chart=partial(Scatter, gold, predicted))

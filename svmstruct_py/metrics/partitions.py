@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.data_formats.records import Coded
+from svmstruct_py.metrics.charts import Bars
 from svmstruct_py.metrics.evaluation import Evaluation
 
 Partition = Mapping[Any, Any]  # each item's cluster
@@ -54,7 +56,13 @@ def score_partitions(sets: Iterable[tuple[Partition, Partition]]) -> Evaluation:
         f"True: {len(gold):,} items in {len(true_sizes):,} clusters. "
         f"Predicted: {len(found):,} in {len(sizes):,}."
     )
-    return Evaluation(measures, note=note)
+    return Evaluation(measures, note=note, chart=partial(_bars, precision, recall))
+
+
+def _bars(precision: Mapping[str, float], recall: Mapping[str, float]) -> Bars:
+    p, r = (np.array(list(side.values())) for side in (precision, recall))
+    f1 = np.array([_ratio(2 * a * b, a + b) for a, b in zip(p, r, strict=True)])
+    return Bars("By measure", list(recall), {"precision": p, "recall": r, "F1": f1})
 
 
 def _ratio(part: float, whole: float) -> float:

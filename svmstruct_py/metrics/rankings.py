@@ -1,11 +1,14 @@
 """Measures for graded rows within queries."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.pair_oracle import count_swaps
+from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.metrics.charts import Curve, Curves
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.metrics.orderings import Ordering
 
@@ -60,4 +63,10 @@ def score_rankings(
         f"Queries with no grade above 0 ({n_empty:,} of {len(best):,}) {treated} in MAP and NDCG. "
         f"NDCG's gain is {'2^grade - 1' if gain == 'exponential' else 'the grade'}."
     )
-    return Evaluation(measures, note=note)
+    return Evaluation(measures, note=note, chart=partial(_curve, grades, ordering))
+
+
+def _curve(grades: Floats, ordering: Ordering) -> Curves:
+    n_queries = np.count_nonzero(np.maximum.reduceat(grades, ordering.starts[:-1]) > 0)
+    name = f"mean of {counted(int(n_queries), 'query', 'queries')} with a grade above 0"
+    return Curves("Interpolated precision and recall", [Curve.mean(name, grades > 0, ordering)])

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from svmstruct_py.chunk_tags import ChunkTags, are_chunk_tags
 from svmstruct_py.cython_ext.arrays import Codes, Indices
 from svmstruct_py.errors import UsageError
+from svmstruct_py.metrics.charts import Confusion
 from svmstruct_py.metrics.classes import count_labels
 from svmstruct_py.metrics.evaluation import Counts, Evaluation
 
@@ -24,11 +26,12 @@ def score_sequences(
         "sequence_accuracy": float(np.mean(np.diff(wrong_so_far[starts]) == 0)),
     }
     labels = count_labels(names, gold, predicted)
+    chart = partial(Confusion.of, names, gold, predicted)
     true_names = [name for name, count in zip(names, labels.gold, strict=True) if count]
     if not (true_names == ["O"] or are_chunk_tags(true_names)):
         if strict:
             raise UsageError("--strict applies to chunk tags, such as B-NP, I-NP and O.")
-        return Evaluation(measures, [labels])
+        return Evaluation(measures, [labels], chart=chart)
 
     chunks = _count_chunks(ChunkTags(names), gold, predicted, starts, strict)
     total = chunks.total()
@@ -40,7 +43,7 @@ def score_sequences(
             "chunk F1 is near zero although accuracy is high. The model may predict O almost "
             "everywhere (try a larger -c), or the two files may use different tags."
         )
-    return Evaluation(measures, [labels, chunks])
+    return Evaluation(measures, [labels, chunks], chart=chart)
 
 
 def _count_chunks(
