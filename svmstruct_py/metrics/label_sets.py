@@ -41,17 +41,17 @@ def score_label_sets(
         "example_f1": 1 - (wrong.sum(axis=1) / np.maximum(sizes, 1)).mean(),
     }
     measures = {name: float(value) for name, value in measures.items()}
-    chart = partial(_chart, counts, gold, predicted, predictions and predictions.path, trained)
+    chart = partial(_chart, counts, gold, predicted, predictions, trained)
     return Evaluation(measures, [counts], chart=chart)
 
 
 def _chart(
-    counts: Counts, gold: Mask, predicted: Mask, path: str | None, trained: Labels | None
+    counts: Counts, gold: Mask, predicted: Mask, source: Source | None, trained: Labels | None
 ) -> Chart:
     """Curves need a file that can be read again, and to know whose each score is."""
-    if not path or path == "-" or not os.path.isfile(path) or not gold.any():
+    if not source or source.path == "-" or not os.path.isfile(source) or not gold.any():
         return counts.bars()
-    scores = read_label_scores(Source(path))
+    scores = read_label_scores(Source(source.path))
     labels = trained or Labels(counts.names, numeric=True)
     if scores.shape != (len(gold), len(labels)):
         return counts.bars()

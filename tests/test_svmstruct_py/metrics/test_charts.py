@@ -93,7 +93,8 @@ def test_the_curves_of_label_sets(write):
     def chart(names, kept, trained=None, text=lines):
         known = trained and Labels(trained, numeric=True)
         found = Source(write("found", text))
-        return score_label_sets(names, gold[:, kept], scores[:, kept] > 0, 3, found, known).chart()
+        predicted = (scores[:, kept] > 0) & (np.array(names) != "4")
+        return score_label_sets(names, gold[:, kept], predicted, 3, found, known).chart()
 
     pooled, commonest, *_ = chart(["1", "2", "3"], [0, 1, 2]).curves
     expected = metrics.average_precision_score(gold, scores, average="micro")
