@@ -6,7 +6,7 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,24 @@ MOST_AXES = 64
 Arrays = Mapping[str, NDArray[Any]]
 
 
-def write_model(path: str, document: Mapping[str, Any], arrays: Arrays) -> None:
+class Kind(NamedTuple):
+    """Checkpoints use the container too. `hint` is for a file of another kind."""
+
+    noun: str
+    magic: bytes
+    version: int
+    hint: str
+
+
+MODEL = Kind(
+    "model",
+    MAGIC,
+    VERSION,
+    "A model is what `svmstruct learn` writes. Check the order of the arguments.",
+)
+
+
+def write_model(path: str, document: Mapping[str, Any], arrays: Arrays, kind: Kind = MODEL) -> None:
     little = {
         name: np.asarray(array, array.dtype.newbyteorder("<"), order="C")
         for name, array in arrays.items()
@@ -39,7 +56,7 @@ def write_model(path: str, document: Mapping[str, Any], arrays: Arrays) -> None:
 
     def pieces() -> Iterator[bytes | memoryview]:
         checksum = 0
-        for piece in [PREFIX.pack(MAGIC, VERSION, len(header), size), *body]:
+        for piece in [PREFIX.pack(kind.magic, kind.version, len(header), size), *body]:
             checksum = zlib.crc32(piece, checksum)  # type: ignore[arg-type]
             yield piece  # type: ignore[misc]
         yield CHECKSUM.pack(checksum)
@@ -47,26 +64,30 @@ def write_model(path: str, document: Mapping[str, Any], arrays: Arrays) -> None:
     write_file(path, pieces())
 
 
-def read_model(path: str, blocks: Iterator[bytes] | None = None) -> tuple[dict[str, Any], Arrays]:
+def read_model(
+    path: str, blocks: Iterator[bytes] | None = None, kind: Kind = MODEL
+) -> tuple[dict[str, Any], Arrays]:
     """`blocks` is the file's content, if it is already open."""
     name = display_name(path)
     blocks = blocks or read_blocks(path)
     start = next(blocks, b"")
-    if not start or not MAGIC.startswith(start[: len(MAGIC)]):
-        hint = "A model is what `svmstruct learn` writes. Check the order of the arguments."
-        raise InputError("this is not a model file.", name, hint=hint)
+    if not start or not kind.magic.startswith(start[: len(kind.magic)]):
+        raise InputError(f"this is not a {kind.noun} file.", name, hint=kind.hint)
     data = b"".join([start, *blocks])
     if len(data) < PREFIX.size + CHECKSUM.size:
-        raise InputError("the model is truncated.", name)
+        raise InputError(f"the {kind.noun} is truncated.", name)
     _, version, header_size, size = PREFIX.unpack_from(data)
-    if version > VERSION:
-        message = f"the model has the newer format {version}; this release reads up to {VERSION}."
+    if version > kind.version:
+        message = (
+            f"the {kind.noun} has the newer format {version}; "
+            f"this release reads up to {kind.version}."
+        )
         raise InputError(message, name, hint="Upgrade svmstruct-py.")
     if len(data) < size:
-        raise InputError(f"the model is truncated: {len(data):,} of {size:,} bytes.", name)
+        raise InputError(f"the {kind.noun} is truncated: {len(data):,} of {size:,} bytes.", name)
     end = len(data) - CHECKSUM.size
     if len(data) > size or (zlib.crc32(memoryview(data)[:end]),) != CHECKSUM.unpack_from(data, end):
-        raise InputError("the model is damaged: its checksum does not match.", name)
+        raise InputError(f"the {kind.noun} is damaged: its checksum does not match.", name)
     try:
         return _unpack(data, header_size)
     except (
@@ -77,7 +98,7 @@ def read_model(path: str, blocks: Iterator[bytes] | None = None) -> tuple[dict[s
         OverflowError,
         RecursionError,
     ) as error:
-        raise InputError(f"the model is damaged: {error}.", name) from None
+        raise InputError(f"the {kind.noun} is damaged: {error}.", name) from None
 
 
 def _unpack(data: bytes, header_size: int) -> tuple[dict[str, Any], Arrays]:

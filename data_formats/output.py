@@ -16,7 +16,7 @@ def check_writable(path: str, inputs: Iterable[str] = ()) -> None:
     """Refuse, before any work is done, an output that cannot or must not be written."""
     if os.path.isdir(path):
         raise InputError("this is a folder; name a file to write.", path)
-    if _is_stream(path):
+    if is_stream(path):
         return
     for other in inputs:
         folder = os.path.join(os.path.realpath(other), "")
@@ -40,7 +40,7 @@ def check_writable(path: str, inputs: Iterable[str] = ()) -> None:
 def write_file(path: str, pieces: Iterable[bytes | memoryview]) -> None:
     """Write `pieces`. A regular file is replaced at the end; a stream gets each as it comes."""
     try:
-        if _is_stream(path):
+        if is_stream(path):
             _write_stream(path, pieces)
         else:
             _replace(os.path.realpath(path), pieces)
@@ -57,7 +57,7 @@ def remove_unfinished() -> None:
             os.unlink(temporary)
 
 
-def _is_stream(path: str) -> bool:
+def is_stream(path: str) -> bool:
     if path in ("-", "/dev/stdout", "/dev/stderr") or path.startswith("/dev/fd/"):
         return True
     return os.path.exists(path) and not os.path.isfile(path)

@@ -14,6 +14,8 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 # Far above any weight whose square is finite, and so far below overflow that no score gets there.
 LARGEST = 1e200
+# What a loader can expect from values of a wrong kind.
+FAULTS = (KeyError, IndexError, TypeError, ValueError, AttributeError, ArithmeticError)
 
 
 def array(
@@ -32,6 +34,15 @@ def array(
     ):
         raise ValueError(f"a number is not between -{largest:g} and {largest:g}")
     return value
+
+
+def scattered(size: Any, bits: Any, values: Any) -> NDArray[np.float64]:
+    """Return the vector that has `values` where its bit is set, and 0 elsewhere."""
+    bits = array(bits, np.uint8, -(-whole(size) // 8))
+    places = np.flatnonzero(np.unpackbits(bits, count=size).view(bool))
+    vector = np.zeros(size)
+    vector[places] = array(values, np.float64, len(places))
+    return vector
 
 
 def of_type(value: Any, kind: type[T]) -> T:

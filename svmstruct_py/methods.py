@@ -49,7 +49,7 @@ def _crf(engine: Engine, examples: Examples, plan: Plan, pool: Pool) -> Likeliho
 
 
 def _run_crf(task: LikelihoodTask, plan: Plan, pool: Pool, progress: Progress) -> Solution:
-    c = plan.choose_c(task.scale, len(task.costs))
+    c = plan.choose_c(task)
     return Solution(*crf.run(task, c, plan.stopping, pool, progress, plan.keeper, plan.initial), "")
 
 

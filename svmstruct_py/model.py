@@ -44,6 +44,7 @@ class Model:
     training: Mapping[str, Any]
     trace: tuple[Iteration, ...] = field(default=(), repr=False)
     certificates: Mapping[str, Certificate] = field(default_factory=dict, repr=False)
+    resumed_from_iteration: int = field(default=0, repr=False)
 
     def __post_init__(self) -> None:
         self.w.flags.writeable = False

@@ -13,13 +13,13 @@ import numpy as np
 from svmstruct_py.certificate import Certificate, Iteration, Stopping
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.engine import Fit, Margins, Task, Tasks
+from svmstruct_py.engine import Fit, LikelihoodTask, Margins, Task, Tasks
 from svmstruct_py.errors import InputError, NotSeparableError
 from svmstruct_py.keeping import NOTHING, Keeper
 from svmstruct_py.learners import cutting_plane
 from svmstruct_py.learners.choice import create_solver
 from svmstruct_py.learners.solver import Point
-from svmstruct_py.objective import Objective, Scale, Violation
+from svmstruct_py.objective import Objective, Violation
 from svmstruct_py.pool import Pool
 
 log = logging.getLogger(__name__)
@@ -47,10 +47,13 @@ class Plan:
     initial: Floats | None = None
     c_by_name: Mapping[str, float] = field(default_factory=dict)
 
-    def choose_c(self, scale: Scale, n_examples: int) -> float:
+    def default_c(self, work: Task | Tasks | LikelihoodTask) -> float:
+        return work.scale.default_c(1 if isinstance(work, Tasks) else len(work.costs), self.rule)
+
+    def choose_c(self, work: Task | Tasks | LikelihoodTask) -> float:
         if self.c is not None:
             return float(self.c)
-        c = scale.default_c(n_examples, self.rule)
+        c = self.default_c(work)
         log.info("C: %s, scaled to the data (-c overrides)", f"{c:.10g}")
         return c
 
@@ -85,7 +88,7 @@ def reporting_overflow() -> Iterator[None]:
 def solve(
     work: Task | Tasks, plan: Plan, pool: Pool, progress: Progress = lambda _: None
 ) -> Solution:
-    c = plan.choose_c(work.scale, len(work.costs) if isinstance(work, Task) else 1)
+    c = plan.choose_c(work)
     if isinstance(work, Tasks):
         return _solve_each(work, c, plan, pool, progress)
     if work.impute:
@@ -200,7 +203,9 @@ def _solve_each(tasks: Tasks, c: float, plan: Plan, pool: Pool, progress: Progre
             plan,
             stopping=plan.stopping.with_share(outer.threads / (len(tasks.names) - number)),
             keeper=plan.keeper.part(f"label {name}"),
-            initial=None if plan.initial is None else plan.initial[number :: len(tasks.names)].copy(),
+            initial=None
+            if plan.initial is None
+            else plan.initial[number :: len(tasks.names)].copy(),
         )
         try:
             solution = _solve_one(task, plan.c_by_name.get(name, c), own, inner, watch)

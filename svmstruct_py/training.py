@@ -3,18 +3,18 @@
 import logging
 import math
 import os
+import time
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from svmstruct_py import registry
 from svmstruct_py.certificate import Certificate, Iteration, Stopping
 from svmstruct_py.data_formats.errors import blaming_file, counted
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Engine, Examples, ExampleView
-from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.errors import UsageError
 from svmstruct_py.hook_engine import engine_for
-from svmstruct_py.hooks import is_pair
+from svmstruct_py.job import Job
 from svmstruct_py.learners.choice import SOLVERS
 from svmstruct_py.methods import METHODS
 from svmstruct_py.model import Model
@@ -22,6 +22,7 @@ from svmstruct_py.objective import Violation
 from svmstruct_py.pool import Pool
 from svmstruct_py.problem import Problem
 from svmstruct_py.solving import Plan, Progress, Solution, reporting_overflow
+from svmstruct_py.workflow import CV, Workflow, opened
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ def learn(
     train: Data,
     problem: registry.ProblemSpec | None = None,
     *,
-    c: float | None = None,
+    c: float | str | None = None,
     epsilon: float | None = None,
     gap: float | None = None,
     method: str = "svm",
@@ -50,15 +51,19 @@ def learn(
 ) -> Model:
     """Train on a file, or on (x, y) pairs in memory.
 
-    The keywords are the options of `svmstruct learn`; `epsilon` is `-e`, and `settings`
-    are the problem's own. `progress` is called after each iteration.
+    The keywords are the options of `svmstruct learn`; `epsilon` is `-e`. `settings` are the
+    problem's own, and those of a `Workflow`: folds, validation, measure, c_values, max_time,
+    checkpoint, checkpoint_every and init. `progress` is called after each iteration.
     """
+    started = time.perf_counter()
+    problem = None if problem is None else registry.find_problem(problem)
+    workflow = Workflow.taken_from(settings, problem)
     _require("--method", method, METHOD_NAMES)
     if solver is not None:
         _require("--solver", solver, SOLVER_NAMES)
     _require("--rescaling", rescaling, RESCALINGS)
-    if c is not None and not c > 0:
-        raise UsageError(f"-c must be above 0, not {c}.")
+    if c not in (None, CV) and (isinstance(c, str) or not c or not c > 0):
+        raise UsageError(f"-c must be above 0, or cv, not {c}.")
     if seed < 0:
         raise UsageError("--seed must be 0 or more.")
     if squared_slacks and (solver == "1-slack" or c == math.inf):
@@ -66,11 +71,14 @@ def learn(
     if smoothing is not None and not 0 < smoothing < math.inf:
         raise UsageError("--smoothing must be a number above 0.")
     given = {
-        "-c": c,
+        "-c": c or workflow.validation is not None,
         "-e": epsilon,
         "--gap": gap,
         "--solver": solver,
         "--max-iterations": max_iterations,
+        "--max-time": workflow.max_time,
+        "--checkpoint": workflow.checkpoint,
+        "--init": workflow.init,
         "--rescaling": rescaling != "margin",
         "--squared-slacks": squared_slacks,
         "--smoothing": smoothing,
@@ -78,14 +86,15 @@ def learn(
     for flag, value in given.items():
         if value and flag not in METHODS[method].flags:
             raise UsageError(f"--method {method} {METHODS[method].because}, so it takes no {flag}.")
+    workflow = workflow.for_c(c)
     rule = Violation(rescaling == "slack", bool(squared_slacks))
-    plan = Plan(c, rule, solver, Stopping(epsilon, gap, max_iterations), seed, smoothing)
-    if isinstance(train, str | os.PathLike) and not isinstance(train, Source):
-        train = Source(train)
+    stopping = Stopping(epsilon, gap, max_iterations, deadline=workflow.deadline(started))
+    plan = Plan(None if isinstance(c, str) else c, rule, solver, stopping, seed, smoothing)
+    train = opened(train)
     with Pool(threads) as pool:
         instance = registry.choose_problem(train, problem, settings, pool)
         _require_method(instance, method)
-        return fit(instance, train, plan, pool, progress, method)[0]
+        return fit(instance, train, plan, pool, progress, method, workflow)[0]
 
 
 def fit(
@@ -95,6 +104,7 @@ def fit(
     pool: Pool,
     progress: Progress | None = None,
     method: str = "svm",
+    workflow: Workflow | None = None,
 ) -> tuple[Model, Solution]:
     engine, trace = engine_for(problem), []
 
@@ -103,9 +113,11 @@ def fit(
         if progress:
             progress(iteration)
 
-    solution = _solve(engine, train, method, plan, pool, record)
+    with blaming_file(train.name if isinstance(train, Source) else None), reporting_overflow():
+        job = Job(problem, method, workflow or Workflow(), pool)
+        solution = job.run(opened(train), plan, record)
     if solution.certificate.kind != "none":
-        warn_if_unfinished(solution.certificate)
+        warn_if_unfinished(solution.certificate, plan.stopping)
     if not solution.w.any():
         log.warning("no weights did better than 0, so the model has learned nothing.")
     training: dict[str, Any] = {"method": method}
@@ -119,7 +131,10 @@ def fit(
         training["smoothing"], w = plan.smoothing, solution.w
     else:
         training["seed"], w = int(plan.seed), engine.compact(solution.w)
-    return Model(problem, w, solution.certificate, training, tuple(trace), solution.parts), solution
+    if job.table:
+        training["tuning"] = job.table
+    model = Model(problem, w, solution.certificate, training, tuple(trace), solution.parts)
+    return replace(model, resumed_from_iteration=job.resumed_from), solution
 
 
 def report(model: Model, seconds: float) -> dict[str, Any]:
@@ -131,7 +146,7 @@ def report(model: Model, seconds: float) -> dict[str, Any]:
         **_fields(model.certificate),
         **({"labels": parts} if parts else {}),
         "seconds": seconds,
-        "resumed_from_iteration": 0,
+        "resumed_from_iteration": model.resumed_from_iteration,
         "workers": 1,
         "trace": [asdict(iteration) for iteration in model.trace],
     }
@@ -159,32 +174,16 @@ def _require_method(problem: Problem[Any, Any], method: str) -> None:
             )
 
 
-def _examples(engine: Engine, train: Any, pool: Pool) -> Examples:
-    examples = engine.read_training(train, pool) if isinstance(train, Source) else train
-    if not isinstance(train, Source | ExampleView):
-        examples = list(train)
-    if not examples:
-        raise InputError("there are no examples.")
-    if isinstance(examples, list) and not all(map(is_pair, examples)):
-        raise InputError("examples in memory must be (x, y) pairs, as zip(inputs, outputs) gives.")
-    return examples
-
-
-def _solve(
-    engine: Engine, train: Data, method: str, plan: Plan, pool: Pool, progress: Progress
-) -> Solution:
-    with blaming_file(train.name if isinstance(train, Source) else None), reporting_overflow():
-        run = METHODS[method].prepare(engine, _examples(engine, train, pool), plan, pool)
-        return run(progress)
-
-
-def warn_if_unfinished(certificate: Certificate) -> None:
-    if not certificate.converged:
-        log.warning(
-            "stopped after %s, before the gap was reached: the optimum lies between "
-            "%.6g and %.6g. Lower -c, scale the features, or give `svmstruct learn` a higher "
-            "--max-iterations.",
-            counted(certificate.iterations, "iteration"),
-            certificate.dual,
-            certificate.primal,
-        )
+def warn_if_unfinished(certificate: Certificate, stopping: Stopping | None = None) -> None:
+    if certificate.converged:
+        return
+    remedy = "Lower -c, scale the features, or give `svmstruct learn` a higher --max-iterations."
+    if stopping and stopping.deadline < math.inf:
+        remedy = "Allow a longer --max-time. With --checkpoint, another run goes on from here."
+    log.warning(
+        "stopped after %s, before the gap was reached: the optimum lies between %.6g and %.6g. %s",
+        counted(certificate.iterations, "iteration"),
+        certificate.dual,
+        certificate.primal,
+        remedy,
+    )

@@ -8,7 +8,7 @@ import click
 GROUPS: Mapping[str, Mapping[str, str]] = {
     "learn": {
         "Main options": "--problem -c --method --report --plot",
-        "Choosing C": "--folds --validation --measure",
+        "Choosing C": "--folds --validation --measure --c-values",
         "When to stop": "--gap --epsilon --max-iterations --max-time",
         "The objective and its solver": "--solver --rescaling --squared-slacks --smoothing",
         "Going on from earlier work": "--init --checkpoint --checkpoint-every",

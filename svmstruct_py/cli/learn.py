@@ -14,6 +14,15 @@ from svmstruct_py.cli.progress import Progress, gap_text
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.output import check_writable, write_file
 from svmstruct_py.data_formats.source import Source
+from svmstruct_py.tuning.table import table_text
+from svmstruct_py.workflow import CV, EVERY_SECONDS, FOLDS
+
+
+def _number_or_cv(_context: click.Context, _option: object, text: str | None) -> float | str | None:
+    try:
+        return text if text is None or text == CV else float(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is neither a number nor cv.") from None
 
 
 @click.command(cls=ProblemCommand, short_help="Train a model on a file of examples.")
@@ -22,9 +31,22 @@ from svmstruct_py.data_formats.source import Source
 @problem_option("a .py file or an installed name. Default: inferred from TRAIN.")
 @click.option(
     "-c",
-    type=float,
     metavar="C",
-    help="How closely to fit TRAIN; inf is the hard margin. Default: scaled to the data.",
+    callback=_number_or_cv,
+    help="How closely to fit TRAIN: a number, cv to choose it by cross-validation, or inf for "
+    "the hard margin. Default: scaled to the data.",
+)
+@click.option("--folds", type=int, metavar="K", help=f"Of -c cv. Default: {FOLDS}.")
+@click.option("--validation", metavar="FILE", help="Choose C on this file, in place of folds.")
+@click.option(
+    "--measure",
+    metavar="KEY",
+    help="What to choose C by: a key of evaluate --json. Default: the one that the loss is for.",
+)
+@click.option(
+    "--c-values",
+    metavar="LIST",
+    help="The values to choose from, such as 1,10,100. Default: a range around the default C.",
 )
 @click.option(
     "--gap", type=float, metavar="X", help=f"Stop at primal - dual <= X * primal ({DEFAULT_GAP})."
@@ -63,14 +85,31 @@ from svmstruct_py.data_formats.source import Source
     metavar="N",
     help="Stop here, with a warning. Also the perceptron's number of passes.",
 )
+@click.option(
+    "--max-time",
+    type=float,
+    metavar="SECONDS",
+    help="Stop by about then, with the best model so far and its true gap.",
+)
+@click.option("--init", metavar="MODEL", help="Start near an earlier model's weights.")
+@click.option(
+    "--checkpoint", metavar="FILE", help="Save the run here. The same command then resumes it."
+)
+@click.option(
+    "--checkpoint-every", type=float, metavar="SECONDS", help=f"Default: {EVERY_SECONDS:g}."
+)
 @click.option("--threads", type=int, metavar="N", help="Default: all available cores.")
 @click.option("--seed", type=int, metavar="N", default=0, help="For the order of the examples.")
 @click.option("--report", metavar="FILE", help="Write the certificate and the trace as JSON.")
+@click.option(
+    "--plot", metavar="FILE", help="Draw the run, and the scores of -c cv, as .png, .svg or .pdf."
+)
 def learn(
     train: str,
     model_path: str,
     problem: registry.ProblemClass | None,
     report: str | None,
+    plot: str | None,
     encoding: str | None,
     quiet: bool,
     settings: dict[str, Any],
@@ -80,28 +119,47 @@ def learn(
 
     \b
       svmstruct learn train.conll model
+      svmstruct learn -c cv --checkpoint run.checkpoint train.conll model
       svmstruct learn --template features.template train.conll model
       svmstruct learn --problem sequence -c 900 -e 0.1 train.dat model
     """
     started = time.perf_counter()
     inputs = [train, *registry.input_files(problem, settings)]
-    check_writable(model_path, inputs)
-    if report:
-        check_writable(report, [*inputs, model_path])
+    inputs += filter(None, [options["validation"]])
+    outputs = [model_path, *filter(None, [report, plot, options["checkpoint"]])]
+    for number, path in enumerate(outputs):
+        # A model may replace the one that it started from.
+        earlier = filter(None, [options["init"]] * bool(number))
+        check_writable(path, [*inputs, *outputs[:number], *earlier])
+    if plot:
+        from svmstruct_py import plots
+
+        plots.check(plot)
+        if options["method"] == "generative":
+            raise click.UsageError("--method generative only counts, so there is no run to --plot.")
+    if options["validation"]:
+        options["validation"] = Source(options["validation"], encoding)
     with closing(Progress()) as progress:
         model = training.learn(
             Source(train, encoding),
             problem,
             progress=None if quiet else progress,
-            **options,
-            **settings,
+            **{name: value for name, value in options.items() if value is not None} | settings,
         )
     model.save(model_path)
     seconds = time.perf_counter() - started
     if report:
         write_file(report, [json.dumps(training.report(model, seconds), indent=1).encode(), b"\n"])
     stdout_is_taken = {model_path, report} & {"-", "/dev/stdout"}
+    if table := model.training.get("tuning"):
+        click.echo(table_text(table), err=bool(stdout_is_taken))
     click.echo(_summary(model.certificate, seconds), err=bool(stdout_is_taken))
+    if plot and not (model.trace or table):
+        click.echo(
+            "Warning: the checkpoint's run had finished, so there is none to --plot.", err=True
+        )
+    elif plot:
+        plots.learning(plot, model.trace, table)
 
 
 def _summary(certificate: Certificate, seconds: float) -> str:

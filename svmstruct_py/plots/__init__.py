@@ -1,6 +1,7 @@
 """Pictures of a run or of its result. matplotlib is imported only when one is asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from svmstruct_py.certificate import Iteration
 from svmstruct_py.errors import UsageError
@@ -8,7 +9,17 @@ from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.plots import results, runs
 from svmstruct_py.plots.canvas import check, drawing
 
-__all__ = ["check", "evaluation", "training", "tuning"]
+__all__ = ["check", "evaluation", "learning", "training", "tuning"]
+
+
+def learning(path: str, trace: Sequence[Iteration], table: Mapping[str, Any] | None) -> None:
+    """Draw a run, with its choice of C if there is a `table` of that."""
+    if table is None:
+        training(path, trace)
+        return
+    folds = table["scores"] if table["folds"] else []
+    chosen = None if "c_by_label" in table else table["chosen"]
+    tuning(path, table["c_values"], table["means"], folds, table["measure"], chosen, trace)
 
 
 def training(path: str, trace: Sequence[Iteration]) -> None:

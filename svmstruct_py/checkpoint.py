@@ -1,0 +1,114 @@
+"""The keeper that writes a run's states to a file, and finds them there again."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from svmstruct_py.data_formats import stored
+from svmstruct_py.data_formats.checkpoint_file import read_checkpoint, write_checkpoint
+from svmstruct_py.data_formats.errors import InputError, counted
+from svmstruct_py.data_formats.output import check_writable, is_stream
+from svmstruct_py.errors import Error, UsageError
+from svmstruct_py.keeping import Keeper, State
+from svmstruct_py.version import __version__
+
+log = logging.getLogger(__name__)
+
+START_AFRESH = "Remove it to start afresh, or name another file. --init starts from a model."
+
+
+class Checkpoint:
+    """`identity` has all that the states depend on, under the words that a refusal uses."""
+
+    def __init__(self, path: str, every: float) -> None:
+        if is_stream(path) and not os.path.isdir(path):
+            raise UsageError("--checkpoint must name a regular file, which can be read again.")
+        check_writable(path)
+        self.path, self.every = path, every
+        self.identity: dict[str, Any] = {}
+        self.states: dict[str, State] = {}
+        self.written_at, self.has_news = time.perf_counter(), False
+        self.resumed_from, self.lock = 0, threading.Lock()
+        if os.path.exists(path) and os.path.getsize(path):
+            with self.reading():
+                document = read_checkpoint(path)
+                self.identity = stored.of_type(document["identity"], dict)
+                self.states = stored.of_type(document["states"], dict)
+
+    def claim(self, identity: dict[str, Any]) -> Keeper:
+        """Return the run's keeper, unless the file is another run's."""
+        for what in [*identity, *self.identity] if self.identity else ():
+            if self.identity.get(what) != identity.get(what):
+                message = f"the checkpoint was made {_contrast(what, self.identity, identity)}."
+                raise InputError(message, self.path, hint=START_AFRESH)
+        with self.reading():
+            done = sum(stored.whole(state.get("iteration", 0)) for state in self.states.values())
+        if self.states:
+            after = f", after {counted(done, 'iteration')}" if done else ""
+            log.info("Resuming from %s%s", self.path, after)
+        self.identity, self.resumed_from = identity, done
+        return Slot(self, "")
+
+    def is_due(self) -> bool:
+        return time.perf_counter() - self.written_at >= self.every
+
+    def put(self, name: str, state: State) -> None:
+        with self.lock:
+            self.states[name], self.has_news = state, True
+        if self.is_due():
+            self.write()
+
+    def write(self) -> None:
+        with self.lock:
+            if self.has_news:
+                own = {"written_by": __version__, "identity": self.identity, "states": self.states}
+                write_checkpoint(self.path, own)
+            self.written_at, self.has_news = time.perf_counter(), False
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        try:
+            yield
+        except stored.FAULTS as error:
+            if isinstance(error, Error):
+                raise
+            message = f"the checkpoint is damaged: {error}."
+            raise InputError(message, self.path, hint=START_AFRESH) from None
+
+
+class Slot(Keeper):
+    def __init__(self, checkpoint: Checkpoint, name: str) -> None:
+        self.checkpoint, self.name = checkpoint, name
+
+    def earlier(self) -> State | None:
+        return self.checkpoint.states.get(self.name)
+
+    def wants(self, final: bool) -> bool:
+        return final or self.checkpoint.is_due()
+
+    def keep(self, state: State) -> None:
+        self.checkpoint.put(self.name, state)
+
+    def part(self, name: str) -> Keeper:
+        return Slot(self.checkpoint, f"{self.name}/{name}")
+
+    def close(self) -> None:
+        if (state := self.earlier()) and state.get("converged_under") and "solver" in state:
+            self.keep({key: value for key, value in state.items() if key != "solver"})
+
+    def reading(self) -> AbstractContextManager[object]:
+        return self.checkpoint.reading()
+
+
+def _contrast(what: str, then: dict[str, Any], now: dict[str, Any]) -> str:
+    if not what.startswith("-"):
+        return f"for {what}"
+    given = [
+        f"{'no ' * (each.get(what) is None)}{what} {each.get(what, '')}".removesuffix(" True")
+        for each in (then, now)
+    ]
+    return f"with {given[0].strip()}, and this run has {given[1].strip()}"

@@ -1,0 +1,154 @@
+"""The steps of one `learn`: read, set up, resume, choose C, and solve.
+
+What only some runs need is imported by its step, to keep the others' start short.
+"""
+
+import logging
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.data_formats.errors import blaming_file, counted
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.engine import Examples
+from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.hook_engine import engine_for
+from svmstruct_py.hooks import is_pair
+from svmstruct_py.methods import METHODS
+from svmstruct_py.model import Model, load
+from svmstruct_py.pool import Pool
+from svmstruct_py.problem import Problem
+from svmstruct_py.solving import Plan, Progress, Solution
+from svmstruct_py.workflow import EVERY_SECONDS, Workflow
+
+if TYPE_CHECKING:
+    from svmstruct_py.checkpoint import Checkpoint
+    from svmstruct_py.tuning.trial import Trial
+
+log = logging.getLogger(__name__)
+
+
+class Job:
+    """After `run`, `table` has the scores by C, if it was chosen."""
+
+    def __init__(
+        self, problem: Problem[Any, Any], method: str, workflow: Workflow, pool: Pool
+    ) -> None:
+        self.problem, self.method, self.workflow, self.pool = problem, method, workflow, pool
+        self.table: dict[str, Any] | None = None
+        self.resumed_from = 0
+
+    def run(self, train: Source | Examples, plan: Plan, progress: Progress) -> Solution:
+        earlier, checkpoint = self._earlier_model(), self._checkpoint()
+        digests = self._digests(train) if checkpoint else {}
+        work, trial = self._prepare(train, plan)
+        if checkpoint:
+            keeper = checkpoint.claim(digests | self._identity(work, plan))
+            plan, self.resumed_from = replace(plan, keeper=keeper), checkpoint.resumed_from
+        if earlier:
+            plan = replace(plan, initial=self._weights_of(earlier))
+        if trial:
+            plan = self._tuned(trial, work, plan)
+        del earlier, trial
+        solution = METHODS[self.method].run(work, plan, self.pool, progress)
+        if checkpoint:
+            checkpoint.write()
+        return solution
+
+    def _prepare(self, train: Source | Examples, plan: Plan) -> tuple[Any, "Trial | None"]:
+        engine = engine_for(self.problem)
+        examples = engine.read_training(train, self.pool) if isinstance(train, Source) else train
+        examples = _checked(examples)
+        trial = self._trial(examples, plan) if self.workflow.tunes else None
+        return METHODS[self.method].prepare(engine, examples, plan, self.pool), trial
+
+    def _trial(self, examples: Examples, plan: Plan) -> "Trial":
+        from svmstruct_py.tuning import folds, scoring, trial
+
+        problem, held_out, dealt = trial.copy_of(self.problem), self.workflow.validation, None
+        if isinstance(held_out, Source):
+            with blaming_file(held_out.name):
+                held_out = _checked(scoring.read_validation(problem, held_out, self.pool))
+        elif held_out is not None:
+            held_out = _checked(held_out)
+        else:
+            dealt = folds.deal(problem, examples, self.workflow.folds, plan.seed)
+        return trial.Trial(problem, examples, dealt, held_out, self.method, "")
+
+    def _tuned(self, trial: "Trial", work: Any, plan: Plan) -> Plan:
+        from svmstruct_py.tuning import scoring, search
+
+        trial = replace(trial, measure=self.workflow.measure or scoring.own_measure(self.problem))
+        table = search.choose(trial, self.workflow.c_values, plan.default_c(work), plan, self.pool)
+        self.table, by_label = table, table.get("c_by_label", {})
+        where = "on the validation data" if trial.folds is None else f"over {trial.n_folds} folds"
+        chosen = "one for each label" if by_label else f"{table['chosen']:.10g}"
+        log.info("C: %s, by %s %s", chosen, trial.measure, where)
+        return replace(plan, c=table["chosen"], c_by_name=by_label)
+
+    def _earlier_model(self) -> Model | None:
+        init = self.workflow.init
+        return init if init is None or isinstance(init, Model) else load(init, type(self.problem))
+
+    def _weights_of(self, earlier: Model) -> Floats:
+        from svmstruct_py.inspection.transfer import transfer
+
+        try:
+            w, n_matched = transfer(earlier.problem, earlier.w, self.problem)
+        except UsageError as error:
+            raise UsageError(f"--init: {error}") from None
+        n_weights = int((earlier.w != 0).sum())
+        if n_weights and not n_matched:
+            log.warning("no weight of the --init model fits these features and labels.")
+        log.info(
+            "Start: %s of the earlier model's %s", counted(n_matched, "weight"), f"{n_weights:,}"
+        )
+        return w
+
+    def _checkpoint(self) -> "Checkpoint | None":
+        if not self.workflow.checkpoint:
+            return None
+        from svmstruct_py.checkpoint import Checkpoint
+
+        every = self.workflow.checkpoint_every
+        return Checkpoint(
+            os.fspath(self.workflow.checkpoint), EVERY_SECONDS if every is None else every
+        )
+
+    def _digests(self, train: Source | Examples) -> dict[str, Any]:
+        from svmstruct_py.identity import digest_of_data
+
+        if (held_out := self.workflow.validation) is None:
+            return {"other data": digest_of_data(train)}
+        return {
+            "other data": digest_of_data(train),
+            "other validation data": digest_of_data(held_out),
+        }
+
+    def _identity(self, work: Any, plan: Plan) -> dict[str, Any]:
+        from svmstruct_py.identity import of_problem
+
+        own = self.workflow
+        c = "cv" if own.tunes else repr(float(plan.c or plan.default_c(work))).removesuffix(".0")
+        flags = {
+            "--method": self.method,
+            "--rescaling": "slack" if plan.rule.rescale_slack else "margin",
+            "--squared-slacks": plan.rule.squared,
+            "--solver": plan.solver,
+            "--folds": own.folds,
+            "--measure": own.measure,
+            "--c-values": own.c_values,
+            # It deals the folds, and gives the perceptron its result.
+            "--seed": str(plan.seed) if own.tunes or self.method == "perceptron" else None,
+        }
+        given = {flag: value for flag, value in flags.items() if value}
+        return given | of_problem(self.problem, work.scale) | {"-c": c}
+
+
+def _checked(examples: Examples) -> Examples:
+    if not examples:
+        raise InputError("there are no examples.")
+    if isinstance(examples, list) and not all(map(is_pair, examples)):
+        raise InputError("examples in memory must be (x, y) pairs, as zip(inputs, outputs) gives.")
+    return examples

@@ -1,0 +1,1 @@
+"""Choosing C on examples that training did not see."""

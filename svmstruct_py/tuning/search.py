@@ -1,0 +1,156 @@
+"""Trying values of C on every fold, and picking the best."""
+
+import logging
+import math
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py import registry
+from svmstruct_py.certificate import Iteration
+from svmstruct_py.data_formats import stored
+from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.pool import Pool
+from svmstruct_py.solving import Abandoned, Plan
+from svmstruct_py.tuning.table import sign_of
+from svmstruct_py.tuning.trial import Cell, Trial
+
+log = logging.getLogger(__name__)
+
+# The values are 1, 2, 5, 10, 20, …, counted in steps from the one nearest the default C.
+FIRST_STEPS = range(-4, 4)
+# While the best is at an end, the path grows there by so many steps, up to the farthest.
+MORE_STEPS, FARTHEST = 3, 12
+# Of --max-time. The final model gets the rest.
+TIME_SHARE = 0.6
+
+Cells = dict[float, list[Cell]]  # by C, and then by fold
+
+
+def choose(
+    trial: Trial, grid: Sequence[float] | None, default: float, plan: Plan, pool: Pool
+) -> dict[str, Any]:
+    """Return the table that the model keeps as training["tuning"]."""
+    plan = replace(plan, stopping=plan.stopping.with_share(TIME_SHARE), initial=None)
+    centre, steps = round(3 * math.log10(default)), FIRST_STEPS
+    wanted = sorted(set(map(float, grid))) if grid else [_value(centre + k) for k in steps]
+    cells: Cells = {}
+    while wanted:
+        cells = dict(sorted((cells | _try(trial, wanted, plan, pool)).items()))
+        means = [float(np.mean([cell["score"] for cell in own])) for own in cells.values()]
+        merits = sign_of(trial.measure) * np.array(means)
+        end = _rising_end(merits)
+        if grid or plan.stopping.is_late() or not end:
+            break
+        more = range(steps.start - MORE_STEPS, steps.start)
+        more = more if end < 0 else range(steps.stop, steps.stop + MORE_STEPS)
+        wanted = [_value(centre + k) for k in more if abs(k) <= FARTHEST]
+        steps = range(min(steps.start, more.start), max(steps.stop, more.stop))
+
+    c_values = list(cells)
+    chosen = _best(c_values, merits, default)
+    if end:
+        log.warning("the best C is the %s that was tried.", "lowest" if end < 0 else "highest")
+    if n_cut := sum(not cell["converged"] for own in cells.values() for cell in own):
+        log.warning("%s for the table stopped before the gap was reached.", counted(n_cut, "run"))
+    table = {
+        "measure": trial.measure,
+        "folds": None if trial.folds is None else trial.n_folds,
+        "c_values": c_values,
+        "means": means,
+        "scores": [[cell["score"] for cell in fold] for fold in zip(*cells.values(), strict=True)],
+        "chosen": chosen,
+    }
+    if trial.measure == "macro_f1" and "labels" in cells[chosen][0]:
+        table["c_by_label"] = _by_label(cells, chosen)
+    return table
+
+
+def _value(step: int) -> float:
+    return float(f"{(1, 2, 5)[step % 3]}e{step // 3}")
+
+
+def _rising_end(merits: np.ndarray) -> int:
+    """Return -1 or 1 if the first or the last value beats all others, and otherwise 0."""
+    if len(merits) == 1 or np.sum(merits == merits.max()) > 1:
+        return 0
+    return {0: -1, len(merits) - 1: 1}.get(int(merits.argmax()), 0)
+
+
+def _best(c_values: Sequence[float], merits: np.ndarray, near: float) -> float:
+    """Ties take the value nearest to `near`."""
+    tied = [c for c, merit in zip(c_values, merits, strict=True) if merit == merits.max()]
+    return min(tied, key=lambda c: abs(math.log(c / near)))
+
+
+def _by_label(cells: Cells, overall: float) -> dict[str, float]:
+    """A rare label has no F1 to speak of in one fold, so its counts are pooled first."""
+    chosen = {}
+    for name in sorted({name for own in cells.values() for cell in own for name in cell["labels"]}):
+        counts = [[cell["labels"].get(name, (0, 0, 0)) for cell in own] for own in cells.values()]
+        gold, predicted, correct = np.sum(counts, axis=1).T
+        chosen[name] = _best(list(cells), 2 * correct / np.maximum(gold + predicted, 1), overall)
+    return chosen
+
+
+def _try(trial: Trial, c_values: list[float], plan: Plan, pool: Pool) -> Cells:
+    """Give each thread a fold of its own. A plug-in's Python would gain nothing by that."""
+    n_folds, abandoned = trial.n_folds, threading.Event()
+    at_once = min(pool.threads, n_folds) if registry.is_builtin(type(trial.problem)) else 1
+
+    def watch(_: Iteration) -> None:
+        if abandoned.is_set():
+            raise Abandoned
+
+    def run(fold: int) -> list[Cell]:
+        keeper = plan.keeper.part(f"fold {fold + 1} from {c_values[0]:.10g}")
+        if (earlier := keeper.earlier()) is not None:
+            with keeper.reading():
+                return _checked(earlier["cells"], len(c_values))
+        own = replace(plan, stopping=plan.stopping.with_share(at_once / (n_folds - fold)))
+        with Pool(-(-pool.threads // at_once)) as inner:
+            cells = trial.run(fold, c_values, own, inner, watch)
+        if plan.stopping.deadline == math.inf or all(cell["converged"] for cell in cells):
+            keeper.keep({"cells": cells})
+        return cells
+
+    by_fold = []
+    span = f"C from {c_values[0]:.10g} to {c_values[-1]:.10g}"
+    with _hushed(), Pool(at_once) as outer:
+        try:
+            for fold, cells in enumerate(outer.map(run, range(n_folds), n_folds), 1):
+                by_fold.append(cells)
+                done = "the validation data" if trial.folds is None else f"fold {fold} of {n_folds}"
+                log.info("%s: scored %s", span, done)
+        finally:
+            abandoned.set()
+    return dict(zip(c_values, map(list, zip(*by_fold, strict=True)), strict=True))
+
+
+def _checked(cells: Any, count: int) -> list[Cell]:
+    if len(stored.of_type(cells, list)) != count:
+        raise ValueError("a fold lacks some of its scores")
+    for cell in cells:
+        stored.real(cell["score"])
+        stored.of_type(cell["converged"], bool)
+        for gold, predicted, correct in cell.get("labels", {}).values():
+            stored.whole(correct, 0, min(stored.whole(gold), stored.whole(predicted)))
+    return list(cells)
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """Every fold would repeat the notices and warnings of the whole data."""
+    package = logging.getLogger("svmstruct_py")
+    levels = package.level, log.level
+    log.setLevel(log.getEffectiveLevel())
+    package.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        package.setLevel(levels[0])
+        log.setLevel(levels[1])

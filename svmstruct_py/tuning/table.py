@@ -1,0 +1,32 @@
+"""The table of scores by C, and which way a measure is better."""
+
+from typing import Any
+
+LOWER_IS_BETTER = ("swapped_pairs", "crossing_brackets", "fallback_trees")
+
+
+def sign_of(measure: str) -> int:
+    """Return 1 if more of a measure is better, and -1 if less is."""
+    words = measure.lower()
+    return -1 if "loss" in words or "error" in words or words in LOWER_IS_BETTER else 1
+
+
+def table_text(table: dict[str, Any]) -> str:
+    """`table` is the entry "tuning" of `Model.training`."""
+    folds, means = table["scores"], table["means"]
+    is_fraction = all(0 <= mean <= 1 for mean in means) and "mean_" not in table["measure"]
+
+    def shown(score: float) -> str:
+        return f"{100 * score:.2f}%" if is_fraction else f"{score:.6g}"
+
+    rows = [["C", table["measure"], *(["lowest", "highest"] * (len(folds) > 1))]]
+    for k, (c, mean) in enumerate(zip(table["c_values"], means, strict=True)):
+        ends = [end(fold[k] for fold in folds) for end in (min, max)] * (len(folds) > 1)
+        rows.append([f"{c:.10g}", *map(shown, [mean, *ends])])
+    if by_label := list(table.get("c_by_label", {}).values()):
+        counts = ["labels", *(str(by_label.count(c)) for c in table["c_values"])]
+        rows = [[*row, count] for row, count in zip(rows, counts, strict=True)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.rjust, row, widths)) for row in rows]
+    lines[1 + table["c_values"].index(table["chosen"])] += "  <- best"
+    return "\n".join(lines) + "\n"
