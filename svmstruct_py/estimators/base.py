@@ -1,0 +1,204 @@
+"""What the estimators share: the learner's parameters, training, and pickling."""
+
+import math
+import warnings
+from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+from joblib import effective_n_jobs  # type: ignore[import-untyped, unused-ignore]
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from svmstruct_py import registry, training
+from svmstruct_py.certificate import Certificate
+from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.records import Vectors
+from svmstruct_py.engine import Examples
+from svmstruct_py.estimators.arrays import MATRIX, as_vectors
+from svmstruct_py.estimators.errors import DataError, naming_parameters, without_unfinished_notice
+from svmstruct_py.features.ids import LARGEST_VALUE
+from svmstruct_py.kernels.kernel import KERNEL_OPTIONS, PARAMETERS
+from svmstruct_py.model import PROBABILISTIC, Model
+from svmstruct_py.objective import dot
+from svmstruct_py.pool import Pool
+
+NUMBERS = {"C": Real, "gap": Real, "epsilon": Real, "smoothing": Real, "max_iter": Integral}
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """A parameter that is named like an option of the problem is passed on to it."""
+
+    _problem_name: ClassVar[str]
+
+    C: float | None = None
+    method: str = "svm"
+    solver: str | None = None
+    rescaling: str = "margin"
+    squared_slacks: bool = False
+    smoothing: float | None = None
+    gap: float | None = None
+    epsilon: float | None = None
+    max_iter: int | None = None
+    min_count: int = 1
+    kernel: str = "linear"
+    gamma: float | None = None
+    coef0: float | None = None
+    degree: int | None = None
+    low_rank: int | None = None
+    basis: str | None = None
+    cache_size: float | None = None
+    n_jobs: int | None = None
+    random_state: Any = 0
+
+    @property
+    def certificate_(self) -> Certificate:
+        return self._model.certificate
+
+    @property
+    def C_(self) -> float | None:
+        """The C that training used, or None for a method without one."""
+        return None if self.certificate_.kind == "none" else self.certificate_.c
+
+    @property
+    def n_iter_(self) -> int:
+        """Counting is one pass."""
+        return max(self.certificate_.iterations, 1)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A problem holds compiled objects, so it travels as the state that a model file has."""
+        state = dict(super().__getstate__())
+        if model := state.get("model_"):
+            problem = model.problem
+            own = {field.name: getattr(model, field.name) for field in fields(model)}
+            state["model_"] = own | {"problem": (problem.settings, problem.get_state())}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if own := state.get("model_"):
+            settings, learned = own["problem"]
+            problem = registry.create(registry.find_problem(self._problem_name), settings)
+            problem.size_psi = len(own["w"])
+            problem.set_state(learned)
+            state = state | {"model_": Model(**own | {"problem": problem})}
+        super().__setstate__(state)
+
+    @property
+    def _model(self) -> Model:
+        check_is_fitted(self)
+        return self.model_
+
+    @property
+    def _problem(self) -> Any:
+        return self._model.problem
+
+    def _has_probabilities(self) -> bool:
+        model = getattr(self, "model_", None)
+        if (model.training["method"] if model else self.method) not in PROBABILISTIC:
+            raise AttributeError("probabilities need method='crf' or method='generative'.")
+        return True
+
+    def _linear_weights(self) -> Floats:
+        if self._problem.settings["kernel"] != "linear":
+            raise AttributeError("only a model with kernel='linear' has weights by feature.")
+        return self._model.w
+
+    def _pool(self) -> Pool:
+        return Pool(effective_n_jobs(self.n_jobs))
+
+    def _forget(self) -> None:
+        """A fit that fails must not leave the last model beside the new classes."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
+    def _train(self, examples: Any, weights: Floats, **settings: Any) -> None:
+        """Weights are scaled to a mean of 1, so that a weight of 2 is as a repeated example."""
+        if self.method != "generative":
+            weights = weights / weights.max()
+            weights /= weights.mean()
+        for name, kind in NUMBERS.items():
+            if (value := getattr(self, name)) is not None:
+                check_scalar(value, name, kind)
+        with naming_parameters(self.get_params()), without_unfinished_notice():
+            self.model_: Model = self._learn(replace(examples, costs=weights), settings)
+        certificate = self.certificate_
+        if certificate.kind != "none" and not certificate.converged:
+            warnings.warn(
+                f"Stopped after {counted(certificate.iterations, 'iteration')}: the optimum lies "
+                f"between {certificate.dual:.6g} and {certificate.primal:.6g}. "
+                "Lower C, scale the features, or raise max_iter.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    def _learn(self, examples: Examples, settings: dict[str, Any]) -> Model:
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        return training.learn(
+            examples,
+            self._problem_name,
+            c=self.C,
+            epsilon=self.epsilon,
+            gap=self.gap,
+            method=self.method,
+            solver=self.solver,
+            rescaling=self.rescaling,
+            squared_slacks=self.squared_slacks,
+            smoothing=self.smoothing,
+            max_iterations=self.max_iter,
+            threads=effective_n_jobs(self.n_jobs),
+            seed=int(seed),
+            **self._settings() | settings,
+        )
+
+    def _settings(self) -> dict[str, Any]:
+        """As in SVC, another kernel's parameters are ignored, so that one grid can hold both."""
+        names = {option.name for option in registry.find_problem(self._problem_name).options}
+        names -= {option.name for option in KERNEL_OPTIONS[1:]}
+        names.update(PARAMETERS.get(str(self.kernel), ()))
+        return {name: value for name, value in self.get_params().items() if name in names}
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class MatrixClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    """An input is a row of a matrix."""
+
+    bias: str = "regularised"
+    bias_value: float | None = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        counts = self.method == "generative"
+        tags.input_tags.positive_only = tags.classifier_tags.poor_score = counts
+        return tags
+
+    def _training_vectors(self, X: Any, y: Any, **checks: Any) -> tuple[Vectors, Any]:
+        self._forget()
+        X, y = validate_data(self, X, y, **MATRIX, **checks)
+        if self.method == "generative" and X.min() < 0:
+            raise DataError("Negative values in data: method='generative' takes X as counts.")
+        return as_vectors(X), y
+
+    def _vectors(self, X: Any) -> Vectors:
+        check_is_fitted(self)
+        return as_vectors(validate_data(self, X, reset=False, **MATRIX))
+
+    def _bias_value(self, vectors: Vectors) -> float:
+        """By default the constant is as long as a typical row, so that no unit is favoured."""
+        if self.bias_value is not None:
+            return self.bias_value
+        if (self.bias, self.kernel) != ("regularised", "linear") or self.method == "generative":
+            return 1.0
+        values = vectors.values
+        total = len(vectors.ids) if values is None else dot(values, values)
+        length = float(f"{math.sqrt(total / len(vectors)):.3g}")
+        return length if 1 / LARGEST_VALUE <= length <= LARGEST_VALUE else 1.0

@@ -1,0 +1,191 @@
+"""The estimator that labels each token of a sequence."""
+
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+
+from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.errors import InputError
+from svmstruct_py.estimators import tokens
+from svmstruct_py.estimators.arrays import (
+    as_vectors,
+    as_weights,
+    by_column,
+    names_for,
+    places_among,
+)
+from svmstruct_py.estimators.base import Estimator
+from svmstruct_py.estimators.errors import DataError
+from svmstruct_py.problems.sequence.corpus import Corpus, Tokens, as_columns, tokens_in_memory
+from svmstruct_py.problems.sequence.layout import Layout
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class SequenceTagger(Estimator):
+    """A label for each token. X is a list of sequences, and y a list of lists of labels.
+
+    Tokens are all words, all tuples of columns, all dicts of features, or all vectors. The
+    parameters are the options of `svmstruct learn --problem sequence`. C multiplies the mean loss
+    of a sequence, so CRFsuite's c2 is n_sequences / (2 C). None scales it to the data.
+    """
+
+    _problem_name = "sequence"
+
+    loss: str = "hamming"
+    template: Any = None
+    transition_order: int | None = None
+    emission_order: int = 0
+    beam: int = 0
+    support: str | None = None
+    ill_formed: bool = False
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SequenceTagger":
+        """Train. `sample_weight` has a weight for each sequence."""
+        self._forget()
+        sequences, starts = tokens.as_sequences(X, "X")
+        labels = self._learn_classes(_flat_labels(y, starts))
+        weights, sequences = as_weights(sample_weight, len(sequences)), tokens.filled(sequences)
+        layout, kind = Layout("svmhmm"), tokens.kind_of(sequences[0])
+        rows: Tokens
+        if kind == tokens.WORDS:
+            sequences = tokens.as_lists(sequences)
+            layout = Layout.with_label_last(len(as_columns(next(iter(sequences[0]))) or ()))
+            rows = _words(sequences, layout)
+        elif kind == tokens.FEATURES:
+            self.vocabulary_: dict[str, int] = {}
+            rows = as_vectors(tokens.stack_features(sequences, self.vocabulary_, grow=True))
+        else:
+            matrix = tokens.stack_vectors(sequences)
+            rows, self.n_features_in_ = as_vectors(matrix), matrix.shape[1]
+        self._train(Corpus(layout, rows, starts, labels, weights), weights)
+        return self
+
+    def predict(self, X: Any) -> list[list[Any]]:
+        """Return each sequence's best labels."""
+        (rows, starts), problem = self._encode(X), self._problem
+        with self._pool() as pool:
+            codes = problem.tag(rows, starts, self.model_.w, pool, problem._penalty).codes
+        by_code = self.classes_[np.argsort(places_among(problem.labels, self.classes_))]
+        return _split(by_code[codes].tolist(), starts)
+
+    def decision_function(self, X: Any) -> list[Floats]:
+        """Return each sequence's (tokens, classes) scores, without the terms for label pairs."""
+        (rows, starts), problem, width = self._encode(X), self._problem, len(self.classes_)
+        with self._pool() as pool:
+            nodes = problem.encoder.rows(rows, starts, pool).nodes
+            nodes, w = problem.space.linearise(nodes, self.model_.w, width, pool)
+        return self._by_class(nodes.scores(w[: nodes.n_features * width], width), starts)
+
+    @available_if(Estimator._has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> list[Floats]:
+        """Return each sequence's (tokens, classes) marginal probabilities."""
+        rows, starts = self._encode(X)
+        with self._pool() as pool:
+            tagger = self._problem._tagger(rows, starts, self.model_.w, pool, summing=True)
+            return self._by_class(tagger.marginals(), starts)
+
+    @available_if(Estimator._has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_marginals(self, X: Any) -> list[list[dict[Any, float]]]:
+        """Return `predict_proba` with {label: probability} for each token, as sklearn-crfsuite."""
+        tables, classes = self.predict_proba(X), self.classes_.tolist()
+        return [[dict(zip(classes, row, strict=True)) for row in t.tolist()] for t in tables]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of tokens that are right. Each has its sequence's weight."""
+        found, starts = tokens.as_sequences(self.predict(X), "X")
+        pairs = zip(_flat_labels(y, starts), chain.from_iterable(found), strict=True)
+        weights = np.repeat(as_weights(sample_weight, len(found)), np.diff(starts))
+        return float(np.average([truth == label for truth, label in pairs], weights=weights))
+
+    @property
+    def coef_(self) -> Floats:
+        """(classes, features), for tokens that are vectors or dicts."""
+        w, problem = self._linear_weights(), self._problem
+        if self._kind == tokens.WORDS:
+            raise AttributeError(f"a model of {tokens.WORDS} has no columns of features.")
+        width = len(self.vocabulary_) if self._kind == tokens.FEATURES else self.n_features_in_
+        table = by_column(problem.encoder.nodes, w, len(self.classes_), width)
+        return table[places_among(problem.labels, self.classes_)]
+
+    @property
+    def transition_coef_(self) -> Floats:
+        """(previous class, class): the transitions of order 1."""
+        problem, width = self._problem, len(self.classes_)
+        if not problem.encoder.order:
+            return np.zeros((width, width))
+        first = problem.space.size * width + len(problem.encoder.edges or ()) * width**2
+        places = places_among(problem.labels, self.classes_)
+        return self.model_.w[first : first + width**2].reshape(width, width)[np.ix_(places, places)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        tags.input_tags.string = tags.input_tags.dict = tags.target_tags.required = True
+        return tags
+
+    @property
+    def _kind(self) -> str:
+        if self._problem.layout.inputs:
+            return tokens.WORDS
+        return tokens.FEATURES if hasattr(self, "vocabulary_") else tokens.VECTORS
+
+    def _learn_classes(self, labels: list[Any]) -> Coded:
+        try:
+            classes = sorted(set(labels))
+        except TypeError as error:
+            raise DataError(f"labels must be hashable and have an order: {error}.") from None
+        if any(label != label for label in classes):
+            raise DataError("y holds NaN.")
+        self.classes_ = np.fromiter(classes, object, len(classes))
+        numbers = {label: number for number, label in enumerate(classes)}
+        return Coded(np.array([numbers[label] for label in labels], np.int32), names_for(classes))
+
+    def _encode(self, X: Any) -> tuple[Tokens, Indices]:
+        kind, (sequences, starts) = self._kind, tokens.as_sequences(X, "X")
+        sequences = tokens.filled(sequences)
+        if sequences and (found := tokens.kind_of(sequences[0])) != kind:
+            raise DataError(f"the tokens are {found}, but in training they were {kind}.")
+        if kind == tokens.WORDS:
+            return _words(tokens.as_lists(sequences), self._problem.layout), starts
+        if not starts[-1]:
+            return Vectors(starts[:1], starts[:0], None), starts
+        if kind == tokens.FEATURES:
+            matrix = tokens.stack_features(sequences, self.vocabulary_, grow=False)
+        elif (matrix := tokens.stack_vectors(sequences)).shape[1] != self.n_features_in_:
+            found = counted(matrix.shape[1], "feature")
+            raise DataError(f"the tokens have {found}, but had {self.n_features_in_} in training.")
+        return as_vectors(matrix), starts
+
+    def _by_class(self, table: Floats, starts: Indices) -> list[Floats]:
+        return _split(table.take(places_among(self._problem.labels, self.classes_), 1), starts)
+
+
+def _flat_labels(y: Any, starts: Indices) -> list[Any]:
+    """Return the labels of all the tokens. `starts` is where the sequences of X start."""
+    outputs, own = tokens.as_sequences(y, "y")
+    if len(own) != len(starts):
+        raise DataError(f"X has {counted(len(starts) - 1, 'sequence')}, but y has {len(outputs)}.")
+    if len(wrong := np.flatnonzero(np.diff(own) != np.diff(starts))):
+        at = wrong[0]
+        found = counted(np.diff(starts)[at], "token")
+        raise DataError(f"X[{at}] has {found}, but y[{at}] has {len(outputs[at])}.")
+    if not starts[-1]:
+        raise DataError("there are no tokens.")
+    return list(chain.from_iterable(tokens.as_lists(outputs)))
+
+
+def _words(sequences: list[Any], layout: Layout) -> Tokens:
+    try:
+        return tokens_in_memory(sequences, layout)[0]
+    except InputError as error:
+        hint = "A tuple or a list is columns. Give a token's features as a set or a dict."
+        raise DataError(error.message, hint=hint) from None
+
+
+def _split(by_token: Any, starts: Indices) -> list[Any]:
+    return [by_token[first:end] for first, end in pairwise(starts.tolist())]
