@@ -6,6 +6,8 @@ from svmstruct_py.cli.check import check
 from svmstruct_py.cli.classify import classify
 from svmstruct_py.cli.convert import convert
 from svmstruct_py.cli.evaluate import evaluate
+from svmstruct_py.cli.featurize import featurize
+from svmstruct_py.cli.inspect import inspect
 from svmstruct_py.cli.learn import learn
 from svmstruct_py.version import __version__
 
@@ -19,7 +21,7 @@ class InOrderOfUse(click.Group):
 
 @click.group(
     cls=InOrderOfUse,
-    commands=[learn, classify, evaluate, check, convert],
+    commands=[learn, classify, evaluate, inspect, featurize, convert, check],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="svmstruct")

@@ -56,15 +56,7 @@ class ProblemCommand(Command):
     def __init__(self, *arguments: Any, options_of: str = "", **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self.options_of = options_of or self.name
-        self.params += [
-            click.Option(
-                ["--encoding"],
-                metavar="NAME",
-                callback=_check_encoding,
-                help="The encoding of the data (default: UTF-8, else Latin-1).",
-            ),
-            click.Option(["-q", "--quiet"], is_flag=True, help="Print only results and warnings."),
-        ]
+        self.params += shared_options()
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         own = [each for each in super().get_params(ctx) if each not in ctx.meta.get("shadowed", ())]
@@ -115,6 +107,18 @@ class ProblemCommand(Command):
             if option.name in reserved or not option.name.isidentifier():
                 raise HookError(f"{problem.name} cannot have an option named {option.name}.")
         return options
+
+
+def shared_options() -> list[click.Parameter]:
+    return [
+        click.Option(
+            ["--encoding"],
+            metavar="NAME",
+            callback=_check_encoding,
+            help="The encoding of the data (default: UTF-8, else Latin-1).",
+        ),
+        click.Option(["-q", "--quiet"], is_flag=True, help="Print only results and warnings."),
+    ]
 
 
 def problem_option(text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -22,6 +22,10 @@ GROUPS: Mapping[str, Mapping[str, str]] = {
         "What to show": "--top --label --feature",
         "For programs": "--json --weights",
     },
+    "featurize": {
+        "Main options": "--names --template --min-count",
+        "The input": "--label-column --input-columns --format --encoding",
+    },
 }
 # For the commands whose description has none.
 EXAMPLES: Mapping[str, Sequence[str]] = {

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Indices
+from svmstruct_py.cython_ext.arrays import Indices, Mask
 from svmstruct_py.data_formats.records import offsets_of
 from svmstruct_py.features.ids import FeatureIds
 
@@ -27,6 +27,13 @@ class Names(ABC):
     @abstractmethod
     def places_in(self, other: "Self") -> Indices:
         """Return where each of these is among `other`, or -1."""
+
+    def mentioning(self, label: str) -> Mask:
+        """Say which of these are the label, or have it as a part."""
+        return np.zeros(len(self), bool)
+
+    def containing(self, text: str) -> Mask:
+        return np.fromiter((text in name for name in self), bool, len(self))
 
     def __iter__(self) -> Iterator[str]:
         for first in range(0, len(self), BATCH):
@@ -51,6 +58,10 @@ class Listed(Names):
             ours, theirs = _told_apart(ours), _told_apart(theirs)
         places = {key: place for place, key in enumerate(theirs)}
         return np.array([places.get(key, -1) for key in ours], np.int64)
+
+    def mentioning(self, label: str) -> Mask:
+        named = zip(self.names, self.keys, strict=True)
+        return np.array([name == label or _has_part(key, label) for name, key in named], bool)
 
 
 class Numbered(Names):
@@ -96,6 +107,9 @@ class Joined(Names):
                 places[start : start + len(part)] = np.where(found < 0, -1, found + base)
         return places
 
+    def mentioning(self, label: str) -> Mask:
+        return np.concatenate([np.zeros(0, bool), *(part.mentioning(label) for part in self.parts)])
+
     def counterparts(self, other: "Self") -> list[tuple[Names | None, int]]:
         """Return each part's like in `other`, and where that starts."""
         return list(zip(other.parts, other.starts.tolist(), strict=False))
@@ -120,6 +134,18 @@ class Runs(Names):
             known = np.outer(places >= 0, single >= 0)
             places = np.where(known, np.add.outer(places * len(other.labels), single), -1).ravel()
         return places
+
+    def mentioning(self, label: str) -> Mask:
+        single, found = self.labels.mentioning(label), np.zeros(1, bool)
+        for _ in range(self.length):
+            found = np.logical_or.outer(found, single).ravel()
+        return found
+
+
+def _has_part(key: Hashable, part: str) -> bool:
+    if isinstance(key, tuple | frozenset):
+        return any(_has_part(each, part) for each in key)
+    return key == part
 
 
 def _told_apart(keys: Sequence[Hashable]) -> list[Hashable]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.inspection.names import Listed, Names, Numbered
 from svmstruct_py.kernels.spaces import KernelSpace, Space
 from svmstruct_py.labels import Labels
@@ -33,6 +34,21 @@ class Table:
     @property
     def size(self) -> int:
         return len(self.rows) * len(self.columns)
+
+    @property
+    def is_support(self) -> bool:
+        return self.name == SUPPORT
+
+    def vector(self, row: int) -> dict[str, float]:
+        """Return a support vector's features by name."""
+        assert self.inputs is not None
+        numbers, values = self.support.take(np.array([row])).entries()
+        return dict(zip(self.inputs.take(numbers.astype(np.int64)), values.tolist(), strict=True))
+
+    @property
+    def support(self) -> FeatureRows:
+        assert self.space is not None
+        return self.space.support.rows
 
     def of(self, w: Floats) -> Floats:
         """Return a view of the table's weights."""

@@ -22,6 +22,7 @@ from svmstruct_py.problem import Problem
 
 if TYPE_CHECKING:
     from svmstruct_py.problems.align import AlignProblem
+    from svmstruct_py.problems.align.aligner import Aligner
     from svmstruct_py.problems.binary import BinaryProblem
     from svmstruct_py.problems.cluster import ClusterProblem
     from svmstruct_py.problems.multiclass import MulticlassProblem
@@ -53,12 +54,14 @@ def feature_names(features: FeatureIds | TemplateFeatures) -> Names:
     return Numbered(features.ids) if isinstance(features, FeatureIds) else Templated(features)
 
 
-def unnamed(size: int) -> Table:
-    return Table(FEATURES, Numbered(np.arange(size)))
+def aligner_of(problem: Any) -> "Aligner | None":
+    is_align = problem.name == "align" and registry.is_builtin(type(problem))
+    return problem.aligner if is_align else None
 
 
 def letter_pairs(letters: str) -> Listed:
-    return Listed([f"{a} {b}" for at, b in enumerate(letters) for a in letters[: at + 1]])
+    pairs = [(a, b) for at, b in enumerate(letters) for a in letters[: at + 1]]
+    return Listed(list(map(" ".join, pairs)), pairs)
 
 
 def _plugin(problem: Problem[Any, Any]) -> list[Table]:
@@ -73,7 +76,7 @@ def _plugin(problem: Problem[Any, Any]) -> list[Table]:
         except HookError as error:
             fault = str(error)
         log.warning("the weights go by their indices: %s", fault)
-    return [unnamed(problem.size_psi)]
+    return [Table(FEATURES, Numbered(np.arange(problem.size_psi)))]
 
 
 def _sequence(problem: "SequenceProblem") -> list[Table]:

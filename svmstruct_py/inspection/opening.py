@@ -1,0 +1,47 @@
+"""Opening a model to look at it, even without the plug-in that it was learned with."""
+
+import logging
+from collections.abc import Mapping
+from itertools import tee
+from typing import Any
+
+from svmstruct_py import registry
+from svmstruct_py.data_formats.model_file import read_model
+from svmstruct_py.data_formats.text_model import read_if_text_model
+from svmstruct_py.data_formats.tsv import printable
+from svmstruct_py.model import Model, from_blocks, from_text_model
+from svmstruct_py.options import Option
+from svmstruct_py.problem import Problem
+
+log = logging.getLogger(__name__)
+
+
+def open_model(path: str, problem: registry.ProblemSpec | None) -> Model:
+    text, rest = read_if_text_model(path)
+    if text:
+        return from_text_model(text, path, problem)
+    first, second = tee(rest)  # The file may be a pipe.
+    document = read_model(path, first)[0]
+    name, settings = document.get("problem"), document.get("settings")
+    is_plugin = document.get("builtin") is False
+    if problem is None and is_plugin and isinstance(name, str) and isinstance(settings, dict):
+        problem = _stand_in(name, settings)
+        log.info(
+            "The weights go by their indices. If the plug-in %s names them, give it as --problem.",
+            printable(name),
+        )
+    return from_blocks(second, path, problem)
+
+
+def _stand_in(title: str, saved: Mapping[str, Any]) -> registry.ProblemClass:
+    class StandIn(Problem[Any, Any]):
+        name = title
+        options = tuple(map(Option, saved))
+
+        def __init__(self, **settings: Any) -> None:
+            self.settings = settings
+
+        def set_state(self, state: Mapping[str, Any]) -> None:
+            pass
+
+    return StandIn

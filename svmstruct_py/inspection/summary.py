@@ -1,0 +1,105 @@
+"""What `svmstruct inspect` tells of a model, as JSON. docs/inspect.md has the keys."""
+
+import logging
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py import registry
+from svmstruct_py.certificate import Certificate
+from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
+from svmstruct_py.inspection.names import Listed
+from svmstruct_py.inspection.selection import Selection
+from svmstruct_py.inspection.table import FEATURES, SUPPORT, Table
+from svmstruct_py.inspection.tables import aligner_of, tables_of
+from svmstruct_py.model import Model
+
+log = logging.getLogger(__name__)
+
+EVERY, BY_LABEL, OVERALL = "all", "strongest by label", "strongest"
+# These tables are shown whole, up to so many columns.
+WHOLE = {"bias": 30, "positions": 30, "transitions": 12, "pairs": 3, "gaps": 2}
+WHOLE |= {"substitution-scores": 30, "gap-scores": 2}
+
+
+def summarise(model: Model, top: int, selection: Selection) -> dict[str, Any]:
+    """Of each large table, or each of its labels, give the `top` highest and lowest weights."""
+    problem, tables = model.problem, tables_of(model.problem)
+    selection.check(tables)
+    parts = [*_alignment_scores(model), *((t, t.scores(model.w)) for t in tables if t.unit)]
+    space = next((table.space for table in tables if table.space), None)
+    shown = {table.name: _table(table, scores, top, selection) for table, scores in parts}
+    if top and selection != Selection() and not any(each["weights"] for each in shown.values()):
+        log.warning("no weight matches. A model drops the features whose weights are all 0.")
+    return {
+        "problem": problem.name,
+        "builtin": registry.is_builtin(type(problem)),
+        "settings": dict(problem.settings),
+        "training": dict(model.training),
+        "certificate": _certificate(model.certificate),
+        "certificates": {name: _certificate(part) for name, part in model.certificates.items()},
+        "kernel": space and asdict(space.kernel),
+        "size": len(model.w),
+        "nonzero": int(np.count_nonzero(model.w)),
+        "tables": shown,
+    }
+
+
+def _certificate(certificate: Certificate) -> dict[str, Any]:
+    fields = certificate.to_json()
+    if certificate.kind == "none":
+        fields |= dict.fromkeys(("primal", "dual", "c", "mean_slack"))
+    return fields
+
+
+def _alignment_scores(model: Model) -> list[tuple[Table, Floats]]:
+    """Return what the weights add up to for a pair of letters, and for a gap."""
+    if not (aligner := aligner_of(model.problem)):
+        return []
+    letters, (matrix, gaps) = Listed(aligner.alphabet.letters), aligner.bind([]).scores(model.w)
+    kinds = Listed(["inner"] if aligner.local else ["inner", "end"])
+    return [
+        (Table("substitution-scores", letters, letters), matrix),
+        (Table("gap-scores", kinds, Listed(["first", "further"])), gaps[: len(kinds)]),
+    ]
+
+
+def _table(table: Table, scores: Floats, top: int, selection: Selection) -> dict[str, Any]:
+    chosen, width = selection.cells(table, scores), len(table.columns)
+    if top and width <= WHOLE.get(table.name, 0):
+        shown, cells = EVERY, np.flatnonzero(chosen)
+    elif table.name in (FEATURES, SUPPORT):
+        used = np.flatnonzero(chosen.any(axis=0))
+        by_label = [_strongest(scores[:, at], chosen[:, at], top) * width + at for at in used]
+        shown, cells = BY_LABEL, np.concatenate([np.zeros(0, np.int64), *by_label])
+    else:
+        shown, cells = OVERALL, _strongest(scores.ravel(), chosen.ravel(), top)
+    rows, columns = np.divmod(cells, width)
+    named = table.rows.take(rows), table.columns.take(columns), scores[rows, columns].tolist()
+    weights: list[dict[str, Any]] = [
+        {"feature": feature, "label": label, "weight": weight}
+        for feature, label, weight in zip(*named, strict=True)
+    ]
+    if table.is_support:
+        for weight, row in zip(weights, rows.tolist(), strict=True):
+            weight["vector"] = table.vector(row)
+    return {
+        "rows": len(table.rows),
+        "columns": width,
+        "nonzero": int(np.count_nonzero(scores)),
+        "shown": shown,
+        **({"labels": table.columns.take(np.unique(columns))} if shown == EVERY else {}),
+        "weights": weights,
+    }
+
+
+def _strongest(scores: Floats, chosen: Mask, top: int) -> Indices:
+    """Return the places of the highest and the lowest, from the highest down."""
+    places = np.flatnonzero(chosen) if top else np.zeros(0, np.int64)
+    values = scores[places]
+    if len(places) > 2 * top:
+        low, high = np.partition(values, (top - 1, -top))[[top - 1, -top]]
+        places = places[(values <= low) | (values >= high)]
+    places = places[np.argsort(-scores[places], kind="stable")]
+    return np.append(places[:top], places[max(top, len(places) - top) :])

@@ -1,0 +1,172 @@
+"""A model's summary, for reading."""
+
+import textwrap
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby, zip_longest
+from typing import Any
+
+from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.tsv import printable
+from svmstruct_py.inspection.summary import BY_LABEL, EVERY
+from svmstruct_py.kernels.kernel import Kernel
+
+WIDTH, INDENT = 100, "  "
+VECTOR_WIDTH = 70
+# Holds a setting and its value together while a list is wrapped. `printable` lets none through.
+GLUE = "\0"
+
+Weights = Sequence[Mapping[str, Any]]
+Rows = Sequence[Sequence[str]]
+
+
+def summary_text(summary: Mapping[str, Any]) -> str:
+    blocks = [_heading(summary), _tuning(summary["training"].get("tuning"))]
+    if parts := summary["certificates"]:
+        keys = ("primal", "dual", "converged", "iterations")
+        records = [{"label": name} | {key: own[key] for key in keys} for name, own in parts.items()]
+        blocks.append(["Certificates by label", *_records(records)])
+    for name, table in summary["tables"].items():
+        blocks += _table(name, table)
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"
+
+
+def _heading(summary: Mapping[str, Any]) -> list[str]:
+    training = {key: value for key, value in summary["training"].items() if key != "tuning"}
+    fields = {
+        "Problem": printable(summary["problem"]) + ("" if summary["builtin"] else " (a plug-in)"),
+        "Settings": _pairs(summary["settings"]),
+        "Training": _pairs({"c": summary["certificate"]["c"]} | training),
+        "Certificate": _certificate(summary["certificate"]),
+        "Kernel": printable(str(Kernel(**summary["kernel"]))) if summary["kernel"] else "",
+        "Weights": f"{summary['size']:,}, of which {summary['nonzero']:,} are not 0",
+    }
+    return [line for title, text in fields.items() for line in _wrap(f"{title:<13}", text)]
+
+
+def _wrap(title: str, text: str) -> list[str]:
+    wrapper = textwrap.TextWrapper(
+        WIDTH, title, " " * len(title), break_long_words=False, break_on_hyphens=False
+    )
+    return [line.replace(GLUE, " ") for line in wrapper.wrap(text)]
+
+
+def _pairs(fields: Mapping[str, Any]) -> str:
+    """Leave out what is not set, and what is more than one value."""
+    return ", ".join(
+        printable(key.replace("_", "-")) + ("" if value is True else GLUE + _value(value))
+        for key, value in fields.items()
+        if isinstance(value, str | int | float) and value is not False
+    )
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.7g}" if isinstance(value, float) else printable(str(value))
+
+
+def _certificate(fields: Mapping[str, Any]) -> str:
+    if fields["kind"] == "none":
+        return "none"
+    primal, dual = fields["primal"], fields["dual"]
+    return (
+        f"{printable(fields['kind'])}: primal {primal:.7g}, dual {dual:.7g}, "
+        f"gap {max(primal - dual, 0) / (abs(primal) or 1):.2%}; "
+        f"{'converged' if fields['converged'] else 'stopped'} after "
+        f"{counted(fields['iterations'], 'iteration')}"
+    )
+
+
+def _tuning(tuning: Any) -> list[str]:
+    if not isinstance(tuning, Mapping):
+        return []
+    lines = _wrap("Choice of C: ", _pairs(tuning))
+    for value in tuning.values():
+        if isinstance(value, list) and value and all(isinstance(row, Mapping) for row in value):
+            lines += _records(value)
+    return lines
+
+
+def _records(records: Sequence[Mapping[str, Any]]) -> list[str]:
+    keys = [key for key, value in records[0].items() if not isinstance(value, list | dict)]
+    rows = [[_value(record.get(key, "")) for key in keys] for record in records]
+    return _columns([list(map(printable, keys)), *rows], "<" + ">" * len(keys))
+
+
+def _table(name: str, table: Mapping[str, Any]) -> Iterator[list[str]]:
+    if not (weights := table["weights"]):
+        return
+    title = name.replace("-", " ").capitalize()
+    if table["shown"] == EVERY:
+        yield [title, *_grid(weights, table["labels"])]
+    elif table["shown"] == BY_LABEL:
+        for label, own in groupby(weights, lambda weight: weight["label"]):
+            yield [f"{title} for {printable(label)}" if label else title, *_ranks(list(own), False)]
+    else:
+        yield [title, *_ranks(weights, True)]
+
+
+def _ranks(weights: Weights, with_labels: bool) -> list[str]:
+    """Put the highest beside the lowest, if there is room."""
+    rows = []
+    for weight in weights:
+        name = weight["feature"]
+        if "vector" in weight:
+            entries = " ".join(f"{key}:{value:.4g}" for key, value in weight["vector"].items())
+            cut = entries[:VECTOR_WIDTH].rpartition(" ")[0] + " ..."
+            name = f"#{name}  {entries if len(entries) <= VECTOR_WIDTH else cut}"
+        elif with_labels and weight["label"]:
+            name += f"  =>  {weight['label']}"
+        rows.append([_weight(weight["weight"]), printable(name)])
+    half = (len(rows) + 1) // 2
+    sides = zip_longest(rows[:half], rows[half:][::-1], fillvalue=["", ""])
+    beside = _columns([[*high, "", *low] for high, low in sides], "><<><")
+    return beside if max(map(_width, beside)) <= WIDTH else _columns(rows, "><")
+
+
+def _grid(weights: Weights, labels: Sequence[str]) -> list[str]:
+    """Wrap a wide table, some columns at a time."""
+    cells = {(weight["feature"], weight["label"]): weight["weight"] for weight in weights}
+    features = list(dict.fromkeys(feature for feature, _ in cells))
+    left = ["", *map(printable, features)]
+    room = WIDTH - len(INDENT) - max(map(_width, left))
+    blocks: list[list[list[str]]] = []
+    used = room
+    for label in labels:
+        column = [printable(label)]
+        column += [_weight(cells[f, label]) if (f, label) in cells else "." for f in features]
+        width = max(map(_width, column)) + len(INDENT)
+        if used + width > room:
+            blocks.append([left])
+            used = 0
+        blocks[-1].append(column)
+        used += width
+    return [
+        line
+        for block in blocks
+        for line in _columns(list(zip(*block, strict=True)), "<" + ">" * len(block))
+        if line
+    ]
+
+
+def _weight(weight: float) -> str:
+    return f"{weight:+.3f}" if 0.01 <= abs(weight) < 1e5 else f"{weight:+.1e}"
+
+
+def _columns(rows: Rows, alignments: str) -> list[str]:
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+    def padded(text: str, width: int, alignment: str) -> str:
+        room = " " * (width - _width(text))
+        return INDENT + (text + room if alignment == "<" else room + text)
+
+    return ["".join(map(padded, row, widths, alignments)).rstrip() for row in rows]
+
+
+def _width(text: str) -> int:
+    """Count a terminal's cells."""
+    if text.isascii():
+        return len(text)
+    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide - sum(unicodedata.category(c) in ("Mn", "Me") for c in text)
