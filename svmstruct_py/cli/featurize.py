@@ -28,6 +28,7 @@ from svmstruct_py.console import messages
 @click.pass_context
 def featurize(
     context: click.Context,
+    /,
     train: str,
     output: str,
     more: tuple[str, ...],

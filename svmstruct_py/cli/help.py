@@ -15,7 +15,7 @@ GROUPS: Mapping[str, Mapping[str, str]] = {
         "Cores and machines": "--threads --workers --scheduler",
     },
     "classify": {
-        "Main options": "--problem --n-best --confidence --marginals --decode",
+        "Main options": "--problem --n-best --confidence --allowed-tags --marginals --decode",
     },
     "evaluate": {"Main options": "--problem --model --json --plot"},
     "inspect": {

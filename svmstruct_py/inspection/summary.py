@@ -27,7 +27,7 @@ def summarise(model: Model, top: int, selection: Selection) -> dict[str, Any]:
     """Of each large table, or each of its labels, give the `top` highest and lowest weights."""
     problem, tables = model.problem, tables_of(model.problem)
     selection.check(tables)
-    parts = [*_alignment_scores(model), *((t, t.scores(model.w)) for t in tables if t.unit)]
+    parts = [*_alignment_scores(model), *((t, t.scores(model.w)) for t in tables if t.has_effect)]
     space = next((table.space for table in tables if table.space), None)
     shown = {table.name: _table(table, scores, top, selection) for table, scores in parts}
     if top and selection != Selection() and not any(each["weights"] for each in shown.values()):

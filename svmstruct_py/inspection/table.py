@@ -19,14 +19,14 @@ FEATURES, SUPPORT = "features", "support-vectors"
 class Table:
     """Row by row, from `offset` on. A weight times `unit` is what one occurrence adds to a score.
 
-    Each column may have a unit of its own, and a table whose unit is 0 has no effect.
+    Units may differ by row or by column, and a table whose unit is 0 has no effect.
     Under a kernel the rows are support vectors, and `inputs` names their features.
     """
 
     name: str
     rows: Names
     columns: Names = PLAIN
-    unit: float | tuple[float, ...] = 1.0
+    unit: float | Floats = 1.0
     offset: int = 0
     space: KernelSpace | None = None
     inputs: Names | None = None
@@ -34,6 +34,10 @@ class Table:
     @property
     def size(self) -> int:
         return len(self.rows) * len(self.columns)
+
+    @property
+    def has_effect(self) -> bool:
+        return bool(np.all(self.unit))
 
     @property
     def is_support(self) -> bool:
@@ -55,7 +59,7 @@ class Table:
         return w[self.offset : self.offset + self.size].reshape(len(self.rows), len(self.columns))
 
     def scores(self, w: Floats) -> Floats:
-        return self.of(w) if self.unit == 1 else self.of(w) * np.array(self.unit)
+        return self.of(w) if np.all(self.unit == 1) else self.of(w) * self.unit
 
 
 def label_names(labels: Labels) -> Listed:

@@ -14,7 +14,7 @@ from svmstruct_py.features.ids import FeatureIds
 from svmstruct_py.features.mention_pairs import COLUMNS
 from svmstruct_py.features.templates import TemplateFeatures
 from svmstruct_py.hooks import blaming
-from svmstruct_py.inspection.names import Listed, Names, Numbered, Runs
+from svmstruct_py.inspection.names import Joined, Listed, Names, Numbered, Runs
 from svmstruct_py.inspection.parse_tables import parse_tables
 from svmstruct_py.inspection.table import FEATURES, PLAIN, Table, input_table, label_names
 from svmstruct_py.inspection.templated import Templated
@@ -32,10 +32,11 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+VECTORS = "word-vectors"
 BIAS = Listed(["bias"])
 MARKERS = Listed(["every token", "first token", "last token"])
 # As in alignments.pyx, whose features have these values.
-GAP_UNITS, SHARED_UNITS = (16.0, 4.0), (2.0, 2.0, 8.0)
+GAP_UNITS, SHARED_UNITS = np.array([16.0, 4.0]), np.array([2.0, 2.0, 8.0])
 
 
 def tables_of(problem: Problem[Any, Any]) -> list[Table]:
@@ -81,7 +82,13 @@ def _plugin(problem: Problem[Any, Any]) -> list[Table]:
 
 def _sequence(problem: "SequenceProblem") -> list[Table]:
     encoder, labels = problem.encoder, label_names(problem.labels)
-    tables = [input_table(problem.space, feature_names(encoder.nodes), labels)]
+    tables = [input_table(problem.space, nodes := feature_names(encoder.nodes), labels)]
+    if dense := getattr(encoder, "dense", None):
+        entries, factors = Listed(dense.names()), np.resize(dense.factors, len(dense.kept))
+        if tables[0].space:
+            tables = [input_table(problem.space, Joined([nodes, entries]), labels)]
+        else:
+            tables.append(Table(VECTORS, entries, labels, factors[dense.kept, None]))
     if encoder.marked:
         tables.append(Table("positions", MARKERS, labels))
     if encoder.edges is not None:

@@ -23,9 +23,9 @@ Rows = Sequence[Sequence[str]]
 def summary_text(summary: Mapping[str, Any]) -> str:
     blocks = [_heading(summary), _tuning(summary["training"].get("tuning"))]
     if parts := summary["certificates"]:
-        keys = ("primal", "dual", "converged", "iterations")
-        records = [{"label": name} | {key: own[key] for key in keys} for name, own in parts.items()]
-        blocks.append(["Certificates by label", *_records(records)])
+        keys = ("c", "primal", "dual", "converged", "iterations")
+        rows = [list(map(_value, [name, *map(own.get, keys)])) for name, own in parts.items()]
+        blocks.append(["Certificates by label", *_columns([["label", *keys], *rows], "<>>>>>")])
     for name, table in summary["tables"].items():
         blocks += _table(name, table)
     return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"
@@ -79,19 +79,16 @@ def _certificate(fields: Mapping[str, Any]) -> str:
 
 
 def _tuning(tuning: Any) -> list[str]:
-    if not isinstance(tuning, Mapping):
-        return []
-    lines = _wrap("Choice of C: ", _pairs(tuning))
-    for value in tuning.values():
-        if isinstance(value, list) and value and all(isinstance(row, Mapping) for row in value):
-            lines += _records(value)
-    return lines
-
-
-def _records(records: Sequence[Mapping[str, Any]]) -> list[str]:
-    keys = [key for key, value in records[0].items() if not isinstance(value, list | dict)]
-    rows = [[_value(record.get(key, "")) for key in keys] for record in records]
-    return _columns([list(map(printable, keys)), *rows], "<" + ">" * len(keys))
+    match tuning:
+        case {"measure": str(measure), "c_values": [*values], "means": [*means], "chosen": chosen}:
+            folds = tuning.get("folds")
+            how = f"{_value(folds)}-fold cross-validation" if folds else "a validation set"
+            rows = [
+                [_value(c), _value(mean), "<- best" * (c == chosen)]
+                for c, mean in zip(values, means, strict=False)
+            ]
+            return [f"Choice of C, by {how}", *_columns([["c", _value(measure), ""], *rows], ">><")]
+    return []
 
 
 def _table(name: str, table: Mapping[str, Any]) -> Iterator[list[str]]:

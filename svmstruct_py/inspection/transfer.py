@@ -1,6 +1,7 @@
 """One model's weights, laid out for another run's features and labels."""
 
 import json
+import logging
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +13,14 @@ from svmstruct_py.errors import UsageError
 from svmstruct_py.hooks import Hooks
 from svmstruct_py.inspection.names import Listed, Numbered
 from svmstruct_py.inspection.table import Table
-from svmstruct_py.inspection.tables import letter_pairs, tables_of
+from svmstruct_py.inspection.tables import VECTORS, letter_pairs, tables_of
 from svmstruct_py.problem import Problem
 
 if TYPE_CHECKING:
     from svmstruct_py.problems.align import AlignProblem
     from svmstruct_py.problems.binary import BinaryProblem
+
+log = logging.getLogger(__name__)
 
 CELLS_A_COPY = 1 << 20
 
@@ -46,9 +49,12 @@ def transfer(
         _require_same_state(old_problem, new_problem)
         return old_w.copy(), int(np.count_nonzero(old_w))
 
+    problems: tuple[Any, Any] = old_problem, new_problem
+    if VECTORS in old and VECTORS in new and not _share_vectors(*problems):
+        log.warning("the model has other word vectors, so their weights start from 0.")
+        del old[VECTORS]
     w = np.zeros(new_problem.size_psi)
     n_matched = sum(_copy(old[name], old_w, new[name], w) for name in new if name in old)
-    problems: tuple[Any, Any] = old_problem, new_problem
     if is_builtin and new_problem.name == "binary" and _swaps_classes(*problems):
         w = 0.0 - w
     if is_builtin and new_problem.name == "align":
@@ -63,7 +69,7 @@ def _copy(old: Table, old_w: Floats, new: Table, w: Floats) -> int:
             for table in (old, new)
         )
         raise UsageError(f"the model was learned on {given}, and this data has {wanted}.")
-    if not (old.unit and new.unit):
+    if not (old.has_effect and new.has_effect):
         return 0
     rows, columns = new.rows.places_in(old.rows), new.columns.places_in(old.columns)
     known_rows, known_columns = np.flatnonzero(rows >= 0), np.flatnonzero(columns >= 0)
@@ -72,11 +78,19 @@ def _copy(old: Table, old_w: Floats, new: Table, w: Floats) -> int:
     for first in range(0, len(known_rows), step):
         places = known_rows[first : first + step]
         block = source.take(rows[places], axis=0).take(columns, axis=1)
-        target[places[:, None], known_columns] = block
         counts[rows[places]] = np.count_nonzero(block, axis=1)
-    if old.unit != new.unit:
-        target *= np.divide(old.unit, new.unit)
+        if np.any(old.unit != 1) or np.any(new.unit != 1):
+            before = np.broadcast_to(old.unit, source.shape)[rows[places, None], columns]
+            block *= before / np.broadcast_to(new.unit, target.shape)[places[:, None], known_columns]
+        target[places[:, None], known_columns] = block
     return int(counts.sum())
+
+
+def _share_vectors(old: Any, new: Any) -> bool:
+    """Say whether the words that both tables have mean the same in them."""
+    before, after = old.encoder.dense, new.encoder.dense
+    places = Listed(after.words).places_in(Listed(before.words))
+    return np.array_equal(before.table[places[places >= 0]], after.table[places >= 0])
 
 
 def _swaps_classes(old: "BinaryProblem", new: "BinaryProblem") -> bool:

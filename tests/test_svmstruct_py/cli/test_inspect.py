@@ -22,7 +22,7 @@ PLUGIN = EXAMPLES / "compounds/splitter.py"
 def unescape(text):
     def plain(match):
         code = match[1]
-        return chr(int(code[1:], 16)) if code[1:] else dict(t="\t", n="\n", r="\r").get(code, code)
+        return chr(int(code[1:], 16)) if code[1:] else {"t": "\t", "n": "\n"}.get(code, code)
 
     return re.sub(r"\\(x\w\w|u\w{4}|U\w{8}|.)", plain, text)
 
@@ -191,9 +191,16 @@ def test_certificates(cli):
     path = MODELS / "multilabel-macro-f1/model"
     model, text = load(path), cli("inspect", "--top", 0, path).stdout
     assert f"exact: primal {model.certificate.primal:.7g}" in text
-    assert re.search(rf"rain +{model.certificates['rain'].primal:.7g}", text)
+    assert re.search(rf"rain +[.0-9]+ +{model.certificates['rain'].primal:.7g}", text)
     assert "Features" not in text
     assert summary(cli, MODELS / "conll-generative/model")["certificate"]["primal"] is None
+
+
+def test_the_choice_of_c_is_a_table(cli):
+    tuning = {"measure": "f1", "folds": 3, "c_values": [1, 10], "means": [0.5, 0.25], "chosen": 1}
+    replace(load(MODELS / "binary/model"), training={"tuning": tuning}).save("model")
+    table = "by 3-fold cross-validation\n   c    f1\n   1   0.5  <- best\n  10  0.25\n"
+    assert table in cli("inspect", "model").stdout
 
 
 def test_filters(cli, tagger):
