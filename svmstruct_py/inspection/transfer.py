@@ -81,7 +81,9 @@ def _copy(old: Table, old_w: Floats, new: Table, w: Floats) -> int:
         counts[rows[places]] = np.count_nonzero(block, axis=1)
         if np.any(old.unit != 1) or np.any(new.unit != 1):
             before = np.broadcast_to(old.unit, source.shape)[rows[places, None], columns]
-            block *= before / np.broadcast_to(new.unit, target.shape)[places[:, None], known_columns]
+            block *= (
+                before / np.broadcast_to(new.unit, target.shape)[places[:, None], known_columns]
+            )
         target[places[:, None], known_columns] = block
     return int(counts.sum())
 
