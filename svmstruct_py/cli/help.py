@@ -15,12 +15,16 @@ GROUPS: Mapping[str, Mapping[str, str]] = {
         "Cores and machines": "--threads --workers --scheduler",
     },
     "classify": {
-        "Main options": "--problem --n-best --confidence --marginals --decode",
+        "Main options": "--problem --n-best --confidence --allowed-tags --marginals --decode",
     },
     "evaluate": {"Main options": "--problem --model --json --plot"},
     "inspect": {
         "What to show": "--top --label --feature",
         "For programs": "--json --weights",
+    },
+    "featurize": {
+        "Main options": "--names --template --min-count",
+        "The input": "--label-column --input-columns --format --encoding",
     },
 }
 # For the commands whose description has none.

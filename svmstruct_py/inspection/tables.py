@@ -14,7 +14,7 @@ from svmstruct_py.features.ids import FeatureIds
 from svmstruct_py.features.mention_pairs import COLUMNS
 from svmstruct_py.features.templates import TemplateFeatures
 from svmstruct_py.hooks import blaming
-from svmstruct_py.inspection.names import Listed, Names, Numbered, Runs
+from svmstruct_py.inspection.names import Joined, Listed, Names, Numbered, Runs
 from svmstruct_py.inspection.parse_tables import parse_tables
 from svmstruct_py.inspection.table import FEATURES, PLAIN, Table, input_table, label_names
 from svmstruct_py.inspection.templated import Templated
@@ -22,6 +22,7 @@ from svmstruct_py.problem import Problem
 
 if TYPE_CHECKING:
     from svmstruct_py.problems.align import AlignProblem
+    from svmstruct_py.problems.align.aligner import Aligner
     from svmstruct_py.problems.binary import BinaryProblem
     from svmstruct_py.problems.cluster import ClusterProblem
     from svmstruct_py.problems.multiclass import MulticlassProblem
@@ -31,10 +32,11 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+VECTORS = "word-vectors"
 BIAS = Listed(["bias"])
 MARKERS = Listed(["every token", "first token", "last token"])
 # As in alignments.pyx, whose features have these values.
-GAP_UNITS, SHARED_UNITS = (16.0, 4.0), (2.0, 2.0, 8.0)
+GAP_UNITS, SHARED_UNITS = np.array([16.0, 4.0]), np.array([2.0, 2.0, 8.0])
 
 
 def tables_of(problem: Problem[Any, Any]) -> list[Table]:
@@ -53,12 +55,14 @@ def feature_names(features: FeatureIds | TemplateFeatures) -> Names:
     return Numbered(features.ids) if isinstance(features, FeatureIds) else Templated(features)
 
 
-def unnamed(size: int) -> Table:
-    return Table(FEATURES, Numbered(np.arange(size)))
+def aligner_of(problem: Any) -> "Aligner | None":
+    is_align = problem.name == "align" and registry.is_builtin(type(problem))
+    return problem.aligner if is_align else None
 
 
 def letter_pairs(letters: str) -> Listed:
-    return Listed([f"{a} {b}" for at, b in enumerate(letters) for a in letters[: at + 1]])
+    pairs = [(a, b) for at, b in enumerate(letters) for a in letters[: at + 1]]
+    return Listed(list(map(" ".join, pairs)), pairs)
 
 
 def _plugin(problem: Problem[Any, Any]) -> list[Table]:
@@ -73,12 +77,18 @@ def _plugin(problem: Problem[Any, Any]) -> list[Table]:
         except HookError as error:
             fault = str(error)
         log.warning("the weights go by their indices: %s", fault)
-    return [unnamed(problem.size_psi)]
+    return [Table(FEATURES, Numbered(np.arange(problem.size_psi)))]
 
 
 def _sequence(problem: "SequenceProblem") -> list[Table]:
     encoder, labels = problem.encoder, label_names(problem.labels)
-    tables = [input_table(problem.space, feature_names(encoder.nodes), labels)]
+    tables = [input_table(problem.space, nodes := feature_names(encoder.nodes), labels)]
+    if dense := getattr(encoder, "dense", None):
+        entries, factors = Listed(dense.names()), np.resize(dense.factors, len(dense.kept))
+        if tables[0].space:
+            tables = [input_table(problem.space, Joined([nodes, entries]), labels)]
+        else:
+            tables.append(Table(VECTORS, entries, labels, factors[dense.kept, None]))
     if encoder.marked:
         tables.append(Table("positions", MARKERS, labels))
     if encoder.edges is not None:
