@@ -50,5 +50,6 @@ def _with_arrays(value: Any, arrays: Arrays) -> Any:
         size, bits, values = value[SPARSE]
         return stored.scattered(size, arrays[bits], arrays[values])
     if WHOLE in value:
-        return stored.array(array := arrays[value[WHOLE]], array.dtype.type, *array.shape)
+        array = arrays[value[WHOLE]]
+        return stored.array(array, array.dtype.type, *array.shape)
     return {key: _with_arrays(each, arrays) for key, each in value.items()}

@@ -99,7 +99,7 @@ def _members(value: Any) -> Iterable[Any]:
     if isinstance(value, Iterable) and not isinstance(value, Iterator):
         return value
     names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
-    if not names and type(value).__repr__ is not object.__repr__:
+    if not names and " at 0x" not in repr(value):
         return [repr(value)]
     return [getattr(value, name, None) for name in names]
 

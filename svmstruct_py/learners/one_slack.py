@@ -112,7 +112,7 @@ class OneSlack(Solver):
         for first, end in pairwise(starts.tolist()):
             self.cuts.append(SparseVector.of(indices[first:end], values[first:end], size))
         if self.task.matrix is not None:
-            self.images = list(stored.array(state["images"], np.float64, n, size))
+            self.images = [*stored.array(state["images"], np.float64, n, size)]
         self.gram = stored.array(state["gram"], np.float64, n, n)
         self.bounds, self.alpha, self.idle = stored.array(state["columns"], np.float64, 3, n)
         self.alpha, self.marked_alpha = min(growth, 1) * self.alpha.clip(0), np.zeros(n)

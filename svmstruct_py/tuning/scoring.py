@@ -128,7 +128,7 @@ def _(problem: MultilabelProblem, examples: Examples, w: Floats, pool: Pool) -> 
     masks = as_mask(gold, labels), as_mask(found, labels)
     occurs = (masks[0] | masks[1]).any(axis=0)
     names = [str(labels.names[k]) for k in np.flatnonzero(occurs)]
-    return score_label_sets(names, *(mask[:, occurs] for mask in masks), len(labels))
+    return score_label_sets(names, masks[0][:, occurs], masks[1][:, occurs], len(labels))
 
 
 @score.register

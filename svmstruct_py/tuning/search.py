@@ -57,7 +57,7 @@ def choose(
         log.warning("the best C is the %s that was tried.", "lowest" if end < 0 else "highest")
     if n_cut := sum(not cell["converged"] for own in cells.values() for cell in own):
         log.warning("%s for the table stopped before the gap was reached.", counted(n_cut, "run"))
-    table = {
+    table: dict[str, Any] = {
         "measure": trial.measure,
         "folds": None if trial.folds is None else trial.n_folds,
         "c_values": c_values,

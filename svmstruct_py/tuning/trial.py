@@ -59,7 +59,7 @@ class Trial:
             held_out = take(train, np.flatnonzero(self.folds == fold))
             train = take(train, np.flatnonzero(self.folds != fold))
         assert held_out is not None
-        problem, method, cells = copy_of(self.problem), METHODS[self.method], []
+        problem, method, cells = copy_of(self.problem), METHODS[self.method], list[Cell]()
         work = method.prepare(engine_for(problem), train, plan, pool)
         for w, converged in solve_path(method, work, c_values, plan, pool, progress):
             evaluation = score(problem, held_out, w, pool)
