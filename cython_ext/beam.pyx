@@ -96,7 +96,10 @@ cdef class Beam(Decoder):
                     continue
                 new.history = stem + new.label if chain.order else 0
                 new.level = source.level
-                if new.level < chain.n_levels - 1 and new.label != chain.truth[t]:
+                if chain.steps != NULL:
+                    new.level += chain.steps[chain.truth[t] * n_labels + new.label]
+                    new.level = <int32_t>min(new.level, chain.n_levels - 1)
+                elif new.level < chain.n_levels - 1 and new.label != chain.truth[t]:
                     new.level += 1
                 slot = mix(mix(0, new.history), new.level) & (n_slots - 1)
                 while slots[slot] >= 0 and (

@@ -19,5 +19,13 @@ class Chains(Oracle):
     ) -> None: ...
 
 class ChainOracle(Chains):
-    def __init__(self, chains: Chains, truth: Codes, zero_one: bool, rule: Rule) -> None: ...
+    def __init__(
+        self,
+        chains: Chains,
+        truth: Codes,
+        zero_one: bool,
+        rule: Rule,
+        costs: Floats | None = None,
+        steps: Codes | None = None,
+    ) -> None: ...
     def find(self, example: int, w: Floats) -> Codes: ...

@@ -127,6 +127,7 @@ cdef class Chains(Oracle):
         score_rows(&self.tables[NODES], first, n_tokens, w, scores)
         chain.n_tokens, chain.n_labels, chain.order = n_tokens, self.n_labels, self.order
         chain.unary, chain.pair_stride, chain.n_levels, chain.truth = scores, 0, 1, NULL
+        chain.steps, chain.largest_step = NULL, 1
         for order in range(1, self.order + 1):
             chain.transitions[order] = w + self.transition_base[order]
         if self.has_edges:
@@ -187,23 +188,40 @@ cdef class ChainOracle(Chains):
     Hamming loss with a rescaled margin adds to the unary scores. Every other rule
     is a function of the number of errors and the score, so the decoder finds the
     best path for each number and the rule picks among them.
+
+    With `costs` by (true label, label), an error counts as its cost. The other rules
+    then also need `steps`: the costs as whole multiples of some unit.
     """
 
     cdef tuple training_arguments
     cdef const int32_t[::1] truth
     cdef bint zero_one, additive
+    cdef const double[:, ::1] costs
+    cdef const int32_t[:, ::1] steps
+    cdef int64_t largest_step
+    cdef double unit  # the loss of one level
     cdef Buffer path, levels
     cdef Chain chain  # the last search's
     cdef int64_t first_row
 
-    def __init__(self, Chains chains not None, truth, bint zero_one, rule):
+    def __init__(self, Chains chains not None, truth, bint zero_one, rule, costs=None, steps=None):
         Chains.__init__(self, *chains.arguments)
         self.check_labels(truth)
-        self.training_arguments = (chains, truth, zero_one, rule)
+        self.training_arguments = (chains, truth, zero_one, rule, costs, steps)
         self.truth, self.zero_one = truth, zero_one
         self.rule = Rule(rule.rescale_slack, rule.squared)
         self.additive = not (zero_one or rule.rescale_slack or rule.squared)
         self.path, self.levels = Buffer(), Buffer()
+        self.costs, self.steps, self.largest_step, self.unit = costs, None, 1, 1
+        if costs is None:
+            return
+        if zero_one or costs.shape != (self.n_labels,) * 2 or costs.diagonal().any():
+            raise ValueError("need Hamming loss, and a cost for each two labels that differ")
+        if not self.additive:
+            if steps is None or steps.shape != costs.shape or steps.min() < 0:
+                raise ValueError("this rule needs the costs in whole steps")
+            self.steps, self.largest_step = steps, max(steps.max(), 1)
+            self.unit = costs.max() / self.largest_step or 1
 
     def fork(self):
         return ChainOracle(*self.training_arguments)
@@ -215,41 +233,52 @@ cdef class ChainOracle(Chains):
         length = self.starts[example + 1] - self.starts[example]
         return np.array([(<int32_t*>self.path.data)[t] for t in range(length)], np.int32)
 
-    cdef double augmented(self, Chain* chain, double bonus) except? -1 nogil:
-        """Decode with `bonus` for each error, less n_tokens * bonus; return the best score."""
+    cdef inline double cost(self, int32_t truth, int64_t label) noexcept nogil:
+        return truth != label if self.costs is None else self.costs[truth, label]
+
+    cdef void add_losses(self, Chain* chain, double bonus) noexcept nogil:
+        """Give each path `bonus` times its loss, and an amount that is the same for all."""
         cdef double* unary = <double*>self.unary.data
-        cdef double best
-        cdef int64_t t
+        cdef int64_t t, label
         for t in range(chain.n_tokens):
-            unary[t * self.n_labels + chain.truth[t]] -= bonus
+            if self.costs is None:
+                unary[t * self.n_labels + chain.truth[t]] -= bonus
+                continue
+            for label in range(self.n_labels):
+                unary[t * self.n_labels + label] += bonus * self.costs[chain.truth[t], label]
+
+    cdef double augmented(self, Chain* chain, double bonus) except? -1 nogil:
+        """Decode after `add_losses`, and return the best score."""
+        cdef double best
+        self.add_losses(chain, bonus)
         self.decoder.forward(chain, &best)
         check_score(best)
         return best
 
-    cdef int64_t most_errors(self, Chain* chain) except -1 nogil:
-        """Bound the errors of any path that violates its constraint.
+    cdef int64_t highest_level(self, Chain* chain) except -1 nogil:
+        """Bound the level of any path that violates its constraint.
 
-        If no path exceeds the truth's score + errors * bonus by more than m, one with
-        e errors gains at most m - e * bonus, which must outweigh 1 (slack) or √e.
+        If no path exceeds the truth's score + loss * bonus by more than m, one with
+        the loss e gains at most m - e * bonus, which must outweigh 1 (slack) or √e.
         """
-        cdef double bonus = 0.25, excess
-        cdef double* unary = <double*>self.unary.data
-        cdef int64_t t, errors = chain.n_tokens
+        cdef double bonus = 0.25 / (self.unit * self.largest_step), excess
+        cdef int64_t level = chain.n_tokens * self.largest_step
         excess = self.augmented(chain, bonus) - score_path(chain, chain.truth)
-        for t in range(chain.n_tokens):
-            unary[t * self.n_labels + chain.truth[t]] += bonus
-        while errors > 1 and violation_of(self.rule, errors, excess - errors * bonus) <= 0:
-            errors -= 1
-        return errors
+        self.add_losses(chain, -bonus)
+        while level > 1 and (
+            violation_of(self.rule, level * self.unit, excess - level * self.unit * bonus) <= 0
+        ):
+            level -= 1
+        return level
 
     cdef int search(self, Py_ssize_t example, const double* w) except -1 nogil:
         cdef int64_t first = self.starts[example], n_tokens = self.starts[example + 1] - first
         cdef const int32_t* truth = &self.truth[first]
         cdef int32_t* path = <int32_t*>self.path.reserve(n_tokens * sizeof(int32_t))
         cdef Chain* chain = &self.chain
-        cdef int64_t t, level, chosen = 0, errors = 0
+        cdef int64_t t, level, chosen = -1, errors = 0
         cdef double* best
-        cdef double violation, largest = 0, gain = 0, true_score
+        cdef double violation, largest = 0, gain = 0, loss = 0, true_score
 
         self.open_cut(0, 0)
         if n_tokens == 0:
@@ -262,16 +291,19 @@ cdef class ChainOracle(Chains):
                 self.decoder.trace(chain, 0, path)
         else:
             # The top level takes every path above the bound, and none of those is violated.
-            chain.n_levels = 2 if self.zero_one else self.most_errors(chain) + 2
+            chain.n_levels = 2 if self.zero_one else self.highest_level(chain) + 2
+            if self.steps is not None:
+                chain.steps, chain.largest_step = &self.steps[0, 0], self.largest_step
             best = <double*>self.levels.reserve(chain.n_levels * sizeof(double))
             self.decoder.forward(chain, best)
             true_score = score_path(chain, truth)
             check_score(true_score)
-            for level in range(1, chain.n_levels):
-                violation = violation_of(self.rule, level, best[level] - true_score)
+            # Errors that cost nothing stay at level 0.
+            for level in range(self.costs is None, chain.n_levels):
+                violation = violation_of(self.rule, level * self.unit, best[level] - true_score)
                 if violation > largest:
                     chosen, largest, gain = level, violation, best[level] - true_score
-            if chosen:
+            if chosen >= 0:
                 self.decoder.trace(chain, chosen, path)
         if largest <= 0:
             memcpy(path, truth, n_tokens * sizeof(int32_t))
@@ -279,9 +311,10 @@ cdef class ChainOracle(Chains):
 
         for t in range(n_tokens):
             errors += path[t] != truth[t]
+            loss += self.cost(truth[t], path[t])
         if errors:
-            gain = largest - errors if self.additive else gain
-            self.open_cut(1 if self.zero_one else errors, gain)
+            gain = largest - loss if self.additive else gain
+            self.open_cut(1 if self.zero_one else loss, gain)
             self.add_differences()
         return 0
 
@@ -294,18 +327,20 @@ cdef class ChainOracle(Chains):
         cdef const int32_t* path = <int32_t*>self.path.data
         cdef const int32_t* truth = self.chain.truth
         cdef int64_t t, start = 0, errors = 0, since_error = MAX_ORDER + 1
+        cdef double loss = 0
         for t in range(self.chain.n_tokens):
             since_error += 1
             if path[t] != truth[t]:
                 start = start if errors else t
                 errors, since_error = errors + 1, 0
+                loss += self.cost(truth[t], path[t])
             if since_error > self.order:
                 continue
             self.add_terms(self.first_row, truth, t, since_error, 1)
             self.add_terms(self.first_row, path, t, since_error, -1)
             if self.additive and (since_error == self.order or t == self.chain.n_tokens - 1):
-                self.close_piece(start, t + 1, errors)
-                errors = 0
+                self.close_piece(start, t + 1, loss)
+                errors, loss = 0, 0
         return 0
 
     cdef int shorten(self, double least) except -1 nogil:

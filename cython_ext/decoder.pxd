@@ -17,6 +17,10 @@ cdef struct Chain:
     # A path's level is its number of errors, held at n_levels - 1 once it gets there.
     int64_t n_levels
     const int32_t* truth  # read only if n_levels > 1
+    # Unless NULL, an error adds steps[true label, label] to the level, at most `largest_step`.
+    # A decoder may then drop the paths that go past the top.
+    const int32_t* steps
+    int64_t largest_step
 
 
 cdef inline const double* transitions_at(const Chain* chain, int order, int64_t t) noexcept nogil:

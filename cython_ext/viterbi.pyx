@@ -1,4 +1,4 @@
-"""Exact chain decoding of any order, optionally by number of errors.
+"""Exact chain decoding of any order, optionally by the number or the cost of errors.
 
 A state is the last max(order, 1) labels, coded with the oldest as the highest
 digit. Writing a state as (rest, y) and its predecessors as (oldest, rest):
@@ -27,6 +27,11 @@ cdef inline int64_t argmax(const double* scores, int64_t count) noexcept nogil:
         if scores[i] > scores[best]:
             best = i
     return best
+
+
+cdef inline int64_t n_reached(const Chain* chain, int64_t n_tokens) noexcept nogil:
+    """Count the levels that so many tokens can reach."""
+    return min(n_tokens * chain.largest_step + 1, chain.n_levels)
 
 
 cdef void advance(const Chain* chain, int64_t t, const double* before, double* out) noexcept nogil:
@@ -83,15 +88,27 @@ cdef void count_error(
             row[truth] = right
 
 
-cdef class Viterbi(Decoder):
-    cdef Buffer lattice  # (n_tokens, n_levels, n_states); t tokens reach t + 1 levels
-    cdef int64_t n_states
+cdef void count_cost(
+    const Chain* chain, int64_t t, double* levels, int64_t n_states
+) noexcept nogil:
+    """Move every state up by the steps of its newest label."""
+    cdef int64_t n_labels = chain.n_labels, n_before = n_reached(chain, t), level, rest, y
+    cdef int64_t n_rests = power(n_labels, min(t, chain.order - 1))
+    cdef const int32_t* steps = chain.steps + chain.truth[t] * n_labels
+    cdef double* row
+    for level in range(n_reached(chain, t + 1) - 1, -1, -1):
+        for rest in range(n_rests):
+            row = levels + level * n_states + rest * n_labels
+            for y in range(n_labels):
+                if 0 <= level - steps[y] < n_before:
+                    row[y] = row[y - steps[y] * n_states]
+                else:
+                    row[y] = -INFINITY
 
+
+cdef class Viterbi(Decoder):
     def __cinit__(self):
         self.lattice = Buffer()
-
-    cdef inline double* states(self, const Chain* chain, int64_t t, int64_t level) noexcept nogil:
-        return <double*>self.lattice.data + (t * chain.n_levels + level) * self.n_states
 
     cdef int64_t best_last_state(self, const Chain* chain, int64_t level) noexcept nogil:
         cdef int64_t n_labels = chain.n_labels, length = max(min(chain.n_tokens, chain.order), 1)
@@ -115,13 +132,15 @@ cdef class Viterbi(Decoder):
         for y in range(chain.n_labels):
             self.states(chain, 0, 0)[y] = chain.unary[y]
         for t in range(chain.n_tokens):
-            for level in range(min(t + 1, chain.n_levels) if t else 0):
+            for level in range(n_reached(chain, t) if t else 0):
                 advance(chain, t, self.states(chain, t - 1, level), self.states(chain, t, level))
-            if chain.n_levels > 1:
+            if chain.steps != NULL:
+                count_cost(chain, t, self.states(chain, t, 0), self.n_states)
+            elif chain.n_levels > 1:
                 count_error(chain, t, self.states(chain, t, 0), self.n_states)
         for level in range(chain.n_levels):
             best_by_level[level] = -INFINITY
-            if level <= chain.n_tokens:
+            if level < n_reached(chain, chain.n_tokens):
                 best_by_level[level] = self.states(chain, chain.n_tokens - 1, level)[
                     self.best_last_state(chain, level)
                 ]
@@ -138,7 +157,9 @@ cdef class Viterbi(Decoder):
             rest = state // n_labels if chain.order > 1 else 0
             path[t] = <int32_t>(state - rest * n_labels)
             lowest = highest = level
-            if chain.n_levels > 1 and path[t] != chain.truth[t]:
+            if chain.steps != NULL:
+                lowest = highest = level - chain.steps[chain.truth[t] * n_labels + path[t]]
+            elif chain.n_levels > 1 and path[t] != chain.truth[t]:
                 lowest = level - 1
                 if level < chain.n_levels - 1 or level > t:
                     highest = lowest

@@ -12,7 +12,8 @@ from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Chunk, Source
 
 CONLLU_COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
-PROBABILITY = re.compile(r".+/[01]\.[0-9]{6}")
+SCORED = re.compile(r".+/-?[0-9]+\.[0-9]{6}")
+CONFIDENCE = re.compile(r"Confidence=-?(inf|[0-9][-+.0-9e]*)")
 DOCUMENT_MARK = b"-DOCSTART-"
 UP_TO_LAST_BLANK_LINE = re.compile(rb".*(?:\A|\n)[ \t\v\f]*\n", re.DOTALL)
 
@@ -45,9 +46,11 @@ def first_word(source: Source) -> tuple[int, int] | None:
 
 
 def predicted_column(fields: Sequence[str]) -> int:
-    """Return where a prediction's label is: last, or before the labels' probabilities."""
+    """Return where a prediction's label is: last, or before labels' scores and a confidence."""
+    if len(fields) > 2 and CONFIDENCE.fullmatch(fields[-1]):
+        fields = fields[:-1]
     label = len(fields) - 1
-    while label > 0 and PROBABILITY.fullmatch(fields[label]):
+    while label > 0 and SCORED.fullmatch(fields[label]):
         label -= 1
     names = [field.rpartition("/")[0] for field in fields[label + 1 :]]
     return label if names and fields[label] in names else len(fields) - 1
@@ -87,17 +90,24 @@ def read_batches(
         yield _scan(source, Chunk(b"".join(pending), first_line), conllu, width, columns)
 
 
-def append_column(sentences: Sentences, labels: Coded, shares: Floats | None = None) -> bytes:
+def append_column(
+    sentences: Sentences,
+    labels: Coded,
+    shares: Floats | None = None,
+    confidences: Sequence[str] | None = None,
+) -> bytes:
     """Return the CoNLL text with one more column, joined the way each line already is.
 
-    With `shares`, a column follows for each label, as label/probability.
+    With `shares`, a column follows for each label, as label/probability. A confidence is last.
     """
     lines = [line.strip() for line in sentences.chunk.text.split(b"\n")]
     added = [b"O"] * len(lines)  # what a document mark gets
     for index, label in _labels_by_line(sentences, labels):
         added[index] = label
-    if shares is not None:
-        for index, text in _labels_by_line(sentences, _probabilities(labels, shares, " ")):
+    notes = [] if shares is None else [_probabilities(labels, shares, " ")]
+    notes += [] if confidences is None else [Coded.of(f"Confidence={c}" for c in confidences)]
+    for note in notes:
+        for index, text in _labels_by_line(sentences, note):
             added[index] += (b" " + text).replace(b" ", b"\t" if b"\t" in lines[index] else b" ")
     return b"\n".join(
         [
@@ -108,21 +118,25 @@ def append_column(sentences: Sentences, labels: Coded, shares: Floats | None = N
 
 
 def fill_column(
-    column: int, sentences: Sentences, labels: Coded, shares: Floats | None = None
+    column: int,
+    sentences: Sentences,
+    labels: Coded,
+    shares: Floats | None = None,
+    confidences: Sequence[str] | None = None,
 ) -> bytes:
-    """Return the CoNLL-U text with one column of each word replaced, and `shares` in MISC."""
+    """Return the CoNLL-U text with one column of each word replaced, and the rest in MISC."""
     lines = [line.strip() for line in sentences.chunk.text.split(b"\n")]
     for index, label in _labels_by_line(sentences, labels):
         fields = lines[index].split(b"\t")
         fields[column] = label
         lines[index] = b"\t".join(fields)
-    if shares is not None:
-        for index, text in _labels_by_line(sentences, _probabilities(labels, shares, ",")):
+    notes = {} if shares is None else {b"Marginals=": _probabilities(labels, shares, ",")}
+    notes |= {} if confidences is None else {b"Confidence=": Coded.of(confidences)}
+    for key, note in notes.items():
+        for index, text in _labels_by_line(sentences, note):
             start, _, misc = lines[index].rpartition(b"\t")
-            others = [each for each in misc.split(b"|") if not re.match(b"_$|Marginals=", each)]
-            lines[index] = (
-                start + b"\t" + b"|".join([*others, b"Marginals=" + text.replace(b"|", rb"\p")])
-            )
+            others = [each for each in misc.split(b"|") if not re.match(b"_$|" + key, each)]
+            lines[index] = start + b"\t" + b"|".join([*others, key + text.replace(b"|", rb"\p")])
     return b"\n".join(lines)
 
 

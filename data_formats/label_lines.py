@@ -38,10 +38,17 @@ class Predictions:
         return np.array(values)
 
 
-def format_labels(labels: Coded, scores: Floats | None = None) -> bytes:
+def format_labels(
+    labels: Coded, scores: Floats | None = None, confidences: Sequence[str] | None = None
+) -> bytes:
     if scores is None:
-        return "".join([f"{label}\n" for label in labels.tolist()]).encode()
-    return _format(labels.tolist(), scores)
+        text = "".join([f"{label}\n" for label in labels.tolist()]).encode()
+    else:
+        text = _format(labels.tolist(), scores)
+    if confidences is None:
+        return text
+    lines = zip(text.split(b"\n")[:-1], confidences, strict=True)
+    return b"".join([b"%s %s\n" % (line, confidence.encode()) for line, confidence in lines])
 
 
 def format_label_sets(sets: Iterable[Iterable[object]], scores: Floats) -> bytes:
@@ -60,7 +67,7 @@ def read_predictions(source: Source, gold: Source, gold_lines: Indices) -> Predi
         fields = line.encode().split(None, 3 if rows else -1)
         if not fields:
             continue
-        if len(fields) > 1 and not NUMBER.fullmatch(fields[1].decode()):
+        if len(fields) > 1 and fields[1:] != [b"inf"] and not NUMBER.fullmatch(fields[1].decode()):
             shown = quote(fields[1].decode())
             message = f"{shown} is not a score, so this is not a predictions file."
             raise source.error(number, message, ORDER)

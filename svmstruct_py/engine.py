@@ -167,16 +167,40 @@ class LikelihoodTask:
 
 @dataclass(frozen=True)
 class Decoding:
-    """What `classify` makes of a model whose scores are log-probabilities."""
+    """What `classify` is to make of the scores.
+
+    `allowed` restricts the outputs: a `Source` for a file, and lists for inputs in memory.
+    """
 
     least_loss: bool = False
     marginals: bool = False
+    n_best: int | None = None
+    confidence: bool = False
+    allowed: Any = None
+
+    @property
+    def needs_probabilities(self) -> bool:
+        return self.least_loss or self.marginals
+
+    @property
+    def extras(self) -> list[str]:
+        """Return the flags that ask for what only some problems offer."""
+        asked = {
+            "--n-best": self.n_best is not None,
+            "--allowed-tags": self.allowed is not None,
+            "--confidence": self.confidence,
+        }
+        return [flag for flag, is_asked in asked.items() if is_asked]
 
 
 class Engine(ABC):
-    """A problem that lacks a method's hook refuses it, for its reason in `refusals`."""
+    """A problem that lacks a method's hook refuses it, for its reason in `refusals`.
+
+    `decodings` lists the `Decoding.extras` that it offers. It is never asked for others.
+    """
 
     refusals: ClassVar[Mapping[str, str]] = {}
+    decodings: ClassVar[Sequence[str]] = ()
 
     @abstractmethod
     def read_training(self, source: Source, pool: Pool) -> Examples:
@@ -215,7 +239,9 @@ class Engine(ABC):
         """Return an output for each input in memory."""
 
     @abstractmethod
-    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
+    def classify_source(
+        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
+    ) -> Iterator[bytes]:
         """Yield the predictions file, a batch at a time."""
 
     def marginals(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
@@ -226,11 +252,17 @@ class Engine(ABC):
         """Return the outputs with the least expected loss."""
         self.refuse("crf")
 
-    def classify_probable(
-        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
-    ) -> Iterator[bytes]:
-        """As `classify_source`, with probabilities."""
-        self.refuse("crf")
+    def n_best(self, inputs: Iterable[Any], w: Floats, pool: Pool, k: int) -> list[Any]:
+        """Return each input's best distinct outputs, as a list of (output, score)."""
+        raise NotImplementedError
+
+    def decode(self, inputs: Iterable[Any], w: Floats, pool: Pool, decoding: Decoding) -> list[Any]:
+        """Return lists, marginals or confidences if `decoding` asks for them, and else outputs."""
+        if decoding.n_best:
+            return self.n_best(inputs, w, pool, decoding.n_best)
+        if decoding.marginals:
+            return self.marginals(inputs, w, pool)
+        return (self.predict_least_loss if decoding.least_loss else self.predict)(inputs, w, pool)
 
     @abstractmethod
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:

@@ -1,8 +1,11 @@
 """Training, classifying and evaluating through a plug-in's Python hooks."""
 
 import math
+import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,7 @@ from svmstruct_py.cython_ext.callback_oracle import CallbackOracle
 from svmstruct_py.cython_ext.constrained_oracle import ConstrainedOracle
 from svmstruct_py.cython_ext.oracle import Oracle
 from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.n_best import HEADING, Scored, has_headings
 from svmstruct_py.data_formats.records import offsets_of
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Decoding, Engine, Examples, LikelihoodTask, Task
@@ -37,6 +41,8 @@ def engine_for(problem: Problem[Any, Any]) -> Engine:
 
 
 class HookEngine(Engine):
+    decodings = ("--n-best",)
+
     def __init__(self, problem: Problem[Any, Any]) -> None:
         self.problem = problem
         self.hooks = Hooks(problem)
@@ -111,24 +117,30 @@ class HookEngine(Engine):
     def marginals(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return [self._probability(x, self.hooks.output("classify", x, w), w) for x in inputs]
 
-    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
-        return self.classify_probable(source, w, pool, Decoding())
+    def n_best(self, inputs: Iterable[Any], w: Floats, pool: Pool, k: int) -> list[Any]:
+        return [self._n_best(x, w, k) for x in inputs]
 
-    def classify_probable(
+    def classify_source(
         self, source: Source, w: Floats, pool: Pool, decoding: Decoding
     ) -> Iterator[bytes]:
         for x, _ in self.hooks.examples(source):
+            if decoding.n_best:
+                for rank, (y, score) in enumerate(self._n_best(x, w, decoding.n_best), 1):
+                    yield (HEADING % (rank, score) + self._format(x, y) + "\n").encode()
+                continue
             y = self.hooks.output(
                 "classify_least_loss" if decoding.least_loss else "classify", x, w
             )
-            text = self.hooks.call("format_prediction", x, y)
-            if not isinstance(text, str):
-                raise HookError("the hook format_prediction must return a string.")
+            text = self._format(x, y)
             if decoding.marginals:
                 text += f"\t{self._probability(x, y, w):.8g}"
             yield (text + "\n").encode()
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
+        can_list = type(self.problem).classify_n_best is not Problem.classify_n_best
+        if can_list and os.path.isfile(predictions.path) and has_headings(predictions):
+            hint = "Classify without --n-best."
+            raise predictions.error(1, "a plug-in's n-best lists cannot be scored.", hint)
         truths = [y for _, y in self.read_training(gold)]
         found = list(self.hooks.each("read_predictions", predictions))
         if len(found) != len(truths):
@@ -167,9 +179,24 @@ class HookEngine(Engine):
     def _summary(self, n: int) -> str:
         return f"{counted(n, 'example')}, {counted(int(self.problem.size_psi), 'weight')}"
 
-    def _probability(self, x: Any, y: Any, w: Floats) -> float:
+    def _format(self, x: Any, y: Any) -> str:
+        text = self.hooks.call("format_prediction", x, y)
+        if not isinstance(text, str):
+            raise HookError("the hook format_prediction must return a string.")
+        return text
+
+    def _n_best(self, x: Any, w: Floats, k: int) -> Scored:
+        outputs = list(islice(self.hooks.each("classify_n_best", x, w, k), min(k, sys.maxsize)))
+        if not outputs or any(y is None for y in outputs):
+            raise HookError("the hook classify_n_best must give one output or more, and no None.")
+        return [(y, self._score(x, y, w)) for y in outputs]
+
+    def _score(self, x: Any, y: Any, w: Floats) -> float:
         indices, values = self.hooks.psi(x, y)
-        return math.exp(min(dot(values, w[indices]) - self.hooks.log_partition(x, w)[0], 0))
+        return dot(values, w[indices])
+
+    def _probability(self, x: Any, y: Any, w: Floats) -> float:
+        return math.exp(min(self._score(x, y, w) - self.hooks.log_partition(x, w)[0], 0))
 
     def _constrain(self, oracle: Oracle, examples: Examples) -> Oracle:
         constraints: list[Constraint] = list(self.hooks.each("initial_constraints", examples))

@@ -16,7 +16,7 @@ from svmstruct_py.data_formats.errors import blaming_file
 from svmstruct_py.data_formats.model_file import NUMERIC_KINDS, Arrays, read_model, write_model
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.text_model import TextModel, read_if_text_model
-from svmstruct_py.engine import Decoding
+from svmstruct_py.engine import Decoding, Engine
 from svmstruct_py.errors import Error, HookError, InputError, UsageError
 from svmstruct_py.hook_engine import engine_for
 from svmstruct_py.hooks import Hooks
@@ -29,6 +29,8 @@ from svmstruct_py.version import __version__
 STATE = "state."
 DECODERS = ("best", "least-loss")
 PROBABILISTIC = ("crf", "generative")
+
+Allowed = Iterable[Any] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,20 +52,42 @@ class Model:
         self.w.flags.writeable = False
 
     def predict(
-        self, inputs: Iterable[Any], *, threads: int | None = None, decode: str = "best"
+        self,
+        inputs: Iterable[Any],
+        *,
+        threads: int | None = None,
+        decode: str = "best",
+        allowed: Allowed = None,
     ) -> list[Any]:
-        """Return each input's best output, or with "least-loss" that of least expected loss."""
-        engine = engine_for(self.problem)
-        least_loss = _decoding(self, decode, marginals=False).least_loss
-        with Pool(threads) as pool:
-            predict = engine.predict_least_loss if least_loss else engine.predict
-            return predict(inputs, self.w, pool)
+        """Return each input's best output, or with "least-loss" that of least expected loss.
 
-    def marginals(self, inputs: Iterable[Any], *, threads: int | None = None) -> list[Any]:
+        For sequences, `allowed` has a list for each input, with an entry for each token:
+        a label, a collection of labels, or None for any.
+        """
+        return self._decode(inputs, threads, Decoding(_is_least_loss(decode), allowed=allowed))
+
+    def marginals(
+        self, inputs: Iterable[Any], *, threads: int | None = None, allowed: Allowed = None
+    ) -> list[Any]:
         """Return the probabilities of each input's labels or brackets."""
-        _decoding(self, "best", marginals=True)
+        return self._decode(inputs, threads, Decoding(marginals=True, allowed=allowed))
+
+    def n_best(
+        self, inputs: Iterable[Any], k: int, *, threads: int | None = None, allowed: Allowed = None
+    ) -> list[list[tuple[Any, float]]]:
+        """Return up to k distinct outputs for each input, best first, as (output, score)."""
+        return self._decode(inputs, threads, Decoding(n_best=_list_length(k), allowed=allowed))
+
+    def confidence(
+        self, inputs: Iterable[Any], *, threads: int | None = None, allowed: Allowed = None
+    ) -> list[list[float]]:
+        """Return, for each token, by how much the best labels beat the best without its label."""
+        return self._decode(inputs, threads, Decoding(confidence=True, allowed=allowed))
+
+    def _decode(self, inputs: Iterable[Any], threads: int | None, decoding: Decoding) -> list[Any]:
+        engine = _engine_that_can(self, decoding)
         with Pool(threads) as pool:
-            return engine_for(self.problem).marginals(inputs, self.w, pool)
+            return engine.decode(inputs, self.w, pool, decoding)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model. A file already there is replaced only by a whole new one."""
@@ -85,25 +109,51 @@ class Model:
 
 
 def classify_file(
-    model: Model, source: Source, pool: Pool, decode: str, marginals: bool
+    model: Model,
+    source: Source,
+    pool: Pool,
+    decode: str,
+    marginals: bool,
+    n_best: int | None = None,
+    confidence: bool = False,
+    allowed: Source | None = None,
 ) -> Iterator[bytes]:
     """Yield the predictions file, a batch at a time."""
-    engine, decoding = engine_for(model.problem), _decoding(model, decode, marginals)
-    if decoding == Decoding():
-        return engine.classify_source(source, model.w, pool)
-    return engine.classify_probable(source, model.w, pool, decoding)
+    if allowed is not None and allowed.path == source.path == "-":
+        raise UsageError("TEST and --allowed-tags cannot both be standard input.")
+    k = None if n_best is None else _list_length(n_best)
+    decoding = Decoding(_is_least_loss(decode), marginals, k, confidence, allowed)
+    return _engine_that_can(model, decoding).classify_source(source, model.w, pool, decoding)
 
 
-def _decoding(model: Model, decode: str, marginals: bool) -> Decoding:
+def _is_least_loss(decode: str) -> bool:
     if decode not in DECODERS:
         raise UsageError(f"--decode must be one of {', '.join(DECODERS)}, not {decode!r}.")
-    decoding = Decoding(decode == "least-loss", marginals)
-    if decoding != Decoding() and model.training.get("method") not in PROBABILISTIC:
-        raise UsageError(
-            f"{'--marginals' if marginals else '--decode least-loss'} needs probabilities, and "
-            "this model's scores are none. Learn with --method crf or generative."
-        )
-    return decoding
+    return decode == "least-loss"
+
+
+def _list_length(k: object) -> int:
+    if not isinstance(k, int | np.integer) or k < 1:
+        raise UsageError(f"--n-best must be a whole number, 1 or more, not {k!r}.")
+    return int(k)
+
+
+def _engine_that_can(model: Model, decoding: Decoding) -> Engine:
+    engine = engine_for(model.problem)
+    for flag in decoding.extras:
+        if flag not in engine.decodings:
+            owners = "sequence, parse and multiclass" if flag == "--n-best" else "sequence"
+            raise UsageError(f"{flag} is for {owners}; this model is for {model.problem.name}.")
+    if decoding.needs_probabilities:
+        flag = "--marginals" if decoding.marginals else "--decode least-loss"
+        if decoding.n_best:
+            raise UsageError(f"--n-best lists outputs by their scores, so it takes no {flag}.")
+        if model.training.get("method") not in PROBABILISTIC:
+            raise UsageError(
+                f"{flag} needs probabilities, and this model's scores are none. "
+                "Learn with --method crf or generative."
+            )
+    return engine
 
 
 def load(

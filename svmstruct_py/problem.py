@@ -117,6 +117,10 @@ class Problem(Generic[X, Y]):
         """Return the candidate with the least `loss(output, candidate)`, on average under P."""
         self._missing("classify_least_loss")
 
+    def classify_n_best(self, x: X, w: Floats, k: int) -> Iterable[Y]:
+        """Return the k distinct outputs with the highest scores, best first, or all if fewer."""
+        self._missing("classify_n_best")
+
     def event_groups(self) -> Sequence[int]:
         """Take Ψ as counts of events, and return a number for each: that of its distribution.
 

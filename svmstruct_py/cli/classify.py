@@ -24,6 +24,22 @@ from svmstruct_py.pool import Pool
     default="best",
     help="The highest score (the default), or the least expected loss (crf, generative).",
 )
+@click.option(
+    "--n-best",
+    type=int,
+    metavar="K",
+    help="Write the K best outputs, with scores (sequence, parse, multiclass).",
+)
+@click.option(
+    "--allowed-tags",
+    metavar="FILE",
+    help="A line for each token: the tags that it may take, or * for any (sequence).",
+)
+@click.option(
+    "--confidence",
+    is_flag=True,
+    help="Write each tag's margin over the best tagging without it (sequence).",
+)
 @click.option("--threads", type=int, metavar="N", help="Default: all available cores.")
 def classify(
     test: str,
@@ -36,13 +52,19 @@ def classify(
     encoding: str | None,
     quiet: bool,
     settings: dict[str, Any],
+    n_best: int | None = None,
+    allowed_tags: str | None = None,
+    confidence: bool = False,
 ) -> None:
     """Predict the outputs of TEST, and write them to PREDICTIONS or standard output.
 
     TEST needs no labels, and any that it has are not used.
     """
-    check_writable(predictions, [test, model_path, *registry.input_files(problem, settings)])
+    inputs = [test, model_path, *registry.input_files(problem, settings)]
+    check_writable(predictions, [*inputs, allowed_tags] if allowed_tags else inputs)
     model = load(model_path, problem, **settings)
     with Pool(threads) as pool:
-        text = classify_file(model, Source(test, encoding), pool, decode, marginals)
+        source = Source(test, encoding)
+        allowed = None if allowed_tags is None else Source(allowed_tags, encoding)
+        text = classify_file(model, source, pool, decode, marginals, n_best, confidence, allowed)
         write_file(predictions, text)

@@ -18,6 +18,15 @@ from svmstruct_py.problem import Problem, X, Y
 log = logging.getLogger(__name__)
 
 MIN_COUNT = Option("min_count", 1, "Ignore features seen fewer times than this.", minimum=1)
+# The last two use it only to decode for the least expected loss.
+WITH_LOSS = ("svm", "crf", "generative")
+COST_MATRIX = Option(
+    "cost_matrix",
+    None,
+    "A file of losses, by true and predicted label.",
+    path=True,
+    methods=WITH_LOSS,
+)
 SUPPORT = Option(
     "support",
     None,

@@ -11,6 +11,7 @@ from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.data_formats import stored, svmlight
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.label_lines import format_labels
+from svmstruct_py.data_formats.n_best import Scored, format_columns, format_pairs
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Decoding, Examples, ExampleView
@@ -100,17 +101,20 @@ class Classifier(VectorProblem[Any, Label]):
         best, probabilities = self._weigh(self.vectors(inputs), w, pool)
         return [dict(zip(best.names, row, strict=False)) for row in probabilities.tolist()]
 
-    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
-        return self.classify_probable(source, w, pool, Decoding())
+    def n_best(self, inputs: Iterable[Any], w: Floats, pool: Pool, k: int) -> list[Any]:
+        return _ranked(*self.decide(self.vectors(inputs), w, pool), k)
 
-    def classify_probable(
+    def classify_source(
         self, source: Source, w: Floats, pool: Pool, decoding: Decoding
     ) -> Iterator[bytes]:
         given: set[str] = set()
         for vectors, answers, render in self._batches(source):
             given.update(answers)
             found, scores = self.decide(vectors, w, pool)
-            probabilities = None if decoding == Decoding() else self._probabilities(scores)
+            if decoding.n_best:
+                yield render(self._listed(_ranked(found, scores, decoding.n_best)), None)
+                continue
+            probabilities = self._probabilities(scores) if decoding.needs_probabilities else None
             if decoding.least_loss and probabilities is not None:
                 found = self.least_loss(found, probabilities)
             shown = None if self.attributes else scores
@@ -128,6 +132,10 @@ class Classifier(VectorProblem[Any, Label]):
     def _categorical(self, table: Coded, labels: Coded) -> LabelledVectors:
         self.attributes = Attributes.learn(table)
         return LabelledVectors(self.attributes.vectors(table), labels, np.ones(len(labels)))
+
+    def _listed(self, lists: Iterable[Scored]) -> Coded:
+        """Spell out each list, to be written in the place of a label."""
+        return Coded.of(map(format_columns if self.attributes else format_pairs, lists))
 
     def _weigh(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[Coded, Floats]:
         best, scores = self.decide(vectors, w, pool)
@@ -150,3 +158,10 @@ class Classifier(VectorProblem[Any, Label]):
         for lines in svmlight.read_batches(source):
             svmlight.check_classes(source, lines.labels, lines.numbers, required=False)
             yield lines.vectors, lines.labels.names, format_labels
+
+
+def _ranked(best: Coded, scores: Floats, k: int) -> list[Scored]:
+    """Ties keep the order of the classes."""
+    order = np.argsort(-scores, axis=1, kind="stable")[:, : min(k, scores.shape[1])]
+    rows = zip(order.tolist(), np.take_along_axis(scores, order, axis=1).tolist(), strict=True)
+    return [[(best.names[code], score) for code, score in zip(*row, strict=True)] for row in rows]

@@ -27,14 +27,12 @@ from svmstruct_py.objective import Scale, Violation
 from svmstruct_py.options import Option
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.attributes import FORMAT, read_outcomes
-from svmstruct_py.problems.base import MIN_COUNT, as_mapping, require_linear
+from svmstruct_py.problems.base import COST_MATRIX, MIN_COUNT, WITH_LOSS, as_mapping, require_linear
 from svmstruct_py.problems.classifier import Classifier, read_classes
 from svmstruct_py.problems.vectors import LabelledVectors
 
 WRONG = 100.0
 STRENGTH, CRF_STRENGTH = 8.0, 100.0
-# The last two use it only to decode for the least expected loss.
-WITH_LOSS = ("svm", "crf", "generative")
 
 
 class MulticlassProblem(Classifier):
@@ -49,13 +47,7 @@ class MulticlassProblem(Classifier):
             choices=("zero-one", "squared"),
             methods=WITH_LOSS,
         ),
-        Option(
-            "cost_matrix",
-            None,
-            "A file of losses, by true and predicted class.",
-            path=True,
-            methods=WITH_LOSS,
-        ),
+        COST_MATRIX,
         Option(
             "variant",
             "crammer-singer",
@@ -67,6 +59,8 @@ class MulticlassProblem(Classifier):
         MIN_COUNT,
         *KERNEL_OPTIONS,
     )
+
+    decodings = ("--n-best",)
 
     labels: Labels
     costs: Floats | None = None

@@ -16,7 +16,7 @@ from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.label_lines import format_scores
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Examples, ExampleView
+from svmstruct_py.engine import Decoding, Examples, ExampleView
 from svmstruct_py.features.ids import FeatureIds, vectors_in_memory
 from svmstruct_py.kernels.kernel import check_kernel_options
 from svmstruct_py.kernels.spaces import Embedding, Space, learn_space, restore_space
@@ -166,7 +166,9 @@ class ScoringProblem(VectorProblem[X, Y]):
     def values(self, vectors: Vectors, w: Floats, pool: Pool) -> Floats:
         return self.scores(vectors, w, pool)[:, 0] + self.intercept(w)
 
-    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
+    def classify_source(
+        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
+    ) -> Iterator[bytes]:
         require_format(source, ("svmlight", "svmhmm"))
         for lines in svmlight.read_batches(source):
             svmlight.read_grades(source, lines, required=False)

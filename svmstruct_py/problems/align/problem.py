@@ -12,7 +12,7 @@ from svmstruct_py.data_formats.errors import blaming_file, counted
 from svmstruct_py.data_formats.fasta import format_pair
 from svmstruct_py.data_formats.records import offsets_of
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Examples, Task
+from svmstruct_py.engine import Decoding, Examples, Task
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.metrics.alignments import score_alignments
 from svmstruct_py.metrics.evaluation import Evaluation
@@ -113,7 +113,9 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return self.aligner.align(list(map(files.pair_in_memory, inputs)), w, pool)
 
-    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
+    def classify_source(
+        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
+    ) -> Iterator[bytes]:
         letters: set[str] = set()
         for pairs in files.read_pairs(source):
             with blaming_file(source.name):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Examples, Task
+from svmstruct_py.engine import Decoding, Examples, Task
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.objective import Violation
 from svmstruct_py.pool import Pool
@@ -52,7 +52,9 @@ class ClusterProblem(CompiledProblem[Any, list[list[Any]]]):
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return self.clusterer.predict(inputs, w, pool)
 
-    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
+    def classify_source(
+        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
+    ) -> Iterator[bytes]:
         return self.clusterer.classify_source(source, w, pool)
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:

@@ -146,10 +146,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         rows = self._decide(vectors_in_memory(inputs), w, pool, Decoding(marginals=True))[1]
         return [dict(zip(self.labels.names, row, strict=True)) for row in rows.tolist()]
 
-    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
-        return self.classify_probable(source, w, pool, Decoding())
-
-    def classify_probable(
+    def classify_source(
         self, source: Source, w: Floats, pool: Pool, decoding: Decoding
     ) -> Iterator[bytes]:
         require_format(source, ("multilabel", "svmlight", "svmhmm"))
@@ -235,7 +232,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         rows, w = self.linearise(vectors, w, pool)
         sets = LabelSets(rows, self.bias, self.search)
         on, scores = sets.predict(w)
-        if decoding != Decoding():
+        if decoding.needs_probabilities:
             marginals = label_marginals(sets, w)
             on = marginals > 0.5 if decoding.least_loss else on
             scores = marginals if decoding.marginals else scores

@@ -9,6 +9,7 @@ import numpy as np
 
 from svmstruct_py.data_formats import conll, trees
 from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.n_best import best_of_prefixed
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.data_formats.sniff import sniff
 from svmstruct_py.data_formats.source import Source
@@ -89,6 +90,7 @@ def read_sentences(
 
 
 def read_predictions(source: Source, gold: Sequence[Tree], gold_name: str) -> list[Tree]:
+    source = source if os.path.isdir(source.path) else best_of_prefixed(source)
     found = [tree for batch in trees.read_batches(source) for tree in batch]
     for truth, tree in zip(gold, found, strict=False):
         if tree.words != truth.words and _normal(tree) != _normal(truth):

@@ -45,8 +45,12 @@ class Parser:
         self.n_failed += len(usable) - len(found)
         return [found[k] if k in found else _fallback(tree) for k, tree in enumerate(batch)]
 
+    def parse_one(self, parses: Parses, at: int, place: int, sentence: Tree) -> Tree | None:
+        """The sentence is number `at` in `parses`, and `place` in its batch."""
+        nodes = parses.predict(at, self.w)
+        return None if nodes is None else self.finish(parses, at, place, sentence, nodes)
+
     def finish(self, parses: Parses, at: int, place: int, sentence: Tree, nodes: Codes) -> Tree:
-        """Make a tree. The sentence is number `at` in `parses`, and `place` in its batch."""
         return self.encoder.restore(sentence, nodes)
 
     def warn(self, path: str) -> None:
@@ -67,13 +71,13 @@ class Parser:
         self.unseen_tags |= self.encoder.lexicon.unseen_tags(sentences.tokens)
         parses = self.encoder.parses(sentences, self.pool, retag)
 
-        def parse_one(worker: Parses, at: int) -> None:
-            if (nodes := worker.predict(at, self.w)) is not None:
-                found[run[at]] = self.finish(worker, at, run[at], batch[run[at]], nodes)
+        def work(worker: Parses, at: int) -> None:
+            if (tree := self.parse_one(worker, at, run[at], batch[run[at]])) is not None:
+                found[run[at]] = tree
 
         forks = (parses.fork() for _ in range(min(self.pool.threads, len(run)) - 1))
         try:
-            self.pool.share(parse_one, [parses, *forks], range(len(run)))
+            self.pool.share(work, [parses, *forks], range(len(run)))
         except OverflowError:
             raise InputError("the model's scores overflowed.") from None
         return found

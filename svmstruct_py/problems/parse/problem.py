@@ -11,6 +11,7 @@ from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.parse_likelihood import ParseLikelihood
 from svmstruct_py.cython_ext.parse_oracle import ParseOracle, Parses
 from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.n_best import format_prefixed
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.span_template import SpanTemplate, parse_span_templates
 from svmstruct_py.data_formats.trees import Tree, format_tree, parse_tree
@@ -23,9 +24,11 @@ from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.objective import Scale, Violation
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import CompiledProblem, as_mapping
+from svmstruct_py.problems.n_best import ListLimit
 from svmstruct_py.problems.parse import files, options
 from svmstruct_py.problems.parse.encoder import Encoder
 from svmstruct_py.problems.parse.lexicon import Lexicon
+from svmstruct_py.problems.parse.lists import ListParser
 from svmstruct_py.problems.parse.marginals import ProbableParser
 from svmstruct_py.problems.parse.parser import Parser
 from svmstruct_py.problems.parse.rules import Binariser, Rules
@@ -41,6 +44,7 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
 
     name = "parse"
     options = options.OPTIONS
+    decodings = ("--n-best",)
 
     encoder: Encoder
 
@@ -114,15 +118,20 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
         parser = ProbableParser(self.encoder, w, self.settings["max_length"], pool, keeps=True)
         return [parser.marginals.get(place, {}) for place in range(len(_parse(parser, inputs)))]
 
-    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
-        return self.classify_probable(source, w, pool, Decoding())
+    def n_best(self, inputs: Iterable[Any], w: Floats, pool: Pool, k: int) -> list[Any]:
+        parser = self._parser(w, pool, Decoding(n_best=k))
+        assert isinstance(parser, ListParser)
+        return list(parser.n_best(list(map(files.tagged, inputs))))
 
-    def classify_probable(
+    def classify_source(
         self, source: Source, w: Floats, pool: Pool, decoding: Decoding
     ) -> Iterator[bytes]:
         parser, tags = self._parser(w, pool, decoding), self.encoder.rules.tags
         for batch in files.read_sentences(source, tags, self.settings["tag_column"]):
-            yield "".join(f"{format_tree(tree)}\n" for tree in parser.parse(batch)).encode()
+            if isinstance(parser, ListParser):
+                yield from map(format_prefixed, parser.n_best(batch))
+            else:
+                yield "".join(f"{format_tree(tree)}\n" for tree in parser.parse(batch)).encode()
         parser.warn(source.name)
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
@@ -213,9 +222,12 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
         return self.encoder.parses(sentences, Pool(1)), self.encoder.number_tags(sentences, nodes)
 
     def _parser(self, w: Floats, pool: Pool, decoding: Decoding) -> Parser:
-        if decoding == Decoding():
-            return Parser(self.encoder, w, self.settings["max_length"], pool)
-        return ProbableParser(self.encoder, w, self.settings["max_length"], pool, decoding=decoding)
+        common = self.encoder, w, self.settings["max_length"], pool
+        if decoding.n_best:
+            return ListParser(*common, limit=ListLimit(decoding.n_best, pool.threads))
+        if decoding.needs_probabilities:
+            return ProbableParser(*common, decoding=decoding)
+        return Parser(*common)
 
 
 def _parse(parser: Parser, inputs: Iterable[Any]) -> list[str]:

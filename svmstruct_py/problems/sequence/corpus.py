@@ -11,7 +11,8 @@ from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.engine import Examples, ExampleView
 from svmstruct_py.errors import InputError
-from svmstruct_py.features.ids import vectors_in_memory
+from svmstruct_py.features.dense import WordsWithVectors
+from svmstruct_py.features.ids import LARGEST_VALUE, vectors_in_memory
 from svmstruct_py.labels import labels_in_memory
 from svmstruct_py.problems.sequence.layout import Layout
 
@@ -47,20 +48,25 @@ def corpus_in_memory(examples: Examples) -> Corpus:
     first = next((x for x, _ in examples if len(x)), None)
     if first is None:
         raise InputError("every sequence is empty.")
-    if (columns := as_columns(next(iter(first)))) is None:
+    if (columns := as_columns(_without_vector(next(iter(first))))) is None:
         layout = Layout("svmhmm")
     else:
         layout = Layout.with_label_last(len(columns))
     return Corpus(
         layout,
-        *tokens_in_memory([x for x, _ in examples], layout),
+        *tokens_in_memory([x for x, _ in examples], layout, with_vectors=True),
         labels_in_memory(label for _, y in examples for label in y),
         np.ones(len(examples)),
     )
 
 
-def tokens_in_memory(inputs: Iterable[Sequence[Any]], layout: Layout) -> tuple[Tokens, Indices]:
-    """A token is a word, a tuple of columns, {id: value}, or a dense vector."""
+def tokens_in_memory(
+    inputs: Iterable[Sequence[Any]], layout: Layout, with_vectors: bool = False
+) -> tuple[Tokens, Indices]:
+    """A token is a word, a tuple of columns, {id: value}, or a dense vector.
+
+    `with_vectors` lets a tuple of columns end with a dense vector.
+    """
     sequences = list(inputs)
     for sequence in sequences:
         _require_list(sequence, "tokens")
@@ -70,12 +76,40 @@ def tokens_in_memory(inputs: Iterable[Sequence[Any]], layout: Layout) -> tuple[T
         return vectors_in_memory(tokens), starts
     width = len(layout.inputs)
     fields: list[str] = []
+    vectors = None
+    if with_vectors and any(map(_has_vector, tokens)):
+        vectors, tokens = _last_entries(tokens), list(map(_without_vector, tokens))
     for token in tokens:
         if (columns := as_columns(token)) is None or len(columns) != width:
             raise InputError(f"each token needs {counted(width, 'string')}, unlike {token!r}.")
         fields += map(str, columns)
     words = Coded.of(fields)
-    return Coded(words.codes.reshape(-1, width), words.names), starts
+    codes = words.codes.reshape(-1, width)
+    if vectors is None:
+        return Coded(codes, words.names), starts
+    return WordsWithVectors(codes, words.names, vectors), starts
+
+
+def _has_vector(token: Any) -> bool:
+    if not isinstance(token, tuple | list) or len(token) < 2 or not isinstance(token[0], str):
+        return False
+    return not isinstance(token[-1], str | bytes) and hasattr(token[-1], "__len__")
+
+
+def _without_vector(token: Any) -> Any:
+    return token[:-1] if _has_vector(token) else token
+
+
+def _last_entries(tokens: Sequence[Any]) -> Floats:
+    try:
+        vectors = np.array([token[-1] if _has_vector(token) else () for token in tokens])
+    except (TypeError, ValueError):
+        vectors = np.zeros(0)
+    if vectors.ndim != 2 or vectors.dtype.kind not in "biuf" or not vectors.size:
+        raise InputError("if one token ends with a vector, each needs as many real numbers there.")
+    if not np.abs(vectors := vectors.astype(np.float64)).max() <= LARGEST_VALUE:
+        raise InputError("the numbers of a token's vector must be finite and at most 3.4e38.")
+    return vectors
 
 
 def _require_list(sequence: object, what: str) -> None:

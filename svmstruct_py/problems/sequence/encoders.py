@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +16,14 @@ from svmstruct_py.data_formats.svmlight import NUMBER
 from svmstruct_py.data_formats.template import parse_templates
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.features.builtin import builtin_templates
+from svmstruct_py.features.dense import DenseFeatures, WordsWithVectors, require_given
 from svmstruct_py.features.ids import FeatureIds
 from svmstruct_py.features.templates import TemplateFeatures
+from svmstruct_py.options import flag_of
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens
 from svmstruct_py.problems.sequence.layout import Layout
+from svmstruct_py.problems.sequence.options import VECTOR_LENGTH, VECTOR_WINDOW
 
 log = logging.getLogger(__name__)
 
@@ -39,20 +42,25 @@ class Encoder:
     """`order` is the order of the transitions.
 
     With `marked`, three features follow the nodes' own: every token, the first, and the last.
+    Otherwise the `dense` features may follow them.
     """
 
     nodes: Features
     edges: Features | None
     order: int
     marked: bool = False
+    dense: DenseFeatures | None = None
 
     @property
     def n_nodes(self) -> int:
-        return len(self.nodes) + 3 * self.marked
+        return len(self.nodes) + 3 * self.marked + len(self.dense or ())
 
     def rows(self, tokens: Tokens, starts: Indices, pool: Pool) -> Rows:
         nodes = _rows(self.nodes, tokens, starts, pool)
         nodes = with_markers(nodes, starts) if self.marked else nodes
+        if isinstance(tokens, Coded):
+            require_given(tokens, 0 if self.dense is None else self.dense.n_given)
+            nodes = nodes if self.dense is None else self.dense.after(nodes, tokens, starts)
         return Rows(nodes, None if self.edges is None else _rows(self.edges, tokens, starts, pool))
 
     def n_linear_weights(self, n_labels: int) -> int:
@@ -62,28 +70,39 @@ class Encoder:
 
     def keeping(self, nodes: Mask | None, edges: Mask) -> "Encoder":
         kept_edges = None if self.edges is None else self.edges.keeping(edges)
-        kept_nodes = self.nodes if nodes is None else self.nodes.keeping(nodes)
-        return Encoder(kept_nodes, kept_edges, self.order)
+        if nodes is None:
+            return replace(self, edges=kept_edges)
+        own, others = np.split(nodes, [len(self.nodes)])
+        dense = None if self.dense is None else self.dense.keeping(others)
+        return Encoder(self.nodes.keeping(own), kept_edges, self.order, dense=dense)
 
     def get_state(self) -> dict[str, Any]:
         state: dict[str, Any] = {"order": self.order, "has_edges": self.edges is not None}
         state["marked"] = self.marked
-        for part, features in (("nodes", self.nodes), ("edges", self.edges)):
+        parts = {"nodes": self.nodes, "edges": self.edges, "dense": self.dense}
+        for part, features in parts.items():
             if features is not None:
                 state |= {f"{part}.{key}": value for key, value in features.get_state().items()}
         return state
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], layout: Layout) -> "Encoder":
+        def state_of(part: str) -> dict[str, Any]:
+            return {key.removeprefix(part): state[key] for key in state if key.startswith(part)}
+
         def restore(part: str) -> Features:
-            own = {key.removeprefix(part): state[key] for key in state if key.startswith(part)}
+            own = state_of(part)
             if layout.format == "svmhmm":
                 return FeatureIds(own["ids"])
             return TemplateFeatures.from_state(own, len(layout.inputs))
 
         edges = restore("edges.") if state["has_edges"] else None
         order = stored.whole(state["order"], int(edges is not None), 3)
-        return cls(restore("nodes."), edges, order, bool(state.get("marked")))
+        marked, dense = bool(state.get("marked")), state_of("dense.")
+        if dense and (marked or layout.format == "svmhmm"):
+            raise ValueError("it cannot have word vectors")
+        vectors = DenseFeatures.from_state(dense) if dense else None
+        return cls(restore("nodes."), edges, order, marked, vectors)
 
 
 def with_markers(rows: FeatureRows, starts: Indices) -> FeatureRows:
@@ -103,10 +122,22 @@ def with_markers(rows: FeatureRows, starts: Indices) -> FeatureRows:
 def learn_encoder(
     corpus: Corpus, settings: Mapping[str, Any], pool: Pool, builtin: Builtin = builtin_templates
 ) -> tuple[Encoder, Rows]:
+    has_vectors = settings["vectors"] or isinstance(corpus.tokens, WordsWithVectors)
+    for name in ("vector_window", "vector_length"):
+        if settings[name] is not None and not has_vectors:
+            raise UsageError(f"{flag_of(name)} needs --vectors.")
     if isinstance(corpus.tokens, Coded):
-        return _learn_templates(corpus.tokens, corpus.starts, settings, pool, builtin)
-    if settings["template"]:
-        raise UsageError("--template applies to words in columns; this data has its features.")
+        encoder, rows = _learn_templates(corpus.tokens, corpus.starts, settings, pool, builtin)
+        if not has_vectors:
+            return encoder, rows
+        window = VECTOR_WINDOW if settings["vector_window"] is None else settings["vector_window"]
+        length = settings["vector_length"] or VECTOR_LENGTH
+        dense = DenseFeatures.learn(corpus.tokens, settings["vectors"], window, length)
+        nodes = dense.after(rows.nodes, corpus.tokens, corpus.starts)
+        return replace(encoder, dense=dense), rows._replace(nodes=nodes)
+    for name in ("template", "vectors"):
+        if settings[name]:
+            raise UsageError(f"--{name} applies to words in columns; this data has its features.")
     features = FeatureIds.learn(corpus.tokens, settings["min_count"])
     rows = features.rows(corpus.tokens)
     order = 1 if settings["transition_order"] is None else settings["transition_order"]

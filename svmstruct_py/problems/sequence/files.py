@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.cython_ext.arrays import Indices
 from svmstruct_py.data_formats import conll, svmlight
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.label_lines import format_labels
@@ -24,12 +24,16 @@ log = logging.getLogger(__name__)
 
 
 class Batch(NamedTuple):
-    """Sequences to tag. `answers` serves only for a warning. `render` may get probabilities."""
+    """Sequences to tag. `answers` serves only for a warning. `lines` are the tokens'.
+
+    `render` takes labels, and perhaps probabilities and confidences.
+    """
 
     tokens: Tokens
     starts: Indices
     answers: list[str]
-    render: Callable[[Coded, Floats | None], bytes]
+    lines: Indices
+    render: Callable[..., bytes]
 
 
 def read_corpus(source: Source, layout: Layout, pool: Pool) -> tuple[Corpus, Indices]:
@@ -58,7 +62,8 @@ def read_batches(
         for lines in svmlight.read_groups(source):
             svmlight.check_classes(source, lines.labels, lines.numbers, required=False)
             _check_qids(source, lines)
-            yield Batch(lines.vectors, lines.group_starts(), lines.labels.names, format_labels)
+            starts = lines.group_starts()
+            yield Batch(lines.vectors, starts, lines.labels.names, lines.numbers, format_labels)
         return
 
     width, columns = _test_columns(source, layout)
@@ -73,7 +78,7 @@ def read_batches(
             if layout.conllu
             else partial(conll.append_column, sentences)
         )
-        yield Batch(words, sentences.starts, answers, render)
+        yield Batch(words, sentences.starts, answers, sentences.numbers, render)
 
 
 def _read_svmhmm(source: Source, layout: Layout, pool: Pool) -> tuple[Corpus, Indices]:

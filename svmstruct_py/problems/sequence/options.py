@@ -1,11 +1,17 @@
 """The options of the sequence problem."""
 
-from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
+from collections.abc import Mapping
+from typing import Any
+
+from svmstruct_py.errors import UsageError
+from svmstruct_py.features.dense import MAX_WINDOW
+from svmstruct_py.kernels.kernel import KERNEL_OPTIONS, check_kernel_options
 from svmstruct_py.options import Option
-from svmstruct_py.problems.base import MIN_COUNT, SUPPORT
+from svmstruct_py.problems.base import COST_MATRIX, MIN_COUNT, SUPPORT
 from svmstruct_py.problems.sequence.layout import FORMATS
 
 READING = ("learn", "evaluate")
+VECTOR_WINDOW, VECTOR_LENGTH = 1, 2.0
 
 OPTIONS = (
     Option(
@@ -15,7 +21,28 @@ OPTIONS = (
         choices=("hamming", "zero-one"),
         methods=("svm",),
     ),
+    COST_MATRIX,
     Option("template", None, "CRF++ templates, in place of the built-in features.", path=True),
+    Option(
+        "vectors",
+        None,
+        "Word vectors as word2vec or GloVe text, to use beside the other features.",
+        path=True,
+        methods=("svm", "crf", "perceptron"),
+    ),
+    Option(
+        "vector_window",
+        None,
+        f"Also use the vectors of this many tokens on each side (default {VECTOR_WINDOW}).",
+        kind=int,
+        minimum=0,
+    ),
+    Option(
+        "vector_length",
+        None,
+        f"Scale the vectors to this typical length (default {VECTOR_LENGTH:g}).",
+        kind=float,
+    ),
     MIN_COUNT,
     SUPPORT,
     Option(
@@ -55,3 +82,15 @@ OPTIONS = (
     Option("strict", False, "Count only well-formed chunks.", commands=("evaluate",)),
     *KERNEL_OPTIONS,
 )
+
+
+def check_options(settings: Mapping[str, Any]) -> None:
+    check_kernel_options(settings)
+    if settings["emission_order"] and settings["transition_order"] == 0:
+        raise UsageError("--emission-order 1 needs --transition-order 1 or more.")
+    if settings["cost_matrix"] and settings["loss"] != "hamming":
+        raise UsageError("--cost-matrix adds up over the tokens, so it needs --loss hamming.")
+    if (settings["vector_window"] or 0) > MAX_WINDOW:
+        raise UsageError(f"--vector-window must be at most {MAX_WINDOW}.")
+    if (length := settings["vector_length"]) is not None and not 0 < length <= 1e6:
+        raise UsageError("--vector-length must be above 0, and at most 1e6.")

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,13 +15,14 @@ from svmstruct_py.cython_ext.chain_likelihood import ChainLikelihood
 from svmstruct_py.cython_ext.chain_oracle import ChainOracle, Chains
 from svmstruct_py.cython_ext.sweep import Sweep
 from svmstruct_py.data_formats import stored
+from svmstruct_py.data_formats.cost_matrix import read_cost_matrix
 from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.n_best import best_under_headings
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Decoding, Examples, Factors, LikelihoodTask, Task
 from svmstruct_py.errors import UsageError
 from svmstruct_py.features.builtin import hmm_templates
-from svmstruct_py.kernels.kernel import check_kernel_options
 from svmstruct_py.kernels.spaces import Space, learn_space, restore_space, used_rows
 from svmstruct_py.labels import Label, Labels, align
 from svmstruct_py.limits import require_memory
@@ -32,13 +32,16 @@ from svmstruct_py.objective import Scale, Violation
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import CompiledProblem, as_mapping, require_linear
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens, corpus_in_memory, tokens_in_memory
+from svmstruct_py.problems.sequence.costs import in_steps, typical_cost
+from svmstruct_py.problems.sequence.decoder import Decoder
 from svmstruct_py.problems.sequence.encoders import Encoder, Rows, learn_encoder, with_markers
-from svmstruct_py.problems.sequence.files import read_batches, read_corpus
+from svmstruct_py.problems.sequence.files import read_corpus
 from svmstruct_py.problems.sequence.hmm import hmm_weights
 from svmstruct_py.problems.sequence.layout import Layout, find_layout
-from svmstruct_py.problems.sequence.options import OPTIONS
+from svmstruct_py.problems.sequence.options import OPTIONS, check_options
 from svmstruct_py.problems.sequence.predictions import read_predictions
-from svmstruct_py.problems.sequence.tagger import Tagger, require_lattice
+from svmstruct_py.problems.sequence.restrictions import Restrictions
+from svmstruct_py.problems.sequence.tagger import require_lattice
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +55,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
 
     name = "sequence"
     options = OPTIONS
+    decodings = ("--n-best", "--allowed-tags", "--confidence")
 
     layout: Layout
     labels: Labels
@@ -59,12 +63,11 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     space: Space
     scheme: str | None
     labels_in_inputs: list[str]
+    costs: Floats | None = None
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        check_kernel_options(self.settings)
-        if self.settings["emission_order"] and self.settings["transition_order"] == 0:
-            raise UsageError("--emission-order 1 needs --transition-order 1 or more.")
+        check_options(self.settings)
 
     def read_training(self, source: Source, pool: Pool) -> Corpus:
         return read_corpus(source, find_layout(source, self.settings), pool)[0]
@@ -76,11 +79,12 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         rows, summary = rows._replace(nodes=embedding.rows), self._lay_out(corpus)
         self.exact = not self.settings["beam"]
         variance = embedding.variance + (2 * rows.edges.variance() if rows.edges else 0)
-        factors = Factors(self._chains(rows, corpus.starts), truth, 1 - np.eye(len(self.labels)))
+        losses = 1 - np.eye(len(self.labels)) if self.costs is None else self.costs
+        factors = Factors(self._chains(rows, corpus.starts), truth, losses)
         return Task(
             self._oracle(rows, corpus.starts, truth, rule, pool.threads),
             corpus.costs,
-            Scale(1.0, 2 * variance, STRENGTH),
+            Scale(typical_cost(losses), 2 * variance, STRENGTH),
             self.exact,
             summary,
             matrix=embedding.matrix,
@@ -96,13 +100,15 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         assert task.row_starts is not None
         require_lattice(self.encoder, len(self.labels), task.row_starts, pool.threads)
         likelihood = ChainLikelihood(task.factors.chains, task.factors.truth)
-        scale = replace(task.scale, strength=CRF_STRENGTH)
+        scale = replace(task.scale, loss=1.0, strength=CRF_STRENGTH)
         return LikelihoodTask(likelihood, task.costs, scale, task.summary, self.settings["support"])
 
     def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
         require_linear(self.settings, "generative")
         corpus, truth = self._learn_labels(examples)
         encoder, rows = learn_encoder(corpus, self.settings, pool, hmm_templates)
+        if encoder.dense is not None:
+            raise UsageError("--method generative counts features, so it takes no vectors.")
         if encoder.edges is not None:
             raise UsageError(
                 "an HMM emits from one label, so it takes neither B lines with macros nor "
@@ -142,44 +148,21 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return slacks
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        tokens, starts = tokens_in_memory(inputs, self.layout)
-        return _split(self.tag(tokens, starts, w, pool, self._penalty).tolist(), starts)
+        return self.decode(inputs, w, pool, Decoding())
 
-    def predict_least_loss(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        tokens, starts = tokens_in_memory(inputs, self.layout)
-        tagger = self._tagger(tokens, starts, w, pool, summing=True)
-        codes = tagger.fewest_errors(tagger.marginals(), self._penalty)
-        return _split(self.labels.decode(codes).tolist(), starts)
+    def decode(self, inputs: Iterable[Any], w: Floats, pool: Pool, decoding: Decoding) -> list[Any]:
+        return self._decoder(w, pool, decoding, self._penalty).in_memory(inputs)
 
-    def marginals(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        tokens, starts = tokens_in_memory(inputs, self.layout)
-        rows = self._tagger(tokens, starts, w, pool, summing=True).marginals().tolist()
-        return _split([dict(zip(self.labels.names, row, strict=True)) for row in rows], starts)
-
-    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
-        return self.classify_probable(source, w, pool, Decoding())
-
-    def classify_probable(
+    def classify_source(
         self, source: Source, w: Floats, pool: Pool, decoding: Decoding
     ) -> Iterator[bytes]:
-        if decoding.marginals and self.layout.conllu and self.layout.label == self.layout.width - 1:
-            raise UsageError("--marginals writes to MISC, which this model's labels need.")
-        answers, summing = set[str](), decoding != Decoding()
-        for batch in read_batches(source, self.layout, self.labels, set(self.labels_in_inputs)):
-            answers.update(batch.answers)
-            tagger = self._tagger(batch.tokens, batch.starts, w, pool, summing)
-            marginals = tagger.marginals() if summing else None
-            if decoding.least_loss and marginals is not None:
-                codes = tagger.fewest_errors(marginals, self._penalty)
-            else:
-                codes = tagger.best(self._penalty)
-            yield batch.render(self.labels.decode(codes), marginals if decoding.marginals else None)
-        self.labels.warn_of_unseen(answers, source.name)
+        decoder = self._decoder(w, pool, decoding, self._penalty)
+        return decoder.classify(source, set(self.labels_in_inputs))
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         layout = find_layout(gold, self.settings)
         corpus, lines = read_corpus(gold, layout, Pool(1))
-        found = read_predictions(predictions, gold, corpus, lines)
+        found = read_predictions(best_under_headings(predictions), gold, corpus, lines)
         names, true_codes, found_codes = align(corpus.labels, found, layout.format == "svmhmm")
         return score_sequences(
             names, true_codes, found_codes, corpus.starts, self.settings["strict"]
@@ -189,13 +172,15 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return as_mapping(*self._chains(*self._encode(x)).psi(0, self.labels.encode_known(y)))
 
     def loss(self, y: Sequence[Label], candidate: Sequence[Label]) -> float:
+        if self.costs is not None:
+            return float(self.costs[tuple(map(self.labels.encode_known, (y, candidate)))].sum())
         key = self.labels.key
         errors = sum(key(a) != key(b) for a, b in zip(y, candidate, strict=True))
         return float(errors if self.settings["loss"] == "hamming" else errors > 0)
 
     def classify(self, x: Sequence[Any], w: Floats) -> list[Label]:
         """Return the best labels, well formed or not: the hook is a plain maximum."""
-        return self.tag(*tokens_in_memory([x], self.layout), w, Pool(1), None).tolist()
+        return list(self._decoder(w, Pool(1), Decoding(), None).in_memory([x])[0])
 
     def find_most_violated_constraint_general(
         self, x: Sequence[Any], y: Sequence[Label], w: Floats, violation: Violation
@@ -209,6 +194,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             "labels": self.labels.names,
             "scheme": self.scheme,
             "labels_in_inputs": self.labels_in_inputs,
+            "costs": self.costs,
             **self.encoder.get_state(),
             **self.space.get_state(),
         }
@@ -220,6 +206,8 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         stored.strings(self.labels_in_inputs)
         if self.scheme is not None and self.scheme not in SCHEMES:
             raise ValueError("its scheme of chunk tags is unknown")
+        if (costs := state.get("costs")) is not None:
+            self.costs = stored.array(costs, np.float64, len(self.labels), len(self.labels))
         self.encoder = Encoder.from_state(state, self.layout)
         self.space = restore_space(state, self.encoder.n_nodes)
         if self.size_psi != self._size():
@@ -239,6 +227,8 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         truth = self.labels.encode(corpus.labels)
         self.scheme = _find_scheme(self.labels, truth, corpus.starts)
         self.labels_in_inputs = _labels_among(corpus.tokens, self.labels)
+        if path := self.settings["cost_matrix"]:
+            self.costs = read_cost_matrix(Source(path), list(map(str, self.labels.names)))
         return corpus, truth
 
     def _lay_out(self, corpus: Corpus) -> str:
@@ -250,16 +240,18 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             "Raise --min-count, or lower --transition-order or --emission-order. "
             "Check too that the labels are in the last column, or in --label-column.",
         )
+        encoder = self.encoder
+        n_features = sum(len(part or ()) for part in (encoder.nodes, encoder.edges, encoder.dense))
         counts = [
             counted(len(corpus), "sequence"),
             counted(len(corpus.labels), "token"),
             labels + (f" in {self.scheme}" if self.scheme else ""),
-            counted(len(self.encoder.nodes) + len(self.encoder.edges or ()), "feature"),
+            counted(n_features, "feature"),
         ]
         return ", ".join(counts)
 
     def _encode(self, x: Sequence[Any]) -> tuple[Rows, Indices]:
-        tokens, starts = tokens_in_memory([x], self.layout)
+        tokens, starts = tokens_in_memory([x], self.layout, with_vectors=True)
         rows = self.encoder.rows(tokens, starts, Pool(1))
         return rows._replace(nodes=self.space.features(rows.nodes)), starts
 
@@ -276,27 +268,24 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     ) -> ChainOracle:
         zero_one = self.settings["loss"] == "zero-one"
         counting = not zero_one and rule != Violation()
+        steps = in_steps(self.costs) if counting and self.costs is not None else None
+        largest = int(counting if steps is None else steps.max())
         beam = self.settings["beam"]
-        require_lattice(self.encoder, len(self.labels), starts, threads, beam, counting)
-        return ChainOracle(self._chains(rows, starts), truth, zero_one, rule)
+        require_lattice(self.encoder, len(self.labels), starts, threads, beam, largest)
+        return ChainOracle(self._chains(rows, starts), truth, zero_one, rule, self.costs, steps)
 
     def tag(
         self, tokens: Tokens, starts: Indices, w: Floats, pool: Pool, penalty: Floats | None
     ) -> Coded:
-        return self.labels.decode(self._tagger(tokens, starts, w, pool, False).best(penalty))
+        decoder = self._decoder(w, pool, Decoding(), penalty)
+        return self.labels.decode(decoder.tag(tokens, starts).codes)
 
-    def _tagger(
-        self, tokens: Tokens, starts: Indices, w: Floats, pool: Pool, summing: bool
-    ) -> Tagger:
-        beam = 0 if summing else self.settings["beam"]
-        require_lattice(self.encoder, len(self.labels), starts, pool.threads, beam)
-        nodes, edges = self.encoder.rows(tokens, starts, pool)
-        nodes, w = self.space.linearise(nodes, w, len(self.labels), pool)
-        return Tagger(self._chains(Rows(nodes, edges), starts), w, starts, len(self.labels), pool)
-
-
-def _split(by_token: list[Any], starts: Indices) -> list[list[Any]]:
-    return [by_token[first:end] for first, end in pairwise(starts.tolist())]
+    def _decoder(
+        self, w: Floats, pool: Pool, decoding: Decoding, penalty: Floats | None
+    ) -> Decoder:
+        model = self.layout, self.labels, self.encoder, self.space, self.costs
+        restrictions = Restrictions(self.labels, self.scheme, penalty)
+        return Decoder(*model, restrictions, self.settings["beam"], w, pool, decoding)
 
 
 def _find_scheme(labels: Labels, truth: Codes, starts: Indices) -> str | None:

@@ -1,0 +1,138 @@
+"""All that a trained tagger makes of sequences in memory and of files."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices, Mask
+from svmstruct_py.data_formats.allowed_tags import AllowedTags
+from svmstruct_py.data_formats.source import Source
+from svmstruct_py.engine import Decoding
+from svmstruct_py.errors import UsageError
+from svmstruct_py.kernels.spaces import Space
+from svmstruct_py.labels import Labels
+from svmstruct_py.pool import Pool
+from svmstruct_py.problems.n_best import TOKENS_A_RUN, ListLimit
+from svmstruct_py.problems.sequence.corpus import Tokens, tokens_in_memory
+from svmstruct_py.problems.sequence.encoders import Encoder, Rows
+from svmstruct_py.problems.sequence.files import read_batches
+from svmstruct_py.problems.sequence.layout import Layout
+from svmstruct_py.problems.sequence.lists import CONFIDENCE, format_lists
+from svmstruct_py.problems.sequence.restrictions import Restrictions
+from svmstruct_py.problems.sequence.tagger import Paths, Tagger, margins, require_lattice
+
+log = logging.getLogger(__name__)
+
+DENSE_VALUES_A_RUN = 1 << 22
+
+
+class Tagged(NamedTuple):
+    """By token. What was not asked for is None."""
+
+    codes: Codes
+    marginals: Floats | None
+    confidences: Floats | None
+
+
+@dataclass(frozen=True)
+class Decoder:
+    layout: Layout
+    labels: Labels
+    encoder: Encoder
+    space: Space
+    costs: Floats | None
+    restrictions: Restrictions
+    beam: int
+    w: Floats
+    pool: Pool
+    decoding: Decoding
+
+    def in_memory(self, inputs: Iterable[Any]) -> list[Any]:
+        """Return what `Engine.decode` does."""
+        tokens, starts = tokens_in_memory(inputs, self.layout, with_vectors=True)
+        allowed, names = self.decoding.allowed, self.labels.names
+        mask = None if allowed is None else self.restrictions.in_memory(allowed, starts)
+        if self.decoding.n_best:
+            return [
+                [
+                    ([names[code] for code in path], score)
+                    for path, score in zip(found.codes.tolist(), found.scores.tolist(), strict=True)
+                ]
+                for found in self._lists(tokens, starts, mask)
+            ]
+        tagged = self.tag(tokens, starts, mask)
+        by_token: list[Any]
+        if tagged.marginals is not None:
+            by_token = [dict(zip(names, row, strict=True)) for row in tagged.marginals.tolist()]
+        elif tagged.confidences is not None:
+            by_token = tagged.confidences.tolist()
+        else:
+            by_token = self.labels.decode(tagged.codes).tolist()
+        return [by_token[first:end] for first, end in pairwise(starts.tolist())]
+
+    def classify(self, source: Source, labels_in_inputs: set[str]) -> Iterator[bytes]:
+        layout, decoding = self.layout, self.decoding
+        writes_notes = decoding.marginals or decoding.confidence
+        if writes_notes and layout.conllu and layout.label == layout.width - 1:
+            flag = "--marginals" if decoding.marginals else "--confidence"
+            raise UsageError(f"{flag} writes to MISC, which this model's labels need.")
+        if self.beam and decoding.extras:
+            log.warning("with %s the search is exact, and uses no beam.", decoding.extras[0])
+        answers, file = set[str](), decoding.allowed and AllowedTags(decoding.allowed, source)
+        for batch in read_batches(source, layout, self.labels, labels_in_inputs):
+            answers.update(batch.answers)
+            mask = self.restrictions.from_file(file, batch.lines, batch.starts) if file else None
+            if decoding.n_best:
+                lists = self._lists(batch.tokens, batch.starts, mask)
+                yield from format_lists(batch, lists, self.labels, decoding.confidence)
+                continue
+            codes, marginals, confidences = self.tag(batch.tokens, batch.starts, mask)
+            notes = None if confidences is None else [CONFIDENCE % c for c in confidences.tolist()]
+            yield batch.render(self.labels.decode(codes), marginals, notes)
+        if file:
+            file.finish()
+        self.labels.warn_of_unseen(answers, source.name)
+
+    def tag(self, tokens: Tokens, starts: Indices, mask: Mask | None = None) -> Tagged:
+        runs = map(self._tag_run, self._taggers(tokens, starts, mask))
+        codes, *others = zip(*runs, strict=True)
+        joined = (None if parts[0] is None else np.concatenate(parts) for parts in others)
+        return Tagged(np.concatenate(codes), *joined)
+
+    def _tag_run(self, tagger: Tagger) -> Tagged:
+        decoding, penalty = self.decoding, self.restrictions.penalty
+        marginals = tagger.marginals() if decoding.needs_probabilities else None
+        if decoding.least_loss and marginals is not None:
+            codes = tagger.least_loss(marginals, self.costs, penalty)
+        else:
+            codes = tagger.best(penalty)
+        confidences = margins(tagger.shortfalls(penalty), codes) if decoding.confidence else None
+        return Tagged(codes, marginals if decoding.marginals else None, confidences)
+
+    def _lists(self, tokens: Tokens, starts: Indices, mask: Mask | None) -> Iterator[Paths]:
+        limit = ListLimit(self.decoding.n_best or 1, self.pool.threads)
+        for tagger in self._taggers(tokens, starts, mask):
+            yield from tagger.n_best(limit, self.restrictions.penalty, self.decoding.confidence)
+
+    def _taggers(self, tokens: Tokens, starts: Indices, mask: Mask | None) -> Iterator[Tagger]:
+        """Part the sequences into one run or more, whose lists and dense features stay small."""
+        is_exact = self.decoding.extras or self.decoding.needs_probabilities
+        beam, n_labels = 0 if is_exact else self.beam, len(self.labels)
+        require_lattice(self.encoder, n_labels, starts, self.pool.threads, beam)
+        size = len(tokens) + 1
+        if self.decoding.n_best:
+            size = min(size, TOKENS_A_RUN // self.decoding.n_best + 1)
+        if self.encoder.dense:
+            size = min(size, DENSE_VALUES_A_RUN // len(self.encoder.dense) + 1)
+        cuts = np.flatnonzero(np.diff(starts[:-1] // size)) + 1
+        for a, b in pairwise([0, *cuts.tolist(), len(starts) - 1]):
+            first, end, own = int(starts[a]), int(starts[b]), starts[a : b + 1] - starts[a]
+            nodes, edges = self.encoder.rows(tokens.slice(first, end), own, self.pool)
+            nodes, w = self.space.linearise(nodes, self.w, n_labels, self.pool)
+            allowed = None if mask is None else mask[first:end]
+            rows = Rows(nodes, edges)
+            yield Tagger(rows, w, own, n_labels, self.encoder.order, beam, self.pool, allowed)

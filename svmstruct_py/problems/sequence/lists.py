@@ -1,0 +1,53 @@
+"""Writing each sequence of a batch once for each of its best labellings."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from svmstruct_py.data_formats.n_best import HEADING
+from svmstruct_py.data_formats.records import Coded
+from svmstruct_py.labels import Labels
+from svmstruct_py.problems.sequence.files import Batch
+from svmstruct_py.problems.sequence.tagger import Paths
+
+CONFIDENCE = "%.6g"
+# No input holds a NUL, so these can mark where a label and a confidence go.
+LABEL_MARK, CONFIDENCE_MARK = "\0l", "\0c"
+# A line that is not blank, with the lines up to the next break; or a document mark.
+BLOCK = re.compile(r"^(?:(?!-DOCSTART-\s).+\n)+|^.+\n", re.MULTILINE | re.ASCII)
+CHARACTERS_A_PIECE = 1 << 20
+
+
+def format_lists(
+    batch: Batch, lists: Iterable[Paths], labels: Labels, confidence: bool
+) -> Iterator[bytes]:
+    names, lists = np.array(list(map(str, labels.names)), object), iter(lists)
+    pieces, size = [], 0
+    for block in _blocks(batch, confidence):
+        if LABEL_MARK not in block:
+            pieces.append(block + "\n")
+            continue
+        form = block.replace("%", "%%").replace(LABEL_MARK, "%s")
+        form, found = HEADING + form.replace(CONFIDENCE_MARK, CONFIDENCE) + "\n", next(lists)
+        fields = names[found.codes]
+        if found.confidences is not None:
+            fields = np.stack([fields, found.confidences], axis=2).reshape(len(fields), -1)
+        for rank, score in enumerate(found.scores.tolist()):
+            pieces.append(form % (rank + 1, score, *fields[rank]))
+            if (size := size + len(form)) > CHARACTERS_A_PIECE:
+                yield "".join(pieces).encode()
+                pieces, size = [], 0
+    yield "".join(pieces).encode()
+
+
+def _blocks(batch: Batch, confidence: bool) -> list[str]:
+    """Return the predictions with marks for labels, cut into sequences and what lies between."""
+    n = len(batch.tokens)
+    notes = [CONFIDENCE_MARK] * n if confidence else None
+    text = batch.render(Coded(np.zeros(n, np.int32), [LABEL_MARK]), None, notes).decode()
+    if isinstance(batch.tokens, Coded):
+        return BLOCK.findall(text)
+    line = text[: text.find("\n") + 1]
+    return [line * (end - first) for first, end in pairwise(batch.starts.tolist())]
