@@ -126,7 +126,7 @@ cdef class ChainRivals:
             return n
         for choice in range(power(n, self.memory)):
             state, digits = 0, choice
-            for t in range(self.memory):
+            for _ in range(self.memory):
                 state, digits = state * n + digits % n, digits // n
             self.values[choice] = self.viterbi.states(&self.chain, place - 1, 0)[state]
         return power(n, self.memory)

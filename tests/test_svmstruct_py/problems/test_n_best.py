@@ -24,7 +24,7 @@ GRAMMARS = [
 
 
 def parser(settings, rng):
-    examples = treebank(rng, (1, 2, 2, 3, 3, 3))
+    examples = treebank(rng, (1, 2, 2, 3, 3, 3, 4))
     problem = ParseProblem(**settings)
     problem.init_model(examples)
     return problem, examples
@@ -46,12 +46,11 @@ def assert_listed(model, x, scores):
 
 
 @pytest.mark.parametrize("settings", GRAMMARS, ids=str)
-@pytest.mark.parametrize("seed", [1, 2])
-def test_trees_equal_enumeration(settings, seed, monkeypatch):
+def test_trees_equal_enumeration(settings, monkeypatch):
     monkeypatch.setattr(encoder, "RULE_FEATURE_COUNT", 2)
-    problem, examples = parser(settings, rng := np.random.default_rng(seed))
+    problem, examples = parser(settings, rng := np.random.default_rng(1))
     seen, n_trees = {pair for x, _ in examples for pair in x}, 0
-    for x, _ in examples[:-1]:
+    for x, _ in examples[: -1 if "retag" in settings else None]:
         tags = [
             {tag} | {t for v, t in seen if v == word and "retag" in settings} for word, tag in x
         ]
