@@ -28,7 +28,7 @@ class ListParser(Parser):
         step = max(TOKENS_A_RUN // (self.limit.k * max(longest, 1)), 1)
         for first in range(0, len(batch), step):
             for place, tree in enumerate(self.parse(batch[first : first + step])):
-                yield self._lists.pop(place, None) or [(format_tree(tree), -np.inf)]
+                yield self._lists.pop(place, []) or [(format_tree(tree), -np.inf)]
 
     def parse_one(self, parses: Parses, at: int, place: int, sentence: Tree) -> Tree | None:
         n_words = len(sentence.words)

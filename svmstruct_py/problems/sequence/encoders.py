@@ -139,11 +139,11 @@ def learn_encoder(
         if settings[name]:
             raise UsageError(f"--{name} applies to words in columns; this data has its features.")
     features = FeatureIds.learn(corpus.tokens, settings["min_count"])
-    rows = features.rows(corpus.tokens)
+    nodes = features.rows(corpus.tokens)
     order = 1 if settings["transition_order"] is None else settings["transition_order"]
     if settings["emission_order"]:
-        return Encoder(features, features, order), Rows(rows, rows)
-    return Encoder(features, None, order), Rows(rows, None)
+        return Encoder(features, features, order), Rows(nodes, nodes)
+    return Encoder(features, None, order), Rows(nodes, None)
 
 
 def _learn_templates(
