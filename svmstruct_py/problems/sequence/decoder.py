@@ -120,9 +120,6 @@ class Decoder:
 
     def _taggers(self, tokens: Tokens, starts: Indices, mask: Mask | None) -> Iterator[Tagger]:
         """Part the sequences into one run or more, whose lists and dense features stay small."""
-        is_exact = self.decoding.extras or self.decoding.needs_probabilities
-        beam, n_labels = 0 if is_exact else self.beam, len(self.labels)
-        require_lattice(self.encoder, n_labels, starts, self.pool.threads, beam)
         size = len(tokens) + 1
         if self.decoding.n_best:
             size = min(size, TOKENS_A_RUN // self.decoding.n_best + 1)
@@ -131,8 +128,14 @@ class Decoder:
         cuts = np.flatnonzero(np.diff(starts[:-1] // size)) + 1
         for a, b in pairwise([0, *cuts.tolist(), len(starts) - 1]):
             first, end, own = int(starts[a]), int(starts[b]), starts[a : b + 1] - starts[a]
-            nodes, edges = self.encoder.rows(tokens.slice(first, end), own, self.pool)
-            nodes, w = self.space.linearise(nodes, self.w, n_labels, self.pool)
             allowed = None if mask is None else mask[first:end]
-            rows = Rows(nodes, edges)
-            yield Tagger(rows, w, own, n_labels, self.encoder.order, beam, self.pool, allowed)
+            yield self.tagger(tokens.slice(first, end), own, allowed)
+
+    def tagger(self, tokens: Tokens, starts: Indices, mask: Mask | None = None) -> Tagger:
+        is_exact = self.decoding.extras or self.decoding.needs_probabilities
+        beam, n_labels = 0 if is_exact else self.beam, len(self.labels)
+        require_lattice(self.encoder, n_labels, starts, self.pool.threads, beam)
+        nodes, edges = self.encoder.rows(tokens, starts, self.pool)
+        nodes, w = self.space.linearise(nodes, self.w, n_labels, self.pool)
+        rows = Rows(nodes, edges)
+        return Tagger(rows, w, starts, n_labels, self.encoder.order, beam, self.pool, mask)

@@ -41,7 +41,7 @@ from svmstruct_py.problems.sequence.layout import Layout, find_layout
 from svmstruct_py.problems.sequence.options import OPTIONS, check_options
 from svmstruct_py.problems.sequence.predictions import read_predictions
 from svmstruct_py.problems.sequence.restrictions import Restrictions
-from svmstruct_py.problems.sequence.tagger import require_lattice
+from svmstruct_py.problems.sequence.tagger import Tagger, require_lattice
 
 log = logging.getLogger(__name__)
 
@@ -279,6 +279,11 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     ) -> Coded:
         decoder = self._decoder(w, pool, Decoding(), penalty)
         return self.labels.decode(decoder.tag(tokens, starts).codes)
+
+    def _tagger(
+        self, tokens: Tokens, starts: Indices, w: Floats, pool: Pool, summing: bool
+    ) -> Tagger:
+        return self._decoder(w, pool, Decoding(marginals=summing), None).tagger(tokens, starts)
 
     def _decoder(
         self, w: Floats, pool: Pool, decoding: Decoding, penalty: Floats | None
