@@ -37,6 +37,8 @@ typedef struct {
 } Row;
 
 #ifdef SVMSTRUCT_AVX2
+#include <immintrin.h>
+
 AVX2_INLINE uint8_t two_flags(__m256d low, __m256d high) {
     return (uint8_t)_mm256_movemask_ps(
         _mm256_blend_ps(_mm256_castpd_ps(low), _mm256_castpd_ps(high), 0xAA));

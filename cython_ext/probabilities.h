@@ -37,14 +37,13 @@ static inline double lower_to_zero(double *values, int64_t count) {
 /* Overlapping registers store the same sums, since all are loaded first. */
 AVX2_INLINE void spread_strip(const int n, int64_t strip, double *out, const double *row,
                               const int64_t *places, const double *factors, int64_t count) {
-    __m256d own[8], sum[8];
-    EACH_REGISTER(v) own[v] = _mm256_loadu_pd(row + LANE(v));
+    Lanes own[8], sum[8];
+    EACH_REGISTER(v) own[v] = load_lanes(row + LANE(v));
     for (int64_t k = 0; k < count; k++) {
         double *target = out + places[k];
-        const __m256d factor = _mm256_set1_pd(factors[k]);
-        EACH_REGISTER(v) sum[v] = _mm256_add_pd(_mm256_loadu_pd(target + LANE(v)),
-                                                _mm256_mul_pd(factor, own[v]));
-        EACH_REGISTER(v) _mm256_storeu_pd(target + LANE(v), sum[v]);
+        const Lanes factor = in_all_lanes(factors[k]);
+        EACH_REGISTER(v) sum[v] = load_lanes(target + LANE(v)) + factor * own[v];
+        EACH_REGISTER(v) store_lanes(target + LANE(v), sum[v]);
     }
 }
 

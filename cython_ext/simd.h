@@ -17,13 +17,24 @@
 #define prefetch(address) ((void)(address))
 #endif
 
-#if defined(__GNUC__) && defined(__x86_64__) && !defined(SVMSTRUCT_NO_AVX2)
+/* GCC for Windows does not align the stack for AVX2's registers. */
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(_WIN32) && !defined(SVMSTRUCT_NO_AVX2)
 #define SVMSTRUCT_AVX2 1
-#include <immintrin.h>
 
 #define AVX2 static __attribute__((target("avx2"), unused))
 #define AVX2_INLINE static inline __attribute__((target("avx2"), always_inline))
 #define ROWS_AHEAD 12
+
+/* Most modules include this file, and <immintrin.h> would add half a second to the compilation
+ * of each. The compiler's own vectors give the same instructions. */
+typedef double Lanes __attribute__((vector_size(32)));
+typedef double LanesInMemory __attribute__((vector_size(32), may_alias, aligned(1)));
+typedef uint8_t Bytes __attribute__((vector_size(32)));
+typedef uint8_t BytesInMemory __attribute__((vector_size(32), may_alias, aligned(1)));
+
+AVX2_INLINE Lanes load_lanes(const double *from) { return *(const LanesInMemory *)from; }
+AVX2_INLINE void store_lanes(double *to, Lanes lanes) { *(LanesInMemory *)to = lanes; }
+AVX2_INLINE Lanes in_all_lanes(double value) { return (Lanes){value, value, value, value}; }
 
 /* A strip is 4 to 32 outputs, held in n registers. The last register overlaps
  * its neighbour instead of reading past the end, so rows need no padding. */
@@ -48,8 +59,8 @@
 AVX2_INLINE void sum_strip(const int n, int64_t strip, double *out, const double *matrix,
                            int64_t stride, const int32_t *rows, const double *values,
                            int64_t count, int64_t known) {
-    __m256d sum[8];
-    EACH_REGISTER(v) sum[v] = _mm256_setzero_pd();
+    Lanes sum[8];
+    EACH_REGISTER(v) sum[v] = in_all_lanes(0);
     for (int64_t k = 0; k < count; k++) {
         const double *row = matrix + rows[k] * stride;
         if (k + ROWS_AHEAD < known) {
@@ -58,14 +69,13 @@ AVX2_INLINE void sum_strip(const int n, int64_t strip, double *out, const double
             prefetch(later + strip - 1);
         }
         if (values) {
-            const __m256d value = _mm256_set1_pd(values[k]);
-            EACH_REGISTER(v) sum[v] = _mm256_add_pd(
-                sum[v], _mm256_mul_pd(value, _mm256_loadu_pd(row + LANE(v))));
+            const Lanes value = in_all_lanes(values[k]);
+            EACH_REGISTER(v) sum[v] += value * load_lanes(row + LANE(v));
         } else {
-            EACH_REGISTER(v) sum[v] = _mm256_add_pd(sum[v], _mm256_loadu_pd(row + LANE(v)));
+            EACH_REGISTER(v) sum[v] += load_lanes(row + LANE(v));
         }
     }
-    EACH_REGISTER(v) _mm256_storeu_pd(out + LANE(v), sum[v]);
+    EACH_REGISTER(v) store_lanes(out + LANE(v), sum[v]);
 }
 
 AVX2 void sum_rows_avx2(double *out, const double *matrix, int64_t width, const int32_t *rows,
@@ -75,15 +85,15 @@ AVX2 void sum_rows_avx2(double *out, const double *matrix, int64_t width, const 
 
 AVX2_INLINE void max_strip(const int n, int64_t strip, double *out, const double *from,
                            int64_t step, const double *matrix, int64_t stride, int64_t count) {
-    __m256d best[8];
-    EACH_REGISTER(v) best[v] = _mm256_set1_pd(-INFINITY);
+    Lanes best[8];
+    EACH_REGISTER(v) best[v] = in_all_lanes(-INFINITY);
     for (int64_t i = 0; i < count; i++) {
-        const __m256d score = _mm256_set1_pd(from[i * step]);
+        const Lanes score = in_all_lanes(from[i * step]);
         const double *row = matrix + i * stride;
-        EACH_REGISTER(v) best[v] = _mm256_max_pd(
-            _mm256_add_pd(score, _mm256_loadu_pd(row + LANE(v))), best[v]);
+        EACH_REGISTER(v) best[v] = __builtin_ia32_maxpd256(
+            score + load_lanes(row + LANE(v)), best[v]);
     }
-    EACH_REGISTER(v) _mm256_storeu_pd(out + LANE(v), best[v]);
+    EACH_REGISTER(v) store_lanes(out + LANE(v), best[v]);
 }
 
 AVX2 void max_plus_avx2(double *out, const double *from, const double *matrix, int64_t width,
@@ -93,13 +103,13 @@ AVX2 void max_plus_avx2(double *out, const double *from, const double *matrix, i
 
 AVX2 void count_marks_avx2(uint8_t *out, const uint8_t *marks, const int32_t *rows, int64_t count) {
     const int n = 8;
-    __m256i sum[8];
-    EACH_REGISTER(v) sum[v] = _mm256_setzero_si256();
+    Bytes sum[8];
+    EACH_REGISTER(v) sum[v] = (Bytes){0};
     for (int64_t k = 0; k < count; k++) {
-        const __m256i *row = (const __m256i *)(marks + (int64_t)rows[k] * 256);
-        EACH_REGISTER(v) sum[v] = _mm256_add_epi8(sum[v], _mm256_loadu_si256(row + v));
+        const BytesInMemory *row = (const BytesInMemory *)(marks + (int64_t)rows[k] * 256);
+        EACH_REGISTER(v) sum[v] += row[v];
     }
-    EACH_REGISTER(v) _mm256_storeu_si256((__m256i *)out + v, sum[v]);
+    EACH_REGISTER(v) ((BytesInMemory *)out)[v] = sum[v];
 }
 
 /* Defines `name` from `name_plain`, a loop that the compiler vectorises for both processors. */

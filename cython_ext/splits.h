@@ -14,6 +14,8 @@ typedef struct {
 } Splits;
 
 #ifdef SVMSTRUCT_AVX2
+#include <immintrin.h>
+
 AVX2 void best_splits_avx2(double *out, const Splits *s) {
     for (int64_t i = 0; i < s->count; i += 4) {
         __m256d best = _mm256_set1_pd(-INFINITY);
