@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -14,7 +15,11 @@ STAGE = Path("build", "pxd")
 RUNTIME = "svmstruct_py.cython_ext._runtime"
 
 # Without contraction into fused multiply-adds, every processor rounds alike.
-FLAGS = ["/O2"] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off"]
+FLAGS = ["-O3", "-g0", "-ffp-contract=off"]
+if sys.platform == "win32":
+    FLAGS = ["/O2", "/fp:precise"]
+# These come last, so unlike CFLAGS they can lower the optimisation.
+FLAGS += os.environ.get("SVMSTRUCT_CFLAGS", "").split()
 
 # For fuzz/sanitized.py, which builds into a folder of its own and preloads the run-time library.
 SANITIZED = "SVMSTRUCT_SANITIZED" in os.environ
@@ -47,35 +52,43 @@ def stage_declarations() -> None:
         shutil.copy2(declaration, package)
 
 
+def headers_of(source: Path) -> set[Path]:
+    """Return those of our headers that a C file includes, directly or not."""
+    names = re.findall(r'^#include "(\w+\.h)"', source.read_text("utf-8"), re.MULTILINE)
+    direct = {SOURCES / name for name in names if (SOURCES / name).exists()}
+    return direct.union(*map(headers_of, direct))
+
+
 stage_declarations()
 extensions = [
     Extension(
         f"svmstruct_py.cython_ext.{source.stem}",
         [source.as_posix()],
         include_dirs=[str(SOURCES)],
-        depends=[header.as_posix() for header in SOURCES.glob("*.h")],
         extra_compile_args=flags_for(source.stem),
     )
     for source in sorted(SOURCES.glob("*.pyx"))
 ]
 # Cython's run-time support is compiled once, not into every kernel.
 extensions.append(Extension(RUNTIME, [], extra_compile_args=flags_for(RUNTIME)))
-setup(
-    ext_modules=cythonize(
-        extensions,
-        build_dir="build/c",
-        # Processes that are spawned, not forked, would run this file again.
-        nthreads=(os.cpu_count() or 1) if multiprocessing.get_start_method() == "fork" else 0,
-        include_path=[str(STAGE)],
-        shared_utility_qualified_name=RUNTIME,
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": False,
-            "wraparound": False,
-            "initializedcheck": False,
-            "cdivision": True,
-            "auto_pickle": False,
-        },
-    ),
-    options={"build_ext": {"parallel": str(os.cpu_count() or 1)}},
+modules = cythonize(
+    extensions,
+    build_dir="build/c",
+    # Processes that are spawned, not forked, would run this file again.
+    nthreads=(os.cpu_count() or 1) if multiprocessing.get_start_method() == "fork" else 0,
+    # With this set, a second build elsewhere reuses the C that the first one generated.
+    cache="CYTHON_CACHE_DIR" in os.environ,
+    include_path=[str(STAGE)],
+    shared_utility_qualified_name=RUNTIME,
+    compiler_directives={
+        "language_level": 3,
+        "boundscheck": False,
+        "wraparound": False,
+        "initializedcheck": False,
+        "cdivision": True,
+        "auto_pickle": False,
+    },
 )
+for module in modules:
+    module.depends = sorted(header.as_posix() for header in headers_of(Path(module.sources[0])))
+setup(ext_modules=modules, options={"build_ext": {"parallel": str(os.cpu_count() or 1)}})
