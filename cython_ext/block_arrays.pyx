@@ -105,7 +105,7 @@ cdef bint is_atom(int64_t offset, int64_t number, int64_t row, Oracle oracle) no
     if not 0 <= number < MAX_TABLES:
         return False
     cdef const Table* table = &oracle.tables[number]
-    return table.indptr != NULL and 0 <= row and table.base <= offset < table.base + table.width
+    return 0 <= row < table.n_rows and table.base <= offset < table.base + table.width
 
 
 cdef dict lengths_of(blocks):

@@ -9,6 +9,7 @@ cdef struct Table:
     const int64_t* indptr
     const int32_t* indices
     const double* values  # NULL when every value is 1
+    int64_t n_rows
     int64_t n_features
     int64_t base
     int64_t width

@@ -94,7 +94,9 @@ cdef class FeatureRows:
         cdef const double* values = NULL
         if self.values is not None:
             values = &self.values[0]
-        return Table(&self.indptr[0], &self.indices[0], values, self.n_features, base, width)
+        return Table(
+            &self.indptr[0], &self.indices[0], values, self.n_rows, self.n_features, base, width
+        )
 
 
 def take_rows(indptr, indices, values, chosen):

@@ -231,6 +231,8 @@ def test_a_wrong_value_under_a_right_checksum_is_harmless(case, write):
     for owner, key in list(leaves(document["states"])):
         right = owner[key]
         wrongs = [right[1:], right - 1, right + 10**6] if isinstance(right, np.ndarray) else []
+        if key == "atoms":
+            wrongs.append(right + np.array([0, 0, 2**30]))
         for owner[key] in ["text", *wrongs]:
             write_checkpoint("saved", document)
             try:
