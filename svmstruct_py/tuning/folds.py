@@ -11,6 +11,7 @@ from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.engine import Examples
 from svmstruct_py.errors import InputError
+from svmstruct_py.features.dense import WordsWithVectors
 from svmstruct_py.labels import labels_in_memory
 from svmstruct_py.problem import Problem
 from svmstruct_py.problems.align.files import Aligned
@@ -19,7 +20,7 @@ from svmstruct_py.problems.classifier import Classifier
 from svmstruct_py.problems.cluster.inputs import Clusterings
 from svmstruct_py.problems.parse.files import Treebank
 from svmstruct_py.problems.rank import Queries
-from svmstruct_py.problems.sequence.corpus import Corpus
+from svmstruct_py.problems.sequence.corpus import Corpus, Tokens
 from svmstruct_py.problems.vectors import LabelledVectors
 from svmstruct_py.tuning.scoring import sides
 from svmstruct_py.workflow import FOLDS
@@ -64,12 +65,10 @@ def _(examples: LabelledVectors, chosen: Indices) -> Examples:
 
 @take.register
 def _(examples: Corpus, chosen: Indices) -> Examples:
-    (rows, starts), tokens = _rows(examples.starts, chosen), examples.tokens
+    rows, starts = _rows(examples.starts, chosen)
     return replace(
         examples,
-        tokens=Coded(tokens.codes[rows], tokens.names)
-        if isinstance(tokens, Coded)
-        else tokens.take(rows),
+        tokens=_tokens(examples.tokens, rows),
         starts=starts,
         labels=_labels(examples.labels, rows),
         costs=examples.costs[chosen],
@@ -101,6 +100,14 @@ def _(examples: Clusterings, chosen: Indices) -> Examples:
 
 def _some(items: Any, chosen: Indices) -> list[Any]:
     return [items[k] for k in chosen.tolist()]
+
+
+def _tokens(tokens: Tokens, rows: Indices) -> Tokens:
+    if isinstance(tokens, WordsWithVectors):
+        return WordsWithVectors(tokens.codes[rows], tokens.names, tokens.vectors[rows])
+    return (
+        Coded(tokens.codes[rows], tokens.names) if isinstance(tokens, Coded) else tokens.take(rows)
+    )
 
 
 def _labels(labels: Coded, rows: Indices) -> Coded:
