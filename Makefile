@@ -3,7 +3,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 SHARED ?= ../shared
-export SHARED
+DATA ?= $(SHARED)/data
+export SHARED DATA
+EXPERIMENTS := experiments accuracy methods reuters naive-bayes parsing coreference alignment
 BIN := "$(abspath $(VENV))"/bin
 DEMO := build/demo
 NATIVE := $(wildcard cython_ext/*.pyx cython_ext/*.pxd cython_ext/*.h)
@@ -12,7 +14,7 @@ REQUIREMENTS = $(BIN)/python -c "from importlib.metadata import requires; \
 	print(*(r.partition(';')[0] for r in requires('svmstruct-py') if r.endswith('== \"$(1)\"')), sep='\n')"
 
 .PHONY: demo install test sanitize fuzz lint wheel bench clean
-.PHONY: reuters naive-bayes methods parsing coreference alignment
+.PHONY: $(EXPERIMENTS) experiment-steps
 
 demo: install
 	mkdir -p $(DEMO)
@@ -51,25 +53,15 @@ wheel: install $(VENV)/.extra-lint
 bench: install $(VENV)/.extra-bench
 	$(BIN)/python -m experiments.bench $(if $(PEERS),--peers "$(PEERS)") $(ROWS)
 
-reuters: install
-	$(BIN)/python -m experiments.reuters
+# make experiments DATA=path/to/data; see docs/experiments.md. One make does all the goals given,
+# since they share steps.
+$(EXPERIMENTS): experiment-steps
+	@:
 
-naive-bayes: install
-	$(BIN)/python -m experiments.naive_bayes
-
-methods: install
-	$(BIN)/python -m experiments.methods
-
-# make parsing ARGS="--train wsj/02-21 --test wsj/22"
-parsing: install
-	$(BIN)/python -m experiments.parsing $(ARGS)
-
-# make alignment ARGS="--validate"
-alignment: install $(VENV)/.extra-bench
-	$(BIN)/python -m experiments.alignment $(ARGS)
-
-coreference: install
-	$(BIN)/python -m experiments.coreference $(ARGS)
+experiment-steps: install $(VENV)/.extra-plot
+	$(if $(filter experiments accuracy alignment,$(MAKECMDGOALS)),@$(MAKE) -s $(VENV)/.extra-bench)
+	@$(MAKE) --no-print-directory -f experiments/Makefile $(filter $(EXPERIMENTS),$(MAKECMDGOALS)) \
+		PYTHON=$(VENV)/bin/python SVMSTRUCT=$(VENV)/bin/svmstruct
 
 clean:
 	rm -rf build dist *.egg-info cython_ext/*.so $(VENV)

@@ -1,1 +1,1 @@
-"""Benchmarks on real data. Run them with `make bench`."""
+"""The benchmark, and the steps of the experiments that `svmstruct` has no command for."""

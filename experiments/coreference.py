@@ -1,32 +1,29 @@
-"""Coreference with given mentions: the three searches, beside two baselines."""
+"""Two baselines for coreference, and documents cut to their first mentions."""
 
-import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 
+from experiments.step import start, write_report
 from svmstruct_py import Source, learn
 from svmstruct_py.cython_ext.arrays import Codes, Floats
+from svmstruct_py.data_formats.coreference import format_document, read_documents
+from svmstruct_py.data_formats.output import write_file
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.metrics.partitions import score_partitions
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.cluster.encoders import TextEncoder
-from svmstruct_py.problems.cluster.files import read_training
+from svmstruct_py.problems.cluster.files import read_inputs, read_training
 from svmstruct_py.problems.cluster.graphs import first_items, together
-from svmstruct_py.problems.cluster.inputs import Clusterings, Text, truth_in_memory
+from svmstruct_py.problems.cluster.inputs import Clusterings, Text
 from svmstruct_py.problems.vectors import LabelledVectors
 
-MEASURES = ("pairwise_f1", "muc", "b_cubed", "ceaf_e", "conll_f1")
-CUT = 30
 # Of the pair classifier's training documents, every HELD_OUT-th chooses its threshold instead.
 HELD_OUT, THRESHOLDS = 5, np.arange(-1, 5.01, 0.1)
-DOCUMENTS = click.Path(exists=True, path_type=Path)
 
 Predictor = Callable[[Text], Codes]
 
@@ -38,12 +35,6 @@ def texts(data: Clusterings) -> list[Text]:
 def part(data: Clusterings, chosen: Sequence[int]) -> Clusterings:
     inputs, truths = [data.inputs[k] for k in chosen], [data.truths[k] for k in chosen]
     return Clusterings(inputs, truths, np.ones(len(chosen)))
-
-
-def cut(data: Clusterings, n_mentions: int) -> Clusterings:
-    """Keep each document's first mentions."""
-    inputs = [replace(x, items=x.items[:n_mentions]) for x in texts(data)]
-    return Clusterings(inputs, [truth[:n_mentions] for truth in data.truths], data.costs)
 
 
 def measures(data: Clusterings, found: Sequence[Codes]) -> dict[str, float]:
@@ -85,50 +76,44 @@ def pair_classifier(train: Clusterings) -> Predictor:
     return lambda x: x.graph().closure(scores(x) > threshold)
 
 
-def structural(train: Clusterings, **options: Any) -> Predictor:
-    model = learn(train, "cluster", **options)
-    return lambda x: truth_in_memory(x, model.predict([x.plain()])[0])
+BASELINES = {"strings": string_match, "pairs": pair_classifier}
 
 
-MODELS: dict[str, Callable[[Clusterings], Predictor]] = {
-    "string match": string_match,
-    "pair SVM and closure": pair_classifier,
-    "tree (the default)": structural,
-    "greedy": partial(structural, search="greedy"),
-    "greedy, MUC loss": partial(structural, loss="muc"),
-    "lp": partial(structural, search="lp"),
-}
+@click.group()
+def main() -> None:
+    pass
 
 
-@click.command()
-@click.option("--shared", envvar="SHARED", default="../shared", type=click.Path(path_type=Path))
-@click.option("--train", type=DOCUMENTS, help="A CoNLL-2012 file or folder. Default: LitBank's.")
-@click.option("--test", type=DOCUMENTS)
-def main(shared: Path, train: Path | None, test: Path | None) -> None:
-    if train is None and test is None:
-        folder = shared / "data" / "tasks"
-        train, test = (folder / f"coref-litbank.{name}.conll.gz" for name in ("train", "test"))
-        if not train.is_file():
-            raise click.ClickException(f"{train} is missing; set SHARED. See docs/cluster.md.")
-    if train is None or test is None:
-        raise click.UsageError("--train and --test need each other.")
-    logging.basicConfig()
-    whole = [read_training(Source(path)) for path in (train, test)]
-    click.echo("| Mentions | Model | Pairwise F1 | MUC | B³ | CEAF-e | CoNLL F1 | Training |")
-    click.echo("| --- " * 8 + "|")
-    for scope, (examples, gold), left_out in (
-        ("all", whole, "lp"),
-        (f"first {CUT}", [cut(data, CUT) for data in whole], "greedy, MUC loss"),
-    ):
-        for name, fit in MODELS.items():
-            if name != left_out:
-                started = time.perf_counter()
-                predict = fit(examples)
-                seconds = time.perf_counter() - started
-                found = measures(gold, list(map(predict, texts(gold))))
-                scores = " | ".join(f"{100 * found[key]:.1f}" for key in MEASURES)
-                click.echo(f"| {scope} | {name} | {scores} | {seconds:.1f} s |")
+@main.command()
+@click.argument("name", type=click.Choice(list(BASELINES)))
+@click.argument("train")
+@click.argument("test")
+@click.argument("output")
+def baseline(name: str, train: str, test: str, output: str) -> None:
+    """Write a baseline's predictions, and its time to learn."""
+    started = time.perf_counter()
+    predict = BASELINES[name](read_training(Source(train)))
+    write_report(output, seconds=time.perf_counter() - started)
+    inputs = read_inputs(Source(test), Text.format)
+    found = (each.write(predict(each.x).tolist()) for each in inputs if isinstance(each.x, Text))
+    write_file(output, found)
+
+
+@main.command()
+@click.option("--mentions", type=int, help="Default: all.")
+@click.argument("path")
+@click.argument("output")
+def cut(mentions: int | None, path: str, output: str) -> None:
+    """Write the words of a file's or a folder's documents, and each one's first mentions."""
+    pieces = []
+    for document in read_documents(Source(path), labelled=True):
+        lines = list(document.lines)
+        for place, word in zip(document.places, document.words, strict=True):
+            lines[place] = f"-\t-\t-\t{word}\t-"
+        bare = replace(document, lines=lines, mentions=document.mentions[:mentions], separator="|")
+        pieces.append(format_document(bare, first_items(document.clusters[:mentions]).tolist()))
+    write_file(output, pieces)
 
 
 if __name__ == "__main__":
-    main()
+    start(main)
