@@ -76,7 +76,8 @@ def arff(path: str, n_labels: int, output: str) -> None:
         if not values or set(marks) - {"0", "1"}:
             raise source.error(number, f"the line must be numbers, then {n_labels} times 0 or 1.")
         labels = ",".join(str(label) for label, mark in enumerate(marks) if mark == "1")
-        lines.append(" ".join([labels, *(f"{k}:{value}" for k, value in enumerate(values, 1))]))
+        features = [f"{k}:{value}" for k, value in enumerate(values, 1) if value != "0"]
+        lines.append(" ".join([labels, *features]))
     write_lines(output, lines)
 
 

@@ -8,7 +8,7 @@ import html
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import click
 
@@ -16,6 +16,11 @@ from experiments.convert import read_members
 from experiments.step import start, write_lines
 
 Story = tuple[set[str], Counter[str]]
+# Given the number of training stories, and of those with the word.
+IDF: dict[str, Callable[[int, int], float]] = {
+    "tf-idf": lambda n, seen: math.log(n / seen),
+    "tf-idf-plus-1": lambda n, seen: math.log(n / seen) + 1,
+}
 
 
 def read_stories(archive: str) -> Iterator[tuple[str, Story]]:
@@ -33,7 +38,7 @@ def read_stories(archive: str) -> Iterator[tuple[str, Story]]:
 @click.command()
 @click.argument("archive")
 @click.argument("part", type=click.Choice(["train", "test"]))
-@click.argument("weighting", type=click.Choice(["counts", "tf-idf"]))
+@click.argument("weighting", type=click.Choice(["counts", *IDF]))
 @click.argument("output")
 def main(archive: str, part: str, weighting: str, output: str) -> None:
     stories: dict[str, list[Story]] = {"train": [], "test": []}
@@ -49,8 +54,8 @@ def main(archive: str, part: str, weighting: str, output: str) -> None:
     def line(topics: set[str], words: Counter[str]) -> str:
         known = sorted(words.keys() & seen.keys())
         values = [str(words[word]) for word in known]
-        if weighting == "tf-idf":
-            weights = [words[word] * math.log(n / seen[word]) for word in known]
+        if weighting in IDF:
+            weights = [words[word] * IDF[weighting](n, seen[word]) for word in known]
             length = math.hypot(*weights) or 1
             values = [f"{weight / length:.4g}" for weight in weights]
         names = ",".join(str(labels[name]) for name in sorted(topics & labels.keys()))

@@ -4,7 +4,7 @@
 {word} is text from the command line. An image is one of these, and is dropped if it has no data:
 
     ![title](runs/RUN.png)     what `evaluate --plot` drew
-    ![title](training:RUN)     the run's trace
+    ![title](training:RUN)     the run's trace, and any choice of C
     ![title](bars:A,B)         the columns A and B of the table above
 """
 
@@ -71,7 +71,7 @@ def picture(title: str, target: str, table: Sequence[str], runs: Runs, path: Pat
     if kind == "training":
         if not (run := runs[subject]) or "trace" not in run:
             return None
-        plots.training(str(path), [Iteration(**step) for step in run["trace"]])
+        plots.learning(str(path), [Iteration(**step) for step in run["trace"]], run.get("tuning"))
         return path.name
     return target if runs[Path(target).stem] else None
 

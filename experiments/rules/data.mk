@@ -1,6 +1,7 @@
 # Each data set as TRAIN TEST. A file of DATA/tasks is made from the public files if it is absent.
 
-given = $(foreach name,$1,$(firstword $(wildcard $(DATA)/$(name) $(DATA)/$(name).gz) $(DATA)/$(name).gz))
+given = $(foreach path,$(addprefix $(DATA)/,$1),\
+	$(firstword $(wildcard $(path) $(path).gz $(path).bz2 $(path).xz) $(path)))
 # $(call task,NAME,SUFFIX)
 ready = $(call given,tasks/$1.train.$2 tasks/$1.test.$2)
 task = $(if $(call missing,$(ready)),$(MADE)/$1.train.$2 $(MADE)/$1.test.$2,$(ready))
@@ -22,6 +23,7 @@ PENN := $(call task,parse-wsj,mrg)
 LITBANK := $(call task,coref-litbank,conll)
 
 STORIES := $(call given,reuters21578/reuters21578.tar)
+stories = $(call script,$(MADE)/$1.$2.svm,$(STORIES) experiments/convert.py,modapte,$(STORIES) $2 $3)
 PENN_SAMPLE := $(call given,ptb-sample/wsj-sample-mrg.tar)
 $(call convert,parse-wsj.train.mrg,$(PENN_SAMPLE),members,'wsj_0(0.|1[0-5]).[.]mrg')
 $(call convert,parse-wsj.test.mrg,$(PENN_SAMPLE),members,'wsj_01[6-9].[.]mrg')
@@ -30,8 +32,9 @@ $(foreach part,train test,\
 	$(call convert,coref-litbank.$(part).conll,\
 		$(call given,litbank-coref/litbank-conll.tar litbank-coref/tenfold-splits.tar),listed,0/$(part).ids) \
 	$(call convert,multilabel-scene.$(part).svm,$(call given,multilabel/scene-$(part).arff),arff,6) \
-	$(call script,$(MADE)/reuters.$(part).svm,$(STORIES) experiments/convert.py,modapte,$(STORIES) $(part) tf-idf) \
-	$(call script,$(MADE)/reuters-counts.$(part).svm,$(STORIES) experiments/convert.py,modapte,$(STORIES) $(part) counts))
+	$(call stories,reuters,$(part),tf-idf-plus-1) \
+	$(call stories,reuters-tf-idf,$(part),tf-idf) \
+	$(call stories,reuters-counts,$(part),counts))
 
 # $(call both,NAME,TRAIN TEST,SCRIPT,ARGUMENTS) makes $(call parts,NAME) from the two.
 parts = $(MADE)/$1.train $(MADE)/$1.test

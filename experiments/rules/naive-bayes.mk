@@ -17,4 +17,5 @@ learner = \
 
 $(call learner,bayes,$(MADE)/reuters-counts.train.svm $(MADE)/reuters-counts.test.svm,\
 	--method generative,--min-count,$(MIN_COUNTS))
-$(call learner,tf-idf,$(REUTERS),--pairs none,-c,$(SVM_CS))
+$(call learner,tf-idf,$(MADE)/reuters-tf-idf.train.svm $(MADE)/reuters-tf-idf.test.svm,\
+	--pairs none,-c,$(SVM_CS))

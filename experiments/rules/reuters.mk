@@ -25,13 +25,18 @@ $(foreach price,$(PRICES),$(foreach factor,$(COST_FACTORS),\
 	$(call setting,reuters-cost,hinge,$(price)-$(factor),--price $(price) --cost-factor $(factor))))
 $(foreach c,$(F1_CS),$(call setting,reuters-f1,f1_loss,$c,-c $c))
 
-# $(call choose,SVM,HELD-OUT FILES,ENDINGS OF THEIR PREDICTIONS)
-choose = $(foreach way,shared each,\
+# $(call choose,SVM,WAYS,HELD-OUT FILES,ENDINGS OF THEIR PREDICTIONS)
+choose = $(foreach way,$2,\
 	$(call script,$(RUNS)/$1-$(way).predictions,\
-		$2 $(foreach ending,.predictions $3,$(runs.$1:=$(ending))),choosing,\
-		macro-f1 --$(way) $(candidates.$1) $(addprefix --gold ,$2) $(addprefix --ending=,$3)) \
+		$3 $(foreach ending,.predictions $4,$(runs.$1:=$(ending))),choosing,\
+		macro-f1 --$(way) $(candidates.$1) $(addprefix --gold ,$3) $(addprefix --ending=,$4)) \
 	$(call score,$1-$(way),multilabel,$(word 2,$(REUTERS))))
+choose_on_halves = $(call choose,$1,$2,$(HALF_1) $(HALF_2),-half-1.predictions -half-2.predictions)
 
-$(call choose,reuters-plain,$(word 2,$(REUTERS)),.predictions)
-$(foreach svm,reuters-cost reuters-f1,\
-	$(call choose,$(svm),$(HALF_1) $(HALF_2),-half-1.predictions -half-2.predictions))
+$(call choose,reuters-plain,shared each,$(word 2,$(REUTERS)),.predictions)
+$(call choose_on_halves,reuters-cost,shared each)
+$(call choose_on_halves,reuters-f1,shared)
+
+comma := ,
+$(call f1_loss,reuters-f1-each,$(REUTERS),\
+	-c cv --folds 2 --c-values $(subst $() ,$(comma),$(strip $(F1_CS))))

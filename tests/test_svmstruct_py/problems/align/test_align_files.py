@@ -13,10 +13,9 @@ from Bio.Align import PairwiseAligner, substitution_matrices
 from experiments import alignment
 from support import EXAMPLES, SVMSTRUCT
 from support.alignments import pairs_of, plain
-from svmstruct_py import InputError, Source, learn, limits, load
+from svmstruct_py import InputError, learn, limits, load
 from svmstruct_py.data_formats.model_file import read_model, write_model
 from svmstruct_py.data_formats.streams import read_blocks
-from svmstruct_py.problems.align.files import read_aligned
 
 TRAIN, TEST = (EXAMPLES / "peptides" / f"{part}.fasta" for part in ("train", "test"))
 WORDS = [("ЖУК-", "ЖУКИ"), ("straße", "str-ße"), ("中文字", "中-字")]
@@ -238,12 +237,14 @@ def test_what_a_matrix_cannot_hold(model, cli):
     assert not Path("matrix").exists()
 
 
-def test_balifam_with_no_options(shared):
-    paths = (shared / f"data/tasks/align-balifam.{part}.fasta.gz" for part in ("train", "test"))
-    splits = [tuple(read_aligned(Source(path)) for path in paths)]
+def test_balifam_with_no_options(shared, cli):
+    train, test = (shared / f"data/tasks/align-balifam.{p}.fasta.gz" for p in ("train", "test"))
+    cli("learn", train, "model")
+    cli("classify", test, "model", "ours")
+    alignment.blosum62([str(test), "blosum"], standalone_mode=False)
     ours, blosum = (
-        float(alignment.row(make, splits).split()[0])
-        for make in (alignment.learned, alignment.blosum62)
+        100 * json.loads(cli("evaluate", "--json", test, found).stdout)["q"]
+        for found in ("ours", "blosum")
     )
     assert ours >= max(83.5, blosum)
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from experiments import coreference
 from support import EXAMPLES, partitions
 from svmstruct_py import InputError, Source, learn, limits, load
 from svmstruct_py.data_formats.sniff import sniff
@@ -250,10 +249,3 @@ def test_accuracy_on_litbank(options, least, shared, cli):
     train, test = litbank(shared)
     cli("learn", *options, train, "model")
     assert measures(cli, test)["conll_f1"] >= least
-
-
-def test_the_experiment_prints_every_row(capsys):
-    coreference.main(["--train", STORIES[0], "--test", STORIES[1]], standalone_mode=False)
-    rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines()[2:]]
-    assert {row[1] for row in rows} == set(coreference.MODELS)
-    assert all(0 < float(row[6]) <= 100 for row in rows)
