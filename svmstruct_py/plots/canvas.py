@@ -116,7 +116,7 @@ def drawing(path: str) -> Iterator[Canvas]:
 
 def log_axis(axis: Any) -> None:
     """Make an axis logarithmic, with plain numbers: matplotlib's own would be markup."""
-    from matplotlib.ticker import LogFormatter
+    from matplotlib.ticker import LogFormatter, NullLocator
 
     class Plain(LogFormatter):  # type: ignore[misc,unused-ignore]
         def __call__(self, value: float, position: int | None = None) -> str:
@@ -126,6 +126,9 @@ def log_axis(axis: Any) -> None:
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})
     axis.set_major_formatter(Plain())
     axis.set_minor_formatter(Plain(labelOnlyBase=False))
+    low, high = axis.get_view_interval()
+    if high > 100 * low:
+        axis.set_minor_locator(NullLocator())
 
 
 def number(value: float) -> str:

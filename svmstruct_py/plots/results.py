@@ -116,7 +116,9 @@ def _draw_bars(canvas: Canvas, chart: Bars) -> None:
             bars, [f"{100 * v:.1f}" if v >= 0 else "" for v in values], padding=2, size=7
         )
     axes.set_yticks(rows, names)
-    axes.set(title=chart.title, xlabel="%", xlim=(0, 107), ylim=(max(len(names), 1) - 0.5, -0.5))
+    longest = np.nanmax([*chart.series.values()], initial=0)
+    end = 115 * longest if 0 < longest < 0.5 else 107
+    axes.set(title=chart.title, xlabel="%", xlim=(0, end), ylim=(max(len(names), 1) - 0.5, -0.5))
     axes.grid(False, axis="y")
     if names:
         canvas.figure.legend(loc="outside lower center", ncols=n_series)
