@@ -1,6 +1,6 @@
 """Structural SVMs: learn to predict sequences, classes, and outputs of your own.
 
-The names in `__all__` are the public API. Every submodule is private.
+The names in `__all__` are the public API. Every submodule but `estimators` is private.
 """
 
 from importlib import import_module
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from svmstruct_py.certificate import Certificate, Iteration
     from svmstruct_py.data_formats.source import Source
     from svmstruct_py.errors import Error, HookError, InputError, NotSeparableError, UsageError
+    from svmstruct_py.inspection.export import named_weights
     from svmstruct_py.model import Model, load
     from svmstruct_py.objective import Violation
     from svmstruct_py.options import Option
@@ -35,6 +36,7 @@ __all__ = [
     "__version__",
     "learn",
     "load",
+    "named_weights",
 ]
 
 # Searched in turn on first use, so that a small program imports only what it runs.
@@ -47,6 +49,7 @@ _MODULES = (
     "problem",
     "model",
     "training",
+    "inspection.export",
 )
 
 
