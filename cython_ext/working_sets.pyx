@@ -228,6 +228,16 @@ cdef class WorkingSets:
             raise ValueError("the matrix does not fit the points")
         self.near, self.effects[0] = near, near.place(0, self.oracle.tables[0].width)
 
+    def reprice(self, double factor):
+        """Multiply the prices and the listed blocks' α, and leave w as it is."""
+        cdef Py_ssize_t number, k
+        cdef Block* block
+        self.prices = factor * np.asarray(self.prices)
+        for number in range(self.n_listed):
+            block = (<Block**>self.listed.data)[number]
+            for k in range(block.n_members):
+                block.alpha[k] *= factor
+
     def dual_without_norm(self):
         """Return the dual plus ½‖w‖², over the listed blocks."""
         cdef double total = 0, mass
@@ -264,6 +274,16 @@ cdef class WorkingSets:
             raise ValueError("the working sets are not empty")
         load_blocks(self.heads, self.oracle, arrays)
         self.list_blocks()
+        return self.ray()[1]
+
+    def total(self):
+        """Return Σ α ΔΨ over the listed blocks, and mark their α as `ray` does."""
+        cdef Py_ssize_t number, k
+        cdef Block* block
+        for number in range(self.n_listed):
+            block = (<Block**>self.listed.data)[number]
+            for k in range(block.n_members):
+                block.members[k].marked_alpha = 0
         return self.ray()[1]
 
     def ray(self):

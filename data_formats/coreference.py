@@ -62,10 +62,15 @@ def read_documents(source: Source, labelled: bool) -> Iterator[Document]:
         yield from _read_file(source, labelled)
         return
     for path in files_in(source.path):
-        if sniff(file := Source(path, source._encoding), eager=True) == "coreference":
+        if has_documents(file := Source(path, source._encoding)):
             yield from _read_file(file, labelled)
-        else:
-            log.warning("%s does not start with #begin document, so it is left out.", path)
+
+
+def has_documents(file: Source) -> bool:
+    """Say whether to read a file of a folder, which may also hold a README."""
+    if not (found := sniff(file, eager=True) == "coreference"):
+        log.warning("%s does not start with #begin document, so it is left out.", file.name)
+    return found
 
 
 def format_document(document: Document, clusters: Sequence[int]) -> bytes:

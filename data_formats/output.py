@@ -2,12 +2,15 @@
 
 import contextlib
 import errno
+import glob
 import os
 import stat
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
 
 from svmstruct_py.data_formats.errors import InputError
+from svmstruct_py.data_formats.shards import is_pattern
 
 _unfinished: set[str] = set()
 
@@ -18,7 +21,7 @@ def check_writable(path: str, inputs: Iterable[str] = ()) -> None:
         raise InputError("this is a folder; name a file to write.", path)
     if is_stream(path):
         return
-    for other in inputs:
+    for other in _expanded(path, inputs):
         folder = os.path.join(os.path.realpath(other), "")
         if os.path.isdir(other) and os.path.realpath(path).startswith(folder):
             raise InputError(f"this lies in {other}, all of whose files are read as data.", path)
@@ -35,6 +38,17 @@ def check_writable(path: str, inputs: Iterable[str] = ()) -> None:
         os.unlink(probe)
     except OSError as error:
         raise _unwritable(path, error) from None
+
+
+def _expanded(path: str, inputs: Iterable[str]) -> Iterator[str]:
+    for other in inputs:
+        if not is_pattern(other):
+            yield other
+            continue
+        place, pattern = PurePath(os.path.abspath(path)), os.path.abspath(other)
+        if place.match(pattern) and not place.name.startswith("."):
+            raise InputError(f"this matches {other}, all of whose files are read as data.", path)
+        yield from glob.glob(other, recursive=True)
 
 
 def write_file(path: str, pieces: Iterable[bytes | memoryview]) -> None:

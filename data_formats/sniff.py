@@ -32,6 +32,8 @@ def sniff(source: Source, eager: bool = False) -> str | None:
 
     If `eager`, do not wait for more of a pipe once one line of data has arrived.
     """
+    if source._format:
+        return source._format
     comments: list[str] = []
     data: list[str] = []
     for line in _content(source, eager):

@@ -41,6 +41,7 @@ class Source:
         self.path = os.fspath(path)
         self.name = display_name(self.path)
         self._encoding = encoding
+        self._format: str | None = None  # of a part of a file, as the file's start showed it
         self._next_line, self._n_bytes = 1, 0
         self._warned = False
         self._held: deque[Chunk] = deque()

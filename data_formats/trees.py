@@ -68,14 +68,16 @@ def read_batches(source: Source) -> Iterator[list[Tree]]:
         yield from _scan(source.chunks(), source.name)
         return
     for path in files_in(source.path):
-        file = Source(path, source._encoding)
-        with open(path, "rb") as raw:
-            is_empty = not raw.read(1)
-        start = next((text for chunk in file.preview() if (text := chunk.text.lstrip())), b"(")
-        if start.startswith(b"(") and not is_empty:
+        if has_trees(file := Source(path, source._encoding)):
             yield from _scan(file.chunks(), path)
-        elif not is_empty:
-            log.warning("%s does not start with a bracket, so it is left out.", path)
+
+
+def has_trees(file: Source) -> bool:
+    """Say whether to read a file of a folder, which may also hold a README."""
+    start = next((text for chunk in file.preview() if (text := chunk.text.lstrip())), b"(")
+    if not start.startswith(b"("):
+        log.warning("%s does not start with a bracket, so it is left out.", file.name)
+    return start.startswith(b"(")
 
 
 def files_in(folder: str) -> list[str]:

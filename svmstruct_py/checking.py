@@ -114,7 +114,7 @@ class Checker:
 
     def read_examples(self) -> str:
         engine = self.problem if isinstance(self.problem, Engine) else HookEngine(self.problem)
-        self.examples = engine.read_training(self.source, Pool(1))
+        self.examples = engine.read_training(engine.joined(self.source), Pool(1))
         chosen = np.sort(self.rng.permutation(len(self.examples))[: self.max_examples])
         self.sample = [(k + 1, *self.examples[k]) for k in chosen.tolist()]
         return f"{len(self.sample):,} of {counted(len(self.examples), 'example')} checked"

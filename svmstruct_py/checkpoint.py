@@ -108,7 +108,7 @@ def _contrast(what: str, then: dict[str, Any], now: dict[str, Any]) -> str:
     if not what.startswith("-"):
         return f"for {what}"
     given = [
-        f"{'no ' * (each.get(what) is None)}{what} {each.get(what, '')}".removesuffix(" True")
+        f"no {what}" if each.get(what) is None else f"{what} {each[what]}".removesuffix(" True")
         for each in (then, now)
     ]
-    return f"with {given[0].strip()}, and this run has {given[1].strip()}"
+    return f"with {given[0]}, and this run has {given[1]}"

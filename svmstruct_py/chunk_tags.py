@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Codes, Indices, Mask
 
 TAG = re.compile(r"([BIESLUM])(?:[-_](.+))?", re.DOTALL)
@@ -54,6 +55,7 @@ class ChunkTags:
         size = self.boundary + 1
         counts = np.bincount(before * size + codes, minlength=size * size).reshape(size, size)
         counts[:, -1] += np.bincount(codes[after == self.boundary], minlength=size)
+        counts = sharing.total(counts)
         faults = {scheme: int(counts[~self.allowed(scheme)].sum()) for scheme in SCHEMES}
         scheme = min(faults, key=faults.__getitem__)
         return scheme, faults[scheme] / max(int(counts[~self._continues & self._inside].sum()), 1)

@@ -3,6 +3,7 @@
 Built-in problems do it in compiled code; `HookEngine` does it through a plug-in's hooks.
 """
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from svmstruct_py.cython_ext.chain_oracle import Chains
 from svmstruct_py.cython_ext.likelihood import Likelihood
 from svmstruct_py.cython_ext.oracle import Oracle
 from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats import boundaries
+from svmstruct_py.data_formats.shards import Joined, Piece, join
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.errors import UsageError
 from svmstruct_py.kernels.matrix import KernelMatrix
@@ -116,6 +119,8 @@ class Task:
     # Gives the task with the latent outputs that a w prefers, or None if they are these already.
     impute: Callable[[Floats], "Task | None"] | None = None
     relaxed: bool = False  # the search is exact over a larger set, of fractional outputs
+    # Gives the solver for a C, if the examples are on other machines.
+    solver: Callable[[float], Any] | None = None
 
     @property
     def convex(self) -> bool:
@@ -126,6 +131,11 @@ class Task:
         if self.revise or self.impute or not self.convex:
             return "local"
         return "estimate" if not self.exact else "relaxed" if self.relaxed else "exact"
+
+    def shares(self, n_examples: int) -> Floats:
+        """Return each slack's share of C, in a training set of this size."""
+        n_extra = self.oracle.n_examples - len(self.costs)
+        return np.concatenate([self.costs, np.ones(n_extra)]) / n_examples
 
     def table_of(self, vector: Floats) -> Floats:
         """Return a view of the entries that are under the kernel."""
@@ -151,6 +161,11 @@ class Tasks:
     scale: Scale
     summary: str
     threaded: bool  # each task keeps all threads busy by itself
+
+
+def by_column(weights: Sequence[Floats]) -> Floats:
+    """Join the weights of `Tasks` as the columns of a table."""
+    return np.column_stack(weights).ravel()
 
 
 @dataclass(frozen=True)
@@ -209,6 +224,32 @@ class Engine(ABC):
     @abstractmethod
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task | Tasks:
         """Set the model up for these examples, and bind an oracle to them."""
+
+    def joined(self, source: Source) -> Source:
+        """Return the files of a folder or a pattern as one text, and any other source as it is."""
+        is_own = os.path.isdir(source.path) and self.reads_folder(source)
+        return source if is_own else join(source)
+
+    def reads_folder(self, folder: Source) -> bool:
+        """Say whether the problem's readers take this folder as it is."""
+        return False
+
+    def select_files(self, folder: Joined) -> Sequence[Piece]:
+        """Return the files that it would read in a folder, for a cluster to share out."""
+        return folder.pieces
+
+    def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
+        """Return what finds the places where a file may be cut into shards or batches."""
+        return boundaries.lines()
+
+    @property
+    def trains_apart(self) -> bool:
+        """Say whether `prepare` gives `Tasks`."""
+        return False
+
+    def coupling(self) -> str | None:
+        """Say why the examples cannot be trained in shards, if that is so."""
+        return None
 
     def prepare_mistakes(self, examples: Examples, pool: Pool, seed: int) -> Task:
         """As `prepare`, for the perceptron: the search need not know of the loss."""

@@ -1,5 +1,6 @@
 """Training, classifying and evaluating through a plug-in's Python hooks."""
 
+import glob
 import math
 import os
 import sys
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.counting import LAPLACE, conditional
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.callback_likelihood import CallbackLikelihood
@@ -19,9 +21,10 @@ from svmstruct_py.cython_ext.oracle import Oracle
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.n_best import HEADING, Scored, has_headings
 from svmstruct_py.data_formats.records import offsets_of
+from svmstruct_py.data_formats.shards import Joined, is_pattern
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Decoding, Engine, Examples, LikelihoodTask, Task
-from svmstruct_py.errors import HookError, UsageError
+from svmstruct_py.errors import Error, HookError, UsageError
 from svmstruct_py.hooks import Hooks, Sparse, blaming, difference
 from svmstruct_py.limits import require_memory
 from svmstruct_py.metrics.evaluation import Evaluation
@@ -48,17 +51,40 @@ class HookEngine(Engine):
         self.hooks = Hooks(problem)
 
     def read_training(self, source: Source, pool: Pool | None = None) -> Examples:
-        examples = list(self.hooks.examples(source))
+        examples = list(self.each_example(source, labelled=True))
         if not examples:
             raise source.error(None, "the file has no examples.")
-        for number, (_, y) in enumerate(examples, 1):
-            if y is None:
-                raise source.error(None, f"example {number} has no output.")
         return examples
+
+    def each_example(self, source: Source, labelled: bool = False) -> Iterator[tuple[Any, Any]]:
+        """The format is the plug-in's own, so it gets several files one by one."""
+        files: Iterable[tuple[Source, int, int | None]] = [(source, 0, None)]
+        if isinstance(source, Joined):
+            files = ((own.source(source._encoding), own.skipped, own.end) for own in source.pieces)
+        for file, first, end in files:
+            for number, (x, y) in enumerate(
+                islice(self.hooks.examples(file), first, end), first + 1
+            ):
+                if labelled and y is None:
+                    raise file.error(None, f"example {number} has no output.")
+                yield x, y
+
+    def joined(self, source: Source) -> Source:
+        """A pattern that matches nothing may mean something else to the plug-in."""
+        is_own = is_pattern(source.path) and not glob.glob(source.path, recursive=True)
+        return source if is_own else super().joined(source)
+
+    def reads_folder(self, folder: Source) -> bool:
+        """Try it: a plug-in for images may well take a folder."""
+        try:
+            next(self.hooks.examples(Source(folder.path, folder._encoding)), None)
+        except Error as error:
+            return not isinstance(error.__context__, IsADirectoryError)
+        return True
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
         truths = self._set_up(examples)
-        for number, (_, y) in enumerate(examples, 1):
+        for number, (_, y) in enumerate(examples, sharing.place(len(examples))[0] + 1):
             if loss := self.hooks.loss(y, y):
                 raise HookError(f"the hook loss gives {loss:g}, not 0, for true output {number}.")
 
@@ -123,7 +149,7 @@ class HookEngine(Engine):
     def classify_source(
         self, source: Source, w: Floats, pool: Pool, decoding: Decoding
     ) -> Iterator[bytes]:
-        for x, _ in self.hooks.examples(source):
+        for x, _ in self.each_example(source):
             if decoding.n_best:
                 for rank, (y, score) in enumerate(self._n_best(x, w, decoding.n_best), 1):
                     yield (HEADING % (rank, score) + self._format(x, y) + "\n").encode()
@@ -156,6 +182,8 @@ class HookEngine(Engine):
     def _set_up(self, examples: Examples, method: str = "svm") -> list[Sparse]:
         """Return the true outputs' Ψ."""
         self.hooks.init_model(examples)
+        if sharing.is_shard():
+            self.hooks.agree_on_state()
         require_memory(int(self.problem.size_psi), "the weights", "Make size_psi smaller.")
         if method != "svm" and list(self.hooks.each("initial_constraints", examples)):
             raise UsageError(f"--method {method} cannot keep to the problem's initial constraints.")
@@ -170,14 +198,16 @@ class HookEngine(Engine):
         """Measure the worst outputs at w = 0. Loss and ‖ΔΨ‖² both grow with their wrong parts."""
         zero = np.zeros(int(self.problem.size_psi))
         zero.flags.writeable = False
-        sample = np.unique(np.linspace(0, n - 1, SCALE_SAMPLE).astype(int)).tolist()
-        mistakes = [find(example, zero) for example in sample]
-        real = [(loss, dot(values, values)) for loss, _, values in mistakes if loss]
+        first, n_all = sharing.place(n)
+        sample = np.unique(np.linspace(0, n_all - 1, SCALE_SAMPLE).astype(int)) - first
+        mistakes = [find(example, zero) for example in sample.tolist() if 0 <= example < n]
+        real = sharing.gathered((loss, dot(values, values)) for loss, _, values in mistakes if loss)
         loss, squared_norm = np.mean(real, axis=0) if real else (1.0, 1.0)
         return Scale(float(loss), float(squared_norm), STRENGTH)
 
     def _summary(self, n: int) -> str:
-        return f"{counted(n, 'example')}, {counted(int(self.problem.size_psi), 'weight')}"
+        weights = counted(int(self.problem.size_psi), "weight")
+        return f"{counted(sharing.total(n), 'example')}, {weights}"
 
     def _format(self, x: Any, y: Any) -> str:
         text = self.hooks.call("format_prediction", x, y)
@@ -200,7 +230,7 @@ class HookEngine(Engine):
 
     def _constrain(self, oracle: Oracle, examples: Examples) -> Oracle:
         constraints: list[Constraint] = list(self.hooks.each("initial_constraints", examples))
-        if not constraints:
+        if not sharing.total(len(constraints)):
             return oracle
         if not all(map(_is_valid, constraints)):
             raise HookError(
@@ -219,14 +249,28 @@ class HookEngine(Engine):
         )
         ordered = [constraints[k] for k in np.argsort(owners, kind="stable")]
         vectors = [self.hooks.vector("initial_constraints", each.vector) for each in ordered]
+        bounds = np.array([each.bound for each in ordered], np.float64)
+        if sharing.is_shard() and not _holds_them(np.sort(owners) - n, vectors, bounds):
+            return oracle
         return ConstrainedOracle(
             oracle,
             offsets_of(np.bincount(owners, minlength=n)),
             offsets_of([len(indices) for indices, _ in vectors]),
             np.concatenate([indices for indices, _ in vectors]),
             np.concatenate([values for _, values in vectors]),
-            np.array([each.bound for each in ordered], np.float64),
+            bounds,
         )
+
+
+def _holds_them(extra_slacks: Indices, vectors: list[Sparse], bounds: Floats) -> bool:
+    """Constraints that do not depend on the examples count once, and so go to the first shard."""
+    own = [each.tobytes() for vector in ((extra_slacks, bounds), *vectors) for each in vector]
+    if len(sharing.union([tuple(own)])) > 1 or (extra_slacks < 0).any():
+        raise UsageError(
+            "on a cluster, the hook initial_constraints must give the same constraints whatever "
+            "the examples, and none with an example's slack."
+        )
+    return sharing.is_first()
 
 
 def _is_valid(constraint: object) -> bool:

@@ -1,15 +1,17 @@
 """Calling a plug-in's hooks, so that a failure or a bad result names the hook."""
 
+import json
 import math
 import operator
 import os
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.oracle import sum_repeats
 from svmstruct_py.errors import Error, HookError
@@ -67,10 +69,32 @@ class Hooks:
             yield example[0], example[1]
 
     def init_model(self, examples: Any) -> None:
-        self.call("init_model", examples)
+        self._set_size("init_model", examples)
+
+    def agree_on_state(self) -> None:
+        """Replace what a shard's `init_model` learned by what all the shards' did."""
+
+        def own() -> tuple[int, Any]:
+            return int(self.problem.size_psi), self.call("get_state")
+
+        def merge(surveys: Sequence[tuple[int, Any]]) -> tuple[int, Any]:
+            if len({json.dumps(each, default=_spelled) for each in surveys}) > 1:
+                if type(self.problem).merge_states is Problem.merge_states:
+                    raise HookError(
+                        f"init_model learned something else from each shard, and the problem "
+                        f"{self.problem.name} lacks the hook merge_states."
+                    )
+                self._set_size("merge_states", [state for _, state in surveys])
+            return own()
+
+        self.problem.size_psi, state = sharing.merged(own(), merge)
+        self.call("set_state", state)
+
+    def _set_size(self, hook: str, argument: Any) -> None:
+        self.call(hook, argument)
         size = self.problem.size_psi
         if not isinstance(size, int | np.integer) or size < 1:
-            raise HookError(f"the hook init_model must set size_psi above 0, not to {size!r}.")
+            raise HookError(f"the hook {hook} must set size_psi above 0, not to {size!r}.")
 
     def output(self, hook: str, *arguments: Any) -> Any:
         found = self.call(hook, *arguments)
@@ -127,6 +151,10 @@ class Hooks:
         if not np.isfinite(values).all():
             raise HookError(f"the hook {hook} gave a value that is not finite.")
         return indices, values
+
+
+def _spelled(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else repr(value)
 
 
 def difference(a: Sparse, b: Sparse) -> Sparse:

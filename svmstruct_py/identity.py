@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py import registry
+from svmstruct_py.data_formats.shards import is_pattern, list_files
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.streams import read_blocks
 from svmstruct_py.hooks import Hooks
@@ -30,6 +31,8 @@ def digest_of_data(data: Any) -> str:
     """
     if not isinstance(data, Source):
         return _digest(_spelled(data))
+    if is_pattern(data.path):
+        return _digest(_digest(_content(path)).encode() for path in list_files(data.path))
     if _is_lasting(data.path):
         return _digest(_content(data.path))
     return _digest(chunk.text for chunk in data.preview())

@@ -2,10 +2,12 @@
 
 import logging
 import os
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from svmstruct_py.data_formats import svmlight
+from svmstruct_py.data_formats.shards import Joined, join
 from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.trees import files_in
@@ -23,15 +25,16 @@ PROBLEM_OF_FORMAT = {
     "pairs": "cluster",
     "fasta": "align",
 }
-FILES_TRIED = 5
 
 
-def infer_problem(source: Source, pool: Pool) -> str:
+def infer_problem(source: Source, pool: Pool, elsewhere: Callable[[], str] | None = None) -> str:
+    """`elsewhere` takes over if all the labels must be read."""
     if os.path.isdir(source.path):
-        # No other problem reads a folder. Its first files may be a README and a licence.
-        first = (Source(path, source._encoding) for path in files_in(source.path)[:FILES_TRIED])
-        return "cluster" if any(map(_is_coreference, first)) else "parse"
-    found = sniff(source)
+        # Folders of these two may also hold other files, such as a README and a licence.
+        for path in files_in(source.path):
+            if (found := _format_of(Source(path, source._encoding))) in ("trees", "coreference"):
+                return PROBLEM_OF_FORMAT[found]
+    found = sniff(source := join(source))
     if found is None:
         raise source.error(None, "the file has no examples.")
     if found == "svmhmm":
@@ -40,7 +43,11 @@ def infer_problem(source: Source, pool: Pool) -> str:
             "Say which with --problem sequence or --problem rank."
         )
     if found in ("svmlight", "multilabel"):
-        return _by_labels(svmlight.preview_all(source, pool.map))
+        if elsewhere:
+            return elsewhere()
+        if isinstance(source, Joined):
+            return _by_labels(svmlight.read_batches(source, pool.map))
+        return _by_labels([svmlight.preview_all(source, pool.map)])
     if found not in PROBLEM_OF_FORMAT:
         raise source.error(
             first_data_line(source),
@@ -51,17 +58,19 @@ def infer_problem(source: Source, pool: Pool) -> str:
     return PROBLEM_OF_FORMAT[found]
 
 
-def _is_coreference(source: Source) -> bool:
+def _format_of(source: Source) -> str | None:
     try:
-        return sniff(source, eager=True) == "coreference"
+        return sniff(source, eager=True)
     except InputError:
-        return False  # the problem's reader will say what is wrong with the file
+        return None  # the problem's reader will say what is wrong with the file
 
 
-def _by_labels(lines: svmlight.Lines) -> str:
+def _by_labels(batches: Iterable[svmlight.Lines]) -> str:
     """One list among single labels is more likely a slip, which the reader will name."""
-    names = lines.labels.names
-    n_lists = np.array(["," in name for name in names])[lines.labels.codes].sum()
+    names, n_lists = set[str](), 0
+    for lines in batches:
+        names.update(lines.labels.names)
+        n_lists += np.array(["," in name for name in lines.labels.names])[lines.labels.codes].sum()
     if n_lists + ("" in names) > 1:
         return "multilabel"
     labels = Labels(names, numeric=True)

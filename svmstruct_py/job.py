@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats.errors import blaming_file, counted
+from svmstruct_py.data_formats.shards import locating
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Examples
 from svmstruct_py.errors import InputError, UsageError
@@ -39,6 +40,10 @@ class Job:
         self.table: dict[str, Any] | None = None
         self.resumed_from = 0
 
+    @property
+    def traffic(self) -> dict[str, int]:
+        return {}
+
     def run(self, train: Source | Examples, plan: Plan, progress: Progress) -> Solution:
         earlier, checkpoint = self._earlier_model(), self._checkpoint()
         digests = self._digests(train) if checkpoint else {}
@@ -51,19 +56,28 @@ class Job:
         if trial:
             plan = self._tuned(trial, work, plan)
         del earlier, trial
-        solution = METHODS[self.method].run(work, plan, self.pool, progress)
+        solution = self._solve(work, plan, progress)
         if checkpoint:
             checkpoint.write()
         return solution
 
     def _prepare(self, train: Source | Examples, plan: Plan) -> tuple[Any, "Trial | None"]:
         engine = engine_for(self.problem)
-        examples = engine.read_training(train, self.pool) if isinstance(train, Source) else train
-        examples = _checked(examples)
-        trial = self._trial(examples, plan) if self.workflow.tunes else None
-        return METHODS[self.method].prepare(engine, examples, plan, self.pool), trial
+        train = engine.joined(train) if isinstance(train, Source) else train
+        with locating(train):
+            examples = self.read(train)
+            trial = self.trial(examples, plan) if self.workflow.tunes else None
+            return METHODS[self.method].prepare(engine, examples, plan, self.pool), trial
 
-    def _trial(self, examples: Examples, plan: Plan) -> "Trial":
+    def _solve(self, work: Any, plan: Plan, progress: Progress) -> Solution:
+        return METHODS[self.method].run(work, plan, self.pool, progress)
+
+    def read(self, train: Source | Examples) -> Examples:
+        if isinstance(train, Source):
+            train = engine_for(self.problem).read_training(train, self.pool)
+        return _checked(train)
+
+    def trial(self, examples: Examples, plan: Plan) -> "Trial":
         from svmstruct_py.tuning import folds, scoring, trial
 
         problem, held_out, dealt = trial.copy_of(self.problem), self.workflow.validation, None
@@ -143,6 +157,8 @@ class Job:
             "--seed": str(plan.seed) if own.tunes or self.method == "perceptron" else None,
         }
         given = {flag: value for flag, value in flags.items() if value}
+        # A cluster numbers features in another order, and its states have no working sets.
+        given["--workers or --scheduler"] = own.has_cluster or None
         return given | of_problem(self.problem, work.scale) | {"-c": c}
 
 

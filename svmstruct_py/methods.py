@@ -37,14 +37,14 @@ class Method:
 
 
 def _svm(engine: Engine, examples: Examples, plan: Plan, pool: Pool) -> Task | Tasks:
-    _check(task := engine.prepare(examples, plan.rule, pool, plan.seed))
+    check_task(task := engine.prepare(examples, plan.rule, pool, plan.seed))
     return task
 
 
 def _crf(engine: Engine, examples: Examples, plan: Plan, pool: Pool) -> LikelihoodTask:
     if plan.c == math.inf:
         raise UsageError("--method crf needs a finite -c: without a prior there may be no optimum.")
-    _check(task := engine.prepare_likelihood(examples, pool, plan.seed))
+    check_task(task := engine.prepare_likelihood(examples, pool, plan.seed))
     return task
 
 
@@ -54,7 +54,7 @@ def _run_crf(task: LikelihoodTask, plan: Plan, pool: Pool, progress: Progress) -
 
 
 def _perceptron(engine: Engine, examples: Examples, plan: Plan, pool: Pool) -> Task:
-    _check(task := engine.prepare_mistakes(examples, pool, plan.seed))
+    check_task(task := engine.prepare_mistakes(examples, pool, plan.seed))
     return task
 
 
@@ -76,7 +76,7 @@ def _run_generative(w: Floats, plan: Plan, pool: Pool, progress: Progress) -> So
     return Solution(w, replace(Certificate.absent(), converged=True), "")
 
 
-def _check(task: Task | Tasks | LikelihoodTask) -> None:
+def check_task(task: Task | Tasks | LikelihoodTask) -> None:
     if not isinstance(task, Tasks) and not task.costs.any():
         raise InputError("every example has cost 0.")
     if 0 < task.scale.squared_norm < SMALLEST_SQUARED_NORM:

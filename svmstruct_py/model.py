@@ -14,6 +14,7 @@ from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.errors import blaming_file
 from svmstruct_py.data_formats.model_file import NUMERIC_KINDS, Arrays, read_model, write_model
+from svmstruct_py.data_formats.shards import locating
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.text_model import TextModel, read_if_text_model
 from svmstruct_py.engine import Decoding, Engine
@@ -47,6 +48,8 @@ class Model:
     trace: tuple[Iteration, ...] = field(default=(), repr=False)
     certificates: Mapping[str, Certificate] = field(default_factory=dict, repr=False)
     resumed_from_iteration: int = field(default=0, repr=False)
+    # Of a run on a cluster: "workers", "rounds" and "bytes".
+    traffic: Mapping[str, int] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         self.w.flags.writeable = False
@@ -91,7 +94,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model. A file already there is replaced only by a whole new one."""
-        state, arrays = _split_state(Hooks(self.problem).call("get_state"))
+        state, arrays = split_state(Hooks(self.problem).call("get_state"))
         document = {
             "written_by": __version__,
             "problem": self.problem.name,
@@ -123,7 +126,15 @@ def classify_file(
         raise UsageError("TEST and --allowed-tags cannot both be standard input.")
     k = None if n_best is None else _list_length(n_best)
     decoding = Decoding(_is_least_loss(decode), marginals, k, confidence, allowed)
-    return _engine_that_can(model, decoding).classify_source(source, model.w, pool, decoding)
+    engine = _engine_that_can(model, decoding)
+    return _located(
+        source := engine.joined(source), engine.classify_source(source, model.w, pool, decoding)
+    )
+
+
+def _located(source: Source, batches: Iterator[bytes]) -> Iterator[bytes]:
+    with locating(source):
+        yield from batches
 
 
 def _is_least_loss(decode: str) -> bool:
@@ -267,7 +278,7 @@ def _problem_of(
     return found
 
 
-def _split_state(state: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+def split_state(state: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     """Part a problem's state into JSON and arrays. Refuse what would come back changed."""
     if not isinstance(state, Mapping) or not all(isinstance(key, str) for key in state):
         raise HookError("the hook get_state must return a dict with strings as keys.")

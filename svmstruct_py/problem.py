@@ -163,6 +163,13 @@ class Problem(Generic[X, Y]):
         if state:
             self._missing("set_state")
 
+    def merge_states(self, states: Sequence[Mapping[str, Any]]) -> None:
+        """Do what `init_model` would for all the examples, from each shard's `get_state`.
+
+        Only a cluster needs this, and only if the shards' states differ.
+        """
+        self._missing("merge_states")
+
     def _search_in_general(self, hook: str, x: X, y: Y, w: Floats, rule: Violation) -> Y:
         general = type(self).find_most_violated_constraint_general
         if general is Problem.find_most_violated_constraint_general:

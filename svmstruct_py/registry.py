@@ -32,6 +32,8 @@ PROBLEMS = {
 }
 METHODS = ("svm", "generative")
 ENTRY_POINTS = "svmstruct_py.problems"
+# Starts the name of the module of a plug-in that was given by its path.
+LOADED = "svmstruct_plugin_"
 
 
 def load_entry(entry: str) -> Any:
@@ -90,7 +92,7 @@ def input_files(problem: ProblemClass | None, settings: dict[str, Any]) -> list[
 def _from_file(path: str, name: str | None) -> ProblemClass:
     if not os.path.isfile(path):
         raise UsageError(f"the plug-in {path} does not exist.")
-    module = ModuleType(f"svmstruct_plugin_{os.urandom(4).hex()}")
+    module = ModuleType(LOADED + os.urandom(4).hex())
     module.__file__ = path
     sys.modules[module.__name__] = module
     # A plug-in may import the files beside it, but they must not hide installed packages.

@@ -90,7 +90,7 @@ def solve(
 ) -> Solution:
     c = plan.choose_c(work)
     if isinstance(work, Tasks):
-        return _solve_each(work, c, plan, pool, progress)
+        return solve_each(work, c, plan, pool, progress)
     if work.impute:
         return _solve_latent(work, c, plan, pool, progress)
     solution = _solve_revising(work, c, plan, pool, progress)
@@ -167,8 +167,11 @@ def _allowed_gap(task: Task, plan: Plan, certificate: Certificate) -> float:
 
 def _solve_one(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
     n, stopping = len(task.costs), plan.stopping.with_default(task.epsilon)
-    shares = np.concatenate([task.costs, np.ones(task.oracle.n_examples - n)]) / n
-    solver = create_solver(plan.solver, task, Objective(c, plan.rule, shares), pool, plan.seed)
+    if task.solver:
+        solver = task.solver(c)
+    else:
+        objective = Objective(c, plan.rule, task.shares(n))
+        solver = create_solver(plan.solver, task, objective, pool, plan.seed)
     with reporting_overflow():
         point, certificate = cutting_plane.run(
             solver, stopping, progress, plan.keeper, plan.initial
@@ -188,7 +191,23 @@ def _fit(margins: Margins, point: Point, c: float) -> Fit:
     return Fit(margins, scores, point.alphas, bounded)
 
 
-def _solve_each(tasks: Tasks, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
+def solve_part(
+    tasks: Tasks, number: int, plan: Plan, pool: Pool, progress: Progress
+) -> tuple[Solution, float]:
+    """Return the solution of one of the tasks, at the plan's C, and the gap that it may have."""
+    task = tasks.make(number)
+    solution = _solve_one(task, plan.choose_c(task), plan, pool, progress)
+    return solution, _allowed_gap(task, plan, solution.certificate)
+
+
+def solve_each(
+    tasks: Tasks,
+    c: float,
+    plan: Plan,
+    pool: Pool,
+    progress: Progress,
+    solve_part: Callable[[Tasks, int, Plan, Pool, Progress], tuple[Solution, float]] = solve_part,
+) -> Solution:
     """Give each thread a task of its own. Progress is the sum so far, after each task."""
     abandoned, started = threading.Event(), time.perf_counter()
     outer, inner = (Pool(1), pool) if tasks.threaded else (pool, Pool(1))
@@ -198,9 +217,10 @@ def _solve_each(tasks: Tasks, c: float, plan: Plan, pool: Pool, progress: Progre
             raise Abandoned
 
     def solve_one(number: int) -> tuple[Solution, float]:
-        task, name = tasks.make(number), tasks.names[number]
+        name = tasks.names[number]
         own = replace(
             plan,
+            c=plan.c_by_name.get(name, c),
             stopping=plan.stopping.with_share(outer.threads / (len(tasks.names) - number)),
             keeper=plan.keeper.part(f"label {name}"),
             initial=None
@@ -208,11 +228,11 @@ def _solve_each(tasks: Tasks, c: float, plan: Plan, pool: Pool, progress: Progre
             else plan.initial[number :: len(tasks.names)].copy(),
         )
         try:
-            solution = _solve_one(task, plan.c_by_name.get(name, c), own, inner, watch)
+            found = solve_part(tasks, number, own, inner, watch)
         except NotSeparableError as error:
             raise NotSeparableError(f"for the label {name}, {error}") from None
         own.keeper.close()
-        return solution, _allowed_gap(task, plan, solution.certificate)
+        return found
 
     done: list[Solution] = []
     step = Iteration(0, 0.0, 0.0, 0.0, 0, 0.0)

@@ -5,6 +5,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -53,7 +54,8 @@ def learn(
 
     The keywords are the options of `svmstruct learn`; `epsilon` is `-e`. `settings` are the
     problem's own, and those of a `Workflow`: folds, validation, measure, c_values, max_time,
-    checkpoint, checkpoint_every and init. `progress` is called after each iteration.
+    checkpoint, checkpoint_every, init, scheduler and workers. `progress` is called after each
+    iteration.
     """
     started = time.perf_counter()
     problem = None if problem is None else registry.find_problem(problem)
@@ -91,10 +93,19 @@ def learn(
     stopping = Stopping(epsilon, gap, max_iterations, deadline=workflow.deadline(started))
     plan = Plan(None if isinstance(c, str) else c, rule, solver, stopping, seed, smoothing)
     train = opened(train)
-    with Pool(threads) as pool:
-        instance = registry.choose_problem(train, problem, settings, pool)
-        _require_method(instance, method)
-        return fit(instance, train, plan, pool, progress, method, workflow)[0]
+    with Pool(threads) as pool, ExitStack() as stack:
+        if workflow.has_cluster:
+            from svmstruct_py.distributed.learning import cluster_job
+
+            job: Job = stack.enter_context(
+                cluster_job(train, problem, settings, method, workflow, threads)
+            )
+        else:
+            job = Job(
+                registry.choose_problem(train, problem, settings, pool), method, workflow, pool
+            )
+        _require_method(job.problem, method)
+        return _run(job, train, plan, progress)[0]
 
 
 def fit(
@@ -106,7 +117,11 @@ def fit(
     method: str = "svm",
     workflow: Workflow | None = None,
 ) -> tuple[Model, Solution]:
-    engine, trace = engine_for(problem), []
+    return _run(Job(problem, method, workflow or Workflow(), pool), train, plan, progress)
+
+
+def _run(job: Job, train: Data, plan: Plan, progress: Progress | None) -> tuple[Model, Solution]:
+    problem, method, engine, trace = job.problem, job.method, engine_for(job.problem), []
 
     def record(iteration: Iteration) -> None:
         trace.append(iteration)
@@ -114,7 +129,6 @@ def fit(
             progress(iteration)
 
     with blaming_file(train.name if isinstance(train, Source) else None), reporting_overflow():
-        job = Job(problem, method, workflow or Workflow(), pool)
         solution = job.run(opened(train), plan, record)
     if solution.certificate.kind != "none":
         warn_if_unfinished(solution.certificate, plan.stopping)
@@ -134,7 +148,7 @@ def fit(
     if job.table:
         training["tuning"] = job.table
     model = Model(problem, w, solution.certificate, training, tuple(trace), solution.parts)
-    return replace(model, resumed_from_iteration=job.resumed_from), solution
+    return replace(model, resumed_from_iteration=job.resumed_from, traffic=job.traffic), solution
 
 
 def report(model: Model, seconds: float) -> dict[str, Any]:
@@ -147,7 +161,7 @@ def report(model: Model, seconds: float) -> dict[str, Any]:
         **({"labels": parts} if parts else {}),
         "seconds": seconds,
         "resumed_from_iteration": model.resumed_from_iteration,
-        "workers": 1,
+        **{"workers": 1, "rounds": 0, "bytes": 0, **model.traffic},
         "trace": [asdict(iteration) for iteration in model.trace],
     }
 

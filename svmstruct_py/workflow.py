@@ -1,4 +1,4 @@
-"""The options around a run: choosing C, a time limit, and going on from earlier work."""
+"""The options around a run: choosing C, a time limit, going on from earlier work, a cluster."""
 
 import math
 import os
@@ -29,6 +29,8 @@ class Workflow:
     checkpoint: str | os.PathLike[str] | None = None
     checkpoint_every: float | None = None
     init: Any = None
+    scheduler: str | None = None
+    workers: int | None = None
     tunes: bool = False
 
     def __post_init__(self) -> None:
@@ -38,6 +40,8 @@ class Workflow:
             raise UsageError("--folds must be a whole number from 2.")
         if self.max_time is not None and not self.max_time > 0:
             raise UsageError("--max-time must be a number of seconds above 0.")
+        if self.workers is not None and not (int(self.workers) == self.workers >= 1):
+            raise UsageError("--workers must be a whole number from 1.")
         if self.checkpoint_every is not None and not self.checkpoint:
             raise UsageError("--checkpoint-every needs --checkpoint.")
         if self.checkpoint_every is not None and not self.checkpoint_every >= 0:
@@ -62,6 +66,10 @@ class Workflow:
             if getattr(self, name) is not None:
                 raise UsageError(f"{flag_of(name)} is for choosing C, so it needs -c cv.")
         return self
+
+    @property
+    def has_cluster(self) -> bool:
+        return self.scheduler is not None or self.workers is not None
 
     def deadline(self, started: float) -> float:
         return started + (self.max_time or math.inf)

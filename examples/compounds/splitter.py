@@ -24,6 +24,11 @@ class Splitter(Problem[str, int]):
 
     def init_model(self, examples: Sequence[tuple[str, int]]) -> None:
         names = {name for x, _ in examples for y in range(len(x)) for name in self.features(x, y)}
+        self.merge_states([{"vocabulary": names}])
+
+    def merge_states(self, states: Sequence[Mapping[str, Any]]) -> None:
+        """A cluster calls this with the state of each shard."""
+        names = {name for state in states for name in state["vocabulary"]}
         self.set_state({"vocabulary": sorted(names)})
         self.size_psi = len(names)
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from svmstruct_py import registry
-from svmstruct_py.cli.command import ProblemCommand, problem_option
+from svmstruct_py.cli.command import ProblemCommand, cluster_options, problem_option
 from svmstruct_py.data_formats.output import check_writable, write_file
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.model import DECODERS, classify_file, load
@@ -41,6 +41,7 @@ from svmstruct_py.pool import Pool
     help="Write each tag's margin over the best tagging without it (sequence).",
 )
 @click.option("--threads", type=int, metavar="N", help="Default: all available cores.")
+@cluster_options
 def classify(
     test: str,
     model_path: str,
@@ -55,6 +56,8 @@ def classify(
     n_best: int | None = None,
     allowed_tags: str | None = None,
     confidence: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> None:
     """Predict the outputs of TEST, and write them to PREDICTIONS or standard output.
 
@@ -63,8 +66,22 @@ def classify(
     inputs = [test, model_path, *registry.input_files(problem, settings)]
     check_writable(predictions, [*inputs, allowed_tags] if allowed_tags else inputs)
     model = load(model_path, problem, **settings)
+    source = Source(test, encoding)
+    allowed = None if allowed_tags is None else Source(allowed_tags, encoding)
     with Pool(threads) as pool:
-        source = Source(test, encoding)
-        allowed = None if allowed_tags is None else Source(allowed_tags, encoding)
-        text = classify_file(model, source, pool, decode, marginals, n_best, confidence, allowed)
-        write_file(predictions, text)
+        if workers is None and scheduler is None:
+            text = classify_file(
+                model, source, pool, decode, marginals, n_best, confidence, allowed
+            )
+            write_file(predictions, text)
+            return
+    if allowed is not None:
+        raise click.UsageError("--allowed-tags is read in step with TEST, so it takes no cluster.")
+    from svmstruct_py.distributed.connection import connect
+    from svmstruct_py.distributed.predicting import classify_on
+
+    with connect(scheduler, workers, threads) as cluster:
+        options = {"decode": decode, "marginals": marginals, "n_best": n_best}
+        write_file(
+            predictions, classify_on(cluster, model, source, confidence=confidence, **options)
+        )

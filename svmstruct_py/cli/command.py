@@ -121,6 +121,16 @@ def shared_options() -> list[click.Parameter]:
     ]
 
 
+def cluster_options(command: Callable[..., None]) -> Callable[..., None]:
+    scheduler = click.option(
+        "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, as tcp://host:8786."
+    )
+    text = "Start N worker processes here. With --scheduler: wait for N workers, and use those."
+    return click.option("--workers", type=click.IntRange(1), metavar="N", help=text)(
+        scheduler(command)
+    )
+
+
 def problem_option(text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     text = f"{', '.join(registry.PROBLEMS)}, or a plug-in: {text}"
     return click.option("--problem", type=ProblemName(), metavar="NAME", help=text)

@@ -8,6 +8,7 @@ import click
 from svmstruct_py import plots, registry
 from svmstruct_py.cli.command import ProblemCommand, problem_option
 from svmstruct_py.data_formats.output import check_writable, write_file
+from svmstruct_py.data_formats.shards import locating
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.hook_engine import engine_for
 from svmstruct_py.model import load
@@ -43,7 +44,8 @@ def evaluate(
         instance = load(model, problem, **settings).problem
     else:
         instance = registry.choose_problem(source, problem, settings)
-    evaluation = engine_for(instance).evaluate_sources(source, Source(predictions))
+    with locating(source := (engine := engine_for(instance)).joined(source)):
+        evaluation = engine.evaluate_sources(source, Source(predictions))
     text = json.dumps(evaluation.measures) + "\n" if as_json else evaluation.text()
     write_file("-", [text.encode()])
     if plot is not None:

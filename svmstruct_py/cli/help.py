@@ -16,6 +16,7 @@ GROUPS: Mapping[str, Mapping[str, str]] = {
     },
     "classify": {
         "Main options": "--problem --n-best --confidence --allowed-tags --marginals --decode",
+        "Cores and machines": "--threads --workers --scheduler",
     },
     "evaluate": {"Main options": "--problem --model --json --plot"},
     "inspect": {

@@ -9,7 +9,7 @@ import click
 
 from svmstruct_py import registry, training
 from svmstruct_py.certificate import DEFAULT_GAP, Certificate
-from svmstruct_py.cli.command import ProblemCommand, problem_option
+from svmstruct_py.cli.command import ProblemCommand, cluster_options, problem_option
 from svmstruct_py.cli.progress import Progress, gap_text
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.output import check_writable, write_file
@@ -99,6 +99,7 @@ def _number_or_cv(_context: click.Context, _option: object, text: str | None) ->
     "--checkpoint-every", type=float, metavar="SECONDS", help=f"Default: {EVERY_SECONDS:g}."
 )
 @click.option("--threads", type=int, metavar="N", help="Default: all available cores.")
+@cluster_options
 @click.option("--seed", type=int, metavar="N", default=0, help="For the order of the examples.")
 @click.option("--report", metavar="FILE", help="Write the certificate and the trace as JSON.")
 @click.option(
@@ -116,6 +117,8 @@ def learn(
     **options: Any,
 ) -> None:
     """Train on the examples in TRAIN, and write MODEL.
+
+    TRAIN is a file, a folder of files, or a quoted pattern such as 'shards/*.conll'.
 
     \b
       svmstruct learn train.conll model

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import stored
@@ -62,17 +63,18 @@ class DenseFeatures:
         kept = np.ones((2 * window + 1) * width, bool)
         features = cls(words, table, given.shape[1], window, np.ones(width), kept)
         found = features._rows_of(tokens)
-        counts = np.bincount(found[found >= 0], minlength=len(table))
+        counts = sharing.total(np.bincount(found[found >= 0], minlength=len(table)))
+        n_tokens = sharing.total(len(found))
         if path and not counts.any():
             hint = "Words are looked up in the first input column."
             raise InputError("none of the training words has a vector here.", path, hint=hint)
         if path:
-            share, size = 100 * counts.sum() / len(found), counted(table.shape[1], "number")
+            share, size = 100 * counts.sum() / n_tokens, counted(table.shape[1], "number")
             log.info("Vectors: %s each, for %.1f%% of the tokens", size, share)
         used = table[counts > 0].astype(np.float64)
         squares = [
             ((used**2).sum(axis=1) * counts[counts > 0]).sum() / max(counts.sum(), 1),
-            (given**2).sum() / len(given),
+            sharing.total((given**2).sum()) / n_tokens,
         ]
         factors = [min(length / (square**0.5 or 1), LARGEST_FACTOR) for square in squares]
         return replace(features, factors=np.repeat(factors, [table.shape[1], given.shape[1]]))

@@ -1,12 +1,13 @@
 """Features given by number. Cost depends on how many ids occur, not on how large they are."""
 
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import stored
@@ -27,14 +28,10 @@ class FeatureIds:
 
     @classmethod
     def learn(cls, vectors: Vectors, min_count: int = 1) -> "FeatureIds":
-        if not len(vectors.ids):
-            raise InputError("no example has a feature.")
-        if _is_compact(int(vectors.ids.max()), len(vectors.ids)):
-            ids = np.flatnonzero(np.bincount(vectors.ids) >= min_count)
-        else:
-            ids, counts = np.unique(vectors.ids, return_counts=True)
-            ids = ids[counts >= min_count]
+        ids, counts = sharing.merged(_counted(vectors.ids), _merged)
         if not len(ids):
+            raise InputError("no example has a feature.")
+        if not len(ids := ids[counts >= min_count]):
             raise InputError(f"no feature occurs {min_count} times.", hint="Lower --min-count.")
         return cls(ids)
 
@@ -86,6 +83,19 @@ class FeatureIds:
             return self._table.take(ids, mode="clip")
         places = np.searchsorted(self.ids, ids)
         return np.where(self.ids.take(places, mode="clip") == ids, places, -1).astype(np.int32)
+
+
+def _counted(ids: Indices) -> tuple[Indices, Indices]:
+    if not _is_compact(int(ids.max(initial=0)), len(ids)):
+        return np.unique(ids, return_counts=True)
+    distinct = np.flatnonzero(counts := np.bincount(ids))
+    return distinct, counts[distinct]
+
+
+def _merged(surveys: Sequence[tuple[Indices, Indices]]) -> tuple[Indices, Indices]:
+    ids, counts = map(np.concatenate, zip(*surveys, strict=True))
+    distinct, owners = np.unique(ids, return_inverse=True)
+    return distinct, np.bincount(owners, counts).astype(np.int64)
 
 
 def _is_compact(largest_id: int, count: int) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Codes, Indices, Mask
 from svmstruct_py.cython_ext.conjunctions import TupleIndex, pack_rows
 from svmstruct_py.cython_ext.rows import FeatureRows
@@ -14,6 +15,7 @@ from svmstruct_py.cython_ext.word_views import apply_view, number_strings
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.data_formats.template import Template, parse_templates
+from svmstruct_py.features.surveys import Survey, merge_surveys
 from svmstruct_py.pool import Pool
 
 
@@ -46,7 +48,15 @@ class TemplateFeatures:
 
     def learn(self, words: Coded, starts: Indices, min_count: int, pool: Pool) -> FeatureRows:
         """Number the features that occur `min_count` times or more, and return the rows."""
-        return self._rows(words, starts, pool, min_count)
+        if not sharing.is_shard():
+            return self._rows(words, starts, pool, min_count)
+        features = self._rows(words, starts, pool, 1).arrays()[1]
+        counts = np.split(np.bincount(features, minlength=len(self)), self._bases()[1:])[:-1]
+        del features
+        own = Survey(list(self._strings), [index.keys() for index in self._indexes], counts)
+        whole = sharing.merged(own, lambda surveys: merge_surveys(surveys, min_count))
+        self._restore(whole.strings, whole.keys)
+        return self.rows(words, starts, pool)
 
     def rows(self, words: Coded, starts: Indices, pool: Pool) -> FeatureRows:
         return self._rows(words, starts, pool, None)

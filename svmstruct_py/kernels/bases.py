@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.kernel_points import Points
 from svmstruct_py.cython_ext.rows import FeatureRows
-from svmstruct_py.data_formats.records import offsets_of
+from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.kernels.kernel import Kernel
 from svmstruct_py.kernels.matrix import KernelMatrix
 from svmstruct_py.limits import require_memory
@@ -22,16 +23,24 @@ def choose_basis(
     rows: FeatureRows, kernel: Kernel, how: str, size: int, pool: Pool, seed: int
 ) -> FeatureRows:
     """`how` is random, spaced, or cholesky: each time the row furthest from the span so far."""
-    size = min(size, rows.n_rows)
+    first, n_rows = sharing.place(rows.n_rows)
+    size = min(size, n_rows)
     if how == "random":
-        return rows.take(np.sort(np.random.default_rng(seed).choice(rows.n_rows, size, False)))
+        return _take(rows, np.sort(np.random.default_rng(seed).choice(n_rows, size, False)) - first)
     if how == "spaced":
-        return rows.take((np.arange(size) * rows.n_rows + size // 2) // size)
+        return _take(rows, (np.arange(size) * n_rows + size // 2) // size - first)
     span, chosen = Span(Points(rows, kernel), size, pool), list[int]()
     while len(chosen) < size and (not chosen or span.is_new.any()):
         chosen.append(int(span.distances.argmax()))
         span.add_row(chosen[-1])
     return rows.take(np.array(chosen))
+
+
+def _take(rows: FeatureRows, chosen: Indices) -> FeatureRows:
+    """Places outside the rows are another shard's."""
+    indptr, indices, values = rows.take(chosen[(chosen >= 0) & (chosen < rows.n_rows)]).arrays()
+    whole = sharing.merged(Vectors(indptr, indices.astype(np.int64), values), Vectors.join)
+    return FeatureRows(whole.indptr, whole.ids.astype(np.int32), whole.values, rows.n_features)
 
 
 def pursue(

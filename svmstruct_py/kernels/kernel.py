@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import stored
 from svmstruct_py.errors import UsageError
@@ -68,7 +69,8 @@ class Kernel:
         """
         name, gamma, coef0 = settings["kernel"], settings["gamma"], settings["coef0"]
         if gamma is None:
-            size = rows.variance() if name == "rbf" else float(rows.squared_norms().mean())
+            is_rbf = name == "rbf"
+            size = rows.variance(sharing.total) if is_rbf else sharing.mean(rows.squared_norms())
             argument = 0.1 if name == "sigmoid" else 1.0
             gamma = float(f"{argument / max(size or 1.0, 1e-300):.3g}")
         if coef0 is None:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.cython_ext.kernel_points import Points
 from svmstruct_py.cython_ext.rows import FeatureRows
@@ -135,7 +136,7 @@ def learn_space(
     basis: FeatureRows | None = None,
 ) -> tuple[Space, Embedding]:
     if settings["kernel"] == "linear":
-        return Space(rows.n_features), Embedding(rows, rows.variance())
+        return Space(rows.n_features), Embedding(rows, rows.variance(sharing.total))
     kernel = Kernel.fitted(settings, rows)
     log.info("Kernel: %s", kernel)
     points = Points(rows, kernel)
@@ -147,14 +148,18 @@ def learn_space(
             "the vectors are so long, for this gamma, that rounding would swamp their distances.",
             hint="Subtract a typical value from features such as dates, or scale them.",
         )
-    if rank := basis.n_rows if basis else min(settings["low_rank"] or 0, rows.n_rows):
+    if (
+        rank := basis.n_rows
+        if basis
+        else min(settings["low_rank"] or 0, sharing.total(rows.n_rows))
+    ):
         require_memory(
             2 * rank * (rows.n_rows + 2 * rank), "the low-rank kernel", "Lower --low-rank."
         )
         basis = basis or choose_basis(rows, kernel, settings["basis"] or "random", rank, pool, seed)
         space = _low_rank_space(basis, kernel, pool)
         features = space.features(rows, pool)
-        return space, Embedding(features, features.variance())
+        return space, Embedding(features, features.variance(sharing.total))
 
     megabytes = CACHE_MEGABYTES if settings["cache_size"] is None else settings["cache_size"]
     matrix = KernelMatrix(points, pool, min(1e6 * megabytes, available_memory() / 3))
@@ -190,7 +195,8 @@ def used_rows(w: Floats, width: int) -> tuple[Mask, Floats]:
 def _low_rank_space(basis: FeatureRows, kernel: Kernel, pool: Pool) -> KernelSpace:
     """Make some vectors orthonormal (Williams and Seeger 2001)."""
     landmarks, rank = Points(basis, kernel), basis.n_rows
-    values, vectors = np.linalg.eigh(KernelMatrix(landmarks, pool).rows(np.arange(rank)))
+    matrix = KernelMatrix(landmarks, pool)
+    values, vectors = sharing.decided(lambda: np.linalg.eigh(matrix.rows(np.arange(rank))))
     kept = values > LEAST_EIGENVALUE * np.abs(values).max()
     if not kept.any():
         hint = "Raise --low-rank, or change --coef0."

@@ -102,6 +102,13 @@ class NSlack(Solver):
         sweep.online = False
         self.owners = self.sets.list_blocks()
 
+    def _pass(self, gaps: Floats) -> None:
+        """Initial constraints may be stiff. Visiting them last leaves them met."""
+        n_own = int(np.searchsorted(self.owners, len(self.task.costs)))
+        order = np.concatenate([self.rng.permutation(n_own), np.arange(n_own, len(gaps))])
+        for at in range(0, len(order), BLOCKS_A_CALL):
+            self.sets.optimise(order[at : at + BLOCKS_A_CALL], gaps)
+
     def _optimise(self, enough: float) -> Floats:
         """Pass over the working sets; return the weights at which to search next.
 
@@ -109,19 +116,16 @@ class NSlack(Solver):
         optimum. The mean over the later passes then has a much lower primal.
         """
         sets, gaps = self.sets, np.zeros(len(self.owners))
-        # Initial constraints may be stiff. Visiting them last leaves them met.
-        last = np.flatnonzero(self.owners >= len(self.task.costs))
+        has_initial = (self.owners[-1:] >= len(self.task.costs)).any()
         n_passes = max(
             min(FIRST_PASSES + self.iteration // 3, MOST_PASSES),
             min(CHEAP_BYTES * (1 + self.iteration // 4) // (sets.n_bytes + 1), 1000),
             PASSES_IF_SLOW if self.task.slow else 0,
         )
-        averaging = len(sets.w) <= AVERAGING_RATIO * sets.n_constraints and not len(last)
+        averaging = len(sets.w) <= AVERAGING_RATIO * sets.n_constraints and not has_initial
         total, count = np.zeros(len(sets.w) if averaging else 0), 0
         for number in range(n_passes):
-            order = np.concatenate([self.rng.permutation(len(gaps) - len(last)), last])
-            for at in range(0, len(order), BLOCKS_A_CALL):
-                sets.optimise(order[at : at + BLOCKS_A_CALL], gaps)
+            self._pass(gaps)
             if averaging and number >= n_passes // 3:
                 total += sets.w
                 count += 1

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Indices
 from svmstruct_py.data_formats import conll
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.data_formats.sniff import sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.svmlight import NUMBER
+from svmstruct_py.errors import InputError
 from svmstruct_py.labels import Labels
 from svmstruct_py.options import Option
 from svmstruct_py.pool import Pool
@@ -71,13 +73,16 @@ class Attributes:
 
     @classmethod
     def learn(cls, table: Coded) -> "Attributes":
-        if all(map(NUMBER.fullmatch, Coded(table.codes.ravel(), table.names).compacted().names)):
+        columns = [table.column(number).names for number in range(table.codes.shape[1])]
+        if len(sharing.union([len(columns)])) > 1:
+            raise InputError("the files do not all have the same number of columns.")
+        values = [sorted(sharing.union(map(_normal, names))) for names in columns]
+        if all(NUMBER.fullmatch(value) for column in values for value in column):
             log.warning(
                 "the columns are read as categories, though they hold only numbers. "
                 "For quantities, write SVM-light lines: the label, and then id:value pairs."
             )
-        columns = map(table.column, range(table.codes.shape[1]))
-        return cls([sorted(set(map(_normal, column.names))) for column in columns])
+        return cls(values)
 
     def vectors(self, table: Coded) -> Vectors:
         """A value that training did not see is left out."""

@@ -2,8 +2,12 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
 from svmstruct_py.data_formats.source import Source
@@ -43,6 +47,13 @@ class CompiledProblem(Problem[X, Y], Engine):
     def has_hooks(self) -> bool:
         """Say whether one example has a Ψ and a loss of its own, for the hooks to give."""
         return type(self).psi is not Problem.psi
+
+    def coupling(self) -> str | None:
+        if self.settings.get("kernel", "linear") == "linear":
+            return None
+        if not self.settings["low_rank"] or self.settings["basis"] == "cholesky":
+            return "the kernel compares all examples (--low-rank with a random basis does not)"
+        return None
 
     def read_examples(self, source: Source) -> Iterable[tuple[X, Y | None]]:
         return self.read_training(source, Pool(1))
@@ -92,5 +103,17 @@ def warn_of_shared_slacks(source: Source, lines: Lines) -> None:
     if lines.sids.any():
         line = lines.numbers[lines.sids.nonzero()[0][0]]
         log.warning(
-            "%s:%d: sid is ignored: each example has a slack of its own.", source.name, line
+            "%s", source.error(line, "sid is ignored: each example has a slack of its own.")
         )
+
+
+def require_qids_apart(source: Source, qids: Indices) -> None:
+    """Refuse a qid that two shards have. Mostly their ranges show that none does."""
+    if not sharing.is_shard():
+        return
+    ranges = sorted(sharing.gathered([(qids.min(), qids.max())]))
+    if any(earlier[1] >= later[0] for earlier, later in pairwise(ranges)):
+        every = np.sort(sharing.merged(np.unique(qids), np.concatenate))
+        if len(twice := every[1:][every[1:] == every[:-1]]):
+            hint = "On a cluster, keep the lines of a qid together, and use no qid twice."
+            raise source.error(None, f"two shards have lines with qid {twice[0]}.", hint)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.data_formats import stored, svmlight
 from svmstruct_py.data_formats.errors import counted
@@ -53,7 +54,7 @@ class Classifier(VectorProblem[Any, Label]):
         return best
 
     def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
-        if not has_columns(source, self.settings):
+        if not sharing.decided(lambda: has_columns(source, self.settings)):
             self.attributes = None
             return labelled_vectors(source, read_classes(source, pool))
         table, lines = read_table(source)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.hinge_oracle import FreeBiasOracle, HingeOracle
 from svmstruct_py.cython_ext.rows import FeatureRows
@@ -104,7 +105,7 @@ class Hinges:
         """`start` holds α to go on from."""
         rows, n = inequalities.rows(self.embedding.rows), len(inequalities)
         signs, bounds, costs = inequalities.signs, inequalities.bounds, inequalities.costs
-        if not costs.any():
+        if not sharing.greatest(costs.any()):
             raise InputError("every example has cost 0.")
         margins = Margins(rows, signs, bounds, self.unit * costs / n, self.bias, self.free, start)
         if not self.free:

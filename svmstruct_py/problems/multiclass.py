@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.counting import LAPLACE, counts_by_class, log_priors, naive_bayes
 from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.chain_likelihood import ChainLikelihood
@@ -173,7 +174,7 @@ class MulticlassProblem(Classifier):
 
     def _learn_labels(self, examples: Examples) -> tuple[LabelledVectors, Codes]:
         examples = self.labelled(examples)
-        self.labels = Labels(examples.labels.names, numeric=True)
+        self.labels = Labels(sharing.union(examples.labels.names), numeric=True)
         self.labels.warn_if_alone()
         classes = counted(len(self.labels), "class", "classes")
         require_memory(len(self.labels) ** 2, classes, "Check that the labels are classes.")
@@ -184,7 +185,8 @@ class MulticlassProblem(Classifier):
         return examples, self.labels.encode(examples.labels)
 
     def _summary(self, n: int) -> str:
-        return self.summary(counted(n, "example"), counted(len(self.labels), "class", "classes"))
+        classes = counted(len(self.labels), "class", "classes")
+        return self.summary(counted(sharing.total(n), "example"), classes)
 
 
 def _squared_differences(labels: Labels) -> Floats:

@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.pair_oracle import PairOracle
-from svmstruct_py.data_formats import svmlight
+from svmstruct_py.data_formats import boundaries, svmlight
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.label_lines import read_scores
 from svmstruct_py.data_formats.records import Vectors, offsets_of
@@ -26,6 +27,7 @@ from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import (
     MIN_COUNT,
     require_plain_rule,
+    require_qids_apart,
     warn_of_shared_slacks,
 )
 from svmstruct_py.problems.vectors import ScoringProblem
@@ -97,31 +99,35 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
         lines = svmlight.read_all(source, pool.map)
         grades = svmlight.read_grades(source, lines, required=True)
         order, starts = svmlight.group_by_qid(source, lines)
+        require_qids_apart(source, lines.qids)
         warn_of_shared_slacks(source, lines)
         if len(priced := lines.numbers[lines.costs != 1]):
-            log.warning("%s:%d: cost is ignored in a ranking.", source.name, priced[0])
+            log.warning("%s", source.error(priced[0], "cost is ignored in a ranking."))
         return Queries.of(lines.vectors, grades, order, starts)
+
+    def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
+        return boundaries.qid_runs() if training else boundaries.lines()
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
         require_plain_rule(rule, "rank")
         queries = examples if isinstance(examples, Queries) else _queries_in_memory(examples)
         pairs, sizes = Pairs.of(queries.grades, queries.starts), np.diff(queries.starts)
-        if not pairs.counts.any():
+        if not (n_pairs := sharing.total(pairs.counts.sum())):
             raise InputError(
                 "no query has two lines with different grades, so there is nothing to rank.",
                 hint="The lines of one query share a qid, and a better line has a larger label.",
             )
-        embedding, n_pairs = self.embed(queries.vectors, pool, seed), pairs.counts.sum()
+        embedding, n_lines = self.embed(queries.vectors, pool, seed), sharing.total(sizes.sum())
         units = np.ones(len(queries))
         if self.settings["loss"] == "swapped-fraction":
             units /= np.maximum(pairs.counts, 1)
-        unit = float(np.sum(units * pairs.counts) / n_pairs)
-        strength = STRENGTH * sizes[pairs.counts > 0].sum() / n_pairs
-        counts = counted(len(queries), "query", "queries"), counted(len(queries.grades), "line")
+        unit = float(sharing.total(np.sum(units * pairs.counts)) / n_pairs)
+        strength = STRENGTH * sharing.total(sizes[pairs.counts > 0].sum()) / n_pairs
+        counts = counted(sharing.total(len(queries)), "query", "queries"), counted(n_lines, "line")
         return Task(
             PairOracle(embedding.rows, queries.starts, pairs.levels, units),
             np.ones(len(queries)),
-            Scale(unit, 2 * unit**2 * embedding.variance, strength, len(queries.grades)),
+            Scale(unit, 2 * unit**2 * embedding.variance, strength, int(n_lines)),
             True,
             self.summary(*counts, counted(int(n_pairs), "pair")),
             large_cuts=bool(sizes.max() > LARGE_QUERY),

@@ -1,11 +1,13 @@
 """A number for each vector, with the ε-insensitive loss (Vapnik 1995)."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats import svmlight
 from svmstruct_py.data_formats.errors import counted
@@ -22,6 +24,7 @@ from svmstruct_py.objective import Violation
 from svmstruct_py.options import Option
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import MIN_COUNT, require_plain_rule
+from svmstruct_py.problems.bias import FREE_BIAS
 from svmstruct_py.problems.inequalities import Hinges, regression
 from svmstruct_py.problems.vectors import LabelledVectors, ScoringProblem, labelled_vectors
 
@@ -41,6 +44,9 @@ class RegressionProblem(ScoringProblem[Any, float]):
         *KERNEL_OPTIONS,
     )
 
+    def coupling(self) -> str | None:
+        return FREE_BIAS if self.settings["bias"] == "free" else super().coupling()
+
     def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
         lines = svmlight.read_all(source, pool.map)
         targets = _coded(svmlight.read_grades(source, lines, required=True).tolist())
@@ -51,7 +57,8 @@ class RegressionProblem(ScoringProblem[Any, float]):
         examples = LabelledVectors.of(examples, _coded)
         targets, settings = np.array(examples.labels.tolist()), self.settings
         embedding = self.embed(examples.vectors, pool, seed)
-        summary, spread = self.summary(counted(len(targets), "example")), float(targets.std())
+        summary = self.summary(counted(sharing.total(len(targets)), "example"))
+        spread = math.sqrt(sharing.mean((targets - sharing.mean(targets)) ** 2))
         # A line is two inequalities, so the unit 2 gives the mean over the lines.
         hinges = Hinges(embedding, 2, 0, settings["bias"] == "free", rule, summary, spread or 1.0)
         sides = regression(targets, examples.costs, settings["cost_factor"], settings["tube"])

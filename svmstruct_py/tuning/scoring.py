@@ -63,6 +63,7 @@ MEASURES: dict[tuple[str, str | None], str] = {
 
 def read_validation(problem: Problem[Any, Any], source: Source, pool: Pool) -> Examples:
     """`problem` has read the training file, whose categories stay in force."""
+    source = engine_for(problem).joined(source)
     if isinstance(problem, Classifier) and problem.attributes:
         table = attributes.read_table(source)[0]
         assert isinstance(table.tokens, Coded)

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py import registry
 from svmstruct_py.certificate import Iteration
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.errors import counted
@@ -98,9 +97,8 @@ def _by_label(cells: Cells, overall: float) -> dict[str, float]:
 
 
 def _try(trial: Trial, c_values: list[float], plan: Plan, pool: Pool) -> Cells:
-    """Give each thread a fold of its own. A plug-in's Python would gain nothing by that."""
     n_folds, abandoned = trial.n_folds, threading.Event()
-    at_once = min(pool.threads, n_folds) if registry.is_builtin(type(trial.problem)) else 1
+    at_once = min(trial.at_once(pool), n_folds)
 
     def watch(_: Iteration) -> None:
         if abandoned.is_set():

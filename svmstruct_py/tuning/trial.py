@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py import registry
 from svmstruct_py.cython_ext.arrays import Indices
 from svmstruct_py.engine import Examples, Tasks
 from svmstruct_py.errors import HookError, InputError, UsageError
@@ -39,6 +40,10 @@ class Trial:
     @property
     def n_folds(self) -> int:
         return 1 if self.folds is None else int(self.folds.max()) + 1
+
+    def at_once(self, pool: Pool) -> int:
+        """Give each thread a fold of its own. A plug-in's Python would gain nothing by that."""
+        return pool.threads if registry.is_builtin(type(self.problem)) else 1
 
     def run(
         self, fold: int, c_values: Sequence[float], plan: Plan, pool: Pool, progress: Progress

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Mask
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.errors import counted
@@ -30,7 +31,7 @@ class Alphabet:
     @classmethod
     def learn(cls, pairs: Sequence[Rows], paths: Sequence[tuple[Path, Mask]]) -> "Alphabet":
         texts = ["".join(pair[side] for pair in pairs) for side in (0, 1)]
-        letters = "".join(sorted(set(texts[0]) | set(texts[1])))
+        letters = "".join(sorted(sharing.union(set(texts[0]) | set(texts[1]))))
         size = len(letters)
         remedy = "Check that each character is a letter of the sequences."
         require_memory(COPIES_IN_TRAINING * size**2, counted(size, "distinct letter"), remedy)
@@ -40,7 +41,7 @@ class Alphabet:
             for text, gap in zip(texts, (SECOND, FIRST), strict=True)
         )
         seen = np.bincount(first * size + second, minlength=size**2).reshape(size, size)
-        seen = seen + seen.T
+        seen = sharing.total(seen + seen.T)
         totals, (a, b) = seen.sum(axis=0).astype(float), np.tril_indices(size)
         expected = totals[a] * totals[b] / max(totals.sum(), 1)
         odds = np.log((seen[a, b] + SMOOTHING) / (expected + SMOOTHING))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Mask
 from svmstruct_py.data_formats import fasta
 from svmstruct_py.data_formats.errors import counted, quote
@@ -36,7 +37,8 @@ class Aligned(ExampleView):
 
     def has_both_cases(self) -> bool:
         rows = [record.row for pair in self.pairs for record in pair]
-        return all(any(case(row) != row for row in rows) for case in (str.lower, str.upper))
+        cases = (any(case(row) != row for row in rows) for case in (str.lower, str.upper))
+        return all(map(sharing.greatest, cases))
 
     def paths(self, marked: bool) -> list[tuple[Path, Mask]]:
         return [path_of(texts_of(pair), marked) for pair in self.pairs]

@@ -6,8 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.align_oracle import AlignOracle
 from svmstruct_py.cython_ext.arrays import Floats, Mask
+from svmstruct_py.data_formats import boundaries
 from svmstruct_py.data_formats.errors import blaming_file, counted
 from svmstruct_py.data_formats.fasta import format_pair
 from svmstruct_py.data_formats.records import offsets_of
@@ -74,12 +76,15 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
     def read_training(self, source: Source, pool: Pool) -> Aligned:
         return files.read_aligned(source)
 
+    def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
+        return boundaries.record_pairs()
+
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
         aligned = Aligned.of(examples)
         self.marked = self._is_marked(aligned)
         paths, sequences = aligned.paths(self.marked), list(map(files.sequences_of, aligned.pairs))
         n_counted = np.array([mask.sum() for _, mask in paths])
-        if not n_counted.any():
+        if not (n_pairs := sharing.total(int(n_counted.sum()))):
             raise InputError(NO_PAIRS, hint=NO_PAIRS_HINT * self.marked)
         self._use(Alphabet.learn(sequences, paths))
         oracle = self._oracle(sequences, paths, rule)
@@ -88,11 +93,11 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
         needs = oracle.bytes_needed(1 if plain else n_counted + 1)
         require_room(aligned.pairs, needs, remedy, pool.threads)
         summary = [
-            counted(len(aligned), "alignment"),
-            counted(int(n_counted.sum()), "upper-case pair" if self.marked else "pair"),
+            counted(sharing.total(len(aligned)), "alignment"),
+            counted(n_pairs, "upper-case pair" if self.marked else "pair"),
             counted(len(self.aligner.alphabet.letters), "distinct letter"),
         ]
-        length = float(np.mean([len(text) for pair in sequences for text in pair]))
+        length = sharing.mean([len(text) for pair in sequences for text in pair])
         if not plain and length > SHORT:
             log.warning(
                 "this rescaling is slow beyond %d letters, and the mean length is %d.",

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.counting import LAPLACE, log_odds
 from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.cython_ext.forest import Forest
@@ -23,7 +24,7 @@ from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.objective import Scale, Violation
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import as_mapping, require_linear, require_plain_rule, warn_of_costs
-from svmstruct_py.problems.bias import bias_value
+from svmstruct_py.problems.bias import FREE_BIAS, bias_value
 from svmstruct_py.problems.binary import options, tasks
 from svmstruct_py.problems.binary.classes import (
     Classes,
@@ -65,6 +66,13 @@ class BinaryProblem(Classifier):
     @property
     def has_hooks(self) -> bool:
         return bool(self.settings["loss"] == "hinge")
+
+    def coupling(self) -> str | None:
+        if self.settings["loss"] != "hinge":
+            return f"--loss {self.settings['loss']} is over the whole sample"
+        if self.settings["unlabelled"] is not None:
+            return "--unlabelled balances the labels over the whole sample"
+        return FREE_BIAS if self.settings["bias"] == "free" else super().coupling()
 
     def layout(self) -> tuple[int, int]:
         return 1, 1
@@ -204,14 +212,14 @@ class BinaryProblem(Classifier):
         examples = self.labelled(examples)
         unlabelled = find_unlabelled(examples.labels, self.settings["unlabelled"])
         names = Coded(examples.labels.codes[~unlabelled], examples.labels.names).compacted().names
-        self.classes = Classes.of(names, self.settings["positive"])
+        self.classes = Classes.of(sharing.union(names), self.settings["positive"])
         self.classes.labels.warn_if_alone()
         return examples, self.classes.is_positive(examples.labels), unlabelled
 
     def _summary(self, positive: Mask, unlabelled: Mask) -> str:
-        counts = [counted(len(positive), "example")]
-        if positive.any():
-            counts.append(f"{positive.sum():,} positive ({quote(str(self._classes.positive))})")
+        counts = [counted(sharing.total(len(positive)), "example")]
+        if n_positives := sharing.total(positive.sum()):
+            counts.append(f"{n_positives:,} positive ({quote(str(self._classes.positive))})")
         if unlabelled.any():
             counts.append(f"{unlabelled.sum():,} unlabelled")
         return self.summary(*counts)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.data_formats.errors import blaming_file, counted
 from svmstruct_py.data_formats.sniff import DESCRIPTIONS
@@ -43,10 +44,10 @@ class Clusterer:
     ) -> tuple["Clusterer", Task]:
         examples = Clusterings.of(examples)
         inputs, truths, noun = examples.inputs, examples.truths, examples.inputs[0].noun
-        if not any(x.n_pairs for x in inputs):
+        if not (n_pairs := sharing.total(sum(x.n_pairs for x in inputs))):
             raise InputError(f"no example has a pair of {noun}s, so there is nothing to learn.")
-        n_clusters = sum(len(np.unique(truth)) for truth in truths)
-        if n_clusters == (n_items := sum(map(len, truths))):
+        n_clusters = sharing.total(sum(len(np.unique(truth)) for truth in truths))
+        if n_clusters == (n_items := sharing.total(sum(map(len, truths)))):
             log.warning("no two %ss share a cluster, so none will be put together.", noun)
         search = settings["search"] or searches.choose_search(inputs, settings["loss"])
         if search == "lp":
@@ -56,10 +57,12 @@ class Clusterer:
         encoder = learn_encoder(examples, settings["min_count"], pool)
         rows = encoder.rows(inputs, pool)
         counts = [
-            counted(len(inputs), "document" if isinstance(inputs[0], Text) else "set"),
+            counted(
+                sharing.total(len(inputs)), "document" if isinstance(inputs[0], Text) else "set"
+            ),
             counted(n_items, noun),
             counted(n_clusters, "cluster"),
-            counted(rows.n_rows, "pair"),
+            counted(n_pairs, "pair"),
             counted(len(encoder), "feature"),
         ]
         summary = f"{', '.join(counts)}; --search {search}"

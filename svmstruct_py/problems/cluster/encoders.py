@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Mask
 from svmstruct_py.cython_ext.pair_graph import PairGraph
 from svmstruct_py.cython_ext.rows import FeatureRows
@@ -136,7 +137,7 @@ class PairEncoder(Encoder[Pairs]):
     def learn(cls, inputs: Sequence[Pairs], min_count: int) -> "PairEncoder":
         vectors = Vectors.join([x.vectors for x in inputs])
         features = FeatureIds.learn(vectors, min_count)
-        return cls(features, math.sqrt(features.rows(vectors).squared_norms().mean()) or 1.0)
+        return cls(features, math.sqrt(sharing.mean(features.rows(vectors).squared_norms())) or 1.0)
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "PairEncoder":

@@ -17,7 +17,7 @@ from svmstruct_py.data_formats.sniff import sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.errors import InputError
 from svmstruct_py.metrics.partitions import Partition
-from svmstruct_py.problems.base import require_format
+from svmstruct_py.problems.base import require_format, require_qids_apart
 from svmstruct_py.problems.cluster.graphs import first_items, together
 from svmstruct_py.problems.cluster.inputs import Clusterings, Input, Pairs, Text
 
@@ -41,10 +41,13 @@ def read_training(source: Source) -> Clusterings:
             truths.append(first_items(document.clusters))
             costs.append(1.0)
     else:
+        qids = []
         for found in pairs.read_sets(source, labelled=True):
+            qids.append(found.qid or 0)
             inputs.append(_as_pairs(source, found))
             truths.append(_true_clusters(source, found))
             costs.append(found.cost)
+        require_qids_apart(source, np.array(qids or [0]))
     if not inputs:
         raise source.error(None, NO_EXAMPLES)
     return Clusterings(inputs, truths, np.array(costs))

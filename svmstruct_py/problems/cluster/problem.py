@@ -3,12 +3,16 @@
 Every command imports this module for its options, so the rest is imported where it is used.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.data_formats import boundaries
+from svmstruct_py.data_formats.shards import Joined, Piece, join
+from svmstruct_py.data_formats.sniff import sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Decoding, Examples, Task
+from svmstruct_py.errors import InputError
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.objective import Violation
 from svmstruct_py.pool import Pool
@@ -35,6 +39,17 @@ class ClusterProblem(CompiledProblem[Any, list[list[Any]]]):
         from svmstruct_py.problems.cluster.files import read_training
 
         return read_training(source)
+
+    def reads_folder(self, folder: Source) -> bool:
+        return not _has_pairs(folder)
+
+    def select_files(self, folder: Joined) -> Sequence[Piece]:
+        from svmstruct_py.data_formats.coreference import has_documents
+
+        return folder.pieces if _has_pairs(folder) else folder.keeping(has_documents)
+
+    def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
+        return boundaries.documents() if sniff(source) == "coreference" else boundaries.qid_runs()
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
         from svmstruct_py.problems.cluster.clusterer import Clusterer
@@ -72,3 +87,10 @@ class ClusterProblem(CompiledProblem[Any, list[list[Any]]]):
         self.clusterer = Clusterer.from_state(state, self.settings["search"])
         if self.size_psi != len(self.clusterer.encoder):
             raise ValueError("the weights do not fit the features")
+
+
+def _has_pairs(folder: Source) -> bool:
+    try:
+        return sniff(join(folder)) == "pairs"
+    except InputError:
+        return False  # the reader will say what is wrong

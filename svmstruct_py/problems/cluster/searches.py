@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.merging import merge_greedily
 from svmstruct_py.cython_ext.pair_graph import PairGraph
@@ -20,9 +21,10 @@ LP_DEFAULT, LP_DEFAULT_PAIRS = 30, 5_000
 def choose_search(inputs: Sequence[Input], loss: str | None) -> str:
     if loss == "links" or (loss is None and isinstance(inputs[0], Text)):
         return "tree"
-    if loss == "muc" or sum(x.n_pairs for x in inputs) > LP_DEFAULT_PAIRS:
+    if loss == "muc" or sharing.total(sum(x.n_pairs for x in inputs)) > LP_DEFAULT_PAIRS:
         return "greedy"
-    return "lp" if all(x.largest_group() <= LP_DEFAULT for x in inputs) else "greedy"
+    largest = sharing.greatest(max(x.largest_group() for x in inputs))
+    return "lp" if largest <= LP_DEFAULT else "greedy"
 
 
 def require_lp_size(x: Input, limit: int) -> None:

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.antecedent_oracle import AntecedentOracle
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.callback_oracle import CallbackOracle
@@ -50,14 +51,14 @@ class TrainingSet:
 
     def _scale(self, loss: str) -> Scale:
         """A misplaced item makes one wrong link, but wrong pairs in proportion to its partners."""
-        variance, strength, graph = self.rows.variance(), STRENGTHS[loss], self.graph
+        variance, strength, graph = self.rows.variance(sharing.total), STRENGTHS[loss], self.graph
         if loss == "links":
             return Scale(1.0, 2 * variance, strength)
-        strength *= min(graph.n_items / graph.n_pairs, 1)
+        strength *= min(sharing.total(graph.n_items) / sharing.total(graph.n_pairs), 1)
         if loss == "pairwise":
             return Scale(1.0, variance, strength)
-        n_links = sum(len(truth) - len(np.unique(truth)) for truth in self.truths)
-        return Scale(1 / max(2 * n_links / graph.n_sets, 1), variance, strength)
+        n_links = sharing.mean([len(truth) - len(np.unique(truth)) for truth in self.truths])
+        return Scale(1 / max(2 * n_links, 1), variance, strength)
 
     def _tree_task(self) -> Task:
         """Start from each item's nearest true antecedent."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Mask
 from svmstruct_py.cython_ext.forest import Forest
 from svmstruct_py.cython_ext.label_search import LabelSearch
@@ -34,14 +35,14 @@ def chow_liu_tree(truth: Mask) -> Codes:
 
     Prim's algorithm needs one row of the matrix at a time, so the matrix is never held.
     """
-    n_labels, totals = truth.shape[1], truth.sum(axis=0).astype(np.float64)
+    n_labels, totals = truth.shape[1], sharing.total(truth.sum(axis=0)).astype(np.float64)
     closest, parents = np.full(n_labels, -np.inf), np.zeros(n_labels, np.int32)
     outside, edges = np.ones(n_labels, bool), []
-    label = int(totals.argmax())
+    label, n = int(totals.argmax()), sharing.total(len(truth))
     for _ in range(n_labels - 1):
         outside[label] = False
-        both = truth[truth[:, label]].sum(axis=0)
-        information = _mutual_information(both, totals[label], totals, len(truth))
+        both = sharing.total(truth[truth[:, label]].sum(axis=0))
+        information = _mutual_information(both, totals[label], totals, n)
         parents[outside & (information > closest)] = label
         closest = np.maximum(closest, information)
         label = int(np.where(outside, closest, -np.inf).argmax())

@@ -1,11 +1,12 @@
 """A set of labels for each vector, learned jointly (Finley and Joachims 2008) or one by one."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.counting import LAPLACE, log_odds
 from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.cython_ext.forest import Forest
@@ -18,7 +19,7 @@ from svmstruct_py.data_formats.label_lines import format_label_sets, read_predic
 from svmstruct_py.data_formats.label_lists import read_label_lists
 from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Decoding, Examples, LikelihoodTask, Task, Tasks
+from svmstruct_py.engine import Decoding, Examples, LikelihoodTask, Task, Tasks, by_column
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.features.ids import vectors_in_memory
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
@@ -88,6 +89,13 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
     def has_hooks(self) -> bool:
         return not self.apart
 
+    @property
+    def trains_apart(self) -> bool:
+        return bool(self.apart)
+
+    def coupling(self) -> str | None:
+        return "--loss macro-f1 is over the whole sample" if self.apart else super().coupling()
+
     def layout(self) -> tuple[int, int]:
         return len(self.labels), len(self.labels) + len(self.search.edges)
 
@@ -108,7 +116,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         if isinstance(self.search, Forest) and (is_f1 or rule != Violation()):
             needed = pool.threads * len(self.labels) ** 2 * (int(sizes.max()) + 1)
             require_memory(needed, "the search", "Use --loss hamming with a rescaled margin.")
-        typical = float(np.mean(1 / (2 * sizes + 1))) if is_f1 else 1.0
+        typical = sharing.mean(1 / (2 * sizes + 1)) if is_f1 else 1.0
         return Task(
             LabelSetOracle(LabelSets(embedding.rows, self.bias, self.search), truth, is_f1, rule),
             examples.costs,
@@ -197,12 +205,9 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
             sample = tasks.Sample(embedding, np.ascontiguousarray(truth[:, label]), self.bias, rule)
             return tasks.table_task(sample, *tasks.named_loss("f1", *sample.counts, None, None))
 
-        def join(weights: Sequence[Floats]) -> Floats:
-            return np.column_stack(weights).ravel()
-
         typical = float(np.median(tasks.WRONG / 2 / truth.sum(axis=0)))
         names, scale = list(map(str, self.labels.names)), tasks.table_scale(embedding, typical)
-        return Tasks(names, make, join, scale, summary, threaded=embedding.matrix is not None)
+        return Tasks(names, make, by_column, scale, summary, threaded=embedding.matrix is not None)
 
     def _learn_labels(self, examples: Examples, apart: bool) -> tuple[LabelledVectors, Mask]:
         examples = LabelledVectors.of(examples, sets_in_memory)
@@ -214,7 +219,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         return examples, truth
 
     def _summary(self, truth: Mask) -> str:
-        counts = [counted(len(truth), "example"), counted(len(self.labels), "label")]
+        counts = [counted(sharing.total(len(truth)), "example"), counted(len(self.labels), "label")]
         if not self.apart:
             n_pairs, is_tree = len(self.search.edges), isinstance(self.search, Forest)
             counts.append(counted(n_pairs, "pair") + " in a tree" * (is_tree and n_pairs > 0))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Mask
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.errors import InputError
@@ -28,7 +29,8 @@ def sets_in_memory(outputs: Iterable[Any]) -> Coded:
 
 
 def labels_of(*sets: Coded) -> Labels:
-    return Labels((name for each in sets for names in each.names for name in names), numeric=True)
+    found = sharing.union(name for each in sets for names in each.names for name in names)
+    return Labels(found, numeric=True)
 
 
 def as_mask(sets: Coded, labels: Labels) -> Mask:

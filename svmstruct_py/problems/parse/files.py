@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.data_formats import conll, trees
+from svmstruct_py.data_formats import boundaries, conll, trees
 from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.n_best import best_of_prefixed
 from svmstruct_py.data_formats.records import Coded, offsets_of
@@ -82,11 +82,17 @@ def read_sentences(
     if os.path.isdir(source.path) or _starts_with_tree(source):
         for batch in trees.read_batches(source):
             yield [tree._replace(brackets=[]) for tree in batch]
-    elif all("/" in field.strip("/") or field[:2] == "//" for field in _first_line(source)):
+    elif _is_slashed(source):
         yield from _read_slashed(source)
     else:
         require_format(source, ("trees", "conll", "conllu", "csv", "fasta"))
         yield from _read_columns(source, tags, column)
+
+
+def sentence_starts(source: Source) -> boundaries.Finder:
+    if _starts_with_tree(source):
+        return boundaries.trees()
+    return boundaries.lines() if _is_slashed(source) else boundaries.paragraphs()
 
 
 def read_predictions(source: Source, gold: Sequence[Tree], gold_name: str) -> list[Tree]:
@@ -122,6 +128,10 @@ def _starts_with_tree(source: Source) -> bool:
     if first == "(":
         return not others or (others[0].startswith("(") and others[0] != "(") or len(others) > 3
     return first.startswith("(") and not first.startswith("(/")
+
+
+def _is_slashed(source: Source) -> bool:
+    return all("/" in field.strip("/") or field[:2] == "//" for field in _first_line(source))
 
 
 def _read_slashed(source: Source) -> Iterator[list[Tree]]:

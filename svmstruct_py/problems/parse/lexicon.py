@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.counting import conditional
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
 from svmstruct_py.data_formats.records import Coded, offsets_of
@@ -24,10 +25,12 @@ class Lexicon:
 
     @classmethod
     def learn(cls, tokens: Coded, tags: Mapping[str, int]) -> "Lexicon":
-        words = sorted(set(map(_normal, tokens.column(0).names)))
+        words = sorted(sharing.union(map(_normal, tokens.column(0).names)))
         lexicon = cls(words, np.zeros(0, np.int64), tags)
         word, tag = lexicon._numbers(tokens)
-        lexicon.pairs = np.unique(word * len(tags) + tag)
+        lexicon.pairs = sharing.merged(
+            np.unique(word * len(tags) + tag), lambda each: np.unique(np.concatenate(each))
+        )
         return lexicon
 
     def __len__(self) -> int:

@@ -7,14 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.parse_likelihood import ParseLikelihood
 from svmstruct_py.cython_ext.parse_oracle import ParseOracle, Parses
+from svmstruct_py.data_formats import boundaries
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.n_best import format_prefixed
+from svmstruct_py.data_formats.shards import Joined, Piece
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.span_template import SpanTemplate, parse_span_templates
-from svmstruct_py.data_formats.trees import Tree, format_tree, parse_tree
+from svmstruct_py.data_formats.trees import Tree, format_tree, has_trees, parse_tree
 from svmstruct_py.engine import Decoding, Examples, LikelihoodTask, Task
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.features import builtin
@@ -56,18 +59,33 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
     def read_training(self, source: Source, pool: Pool) -> files.Treebank:
         return files.Treebank(self._usable(files.read_treebank(source)))
 
+    def reads_folder(self, folder: Source) -> bool:
+        return True
+
+    def select_files(self, folder: Joined) -> Sequence[Piece]:
+        return folder.keeping(has_trees)
+
+    def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
+        return files.sentence_starts(source)
+
+    def coupling(self) -> str | None:
+        return (
+            None if self.settings["kernel"] == "linear" else "a kernel over spans compares them all"
+        )
+
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
         trees, sentences, nodes = self._learn_grammar(examples, self._templates())
         parses, squared_norm = self.encoder.learn(sentences, nodes, self.settings, pool, seed)
         self.size_psi, loss = parses.size_psi, self.settings["loss"]
-        if (loss != "brackets" or rule != Violation()) and sentences.lengths.max() > SHORT:
+        longest = sharing.greatest(sentences.lengths.max())
+        if (loss != "brackets" or rule != Violation()) and longest > SHORT:
             log.warning(
                 "this loss or rescaling is slow beyond %d words, and a sentence has %d. "
                 "--max-length leaves out long ones.",
                 SHORT,
-                sentences.lengths.max(),
+                longest,
             )
-        n_brackets = sum(len(tree.brackets) for tree in trees) / len(trees)
+        n_brackets = sharing.mean([len(tree.brackets) for tree in trees])
         typical = 1 / max(2 * n_brackets, 1) if loss == "f1" else 1.0
         return Task(
             ParseOracle(parses, self.encoder.number_tags(sentences, nodes), loss, rule),
@@ -181,7 +199,7 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
 
     def _usable(self, trees: Sequence[Tree]) -> list[Tree]:
         limit = self.settings["max_length"]
-        if n_long := sum(len(tree.words) > limit for tree in trees):
+        if n_long := sharing.total(sum(len(tree.words) > limit for tree in trees)):
             log.warning(
                 "left out %s longer than --max-length %d.", counted(n_long, "sentence"), limit
             )
@@ -208,8 +226,8 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
     def _summary(self, sentences: Sentences) -> str:
         encoder = self.encoder
         counts = [
-            counted(len(sentences), "tree"),
-            counted(len(sentences.tokens), "word"),
+            counted(sharing.total(len(sentences)), "tree"),
+            counted(sharing.total(len(sentences.tokens)), "word"),
             counted(encoder.rules.grammar.n_rules, "binary rule"),
             counted(encoder.rules.grammar.n_real_chains, "unary chain"),
         ]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.counting import conditional
 from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.grammar import Grammar
@@ -102,7 +103,8 @@ class Rules:
 
     @classmethod
     def of(cls, steps: Sequence[Step]) -> "Rules":
-        return cls({step.rule for step in steps if step.rule}, {step.chain for step in steps})
+        rules, chains = {step.rule for step in steps if step.rule}, {step.chain for step in steps}
+        return cls(sharing.union(rules), sharing.union(chains))
 
     @cached_property
     def grammar(self) -> Grammar:

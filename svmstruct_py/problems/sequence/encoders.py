@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Indices, Mask
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import stored
@@ -154,7 +155,7 @@ def _learn_templates(
         source = Source(settings["template"])
         templates = parse_templates(source.lines(), source.name, n_columns)
     else:
-        if all(map(NUMBER.fullmatch, words.column(0).names)):
+        if all(sharing.union([all(map(NUMBER.fullmatch, words.column(0).names))])):
             log.warning(
                 "the first input column is taken as the word, but it holds only numbers. If it "
                 "numbers the words, leave it out with --input-columns. If the lines are meant as "

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.chunk_tags import SCHEMES, ChunkTags, are_chunk_tags
 from svmstruct_py.counting import LAPLACE, require_counts
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.chain_likelihood import ChainLikelihood
 from svmstruct_py.cython_ext.chain_oracle import ChainOracle, Chains
 from svmstruct_py.cython_ext.sweep import Sweep
-from svmstruct_py.data_formats import stored
+from svmstruct_py.data_formats import boundaries, stored
 from svmstruct_py.data_formats.cost_matrix import read_cost_matrix
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.n_best import best_under_headings
@@ -70,7 +71,12 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         check_options(self.settings)
 
     def read_training(self, source: Source, pool: Pool) -> Corpus:
-        return read_corpus(source, find_layout(source, self.settings), pool)[0]
+        layout = sharing.decided(lambda: find_layout(source, self.settings))
+        return read_corpus(source, layout, pool)[0]
+
+    def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
+        layout = find_layout(source, self.settings) if training else self.layout
+        return boundaries.qid_runs() if layout.format == "svmhmm" else boundaries.paragraphs()
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
         corpus, truth = self._learn_labels(examples)
@@ -78,7 +84,9 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         self.space, embedding = learn_space(rows.nodes, self.settings, pool, seed)
         rows, summary = rows._replace(nodes=embedding.rows), self._lay_out(corpus)
         self.exact = not self.settings["beam"]
-        variance = embedding.variance + (2 * rows.edges.variance() if rows.edges else 0)
+        variance = embedding.variance + (
+            2 * rows.edges.variance(sharing.total) if rows.edges else 0
+        )
         losses = 1 - np.eye(len(self.labels)) if self.costs is None else self.costs
         factors = Factors(self._chains(rows, corpus.starts), truth, losses)
         return Task(
@@ -222,7 +230,9 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     def _learn_labels(self, examples: Examples) -> tuple[Corpus, Codes]:
         corpus = examples if isinstance(examples, Corpus) else corpus_in_memory(examples)
         self.layout = corpus.layout
-        self.labels = Labels(corpus.labels.names, numeric=self.layout.format == "svmhmm")
+        self.labels = Labels(
+            sharing.union(corpus.labels.names), numeric=self.layout.format == "svmhmm"
+        )
         self.labels.warn_if_alone()
         truth = self.labels.encode(corpus.labels)
         self.scheme = _find_scheme(self.labels, truth, corpus.starts)
@@ -243,8 +253,8 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         encoder = self.encoder
         n_features = sum(len(part or ()) for part in (encoder.nodes, encoder.edges, encoder.dense))
         counts = [
-            counted(len(corpus), "sequence"),
-            counted(len(corpus.labels), "token"),
+            counted(sharing.total(len(corpus)), "sequence"),
+            counted(sharing.total(len(corpus.labels)), "token"),
             labels + (f" in {self.scheme}" if self.scheme else ""),
             counted(n_features, "feature"),
         ]
@@ -304,4 +314,4 @@ def _labels_among(tokens: Tokens, labels: Labels) -> list[str]:
     if not isinstance(tokens, Coded):
         return []
     inputs = Coded(tokens.codes.ravel(), tokens.names).compacted().names
-    return sorted({str(name) for name in labels.names}.intersection(inputs))
+    return sorted(sharing.union({str(name) for name in labels.names}.intersection(inputs)))

@@ -1,0 +1,84 @@
+"""Where a text may be cut without parting an example, found without parsing it.
+
+A finder is given each chunk in turn, and yields the offsets of the lines that start an example.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+Finder = Callable[[bytes], Iterator[int]]
+
+DATA_LINE = re.compile(rb"^[ \t\v\f]*[^\s#][^\n#]*", re.MULTILINE)
+QID = re.compile(rb"(?:^|\s)qid:([-+]?\d{1,30})")
+PARAGRAPH = re.compile(rb"(?:^[ \t\v\f]*\S.*\n)+", re.MULTILINE)
+WORD_LINE = re.compile(rb"^[ \t\v\f]*(?!-DOCSTART-)[^\s#]", re.MULTILINE)
+BEGIN_DOCUMENT = re.compile(rb"^[ \t\v\f]*#[ \t\v\f]*begin document", re.MULTILINE)
+TITLE = re.compile(rb"^[ \t\v\f]*>", re.MULTILINE)
+OPENING = re.compile(rb"^[ \t\v\f]*\(", re.MULTILINE)
+
+
+def lines() -> Finder:
+    return lambda text: (match.start() for match in DATA_LINE.finditer(text))
+
+
+def documents() -> Finder:
+    return lambda text: (match.start() for match in BEGIN_DOCUMENT.finditer(text))
+
+
+def paragraphs() -> Finder:
+    is_open = False
+
+    def find(text: bytes) -> Iterator[int]:
+        nonlocal is_open
+        end = -1
+        for match in PARAGRAPH.finditer(text):
+            start, end = match.span()
+            if start or not is_open:
+                is_open = bool(WORD_LINE.search(text, start, end))
+                yield from [start] * is_open
+        is_open &= end == len(text)
+
+    return find
+
+
+def qid_runs() -> Finder:
+    last: int | None = None
+    has_begun = False
+
+    def find(text: bytes) -> Iterator[int]:
+        nonlocal last, has_begun
+        for line in DATA_LINE.finditer(text):
+            qid = int(match[1]) if (match := QID.search(line[0])) else last
+            if qid != last or not has_begun:
+                yield line.start()
+            last, has_begun = qid, True
+
+    return find
+
+
+def record_pairs() -> Finder:
+    n_titles = 0
+
+    def find(text: bytes) -> Iterator[int]:
+        nonlocal n_titles
+        for match in TITLE.finditer(text):
+            if n_titles % 2 == 0:
+                yield match.start()
+            n_titles += 1
+
+    return find
+
+
+def trees() -> Finder:
+    depth = 0
+
+    def find(text: bytes) -> Iterator[int]:
+        nonlocal depth
+        done = 0
+        for start in [*(match.start() for match in OPENING.finditer(text)), len(text)]:
+            depth += text.count(b"(", done, start) - text.count(b")", done, start)
+            done = start
+            if depth == 0 and start < len(text):
+                yield start
+
+    return find

@@ -1,0 +1,134 @@
+"""Several files, or parts of them, read as one text."""
+
+import glob
+import os
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from svmstruct_py.data_formats.errors import InputError
+from svmstruct_py.data_formats.source import Chunk, Source
+from svmstruct_py.data_formats.trees import files_in
+
+
+class Piece(NamedTuple):
+    """A file less its first `skipped` units, up to unit `end`: lines, or a plug-in's examples.
+
+    `name` is the path as the user gave it, and `size` the file's when it was listed.
+    """
+
+    path: str
+    name: str
+    size: int
+    skipped: int = 0
+    end: int | None = None
+
+    @classmethod
+    def whole(cls, name: str) -> "Piece":
+        try:
+            return cls(os.path.abspath(name), name, os.path.getsize(name))
+        except OSError as error:
+            raise InputError(f"cannot be read: {error.strerror}.", name) from None
+
+    def source(self, encoding: str | None) -> Source:
+        """Return the whole file."""
+        source = Source(self.path, encoding)
+        source.name = self.name
+        return source
+
+    def chunks(self, encoding: str | None) -> Iterator[Chunk]:
+        for text, first_line in self.source(encoding).chunks():
+            n_lines = text.count(b"\n")
+            if self.end is not None and first_line > self.end:
+                return
+            if first_line + n_lines - 1 <= self.skipped:
+                continue
+            start = max(self.skipped + 1 - first_line, 0)
+            stop = n_lines if self.end is None else min(self.end + 1 - first_line, n_lines)
+            if stop - start < n_lines:
+                text = b"\n".join([*text.split(b"\n")[start:stop], b""])
+            yield Chunk(text, first_line + start)
+
+
+def is_pattern(path: str) -> bool:
+    """A file that exists is itself, whatever characters its name has."""
+    return glob.escape(path) != path and not os.path.lexists(path)
+
+
+def names_several(path: str) -> bool:
+    return os.path.isdir(path) or is_pattern(path)
+
+
+def list_files(path: str) -> list[str]:
+    """Return a folder's files, a pattern's, or the one file, in the order of their names."""
+    if not names_several(path):
+        return [path]
+    matches = [path] if os.path.isdir(path) else sorted(glob.glob(path, recursive=True))
+    nested = (files_in(each) if os.path.isdir(each) else [each] for each in matches)
+    if not (files := sorted({file for each in nested for file in each})):
+        empty = "the folder has no files." if os.path.isdir(path) else "no file matches."
+        raise InputError(empty, path)
+    return files
+
+
+class _Whole(str):
+    """The name of a joined text, as distinct from that of any file in it."""
+
+    __slots__ = ()
+
+
+class Joined(Source):
+    """The pieces in turn, with a blank line between two.
+
+    Readers see lines numbered on from 1. Errors name the real file and its own line.
+    """
+
+    def __init__(self, name: str, pieces: Sequence[Piece], encoding: str | None) -> None:
+        super().__init__(pieces[0].path, encoding)
+        self.name, self.pieces = _Whole(name), pieces
+        self._starts: list[int] = []
+        self._unread = self._join()
+
+    def keeping(self, is_wanted: Callable[[Source], bool]) -> list[Piece]:
+        if not (kept := [each for each in self.pieces if is_wanted(each.source(self._encoding))]):
+            raise self.error(None, "the file has no examples.")
+        return kept
+
+    def error(self, line: int | None, message: str, hint: str = "") -> InputError:
+        return self.locate(super().error(line, message, hint))
+
+    def locate(self, error: InputError) -> InputError:
+        if error.path is self.name and error.line and self._starts:
+            number = bisect_right(self._starts, error.line) - 1
+            error.path = self.pieces[number].name
+            error.line += self.pieces[number].skipped + 1 - self._starts[number]
+        return error
+
+    def _join(self) -> Iterator[Chunk]:
+        line, tail = 1, b"\n\n"
+        for piece in self.pieces:
+            gap = b"" if tail == b"\n\n" else b"\n"
+            self._starts.append(line + len(gap))
+            for text, _ in piece.chunks(self._encoding):
+                yield Chunk(gap + text, line)
+                line += len(gap) + text.count(b"\n")
+                gap, tail = b"", (tail + text[-2:])[-2:]
+
+
+def join(source: Source) -> Source:
+    """Return the files of a folder or a pattern as one text, and any other source as it is."""
+    if isinstance(source, Joined) or not names_several(source.path):
+        return source
+    return Joined(source.name, list(map(Piece.whole, list_files(source.path))), source._encoding)
+
+
+@contextmanager
+def locating(source: object) -> Iterator[None]:
+    """Correct the errors that were made from a joined text's name and a record's line."""
+    try:
+        yield
+    except InputError as error:
+        if isinstance(source, Joined):
+            source.locate(error)
+        raise

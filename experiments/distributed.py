@@ -1,0 +1,132 @@
+"""The figures of docs/distributed.md, with real scheduler and worker processes on loopback."""
+
+import gzip
+import json
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from experiments.bench_setup import SVMSTRUCT
+from experiments.distributed_cluster import Loopback
+from experiments.measure import Command, Run, run
+
+OCR, CHUNKING = "ocr-letters/train_struct.txt.gz", "conll2000/train.txt.gz"
+PLUGIN = Path(__file__).with_name("distributed_plugin.py")
+KILLED_AFTER = 4
+MEMORY_ITERATIONS = 3
+
+
+@dataclass(frozen=True)
+class Setup:
+    data: Path
+    scratch: Path
+
+    def tasks(self) -> dict[str, Command]:
+        trees = self.data / "tasks/parse-wsj.train.mrg.gz"
+        return {
+            "OCR letters": ["--problem", "sequence", self.data / OCR],
+            "Chunking": ["--template", self.data / "tasks/chunking.template", self.data / CHUNKING],
+            "Parsing": ["--max-length", "20", trees],
+        }
+
+    def command(self, *options: str | Path) -> Command:
+        report: Command = ["--report", self.scratch / "report.json"]
+        return [SVMSTRUCT, "learn", *report, *options, self.scratch / "model"]
+
+    def report(self) -> dict[str, Any]:
+        return dict(json.loads((self.scratch / "report.json").read_text()))
+
+    def learn(self, *options: str | Path) -> tuple[dict[str, Any], Run]:
+        measured = run(self.command(*options))
+        return self.report(), measured
+
+    def learn_with_a_loss(self, cluster: Loopback, task: Command) -> dict[str, Any]:
+        command = self.command(*cluster.flags, *task)
+        pipes: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+        with subprocess.Popen(command, text=True, **pipes) as driver:
+            told = ""
+            for line in driver.stderr or ():
+                told += line
+                if line.startswith(f"iteration {KILLED_AFTER}:"):
+                    cluster.kill_worker()
+        if driver.returncode or "lost the worker" not in told:
+            raise SystemExit(f"the run did not lose a worker and go on:\n{told}")
+        return self.report()
+
+
+def optimum(setup: Setup) -> Iterator[str]:
+    yield "| Data | Run | Primal | Dual | Iterations |\n|---|---|---|---|---|"
+    for name, task in setup.tasks().items():
+        found = {"one process": setup.learn(*task)[0]}
+        with Loopback(setup.scratch, 2) as cluster:
+            found["two workers"] = setup.learn(*cluster.flags, *task)[0]
+            found["two workers, one killed"] = setup.learn_with_a_loss(cluster, task)
+        reports = found.values()
+        is_one = len({each["c"] for each in reports}) == 1 and all(r["converged"] for r in reports)
+        if not is_one or max(r["dual"] for r in reports) > min(r["primal"] for r in reports):
+            raise SystemExit(f"the runs on {name} do not enclose one optimum: {found}")
+        for how, own in found.items():
+            bounds = f"{own['primal']:.6g} | {own['dual']:.6g}"
+            yield f"| {name} | {how} | {bounds} | {own['iterations']} |"
+
+
+def speed(setup: Setup) -> Iterator[str]:
+    yield "| Run | Seconds | Iterations |\n|---|---|---|"
+    for flags in ([], ["--workers", "1"], ["--workers", "2"]):
+        report, measured = setup.learn("--problem", PLUGIN, *flags, setup.data / OCR)
+        how = f"`{' '.join(flags)}`" if flags else "one process"
+        yield f"| {how} | {measured.seconds:.1f} | {report['iterations']} |"
+
+
+def memory(setup: Setup) -> Iterator[str]:
+    yield "| Copies | Shards | Driver | Largest worker |\n|---|---|---|---|"
+    text, train = gzip.decompress((setup.data / CHUNKING).read_bytes()), setup.scratch / "train"
+    task = [*setup.tasks()["Chunking"][:-1], "--max-iterations", str(MEMORY_ITERATIONS), train]
+    for copies, n_shards in ((1, 2), (10, 0), (10, 2), (10, 4), (10, 8)):
+        train.write_bytes(copies * (text.rstrip() + b"\n\n"))
+        if not n_shards:
+            yield f"| {copies} | one process | {setup.learn(*task)[1].megabytes:,.0f} MB | |"
+            continue
+        with Loopback(setup.scratch, n_shards) as cluster:
+            driver = setup.learn(*cluster.flags, *task)[1].megabytes
+            worker = max(cluster.peak_megabytes())
+        yield f"| {copies} | {n_shards} | {driver:,.0f} MB | {worker:,.0f} MB |"
+
+
+def rounds(setup: Setup) -> Iterator[str]:
+    yield "| Data | Shards | Iterations | Rounds | MB a round |\n|---|---|---|---|---|"
+    with Loopback(setup.scratch, 16) as cluster:
+        setup.learn(*cluster.flags, "--max-iterations", "1", *setup.tasks()["OCR letters"])
+        for name in ("OCR letters", "Chunking"):
+            for n_shards in (2, 4, 8, 16):
+                flags = ["--scheduler", cluster.address, "--workers", str(n_shards)]
+                own = setup.learn(*flags, *setup.tasks()[name])[0]
+                counts = f"{own['workers']} | {own['iterations']} | {own['rounds']}"
+                yield f"| {name} | {counts} | {own['bytes'] / own['rounds'] / 1e6:.3g} |"
+
+
+TABLES: dict[str, Callable[[Setup], Iterator[str]]] = {
+    table.__name__: table for table in (optimum, speed, memory, rounds)
+}
+
+
+@click.command()
+@click.option("--shared", envvar="SHARED", default="../shared", type=click.Path(path_type=Path))
+@click.argument("tables", nargs=-1, type=click.Choice(list(TABLES)))
+def main(shared: Path, tables: tuple[str, ...]) -> None:
+    if not (path := shared / "data" / OCR).is_file():
+        raise click.ClickException(f"{path} is missing; set SHARED. See docs/results.md.")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in tables or TABLES:
+            for line in TABLES[name](Setup(shared.resolve() / "data", Path(scratch))):
+                click.echo(line)
+            click.echo()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+"""One shard's part of a round: the n-slack solver, run against weights that are shared."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.distributed.sparse import Packed
+from svmstruct_py.engine import Task
+from svmstruct_py.learners.n_slack import CHEAP_BYTES, ONLINE_PASSES, NSlack
+from svmstruct_py.objective import Objective, dot
+from svmstruct_py.pool import Pool
+
+MOST_PASSES = 10
+
+
+class Update(NamedTuple):
+    """What a round added to a shard's Σ α ΔΨ, and its part of the dual, less the norm's.
+
+    `change` is for the weights that the shard has moved before, and `fresh` for the others.
+    `gap` is what its working sets held before their last pass.
+    """
+
+    change: Packed
+    fresh: Packed
+    bound: float
+    gap: float
+
+
+class Slacks(NamedTuple):
+    """A shard's parts of the mean slack and of the mean that the objective prices."""
+
+    mean: float
+    priced: float
+    n_constraints: int
+
+
+class LocalSolver(NSlack):
+    """A step of size s on α moves w s times as far, so prices and α are kept times s.
+
+    Most rounds bring only the weights that this shard has `moved`. The others stay as they were
+    last sent. The working sets' w is 0 between calls, which shows what a round has changed.
+    """
+
+    def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
+        super().__init__(task, objective, pool, seed)
+        self.step, self.n_rounds = 1.0, 0
+        self.moved = self.places = np.zeros(0, np.int64)
+        self.values = np.zeros(0)
+
+    def improve(self, w: Packed | Floats, step: float) -> Update | None:
+        """A solver that has just replaced a lost one cannot follow until it has restated."""
+        sets = self.sets
+        if not isinstance(w, Packed) and len(w) != len(self.moved):
+            return None
+        self._spread(w if isinstance(w, Packed) else None)
+        before = sets.w[self.moved] if isinstance(w, Packed) else w
+        sets.w[self.moved] = before
+        if step != self.step:
+            sets.reprice(step / self.step)
+        if self.n_rounds < ONLINE_PASSES:
+            self._search_online()
+        self.step, self.n_rounds, gaps = step, self.n_rounds + 1, np.zeros(len(self.owners))
+        for _ in range(min(1 + CHEAP_BYTES // (sets.n_bytes + 1), MOST_PASSES)):
+            self._pass(gaps)
+        change = sets.w[self.moved] - before
+        sets.w[self.places] -= self.values
+        sets.w[self.moved] = 0
+        return self._update(change, sets.w, float(gaps.sum()))
+
+    def restate(self) -> Update:
+        """Return all of Σ α ΔΨ, as if this were the first round."""
+        self.moved = np.zeros(0, np.int64)
+        return self._update(np.zeros(0), self.sets.total(), 0.0)
+
+    def search(self, w: Packed) -> Slacks:
+        self._spread(w)
+        slacks, shares = self.search_all(self.sets.w)[0], self.objective.shares
+        self.sets.w[self.places] = 0
+        priced = slacks**2 if self.objective.rule.squared else slacks
+        return Slacks(dot(shares, slacks), dot(shares, priced), self.sets.n_constraints)
+
+    def _spread(self, w: Packed | None) -> None:
+        if w is not None:
+            self.places, self.values = w.indices(), w.values
+        self.sets.w[self.places] = self.values
+
+    def _update(self, change: Floats, rest: Floats, gap: float) -> Update:
+        """Take the entries out of `rest`."""
+        places = np.flatnonzero(rest != 0)
+        fresh = Packed.at(places, rest[places] / self.step, len(rest))
+        rest[places] = 0
+        self.moved = np.insert(self.moved, np.searchsorted(self.moved, places), places)
+        bound = self.sets.dual_without_norm() / self.step
+        return Update(Packed.of(change / self.step), fresh, bound, gap / self.step)
