@@ -37,6 +37,17 @@ cdef struct Block:
     int32_t* entry_atoms  # by entry
 
 
+cdef inline void lay_out_block(Block* block, int64_t n_entries) noexcept nogil:
+    cdef int64_t n_members = block.n_members
+    block.atoms = <Atom*>(block + 1)
+    block.members = <Member*>(block.atoms + block.n_atoms)
+    block.spans = <Span*>(block.members + n_members)
+    block.alpha = <double*>(block.spans + n_members)
+    block.gram = block.alpha + n_members
+    block.coefficients = block.gram + n_members * n_members
+    block.entry_atoms = <int32_t*>(block.coefficients + n_entries)
+
+
 cdef inline Block* allocate(
     int64_t n_members, int64_t n_atoms, int64_t n_entries
 ) except NULL nogil:
@@ -52,13 +63,7 @@ cdef inline Block* allocate(
             raise MemoryError
     block.next, block.n_bytes, block.mark = NULL, n_bytes, -1
     block.n_members, block.n_atoms = <int32_t>n_members, <int32_t>n_atoms
-    block.atoms = <Atom*>(block + 1)
-    block.members = <Member*>(block.atoms + n_atoms)
-    block.spans = <Span*>(block.members + n_members)
-    block.alpha = <double*>(block.spans + n_members)
-    block.gram = block.alpha + n_members
-    block.coefficients = block.gram + n_members * n_members
-    block.entry_atoms = <int32_t*>(block.coefficients + n_entries)
+    lay_out_block(block, n_entries)
     return block
 
 

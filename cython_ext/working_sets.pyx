@@ -7,7 +7,7 @@ while w stands still.
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
@@ -20,6 +20,9 @@ from svmstruct_py.cython_ext.block_qp cimport BlockQP, ascend
 from svmstruct_py.cython_ext.buffer cimport Buffer
 from svmstruct_py.cython_ext.kernel_points cimport Points
 from svmstruct_py.cython_ext.oracle cimport LONG_SPAN, Cut, Oracle, Piece
+from svmstruct_py.cython_ext.packed_blocks cimport (
+    PackedBlocks, Record, block_of, prefetch_record, record_at, table_of
+)
 from svmstruct_py.cython_ext.parts cimport MAX_TABLES, SINGLE, Atom, add_atom, dot_atom
 from svmstruct_py.cython_ext.rows cimport FeatureRows, Table
 from svmstruct_py.cython_ext.rows import check_range
@@ -124,10 +127,11 @@ cdef class WorkingSets:
     cdef FeatureRows near
     cdef Table effects[MAX_TABLES]  # what adding an atom adds to w
     cdef Buffer scratch, listed
+    cdef PackedBlocks packed
     cdef int64_t[::1] owners
     cdef int64_t n_listed  # 0 once a search may have replaced a listed block
     cdef readonly object w, steps
-    cdef public double squared_norm  # of w, kept up by each step
+    cdef public double damping  # a step on α moves w this many times less
     cdef readonly int64_t n_constraints, n_bytes  # as of the last `list_blocks`
 
     def __init__(
@@ -136,6 +140,7 @@ cdef class WorkingSets:
         if prices.shape[0] != oracle.n_examples:
             raise ValueError("need one price an example")
         self.oracle, self.prices, self.squared = oracle, prices, squared
+        self.damping, self.packed = 1, PackedBlocks()
         self.weights = self.w = np.zeros(oracle.size_psi)
         self.points, self.effects = points, oracle.tables
         if points is not None:
@@ -185,6 +190,8 @@ cdef class WorkingSets:
         cdef Py_ssize_t k, count = order.shape[0]
         cdef Block** blocks = <Block**>self.listed.data
         check_range(order, min(self.n_listed, gaps.shape[0]))
+        if self.packed.n_blocks:
+            return self.optimise_packed(order, gaps)
         with nogil:
             for k in range(count):
                 if k + 4 < count:
@@ -192,7 +199,53 @@ cdef class WorkingSets:
                     prefetch_block(blocks[order[k + 3]])
                     prefetch_rows(blocks[order[k + 2]], self.oracle.tables, True)
                     prefetch_rows(blocks[order[k + 1]], self.oracle.tables, False)
-                gaps[order[k]] = self.visit(blocks[order[k]], self.prices[self.owners[order[k]]])
+                gaps[order[k]] = self.visit_in_place(blocks[order[k]], self.owners[order[k]])
+
+    cdef optimise_packed(self, const int64_t[::1] order, double[::1] gaps):
+        cdef PackedBlocks packed = self.packed
+        cdef Py_ssize_t k, count = order.shape[0]
+        cdef Record* record
+        cdef Table table
+        with nogil:
+            for k in range(count):
+                if k + 8 < count:
+                    prefetch(&packed.starts[order[k + 8]])
+                    prefetch_record(packed, order[k + 2])
+                record = record_at(packed, order[k])
+                table = table_of(record)
+                gaps[order[k]] = self.visit(
+                    block_of(record), record.price, &table, &table, &packed.weights[0]
+                )
+
+    def optimise_examples(self, const int64_t[::1] examples not None):
+        """Visit the blocks of some examples, listed or not."""
+        cdef Py_ssize_t k
+        cdef Block* block
+        check_range(examples, self.n_examples)
+        with nogil:
+            for k in range(examples.shape[0]):
+                block = self.heads[examples[k]]
+                while block != NULL:
+                    self.visit_in_place(block, examples[k])
+                    block = block.next
+
+    def pack(self, int64_t most_bytes, map, n_threads):
+        """Have `optimise` work on a packed copy until `unpack`, and return that.
+
+        Return None if it would be too large. `map` may spread its calls over threads.
+        """
+        cdef Block** blocks = <Block**>self.listed.data
+        if self.points is not None or self.oracle.size_psi > INT32_MAX or self.n_listed == 0:
+            return None
+        if self.packed.plan(blocks, self.n_listed, self.oracle.tables) > most_bytes:
+            return None
+        self.packed.fill(np.asarray(self.prices)[self.owners], self.w, map, n_threads)
+        return self.packed
+
+    def unpack(self):
+        if self.packed.n_blocks:
+            self.packed.return_alphas()
+            self.w[self.packed.places] = self.packed.w
 
     def measure(self):
         """Return each listed block's share of the gap."""
@@ -202,7 +255,11 @@ cdef class WorkingSets:
         with nogil:
             for k in range(self.n_listed):
                 gaps[k] = self.assess(
-                    (<Block**>self.listed.data)[k], self.prices[self.owners[k]], &desk
+                    (<Block**>self.listed.data)[k],
+                    self.prices[self.owners[k]],
+                    self.oracle.tables,
+                    &self.weights[0],
+                    &desk,
                 )
         return np.asarray(gaps)
 
@@ -227,6 +284,16 @@ cdef class WorkingSets:
         if not near.n_rows == near.n_features == self.oracle.tables[0].n_features:
             raise ValueError("the matrix does not fit the points")
         self.near, self.effects[0] = near, near.place(0, self.oracle.tables[0].width)
+
+    def reprice(self, double factor):
+        """Multiply the prices and the listed blocks' α, and leave w as it is."""
+        cdef Py_ssize_t number, k
+        cdef Block* block
+        self.prices = factor * np.asarray(self.prices)
+        for number in range(self.n_listed):
+            block = (<Block**>self.listed.data)[number]
+            for k in range(block.n_members):
+                block.alpha[k] *= factor
 
     def dual_without_norm(self):
         """Return the dual plus ½‖w‖², over the listed blocks."""
@@ -266,6 +333,16 @@ cdef class WorkingSets:
         self.list_blocks()
         return self.ray()[1]
 
+    def total(self):
+        """Return Σ α ΔΨ over the listed blocks, and mark their α as `ray` does."""
+        cdef Py_ssize_t number, k
+        cdef Block* block
+        for number in range(self.n_listed):
+            block = (<Block**>self.listed.data)[number]
+            for k in range(block.n_members):
+                block.members[k].marked_alpha = 0
+        return self.ray()[1]
+
     def ray(self):
         """Return Σ β bound and Σ β ΔΨ, for β the growth of each listed α since the last call."""
         direction = np.zeros(self.oracle.size_psi)
@@ -284,11 +361,13 @@ cdef class WorkingSets:
             add_change(block, self.oracle.tables, &desk, &out[0])
         return total, direction
 
-    cdef inline double assess(self, Block* block, double price, Desk* desk) except? -1 nogil:
+    cdef inline double assess(
+        self, Block* block, double price, const Table* tables, const double* w, Desk* desk
+    ) except? -1 nogil:
         """Fill in the block's violations and gradient; return its share of the gap."""
         cdef Py_ssize_t k
         lay_out(desk, block, self.scratch)
-        cdef double slack = evaluate(block, self.oracle.tables, &self.weights[0], desk)
+        cdef double slack = evaluate(block, tables, w, desk)
         cdef double mass = 0, gap = price * slack, coupling = 0
         if self.squared:
             coupling = 0.5 / price
@@ -300,14 +379,23 @@ cdef class WorkingSets:
             desk.gradient[k] = desk.violations[k] - coupling * mass
         return gap
 
-    cdef double visit(self, Block* block, double price) except? -1 nogil:
-        cdef Py_ssize_t n = block.n_members, k, j
+    cdef inline double visit_in_place(self, Block* block, Py_ssize_t example) except? -1 nogil:
+        return self.visit(
+            block, self.prices[example], self.oracle.tables, self.effects, &self.weights[0]
+        )
+
+    cdef double visit(
+        self, Block* block, double price, const Table* tables, const Table* effects, double* w
+    ) except? -1 nogil:
+        cdef Py_ssize_t n = block.n_members, k
         cdef Desk desk
-        cdef double gap = self.assess(block, price, &desk), product
+        cdef double gap = self.assess(block, price, tables, w, &desk)
         cdef bint moved = False
         cdef BlockQP qp = BlockQP(n, block.gram, block.alpha, desk.gradient, price, 0)
         if self.squared:
-            qp.cap, qp.coupling = INFINITY, 0.5 / price
+            qp.cap, qp.coupling = INFINITY, 0.5 * self.damping / price
+        for k in range(n):
+            desk.gradient[k] *= self.damping
 
         memcpy(desk.change, block.alpha, n * sizeof(double))
         if block.simplex:
@@ -315,18 +403,12 @@ cdef class WorkingSets:
         else:
             ascend_spans(&qp, &desk.network, ENOUGH_PROGRESS, n)
         for k in range(n):
-            desk.change[k] = block.alpha[k] - desk.change[k]
-        # ‖w + δ‖² = ‖w‖² + δ·(2w + δ), from products that are already known.
-        for k in range(n):
-            if desk.change[k] != 0:
-                product, moved = 2 * (block.members[k].bound - desk.violations[k]), True
-                for j in range(n):
-                    product += block.gram[k * n + j] * desk.change[j]
-                self.squared_norm += desk.change[k] * product
+            desk.change[k] = (block.alpha[k] - desk.change[k]) / self.damping
+            moved |= desk.change[k] != 0
         if moved:
-            add_change(block, self.effects, &desk, &self.weights[0])
+            add_change(block, effects, &desk, w)
             if self.points is not None:
-                add_change(block, self.oracle.tables, &desk, &self.recorded[0])
+                add_change(block, tables, &desk, &self.recorded[0])
         return gap
 
 
@@ -334,16 +416,14 @@ cdef class WorkingSets:
 cdef class BlockSweep(Sweep):
     """Adds what the search finds to the working sets.
 
-    While `online`, the example's blocks are also optimised at once, which only one
-    thread may do. An inexact search can miss what the blocks already hold, so
-    `known[i]`, if given, receives the slack that they need.
+    An inexact search can miss what the blocks already hold, so `known[i]`, if given,
+    receives the slack that they need.
     """
 
     cdef WorkingSets sets
     cdef BlockEditor editor
     cdef Buffer scratch
     cdef double[::1] known
-    cdef public bint online
 
     def __init__(self, Oracle oracle not None, WorkingSets sets not None, double[::1] known):
         if oracle.n_examples != sets.n_examples or oracle.size_psi != sets.oracle.size_psi:
@@ -355,7 +435,7 @@ cdef class BlockSweep(Sweep):
         self.editor.builder.bind(oracle.tables, sets.points)
 
     def run(self, examples, w, slacks, bounds):
-        self.sets.n_listed = 0
+        self.sets.n_listed = self.sets.packed.n_blocks = 0
         Sweep.run(self, examples, w, slacks, bounds)
 
     cdef int keep(self, Py_ssize_t example, const double* w) except -1 nogil:
@@ -371,10 +451,6 @@ cdef class BlockSweep(Sweep):
         self.editor.update(self.sets.heads + example, cut)
         if self.known is not None:
             self.known[example] = self.known_slack(example, w)
-        cdef Block* block = self.sets.heads[example]
-        while self.online and block != NULL:
-            self.sets.visit(block, self.sets.prices[example])
-            block = block.next
         return 0
 
     cdef double known_slack(self, Py_ssize_t example, const double* w) except? -1 nogil:

@@ -1,9 +1,11 @@
 """The n-slack cutting plane (Tsochantaridis et al. 2005), by block-coordinate ascent.
 
-An iteration makes a few passes over the working sets, which need no search, and then
+An iteration makes a few damped passes over the working sets, which need no search, and then
 searches every example at a fixed w. That one pass gives both the primal and the next
 constraints. Its examples are independent, so the result does not depend on the threads.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,20 +14,21 @@ from svmstruct_py.cython_ext.working_sets import BlockSweep, WorkingSets
 from svmstruct_py.data_formats import stored
 from svmstruct_py.engine import Task
 from svmstruct_py.keeping import State
-from svmstruct_py.learners.solver import Point, Solver
+from svmstruct_py.learners.proximal import Proximal
+from svmstruct_py.learners.solver import Point, Solver, pieces_of
 from svmstruct_py.objective import Objective, dot
 from svmstruct_py.pool import Pool
 
-# While w is far off, constraints go stale at once, so the first passes update as they search.
-ONLINE_PASSES = 2
+# While w is far off, constraints go stale at once, so the first two passes update w after each
+# batch. A batch is at most 1 in so many of the examples, and of the searches made so far.
+BATCHES, BATCH_GROWTH = 64, 8
+PIECES_A_BATCH = 2
 # Passes over the working sets, in one iteration.
-FIRST_PASSES, MOST_PASSES, PASSES_IF_SLOW = 2, 20, 50
+FIRST_PASSES, MOST_PASSES, PASSES_IF_SLOW = 3, 20, 50
 # A small problem gets more, until they have read this many bytes of working sets.
 CHEAP_BYTES = 2_000_000
 # The passes end early when the working sets hold this little of the gap.
 SETTLED = 0.05
-# w is averaged over the passes when it has at most this many entries for each constraint.
-AVERAGING_RATIO = 10
 BLOCKS_A_CALL = 20_000
 SHRUNK = 0.7
 
@@ -40,18 +43,27 @@ class NSlack(Solver):
         self.known = None if task.exact or objective.hard else np.zeros(task.oracle.n_examples)
         self.sweeps = [BlockSweep(oracle, self.sets, self.known) for oracle in self.oracles]
         self.owners = self.sets.list_blocks()
-        self.iteration = 0
+        self.iteration = self.n_searched = 0
+        # Only the last step's own w is sure to meet the initial constraints.
+        self.averaged = task.oracle.n_examples == len(task.costs)
+        self.proximal = Proximal(self.sets, pool, self.averaged and not objective.hard)
+        self.bound = 0.0  # the highest dual so far: with damping it falls now and then
 
     def iterate(self, gap: float) -> Point:
         if self.iteration == 0:
-            for _ in range(ONLINE_PASSES):
-                self._search_online()
-                w = self._optimise(0.0)
-        else:
-            w = self._optimise(SETTLED * gap)
+            self._search_online()
+            for held in self._passes(self._count_passes() - FIRST_PASSES):
+                if held <= 0:
+                    break
+            self._search_online()
+        self.proximal.adapt(gap)
+        n_passes = self._count_passes()
+        squared_norm = self.proximal.run(
+            self._passes(n_passes), n_passes // 3 if self.averaged else n_passes, SETTLED * gap
+        )
         self.iteration += 1
-        squared_norm = self.sets.squared_norm if w is self.sets.w else dot(w, w)
-        return Point(w, squared_norm, *self.search_all(w))
+        self._raise_bound()
+        return Point(self.sets.w, squared_norm, *self.search_all(self.sets.w))
 
     def search_all(self, w: Floats) -> tuple[Floats, Floats]:
         """Add every example's constraint at `w`; return the slacks and their bounds."""
@@ -60,9 +72,7 @@ class NSlack(Solver):
         return slacks if self.known is None else np.maximum(slacks, self.known), bounds
 
     def dual(self, recompute: bool = False) -> float:
-        if recompute:
-            self.sets.squared_norm = dot(self.sets.w, self.sets.w)
-        return self.sets.dual_without_norm() - self.sets.squared_norm / 2
+        return self.bound
 
     def n_constraints(self) -> int:
         return self.sets.n_constraints
@@ -75,58 +85,75 @@ class NSlack(Solver):
         return bound, dot(direction, self.task.image(direction))
 
     def state(self) -> State:
-        return {"name": self.name, "iteration": self.iteration, "sets": self.sets.dump()}
+        return {
+            "name": self.name,
+            "iteration": self.iteration,
+            "sets": self.sets.dump(),
+            "proximal": self.proximal.state(),
+        }
 
     def restore(self, state: State, growth: float) -> None:
         alphas = stored.array(state["sets"]["alphas"], np.float64, None)
+        self.proximal.restore(state["proximal"])
         self.take_sum(self.sets.load({**state["sets"], "alphas": growth * alphas}))
         self.owners, self.iteration = self.sets.list_blocks(), stored.whole(state["iteration"])
 
     def take_sum(self, total: Floats) -> None:
-        """Set w from Σ α ΔΨ."""
-        self.sets.w[:], self.sets.squared_norm = total, dot(total, total)
+        """Go on from Σ α ΔΨ."""
+        self.proximal.hold(total)
+        self._raise_bound()
 
     def start_near(self, w: Floats) -> Point:
         """The constraints that a smaller w breaks are those that w barely meets."""
         self.search_all(SHRUNK * w)
+        self.sets.w[:] = w
+        self.take_sum(np.zeros(len(w)))
         self.iteration = 1
         return Point.at(w, None, *self.search_all(w))
 
+    def _raise_bound(self) -> None:
+        sums = self.proximal.sums
+        self.bound = max(self.sets.dual_without_norm() - dot(sums, sums) / 2, self.bound)
+
     def _search_online(self) -> None:
-        sweep, (slacks, bounds) = self.sweeps[0], np.zeros((2, self.task.oracle.n_examples))
-        sweep.online = True
-        for piece in self.pieces(self.rng.permutation(self.examples)):
-            sweep.run(piece, self.sets.w, slacks, bounds)
+        """Search a batch on all threads, visit its blocks, and go on to the next."""
+        order, at = self.rng.permutation(self.examples), 0
+        slacks, bounds = np.zeros((2, self.task.oracle.n_examples))
+        while at < len(order):
+            size = max(min(len(order) // BATCHES, self.n_searched // BATCH_GROWTH), 1)
+            batch = order[at : at + size]
+            self.pool.share(
+                lambda sweep, piece: sweep.run(piece, self.sets.w, slacks, bounds),
+                self.sweeps,
+                pieces_of(batch, len(self.sweeps), PIECES_A_BATCH),
+            )
+            self.sets.optimise_examples(batch)
+            at, self.n_searched = at + size, self.n_searched + size
             if self.deadline.is_near():
                 break
-        sweep.online = False
         self.owners = self.sets.list_blocks()
 
-    def _optimise(self, enough: float) -> Floats:
-        """Pass over the working sets; return the weights at which to search next.
+    def _pass(self) -> float:
+        """Return the gap that the working sets held.
 
-        With few features, every step moves every score, and w jitters around the
-        optimum. The mean over the later passes then has a much lower primal.
+        Initial constraints may be stiff. Visiting them last leaves them met.
         """
-        sets, gaps = self.sets, np.zeros(len(self.owners))
-        # Initial constraints may be stiff. Visiting them last leaves them met.
-        last = np.flatnonzero(self.owners >= len(self.task.costs))
-        n_passes = max(
+        gaps = np.zeros(len(self.owners))
+        n_own = int(np.searchsorted(self.owners, len(self.task.costs)))
+        order = np.concatenate([self.rng.permutation(n_own), np.arange(n_own, len(gaps))])
+        for at in range(0, len(order), BLOCKS_A_CALL):
+            self.sets.optimise(order[at : at + BLOCKS_A_CALL], gaps)
+        return float(gaps.sum())
+
+    def _count_passes(self) -> int:
+        return max(
             min(FIRST_PASSES + self.iteration // 3, MOST_PASSES),
-            min(CHEAP_BYTES * (1 + self.iteration // 4) // (sets.n_bytes + 1), 1000),
+            min(CHEAP_BYTES * (1 + self.iteration // 4) // (self.sets.n_bytes + 1), 1000),
             PASSES_IF_SLOW if self.task.slow else 0,
         )
-        averaging = len(sets.w) <= AVERAGING_RATIO * sets.n_constraints and not len(last)
-        total, count = np.zeros(len(sets.w) if averaging else 0), 0
-        for number in range(n_passes):
-            order = np.concatenate([self.rng.permutation(len(gaps) - len(last)), last])
-            for at in range(0, len(order), BLOCKS_A_CALL):
-                sets.optimise(order[at : at + BLOCKS_A_CALL], gaps)
-            if averaging and number >= n_passes // 3:
-                total += sets.w
-                count += 1
-            if gaps.sum() <= enough:
-                return sets.w
+
+    def _passes(self, count: int) -> Iterator[float]:
+        for _ in range(count):
+            yield self._pass()
             if self.deadline.is_near():
                 break
-        return total / count if count > 1 else sets.w

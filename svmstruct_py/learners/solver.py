@@ -24,9 +24,9 @@ MIN_PIECE = 16
 POINT_ARRAYS = ("w", "slacks", "bounds", "coefficients", "alphas")
 
 
-def pieces_of(examples: Indices, threads: int) -> list[Indices]:
+def pieces_of(examples: Indices, threads: int, a_thread: int = PIECES_A_THREAD) -> list[Indices]:
     """Cut a pass up, so that threads finish together and Ctrl-C is seen soon."""
-    size = max(-(-len(examples) // (PIECES_A_THREAD * threads)), MIN_PIECE)
+    size = max(-(-len(examples) // (a_thread * threads)), MIN_PIECE)
     return [examples[at : at + size] for at in range(0, len(examples), size)]
 
 
