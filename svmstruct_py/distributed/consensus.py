@@ -22,11 +22,12 @@ import numpy as np
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats import stored
 from svmstruct_py.distributed.crew import Crew
+from svmstruct_py.distributed.local_solver import ONLINE_ROUNDS
 from svmstruct_py.distributed.sparse import Packed
 from svmstruct_py.distributed.sums import Sums, half_square
 from svmstruct_py.engine import Task
 from svmstruct_py.keeping import State
-from svmstruct_py.learners.n_slack import ONLINE_PASSES, SETTLED
+from svmstruct_py.learners.n_slack import SETTLED
 from svmstruct_py.learners.solver import Point, Solver
 from svmstruct_py.objective import Objective, dot
 from svmstruct_py.pool import Pool
@@ -125,7 +126,7 @@ class Consensus(Solver):
         while True:
             if self.n_rebuilt != self.crew.n_rebuilt:
                 self._restate()
-            whole = Packed.of(sums.dense(sums.w)) if self.n_rounds <= ONLINE_PASSES else None
+            whole = Packed.of(sums.dense(sums.w)) if self.n_rounds <= ONLINE_ROUNDS else None
             updates = self._ask(
                 "improve", lambda k, w=whole: (w or sums.w[sums.moved[k]], self.step)
             )

@@ -7,10 +7,12 @@ import numpy as np
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.distributed.sparse import Packed
 from svmstruct_py.engine import Task
-from svmstruct_py.learners.n_slack import CHEAP_BYTES, ONLINE_PASSES, NSlack
+from svmstruct_py.learners.n_slack import CHEAP_BYTES, NSlack
 from svmstruct_py.objective import Objective, dot
 from svmstruct_py.pool import Pool
 
+# The first rounds search as they go, as the first passes do on one machine.
+ONLINE_ROUNDS = 2
 MOST_PASSES = 10
 
 
@@ -36,7 +38,7 @@ class Slacks(NamedTuple):
 
 
 class LocalSolver(NSlack):
-    """A step of size s on α moves w s times as far, so prices and α are kept times s.
+    """With the step size s, a change in α moves w s times as far: a damping of 1/s.
 
     Most rounds bring only the weights that this shard has `moved`. The others stay as they were
     last sent. The working sets' w is 0 between calls, which shows what a round has changed.
@@ -44,7 +46,7 @@ class LocalSolver(NSlack):
 
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         super().__init__(task, objective, pool, seed)
-        self.step, self.n_rounds = 1.0, 0
+        self.n_rounds = 0
         self.moved = self.places = np.zeros(0, np.int64)
         self.values = np.zeros(0)
 
@@ -56,22 +58,20 @@ class LocalSolver(NSlack):
         self._spread(w if isinstance(w, Packed) else None)
         before = sets.w[self.moved] if isinstance(w, Packed) else w
         sets.w[self.moved] = before
-        if step != self.step:
-            sets.reprice(step / self.step)
-        if self.n_rounds < ONLINE_PASSES:
+        sets.damping = 1 / step
+        if self.n_rounds < ONLINE_ROUNDS:
             self._search_online()
-        self.step, self.n_rounds, gaps = step, self.n_rounds + 1, np.zeros(len(self.owners))
-        for _ in range(min(1 + CHEAP_BYTES // (sets.n_bytes + 1), MOST_PASSES)):
-            self._pass(gaps)
+        self.n_rounds += 1
+        *_, gap = self._passes(min(1 + CHEAP_BYTES // (sets.n_bytes + 1), MOST_PASSES))
         change = sets.w[self.moved] - before
         sets.w[self.places] -= self.values
         sets.w[self.moved] = 0
-        return self._update(change, sets.w, float(gaps.sum()))
+        return self._update(change, sets.w, step, gap)
 
     def restate(self) -> Update:
         """Return all of Σ α ΔΨ, as if this were the first round."""
         self.moved = np.zeros(0, np.int64)
-        return self._update(np.zeros(0), self.sets.total(), 0.0)
+        return self._update(np.zeros(0), self.sets.total(), 1.0, 0.0)
 
     def search(self, w: Packed) -> Slacks:
         self._spread(w)
@@ -85,11 +85,10 @@ class LocalSolver(NSlack):
             self.places, self.values = w.indices(), w.values
         self.sets.w[self.places] = self.values
 
-    def _update(self, change: Floats, rest: Floats, gap: float) -> Update:
+    def _update(self, change: Floats, rest: Floats, step: float, gap: float) -> Update:
         """Take the entries out of `rest`."""
         places = np.flatnonzero(rest != 0)
-        fresh = Packed.at(places, rest[places] / self.step, len(rest))
+        fresh = Packed.at(places, rest[places] / step, len(rest))
         rest[places] = 0
         self.moved = np.insert(self.moved, np.searchsorted(self.moved, places), places)
-        bound = self.sets.dual_without_norm() / self.step
-        return Update(Packed.of(change / self.step), fresh, bound, gap / self.step)
+        return Update(Packed.of(change / step), fresh, self.sets.dual_without_norm(), gap)
