@@ -13,10 +13,16 @@ from svmstruct_py.cython_ext.buffer cimport Buffer
 from svmstruct_py.cython_ext.scan_error import ScanError
 from svmstruct_py.cython_ext.symbols cimport Symbols, is_blank
 
+cdef extern from "digits.h" nogil:
+    void count_byte(int64_t* out, const char* text, int64_t size, char byte)
+    int leading_digits(const char* text, const char* end, uint64_t* value)
+
 # The largest 32-bit float. Products of larger values would overflow in the solvers.
 cdef double LARGEST = 3.4028235e38
 cdef double POWERS[23]
 POWERS[:] = [float(f"1e{k}") for k in range(23)]
+cdef uint64_t WHOLE_POWERS[9]
+WHOLE_POWERS[:] = [int(f"1{'0' * k}") for k in range(9)]
 
 
 cdef struct Feature:
@@ -46,25 +52,35 @@ cdef inline const char* read_integer(const char* p, int64_t* out) noexcept nogil
     return p if value <= <uint64_t>INT64_MAX else NULL
 
 
-cdef inline const char* read_real(const char* p, double* out) noexcept nogil:
+cdef inline int64_t append_digits(const char* p, const char* limit, uint64_t* out) noexcept nogil:
+    """Add a run of digits to the end of a number, which may wrap around; return their count."""
+    cdef uint64_t digits
+    cdef int64_t total = 0
+    cdef int count
+    while True:
+        count = leading_digits(p + total, limit, &digits)
+        out[0] = out[0] * WHOLE_POWERS[count] + digits
+        total += count
+        if not is_digit(p[total]):
+            return total
+
+
+cdef inline const char* read_real(const char* p, const char* limit, double* out) noexcept nogil:
     """Read a decimal number, correctly rounded; return where it ends, or NULL."""
     cdef const char* start = p
     cdef uint64_t mantissa = 0
     cdef int64_t n_digits = 0, exponent = 0, written = 0
     cdef bint negative_exponent
     cdef char* end
-    p += p[0] == c'-' or p[0] == c'+'
+    p += (p[0] == c'-') | (p[0] == c'+')
     while is_digit(p[0]):
         mantissa = mantissa * 10 + (p[0] - c'0')
         n_digits += 1
         p += 1
     if p[0] == c'.':
-        p += 1
-        while is_digit(p[0]):
-            mantissa = mantissa * 10 + (p[0] - c'0')
-            n_digits += 1
-            exponent -= 1
-            p += 1
+        exponent = -append_digits(p + 1, limit, &mantissa)
+        n_digits -= exponent
+        p += 1 - exponent
     if n_digits == 0:
         return NULL
     if p[0] == c'e' or p[0] == c'E':
@@ -79,8 +95,7 @@ cdef inline const char* read_real(const char* p, double* out) noexcept nogil:
         out[0] = <double><int64_t>mantissa
         if exponent:
             out[0] = out[0] / POWERS[-exponent] if exponent < 0 else out[0] * POWERS[exponent]
-        if start[0] == c'-':
-            out[0] = -out[0]
+        out[0] *= 1 - 2 * <int>(start[0] == c'-')
     else:
         with gil:
             out[0] = PyOS_string_to_double(start, &end, NULL)
@@ -96,7 +111,8 @@ cdef class Scanner:
     cdef Symbols labels
     cdef Buffer sorting
     cdef int64_t line, n_rows, n_features
-    cdef bint weighted
+    cdef const char* limit
+    cdef bint weighted  # until then `values` is not written
     cdef int32_t[::1] label_codes
     cdef int64_t[::1] lines, indptr, ids, qids, sids
     cdef unsigned char[::1] has_qid
@@ -137,7 +153,7 @@ cdef class Scanner:
         elif strncmp(field, "sid:", 4) == 0:
             p = read_integer(field + 4, &self.sids[row])
         elif strncmp(field, "cost:", 5) == 0:
-            p = read_real(field + 5, &self.costs[row])
+            p = read_real(field + 5, self.limit, &self.costs[row])
             if self.costs[row] < 0:
                 p = NULL
         else:
@@ -149,25 +165,35 @@ cdef class Scanner:
     cdef const char* read_features(self, const char* p) except NULL nogil:
         cdef int64_t* ids = &self.ids[0]
         cdef double* values = &self.values[0]
-        cdef int64_t count = self.n_features, previous = -1, feature = 0
+        cdef int64_t count = self.n_features, previous = -1, feature = 0, k
+        cdef uint64_t digits
         cdef double value = 0
-        cdef bint ascending = True
+        cdef bint ascending = True, weighted = self.weighted
+        cdef const char* limit = self.limit
         cdef const char* field
         while p[0] != c'\n' and p[0] != c'#':
             field = p
             if is_digit(p[0]):
-                p = read_integer(p, &feature)
-                if p == NULL or p[0] != c':':
-                    self.fail("field", field)
+                p += leading_digits(p, limit, &digits)
+                feature = digits
+                if p[0] != c':':
+                    p = read_integer(field, &feature)
+                    if p == NULL or p[0] != c':':
+                        self.fail("field", field)
                 if p[1] == c'1' and p[2] == c' ':
-                    p, value = p + 2, 1
+                    p, value = p + 3, 1
                 else:
-                    p = read_real(p + 1, &value)
+                    p = read_real(p + 1, limit, &value)
                     if p == NULL or not ends_field(p[0]):
                         self.fail("value", field)
-                    self.weighted |= value != 1
+                    if not weighted and value != 1:
+                        self.weighted = weighted = True
+                        for k in range(count):
+                            values[k] = 1
+                if weighted:
+                    values[count] = value
                 ascending &= feature > previous
-                ids[count], values[count], previous = feature, value, feature
+                ids[count] = previous = feature
                 count += 1
             else:
                 p = self.read_keyword(p)
@@ -182,7 +208,7 @@ cdef class Scanner:
         cdef Feature* row = <Feature*>self.sorting.reserve((end - start) * sizeof(Feature))
         cdef int64_t k
         for k in range(end - start):
-            row[k] = Feature(self.ids[start + k], self.values[start + k])
+            row[k] = Feature(self.ids[start + k], self.values[start + k] if self.weighted else 1)
         qsort(row, end - start, sizeof(Feature), compare_features)
         for k in range(end - start):
             if k and row[k].id == row[k - 1].id:
@@ -205,22 +231,28 @@ cdef class Scanner:
         return 0
 
 
+def count_lines(bytes text not None):
+    """Return the number of newlines."""
+    cdef int64_t count
+    count_byte(&count, text, len(text), c'\n')
+    return count
+
+
 def scan_svmlight(bytes text not None):
     """Scan whole lines of UTF-8, each ended by a newline, into a dict of arrays.
 
     Ids come out ascending within each row. `values` is None if all are 1.
     """
     cdef const char* start = text
-    cdef int64_t size = len(text), n_lines = 0, n_colons = 0, k
+    cdef int64_t size = len(text), n_lines, n_colons
     if size and start[size - 1] != c'\n':
         raise ValueError("the text must end with a newline")
     with nogil:
-        for k in range(size):
-            n_lines += start[k] == c'\n'
-            n_colons += start[k] == c':'
+        count_byte(&n_lines, start, size, c'\n')
+        count_byte(&n_colons, start, size, c':')
 
     cdef Scanner scanner = Scanner()
-    scanner.labels, scanner.sorting = Symbols(), Buffer()
+    scanner.labels, scanner.sorting, scanner.limit = Symbols(), Buffer(), start + size
     scanner.label_codes = label_codes = np.empty(n_lines, np.int32)
     scanner.lines = lines = np.empty(n_lines, np.int64)
     scanner.indptr = indptr = np.zeros(n_lines + 1, np.int64)

@@ -42,7 +42,8 @@ def format_labels(
     labels: Coded, scores: Floats | None = None, confidences: Sequence[str] | None = None
 ) -> bytes:
     if scores is None:
-        text = "".join([f"{label}\n" for label in labels.tolist()]).encode()
+        forms = np.array([f"{name}\n" for name in labels.names], object)
+        text = "".join(forms[labels.codes].tolist()).encode()
     else:
         text = _format(labels.tolist(), scores)
     if confidences is None:

@@ -5,9 +5,34 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.rows import take_rows
+
+
+class Growing:
+    """An array that is appended to, so that each piece's memory can serve the next.
+
+    Touching fresh memory costs more than scanning the text that fills it.
+    """
+
+    def __init__(self, dtype: type) -> None:
+        self._array: NDArray[Any] = np.empty(0, dtype)
+        self.size = 0
+
+    def extend(self, piece: NDArray[Any]) -> None:
+        if (end := self.size + len(piece)) > len(self._array):
+            # Pages that are never touched cost nothing, but a system may refuse too many.
+            larger = np.empty(end + min(7 * end, max(end // 2, 1 << 23)), self._array.dtype)
+            larger[: self.size] = self._array[: self.size]
+            self._array = larger
+        self._array[self.size : end] = piece
+        self.size = end
+
+    def finish(self) -> NDArray[Any]:
+        self._array.resize(self.size, refcheck=False)
+        return self._array
 
 
 @dataclass(frozen=True)
@@ -64,15 +89,18 @@ class Vectors:
     width: int = 0
 
     @classmethod
-    def join(cls, pieces: Sequence["Vectors"]) -> "Vectors":
-        values = None
-        if any(piece.values is not None for piece in pieces):
-            values = np.concatenate([piece.filled_values() for piece in pieces])
-        return cls(
-            offsets_of(np.concatenate([np.diff(piece.indptr) for piece in pieces])),
-            np.concatenate([piece.ids for piece in pieces]),
-            values,
-        )
+    def join(cls, pieces: Iterable["Vectors"]) -> "Vectors":
+        indptr, ids, values = Growing(np.int64), Growing(np.int64), None
+        indptr.extend(np.zeros(1))
+        for piece in pieces:
+            if values is None and piece.values is not None:
+                values = Growing(np.float64)
+                values.extend(np.broadcast_to(1.0, ids.size))
+            if values is not None:
+                values.extend(piece.filled_values())
+            indptr.extend(piece.indptr[1:] + ids.size)
+            ids.extend(piece.ids)
+        return cls(indptr.finish(), ids.finish(), None if values is None else values.finish())
 
     def __len__(self) -> int:
         return len(self.indptr) - 1
@@ -90,7 +118,8 @@ class Vectors:
         if self.values is None:
             return self
         largest = np.finfo(np.float32).max
-        values = self.values.clip(-largest, largest).astype(np.float32).astype(np.float64)
+        values = self.values.clip(-largest, largest)
+        np.positive(values, out=values, dtype=np.float32)
         return Vectors(self.indptr, self.ids, values)
 
     def take(self, rows: Indices) -> "Vectors":

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from svmstruct_py.cython_ext.scan_svmlight import count_lines
 from svmstruct_py.data_formats.errors import InputError
 from svmstruct_py.data_formats.streams import display_name, read_blocks
 
@@ -129,7 +130,7 @@ class Source:
             except UnicodeDecodeError:
                 lines = enumerate(text.split(b"\n"), first_line)
                 text = b"\n".join(self._as_utf8(number, line) for number, line in lines)
-        self._next_line += text.count(b"\n")
+        self._next_line += count_lines(text)
         self._n_bytes += len(text)
         return Chunk(text, first_line)
 

@@ -1,10 +1,10 @@
 """SVM-light and SVM-hmm files."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import partial
+from itertools import chain, islice
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,7 +13,7 @@ from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.scan_error import ScanError
 from svmstruct_py.cython_ext.scan_svmlight import scan_svmlight
 from svmstruct_py.data_formats.errors import InputError, quote
-from svmstruct_py.data_formats.records import Coded, Vectors, grouped
+from svmstruct_py.data_formats.records import Coded, Growing, Vectors, grouped
 from svmstruct_py.data_formats.source import Chunk, Source
 
 NUMBER = re.compile(r"[-+]?(\d+(?:\.\d*)?|\.\d+)([eE][-+]?\d{1,4})?", re.ASCII)
@@ -39,18 +39,23 @@ class Lines:
     costs: Floats
 
     @classmethod
-    def join(cls, pieces: Sequence["Lines"]) -> "Lines":
-        if len(pieces) == 1:
-            return pieces[0]
-        return cls(
-            Coded.join([piece.labels for piece in pieces]),
-            Vectors.join([piece.vectors for piece in pieces]),
-            np.concatenate([piece.numbers for piece in pieces]),
-            np.concatenate([piece.qids for piece in pieces]),
-            np.concatenate([piece.has_qid for piece in pieces]),
-            np.concatenate([piece.sids for piece in pieces]),
-            np.concatenate([piece.costs for piece in pieces]),
-        )
+    def join(cls, pieces: Iterable["Lines"]) -> "Lines":
+        """There must be a piece. None is kept after its turn."""
+        pieces = iter(pieces)
+        if len(first := list(islice(pieces, 2))) == 1:
+            return first[0]
+        labels: list[Coded] = []
+        columns = [Growing(kind) for kind in (np.int64, np.int64, np.bool_, np.int64, np.float64)]
+
+        def vectors_of(piece: Lines) -> Vectors:
+            labels.append(piece.labels)
+            own = piece.numbers, piece.qids, piece.has_qid, piece.sids, piece.costs
+            for column, values in zip(columns, own, strict=True):
+                column.extend(values)
+            return piece.vectors
+
+        vectors = Vectors.join(map(vectors_of, chain(first, pieces)))
+        return cls(Coded.join(labels), vectors, *(column.finish() for column in columns))
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -91,27 +96,29 @@ def preview_all(source: Source, mapper: Mapper = map) -> Lines:
 def read_all(source: Source, mapper: Mapper = map) -> Lines:
     if source in _previewed:
         return _previewed.pop(source)
-    batches = list(read_batches(source, mapper))
-    if not batches:
+    batches = read_batches(source, mapper)
+    if (first := next(batches, None)) is None:
         raise source.error(None, "the file has no examples.")
-    return Lines.join(batches)
+    return Lines.join(chain([first], batches))
 
 
 def read_comments(source: Source) -> dict[int, bytes]:
     """Return the text after the first # of each line, by its number, and leave the file unread."""
-    return {
-        number: line.partition(b"#")[2]
-        for chunk in source.preview()
-        if b"#" in chunk.text
-        for number, line in enumerate(chunk.text.split(b"\n"), chunk.first_line)
-        if b"#" in line
-    }
+    comments = {}
+    for text, number in source.preview():
+        end = 0
+        while (start := text.find(b"#", end)) >= 0:
+            while (newline := text.find(b"\n", end, start)) >= 0:
+                number, end = number + 1, newline + 1
+            end = text.find(b"\n", start)
+            comments[number] = text[start + 1 : end]
+    return comments
 
 
-def read_groups(source: Source) -> Iterator[Lines]:
+def read_groups(source: Source, mapper: Mapper = map) -> Iterator[Lines]:
     """Yield batches that never part a run of one qid."""
     unfinished: list[Lines] = []
-    for batch in read_batches(source):
+    for batch in read_batches(source, mapper):
         last = int(batch.group_starts()[-2])
         if last or (unfinished and unfinished[-1].qids[-1] != batch.qids[0]):
             yield Lines.join([*unfinished, batch.slice(0, last)])
@@ -145,7 +152,11 @@ def read_grades(source: Source, lines: Lines, required: bool) -> Floats:
 
 def class_key(label: str) -> str:
     """Return one spelling for all the spellings of a whole number: +1, 1.0 and 1e0 give 1."""
+    if re.fullmatch(r"[-+]?[0-9]{1,99}", label):
+        return str(int(label))
     if NUMBER.fullmatch(label):
+        from decimal import Decimal
+
         number = Decimal(label)
         if number == number.to_integral_value() and number.adjusted() < 100:
             return str(int(number))

@@ -11,6 +11,7 @@ from itertools import chain
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.cython_ext.format_numbers import format_entries
 from svmstruct_py.data_formats import stored, svmlight
 from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.output import write_file
@@ -22,7 +23,7 @@ LIGHT_602, LIGHT_620 = "SVM-light Version V6.02", "SVM-light Version V6.20"
 MULTICLASS, HMM = "SVM-multiclass Version V2.20", "SVM-HMM Version V3.10"
 FAMILIES = {LIGHT_602: "light", LIGHT_620: "light", MULTICLASS: "multiclass", HMM: "hmm"}
 HIGHEST_ID = 99_999_999  # that the originals read
-ENTRIES_A_PIECE = 100_000
+ENTRIES_A_PIECE = 20_000
 
 KERNEL = (
     ("kernel", "kernel type"),
@@ -94,13 +95,13 @@ def write_text_model(path: str, model: TextModel) -> None:
 
 
 def _read(source: Source) -> TextModel:
-    text = b"".join(chunk.text for chunk in source.preview())
-    version = text[: text.find(b"\n")].decode().strip()
+    chunks = list(source.preview())
+    version = chunks[0].text[: chunks[0].text.find(b"\n")].decode().strip()
     if version not in FAMILIES:
         hint = f"The known ones are: {', '.join(FAMILIES)}."
         raise source.error(1, f"{quote(version)} is not a known kind of model.", hint)
     layout = HEADERS[FAMILIES[version]]
-    _, *head, body = text.split(b"\n", len(layout) + 1)
+    (_, *head), body = _part_lines(chunks, len(layout) + 1)
     if len(head) < len(layout) or (
         source._lacks_last_newline and not body and b"#" not in head[-1]
     ):
@@ -113,9 +114,10 @@ def _read(source: Source) -> TextModel:
     }
 
     # Every vector's line ends in a comment, so a cut within the last one shows.
-    if source._lacks_last_newline and body and b"#" not in body[body.rfind(b"\n", 0, -1) + 1 :]:
-        raise source.error(text.count(b"\n"), "the model is truncated within its last line.")
-    lines = svmlight.scan(source, Chunk(body, len(layout) + 2))
+    if source._lacks_last_newline and body and b"#" not in body[-1].text:
+        raise source.error(body[-1].first_line, "the model is truncated within its last line.")
+    body = body or [Chunk(b"", len(layout) + 2)]
+    lines = svmlight.Lines.join(svmlight.scan(source, chunk) for chunk in body)
     if len(lines) != (expected := int(header.pop("count")) - 1):
         cause = "truncated" if len(lines) < expected else "damaged"
         found = f"it has {counted(len(lines), 'vector')}, and its header says {expected:,}"
@@ -131,6 +133,17 @@ def _read(source: Source) -> TextModel:
         [comments.get(number, b"") for number in lines.numbers.tolist()],
         fields["u"].partition("#")[0],
     )
+
+
+def _part_lines(chunks: Sequence[Chunk], count: int) -> tuple[list[bytes], list[Chunk]]:
+    """Return the first lines and the rest. A line may be the whole model, so little is copied."""
+    head: list[bytes] = []
+    rest = []
+    for text, first_line in chunks:
+        *lines, others = text.split(b"\n", count - len(head))
+        head += lines
+        rest += [Chunk(others, first_line + len(lines))] if others else []
+    return head, rest
 
 
 def _number(source: Source, number: int, key: str, line: str, meaning: str) -> float:
@@ -166,13 +179,8 @@ def _format_vectors(model: TextModel) -> Iterator[bytes]:
         yield b"%.32g" % coefficient + (b"" if model.qids is None else b" qid:%d" % model.qids[row])
         for start in range(offsets[row], offsets[row + 1], ENTRIES_A_PIECE):
             span = slice(start, min(start + ENTRIES_A_PIECE, offsets[row + 1]))
-            ids = vectors.ids[span].tolist()
-            if vectors.values is None:
-                yield b" %d:1" * len(ids) % tuple(ids)
-            else:
-                entries = ids * 2
-                entries[::2], entries[1::2] = ids, vectors.values[span].tolist()
-                yield b" %d:%.8g" * len(ids) % tuple(entries)
+            values = None if vectors.values is None else vectors.values[span]
+            yield format_entries(vectors.ids[span], values)
         yield b" #" + (model.comments[row] if model.comments else b"") + b"\n"
 
 

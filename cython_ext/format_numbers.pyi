@@ -1,0 +1,3 @@
+from svmstruct_py.cython_ext.arrays import Floats, Indices
+
+def format_entries(ids: Indices, values: Floats | None) -> bytes: ...
