@@ -20,7 +20,7 @@ from unittest.mock import patch
 
 from fuzz import cases, container
 from fuzz.cases import Case, classify, example, write
-from svmstruct_py import Error, Model, Source, compat, exporting, limits, load, registry
+from svmstruct_py import Error, Model, Source, compat, converting, exporting, limits, load, registry
 from svmstruct_py.data_formats import streams
 from svmstruct_py.data_formats.alphas import read_alphas
 from svmstruct_py.data_formats.text_model import write_text_model
@@ -135,7 +135,7 @@ def reader(own: Sequence[Case], *other_forms: bytes) -> Target:
 def _exercise(path: str, problem: str | None, case: Case, use: int) -> None:
     """Do one of the things that a command or a caller does with a model file."""
     if (action := use % 4) == 3:
-        exporting.convert(path, write("again", b""), "text" if problem else None, problem)
+        converting.convert(path, write("again", b""), "text" if problem else None, problem)
         return
     model = load(path, problem)
     if action == 0:

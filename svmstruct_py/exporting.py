@@ -2,14 +2,13 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
-from svmstruct_py.data_formats.errors import blaming_file, quote
-from svmstruct_py.data_formats.output import check_writable, write_file
+from svmstruct_py.cython_ext.tables import entries_by_column
+from svmstruct_py.data_formats.errors import quote
 from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.data_formats.text_model import (
     HIGHEST_ID,
@@ -18,66 +17,26 @@ from svmstruct_py.data_formats.text_model import (
     LIGHT_620,
     MULTICLASS,
     TextModel,
-    read_if_text_model,
     single_vector,
     write_text_model,
 )
-from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.errors import InputError
 from svmstruct_py.features.ids import LARGEST_VALUE
 from svmstruct_py.importing import EVERY_ID, KERNEL_NAMES, HmmLayout
 from svmstruct_py.kernels.spaces import KernelSpace, Space
 from svmstruct_py.labels import Labels
-from svmstruct_py.model import Model, from_blocks, from_text_model
-from svmstruct_py.problems.align import AlignProblem
-from svmstruct_py.problems.align.matrix import ncbi_text
-from svmstruct_py.problems.binary import BinaryProblem
-from svmstruct_py.problems.classifier import Classifier
-from svmstruct_py.problems.multiclass import MulticlassProblem
-from svmstruct_py.problems.sequence import SequenceProblem
-from svmstruct_py.problems.vectors import ScoringProblem, VectorProblem
+from svmstruct_py.model import Model
+from svmstruct_py.registry import builtin_base
+
+if TYPE_CHECKING:
+    from svmstruct_py.problems.binary import BinaryProblem
+    from svmstruct_py.problems.multiclass import MulticlassProblem
+    from svmstruct_py.problems.sequence import SequenceProblem
+    from svmstruct_py.problems.vectors import ScoringProblem
 
 log = logging.getLogger(__name__)
 
-VERSIONS = {"V6.02": LIGHT_602, "V6.20": LIGHT_620}
 LINEAR = {"kernel": 0, "d": 3, "g": 1, "s": 1, "r": 1}
-
-
-def convert(path: str, output: str, to: str | None, problem: str | None) -> None:
-    """`to` is svmstruct, text, V6.02, V6.20 or ncbi; by default, whichever kind the file is not."""
-    check_writable(output, [path])
-    text, blocks = read_if_text_model(path)
-    model = from_text_model(text, path, problem) if text else from_blocks(blocks, path, problem)
-    if to == "svmstruct" or (text and to is None):
-        model.save(output)
-        return
-    if isinstance(model.problem, AlignProblem):
-        if to in VERSIONS:
-            raise _not_light(to)
-        with blaming_file(path):
-            matrix = ncbi_text(model.problem.aligner, model.w)
-        write_file(output, matrix)
-        return
-    if to == "ncbi":
-        raise UsageError(f"--to ncbi is for align, and the model is for {model.problem.name}.")
-    with blaming_file(path):
-        text = text or to_text_model(model)
-    ignores_unseen = (
-        isinstance(model.problem, VectorProblem) and model.problem.highest_counted_id < 0
-    )
-    if ignores_unseen and KERNEL_NAMES[int(text.header["kernel"])] == "rbf":
-        log.warning(
-            "as text, features unseen in training lengthen RBF's distances, and so change scores."
-        )
-    if to in VERSIONS:
-        if text.family != "light":
-            raise _not_light(to)
-        text = replace(text, version=VERSIONS[to])
-    classes = model.problem.classes if isinstance(model.problem, BinaryProblem) else None
-    if classes and classes.positive is not None and classes.labels.key(classes.positive) != "1":
-        log.warning(
-            "the text keeps no labels: a score above 0 means %s.", quote(str(classes.positive))
-        )
-    save_text_model(output, text)
 
 
 def save_text_model(path: str, text: TextModel) -> None:
@@ -91,13 +50,14 @@ def save_text_model(path: str, text: TextModel) -> None:
 
 def to_text_model(model: Model, n_features: int = 0) -> TextModel:
     """`n_features` is the highest id in training, if that is above the model's own."""
-    problem, w = model.problem, model.w
+    w, kind = model.w, builtin_base(type(model.problem))
     common = {"documents": model.certificate.constraints, "threshold": 0.0}
-    if isinstance(problem, Classifier) and problem.attributes:
+    if kind in ("binary", "multiclass") and cast("MulticlassProblem", model.problem).attributes:
         raise _inexpressible("the originals need numbered features, and this model has categories")
-    if model.training.get("method") == "generative" and not isinstance(problem, BinaryProblem):
+    if model.training.get("method") == "generative" and kind != "binary":
         raise _inexpressible("the originals have no place for its prior probabilities")
-    if isinstance(problem, BinaryProblem | ScoringProblem):
+    if kind in ("binary", "rank", "regression"):
+        problem = cast("BinaryProblem | ScoringProblem[Any, Any]", model.problem)
         ids, space = problem.features.ids, problem.space
         header = common | _kernel_fields(space) | {"threshold": -problem.intercept(w)}
         header["highest"] = max(int(ids[-1]), n_features)
@@ -108,11 +68,11 @@ def to_text_model(model: Model, n_features: int = 0) -> TextModel:
         else:
             lines = single_vector(ids, w[:-1])
         return TextModel(LIGHT_620 if is_rank else LIGHT_602, header, *lines)
-    if isinstance(problem, MulticlassProblem):
-        return _multiclass(problem, w, common, n_features)
-    if isinstance(problem, SequenceProblem):
-        return _sequence(problem, w, common, n_features)
-    raise _inexpressible(f"none of the original programs has the problem {problem.name}")
+    if kind == "multiclass":
+        return _multiclass(cast("MulticlassProblem", model.problem), w, common, n_features)
+    if kind == "sequence":
+        return _sequence(cast("SequenceProblem", model.problem), w, common, n_features)
+    raise _inexpressible(f"none of the original programs has the problem {model.problem.name}")
 
 
 def _kernel_fields(space: Space) -> dict[str, float]:
@@ -126,7 +86,7 @@ def _kernel_fields(space: Space) -> dict[str, float]:
 
 
 def _multiclass(
-    problem: MulticlassProblem, w: Floats, common: Mapping[str, Any], n_features: int
+    problem: "MulticlassProblem", w: Floats, common: Mapping[str, Any], n_features: int
 ) -> TextModel:
     n_classes, ids, space = _count(problem.labels), problem.features.ids, problem.space
     n_features = max(int(ids[-1]), n_features, problem.highest_counted_id)
@@ -144,7 +104,7 @@ def _multiclass(
 
 
 def _sequence(
-    problem: SequenceProblem, w: Floats, common: Mapping[str, Any], n_features: int
+    problem: "SequenceProblem", w: Floats, common: Mapping[str, Any], n_features: int
 ) -> TextModel:
     if problem.layout.format != "svmhmm":
         raise _inexpressible("SVM-hmm needs numbered features, and this model makes its own")
@@ -170,10 +130,7 @@ def _sequence(
 def _by_column(w: Floats, ids: Indices, n_features: int, start: int) -> tuple[Indices, Floats]:
     """Lay a table out with the features of each column together."""
     table = w.reshape(len(ids), -1)
-    rows, columns = np.nonzero(table)
-    order = np.argsort(columns.astype(np.min_scalar_type(table.shape[1])), kind="stable")
-    rows, columns = rows[order], columns[order]
-    return start + columns * n_features + ids[rows], table[rows, columns]
+    return entries_by_column(table, ids, start + np.arange(table.shape[1]) * n_features)
 
 
 def _count(labels: Labels) -> int:
@@ -189,12 +146,6 @@ def _check_ids(ids: Indices, size: int) -> None:
         raise _inexpressible(
             "its weights are numbered from feature ids, which must be small and above 0"
         )
-
-
-def _not_light(version: str) -> UsageError:
-    return UsageError(
-        f"{version} is a version of SVM-light, and this is not its model. Use --to text."
-    )
 
 
 def _inexpressible(reason: str) -> InputError:

@@ -118,12 +118,22 @@ def _features(ids: Indices) -> FeatureIds:
 
 
 def _by_feature(
-    ids: Indices, columns: Indices, values: Floats, width: int
+    ids: Indices, columns: Indices, values: Floats, width: int, spare: int = 0
 ) -> tuple[FeatureIds, Floats]:
+    """The table is followed by `spare` zeros."""
     features = _features(ids)
     require_memory(len(features) * width, "the weights", TOO_LARGE)
-    places = features.numbers(ids).astype(np.int64) * width + columns
-    return features, np.bincount(places, values, len(features) * width).astype(np.float64)
+    places = np.multiply(features.numbers(ids), width, dtype=np.int64)
+    places += columns
+    return features, np.asarray(np.bincount(places, values, len(features) * width + spare), float)
+
+
+def _by_place(
+    places: Indices, values: Floats, n_features: int, width: int, spare: int = 0
+) -> tuple[FeatureIds, Floats]:
+    """Undo a layout that has the features of each column together."""
+    columns = places // n_features
+    return _by_feature(places - columns * n_features + 1, columns, values, width, spare)
 
 
 def _weights(text: TextModel, first: int, last: int) -> tuple[Indices, Floats]:
@@ -131,12 +141,14 @@ def _weights(text: TextModel, first: int, last: int) -> tuple[Indices, Floats]:
 
     Beyond Ψ there may be slack values.
     """
-    ids = text.vectors.ids
-    values = text.vectors.filled_values() * np.repeat(
-        text.coefficients, np.diff(text.vectors.indptr)
-    )
-    kept = (ids >= min(first, EVERY_ID)) & (ids <= min(last, EVERY_ID))
-    return ids[kept] - min(first, EVERY_ID), values[kept]
+    ids, values = text.vectors.ids, text.vectors.filled_values()
+    first, last = min(first, EVERY_ID), min(last, EVERY_ID)
+    if len(text.coefficients) == 1:  # as the originals write it; a line's ids ascend
+        span = slice(np.searchsorted(ids, first), np.searchsorted(ids, last, "right"))
+        return ids[span] - first, values[span] * text.coefficients
+    factors = np.repeat(text.coefficients, np.diff(text.vectors.indptr))
+    kept = (ids >= first) & (ids <= last)
+    return ids[kept] - first, values[kept] * factors[kept]
 
 
 def _multiclass(text: TextModel, kernel: Kernel | None) -> Translation:
@@ -145,7 +157,7 @@ def _multiclass(text: TextModel, kernel: Kernel | None) -> Translation:
     settings: dict[str, Any] = {}
     if kernel is None:
         places, values = _weights(text, 1, n_classes * n_features)
-        features, w = _by_feature(places % n_features + 1, places // n_features, values, n_classes)
+        features, w = _by_place(places, values, n_features, n_classes)
         state = features.get_state()
     else:
         assert text.qids is not None
@@ -174,12 +186,14 @@ def _sequence(text: TextModel) -> Translation:
         "order": layout.transitions,
         "has_edges": bool(layout.emissions),
     }
+    transitions = np.bincount(*_weights(text, n + 1, layout.base - 1), layout.base - 1 - n)
     tables, start = [], layout.base + layout.n_features + 1
-    for part, width in [("nodes", n), ("edges", n * n)][: layout.emissions + 1]:
+    for order, part in enumerate(["nodes", "edges"][: layout.emissions + 1]):
+        width, spare = n ** (order + 1), len(transitions) * (order == layout.emissions)
         places, values = _weights(text, start, start + width * layout.n_features - 1)
-        features, table = _by_feature(places % n_features + 1, places // n_features, values, width)
+        features, table = _by_place(places, values, n_features, width, spare)
         state[f"{part}.ids"], start = features.ids, start + width * layout.n_features
         tables.append(table)
-    transitions = np.bincount(*_weights(text, n + 1, layout.base - 1), layout.base - 1 - n)
-    settings = {"transition_order": layout.transitions, "emission_order": layout.emissions}
-    return settings, state, np.concatenate([*tables, transitions])
+    w = np.concatenate(tables) if layout.emissions else tables[0]
+    w[len(w) - len(transitions) :] = transitions
+    return {"transition_order": layout.transitions, "emission_order": layout.emissions}, state, w

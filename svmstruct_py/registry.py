@@ -47,6 +47,12 @@ def is_builtin(problem: ProblemClass) -> bool:
     return problem.name in PROBLEMS and problem is load_entry(PROBLEMS[problem.name])
 
 
+def builtin_base(problem: ProblemClass) -> str | None:
+    """Name the built-in problem that this is or derives from, without importing the others."""
+    bases = (base for base in problem.__mro__ if issubclass(base, Problem) and is_builtin(base))
+    return next((base.name for base in bases), None)
+
+
 def find_problem(spec: ProblemSpec) -> ProblemClass:
     """Resolve a class, a built-in name, `plugin.py`, `plugin.py:Class`, or an installed name."""
     if isinstance(spec, type) and issubclass(spec, Problem):

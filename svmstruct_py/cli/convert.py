@@ -36,7 +36,7 @@ def convert(
       svmstruct convert --to V6.20 model svm_struct_model
       svmstruct convert --to ncbi model matrix
     """
-    from svmstruct_py import exporting
+    from svmstruct_py import converting
 
     with exit_statuses(context), messages(quiet=False):
-        exporting.convert(model_path, output, to, problem)
+        converting.convert(model_path, output, to, problem)

@@ -14,6 +14,7 @@ import numpy as np
 from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.cython_ext.kernel_points import Points
 from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.cython_ext.tables import nonzero_rows
 from svmstruct_py.data_formats import stored
 from svmstruct_py.errors import InputError
 from svmstruct_py.kernels.bases import choose_basis
@@ -67,8 +68,8 @@ class Space:
 
     def compact(self, w: Floats, width: int) -> tuple["Space", Mask | None, Floats]:
         """Drop the table's empty rows. Return the space, the features kept (None: all), and w."""
-        kept, table = used_rows(w[: self.size * width], width)
-        return Space(int(kept.sum())), kept, np.concatenate([table, w[self.size * width :]])
+        kept, w = used_rows(w[: self.size * width], width, w[self.size * width :])
+        return Space(int(kept.sum())), kept, w
 
     def get_state(self) -> dict[str, Any]:
         return {}
@@ -179,12 +180,19 @@ def restore_space(state: Mapping[str, Any], n_features: int) -> Space:
     return KernelSpace(size, kernel, Points(rows, kernel), mixtures)
 
 
-def used_rows(w: Floats, width: int) -> tuple[Mask, Floats]:
-    """Return which rows of a flat matrix are not all zero (always one at least), and those rows."""
-    matrix = w.reshape(-1, width)
-    kept: Mask = np.asarray((matrix != 0).any(axis=1))
+def used_rows(w: Floats, width: int, tail: Floats | tuple[()] = ()) -> tuple[Mask, Floats]:
+    """Return which rows of a flat matrix are not all zero (always one at least), and those rows.
+
+    `tail` follows them, which saves a copy.
+    """
+    matrix = np.ascontiguousarray(w).reshape(-1, width)
+    kept = nonzero_rows(matrix)
     kept[:1] |= not kept.any()
-    return kept, matrix.compress(kept, axis=0).ravel()
+    rows = np.flatnonzero(kept)
+    out = np.empty((size := len(rows) * width) + len(tail))
+    matrix.take(rows, axis=0, out=out[:size].reshape(-1, width), mode="clip")
+    out[size:] = tail
+    return kept, out
 
 
 def _low_rank_space(basis: FeatureRows, kernel: Kernel, pool: Pool) -> KernelSpace:

@@ -135,7 +135,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         kept_edges, on_edges = used_rows(on_edges, n_labels**2)
         self.encoder = self.encoder.keeping(kept_nodes, kept_edges)
         self.size_psi = self._size()
-        return np.concatenate([on_nodes, on_edges, transitions])
+        return w if kept_edges.all() else np.concatenate([on_nodes, on_edges, transitions])
 
     def exact_slacks(self, corpus: Corpus, w: Floats, rule: Violation, pool: Pool) -> Floats:
         """Return a linear model's slacks, by a search with no beam."""

@@ -1,0 +1,6 @@
+from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
+
+def nonzero_rows(table: Floats) -> Mask: ...
+def entries_by_column(
+    table: Floats, row_offsets: Indices, column_offsets: Indices
+) -> tuple[Indices, Floats]: ...
