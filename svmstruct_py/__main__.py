@@ -1,5 +1,13 @@
-"""`python -m svmstruct_py` is `svmstruct`."""
+"""The process of `svmstruct`, and of `python -m svmstruct_py`."""
 
-from svmstruct_py.cli import main
+from svmstruct_py import process
 
-main(prog_name="svmstruct")
+
+def main() -> None:
+    with process.starting(uses_blas=True):
+        from svmstruct_py import cli
+    cli.main(prog_name="svmstruct")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,5 @@
 """Running a solver on a task, or on each of several."""
 
-import hashlib
 import logging
 import threading
 import time
@@ -112,6 +111,8 @@ def _solve_revising(task: Task, c: float, plan: Plan, pool: Pool, progress: Prog
 
 def _after(plan: Plan, n_rounds: int, w: Floats) -> Plan:
     """Return the plan of the round that `w` has set. After another w, its state would be wrong."""
+    import hashlib  # loads OpenSSL, which most runs do not need
+
     name = f"round {n_rounds + 1} " + hashlib.sha256(w.astype("<f8").data).hexdigest()[:16]
     return replace(plan, keeper=plan.keeper.part(name), initial=None)
 

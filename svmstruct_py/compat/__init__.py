@@ -3,27 +3,27 @@
 Scripts call these in loops, so each imports only what it runs.
 """
 
-import gc
-import os
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from typing import Any
+
+from svmstruct_py import process
 
 
 def _program(module: str, name: str) -> Callable[..., int]:
+    def load() -> Any:
+        return getattr(import_module(f"{__name__}.{module}"), name)
+
+    def as_process() -> int:
+        with process.starting(uses_blas=name == "svm_perf_learn"):
+            program = load()
+        return int(program.main(name, None))
+
     def main(arguments: Sequence[str] | None = None) -> int:
         """Without `arguments`, this is the whole process, and may change its settings."""
         if arguments is None:
-            # BLAS's idle threads spin, which would take a core from ours.
-            if name != "svm_perf_learn":
-                os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-            gc.disable()
-        program = getattr(import_module(f"{__name__}.{module}"), name)
-        if arguments is None:
-            # Modules are never garbage, and searching them would take a fifth of a short run.
-            gc.freeze()
-            gc.enable()
-        status: int = program.main(name, arguments)
-        return status
+            return process.without_teardown(as_process)
+        return int(load().main(name, arguments))
 
     return main
 

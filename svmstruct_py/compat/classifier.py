@@ -1,26 +1,35 @@
 """What the five classifiers share."""
 
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
 
 from svmstruct_py.compat.program import VERBOSITY, Call, tuning
 from svmstruct_py.data_formats.output import check_writable
 from svmstruct_py.data_formats.streams import display_name
 from svmstruct_py.data_formats.text_model import TextModel, read_if_text_model
 from svmstruct_py.errors import InputError
-from svmstruct_py.model import Model, from_text_model
+
+if TYPE_CHECKING:
+    from svmstruct_py.model import Model
 
 FILES = {"TEST": None, "MODEL": None, "PREDICTIONS": "svm_predictions"}
 STRUCT_FLAGS = {"-v": VERBOSITY, **tuning("-y")}
 
 
-def open_model(call: Call, problem: str, **settings: Any) -> tuple[TextModel, Model]:
+def open_model(call: Call, problem: str, **settings: Any) -> tuple[TextModel, "Model"]:
     test, path, predictions = call.files
     check_writable(predictions, [test, path])
-    text, _ = read_if_text_model(path)
+    # A large model takes about as long to read as the problem does to import.
+    with ThreadPoolExecutor(1) as reader:
+        reading = reader.submit(read_if_text_model, path)
+        from svmstruct_py import model, registry
+
+        registry.find_problem(problem)
+    text, _ = reading.result()
     if text is None:
         hint = "Check the order of the arguments. `svmstruct convert` rewrites a model of its own."
         raise InputError("this is not a text model.", display_name(path), hint=hint)
-    return text, from_text_model(text, path, problem, **settings)
+    return text, model.from_text_model(text, path, problem, **settings)
 
 
 def runtime_line(call: Call) -> str:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -15,9 +16,9 @@ from svmstruct_py.data_formats.source import Source
 from svmstruct_py.errors import UsageError
 from svmstruct_py.objective import Objective, dot
 from svmstruct_py.pool import Pool
-from svmstruct_py.problems.sequence import SequenceProblem
-from svmstruct_py.problems.sequence.corpus import Corpus
-from svmstruct_py.problems.sequence.layout import Layout
+
+if TYPE_CHECKING:
+    from svmstruct_py.problems.sequence import SequenceProblem
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,9 @@ COUNTS = " {} examples, {} tokens, {} features, {} classes... "
 def learn(call: Call) -> None:
     from svmstruct_py.compat import struct_learn
     from svmstruct_py.exporting import to_text_model
+    from svmstruct_py.problems.sequence import SequenceProblem
+    from svmstruct_py.problems.sequence.corpus import Corpus
+    from svmstruct_py.problems.sequence.layout import Layout
 
     if call["-t"]:
         raise UsageError(
@@ -63,13 +67,12 @@ def learn(call: Call) -> None:
 
 def classify(call: Call) -> None:
     model = classifier.open_model(call, "sequence", beam=call["--b"])[1]
-    problem, source = model.problem, Source(call.files[0])
-    assert isinstance(problem, SequenceProblem)
+    problem, source = cast("SequenceProblem", model.problem), Source(call.files[0])
     totals = np.zeros(4, np.int64)  # sequences, tokens, and the wrong ones of each
     highest = [0, 0]  # feature and tag
 
     def predictions(pool: Pool) -> Iterator[bytes]:
-        for lines, labels in data.read_test(source, svmlight.read_groups(source)):
+        for lines, labels in data.read_test(source, svmlight.read_groups(source, pool.map)):
             starts = lines.group_starts()
             tags = problem.tag(lines.vectors, starts, model.w, pool, None)
             errors = np.add.reduceat(
