@@ -76,7 +76,11 @@ def test_tokens_may_bring_their_own_vectors(cli, write, monkeypatch):
     ("text", "message"),
     [
         ("red 1 0\ncat 1\n", "v:2: the word has 1 number, not 2"),
-        ("red 1 0\ncat 1 2 3\n", "v:2: the word has 3 numbers, not 2"),
+        ("red 1 0\ncat 1 2 3\n", "v:2: the word has 3 numbers, not 2 as on line 1"),
+        ("New York 1 0\ncat 1\n", "v:2: the word has 1 number, not 2"),
+        ("My vectors\n\nred 1 0\n", "v:1: the vectors have no numbers"),
+        ("red 0,5 1\ncat 0,5 1\n", 'v:1: "0,5" is not a number'),
+        ("red 1 1_0\n", 'v:1: "1_0" is not a number'),
         ("red 1 0\ncat 1 0,5\n", 'v:2: "0,5" is not a number'),
         ("red 1 nan\n", 'v:1: "nan" is not a number'),
         ("3 2\nred 1 0\n", "v:1: the first line promises 3 vectors"),
