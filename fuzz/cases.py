@@ -53,7 +53,7 @@ class Case:
         """Stop early: it is the reading and the setting up that are under test."""
         options = {**self.options, **options}
         if options.get("method") != "generative":
-            options["max_iterations"] = 1
+            options.setdefault("max_iterations", 1)
         return svmstruct_py.learn(source, self.problem, threads=1, **options)
 
     @cached_property

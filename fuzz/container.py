@@ -1,4 +1,4 @@
-"""Damaging our model files behind their checksum, so that the damage reaches the loader."""
+"""Damaging models and checkpoints behind their checksum, so that the damage reaches the loader."""
 
 import json
 import math
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.data_formats.model_file import CHECKSUM, MAGIC, PREFIX, VERSION
+from svmstruct_py.data_formats.model_file import CHECKSUM, MODEL, PREFIX, Kind
 
 NUMBERS = [0, 1, -1, 2, 3, 100, 2**31 - 1, 2**31, 2**62, 2**63 - 1, -(2**63), 2**64]
 REALS = [0.5, -0.5, 1e-320, 1e30, 1e100, 1e199, -1e199, 1.7e308, -1.7e308, math.inf, math.nan]
@@ -23,11 +23,11 @@ def unwrap(model: bytes) -> bytes:
     return model[PREFIX.size : end] + b"\n" + model[end : -CHECKSUM.size]
 
 
-def wrap(content: bytes) -> bytes:
+def wrap(content: bytes, kind: Kind = MODEL) -> bytes:
     """Undo `unwrap`, with the lengths and the checksum that the content now needs."""
     header, _, arrays = content.partition(b"\n")
     size = PREFIX.size + len(header) + len(arrays) + CHECKSUM.size
-    start = PREFIX.pack(MAGIC, VERSION, len(header), size) + header + arrays
+    start = PREFIX.pack(kind.magic, kind.version, len(header), size) + header + arrays
     return start + CHECKSUM.pack(zlib.crc32(start))
 
 
@@ -75,7 +75,8 @@ def _places(node: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def _change_value(document: dict[str, Any], rng: random.Random) -> None:
-    places = list(_places(document["state"] if rng.random() < 0.6 else document))
+    state = document["state" if "state" in document else "states"]
+    places = list(_places(state if rng.random() < 0.6 else document))
     (node, key), (other, other_key) = rng.choice(places), rng.choice(places)
     old, how = node[key], rng.randrange(6)
     if how == 0:

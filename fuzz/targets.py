@@ -23,9 +23,11 @@ from fuzz.cases import Case, classify, example, write
 from svmstruct_py import Error, Model, Source, compat, converting, exporting, limits, load, registry
 from svmstruct_py.data_formats import streams
 from svmstruct_py.data_formats.alphas import read_alphas
+from svmstruct_py.data_formats.checkpoint_file import CHECKPOINT
 from svmstruct_py.data_formats.text_model import write_text_model
 from svmstruct_py.hook_engine import engine_for
-from svmstruct_py.model import PROBABILISTIC
+from svmstruct_py.model import PROBABILISTIC, classify_file
+from svmstruct_py.pool import Pool
 
 T = TypeVar("T")
 
@@ -239,6 +241,61 @@ def _side_file_seeds() -> Iterator[Input]:
         yield Input(_predict(case.model, case.source, 2), 0, number)
 
 
+TAGGERS = [cases.CONLL, cases.CONLLU.varied(method="crf"), cases.SVMHMM]
+
+
+def _restrict(given: Input) -> None:
+    case, use = pick(TAGGERS, given.case), given.use
+    marginals = bool(use & 1) and case.model.training["method"] in PROBABILISTIC
+    extras = marginals, 2 if use & 2 else None, bool(use & 4), given.source()
+    list(classify_file(case.model, case.source(), Pool(1), "best", *extras))
+
+
+def _allowed_seeds() -> Iterator[Input]:
+    """Allow the true tag, that or the first token's, or any."""
+    for number, case in enumerate(TAGGERS):
+        outputs: list[Any] = [y for _, y in case.model.problem.read_examples(case.source())]
+        forms = ["{}\n", f"{{}} {outputs[0][0]}\n", "*\n", "_\n"]
+        sentences = ["".join(pick(forms, k).format(t) for k, t in enumerate(y)) for y in outputs]
+        yield from (Input("\n".join(sentences).encode(), number, use) for use in (0, 5, 6))
+        yield Input("".join(sentences).encode(), number, 0, 2)
+
+
+def _vector_seeds() -> Iterator[Input]:
+    words = sorted(set(cases.CONLL.text.lower().split()))[:8]
+    glove = b"".join(b"%s %d -0.5 1e-2\n" % (word, k) for k, word in enumerate(words))
+    texts = glove, b"%d 3\n" % (len(words) + 1) + glove + b"caf\xc3\xa9 au lait\t.5\t0\t+3 \n"
+    yield from (Input(text, 0, 0, reading) for reading, text in enumerate(texts))
+    yield Input(PACKERS[0](glove))
+
+
+RESUMED = [
+    cases.SVMHMM,
+    cases.SVMHMM.varied(solver="1-slack"),
+    cases.SVMHMM.varied(solver="factored"),
+    cases.SVMHMM.varied(kernel="rbf"),
+    cases.SVMHMM.varied(method="crf"),
+    cases.SVMHMM.varied(method="perceptron"),
+    cases.BINARY,
+    cases.BINARY.varied(kernel="rbf", bias="free"),
+    cases.BINARY.varied(kernel="rbf", loss="f1"),
+    cases.MULTILABEL.varied(loss="macro-f1"),
+    cases.PAIRS.varied(search="tree"),
+]
+
+
+def _resume(given: Input) -> None:
+    case = pick(RESUMED, given.case)
+    path = write("input", container.wrap(given.content, CHECKPOINT))
+    case.learn(case.source(), checkpoint=path, max_iterations=2)
+
+
+def _checkpoint_seeds() -> Iterator[Input]:
+    for number, case in enumerate(RESUMED):
+        case.learn(case.source(), checkpoint=(path := write("saved", b"")))
+        yield Input(container.unwrap(Path(path).read_bytes()), number)
+
+
 TARGETS = {
     "svmlight": reader(
         cases.VECTOR_CASES, b"+1 qid:-3 sid:2 9223372036854775807:.5 0:1E-3\n\t2:1 # no label"
@@ -260,4 +317,7 @@ TARGETS = {
     "side-files": Target(
         lambda given: pick(SIDE_FILES, given.case)[0](given), _side_file_seeds, 2048
     ),
+    "allowed-tags": Target(_restrict, _allowed_seeds),
+    "word-vectors": Target(partial(_learn_with, cases.CONLL, "vectors"), _vector_seeds),
+    "checkpoint": Target(_resume, _checkpoint_seeds, 1 << 15, container.mutate, 0.8),
 }
