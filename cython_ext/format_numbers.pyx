@@ -82,7 +82,7 @@ cdef inline char* write_real(char* p, double value) noexcept nogil:
     return p
 
 
-cdef char* write_any_real(char* p, double value) except NULL with gil:
+cdef char* write_any_real(char* p, double value) except NULL:
     cdef char* text = PyOS_double_to_string(value, b"g", 8, 0, NULL)
     cdef size_t length = strlen(text)
     memcpy(p, text, length)
@@ -90,21 +90,31 @@ cdef char* write_any_real(char* p, double value) except NULL with gil:
     return p + length
 
 
-def format_entries(const int64_t[:] ids not None, const double[:] values):
-    """Return " %d:%.8g" for each id and its value. Without `values`, all are 1."""
+def format_entries(const int64_t[:] cuts not None, const int64_t[:] ids not None,
+                   const double[:] values):
+    """Return, from each cut to the next, " %d:%.8g" of each id and its value. None is all 1."""
     cdef bint weighted = values is not None
     if weighted and values.shape[0] != ids.shape[0]:
         raise ValueError("each id needs one value")
     cdef Buffer buffer = Buffer()
-    cdef char* start = <char*>buffer.reserve(ids.shape[0] * ENTRY_BYTES)
-    cdef char* p = start
+    cdef char* start
+    cdef char* p
     cdef char* end
-    cdef int64_t k
-    with nogil:
-        for k in range(ids.shape[0]):
+    cdef int64_t piece, k
+    texts = []
+    for piece in range(cuts.shape[0] - 1):
+        if not 0 <= cuts[piece] <= cuts[piece + 1] <= ids.shape[0]:
+            raise ValueError("the cuts must ascend among the entries")
+        p = start = <char*>buffer.reserve((cuts[piece + 1] - cuts[piece]) * ENTRY_BYTES)
+        for k in range(cuts[piece], cuts[piece + 1]):
             p[0] = c' '
             p = write_whole(p + 1, ids[k])
             p[0] = c':'
-            end = write_real(p + 1, values[k] if weighted else 1)
-            p = end if end != NULL else write_any_real(p + 1, values[k])
-    return start[:p - start]
+            if weighted:
+                end = write_real(p + 1, values[k])
+                p = end if end != NULL else write_any_real(p + 1, values[k])
+            else:
+                p[1] = c'1'
+                p += 2
+        texts.append(start[:p - start])
+    return texts

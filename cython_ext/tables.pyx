@@ -1,8 +1,10 @@
-"""Finding the weights that are not 0 in a table with a row for each feature."""
+"""Leaving out what is empty: the zeros of a table of weights, and features that have no row."""
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 import numpy as np
+
+from svmstruct_py.cython_ext.rows import check_offsets
 
 
 def nonzero_rows(const double[:, ::1] table not None):
@@ -54,3 +56,27 @@ def entries_by_column(
                 values[at] = table[row, column]
                 ends[column] += 1
     return np.asarray(places), np.asarray(values)
+
+
+def without_unknown(
+    const int64_t[:] indptr not None, const int32_t[:] numbers not None, const double[:] values
+):
+    """Return the three arrays of a CSR matrix, less the entries whose number is below 0."""
+    cdef bint weighted = values is not None
+    check_offsets(indptr, numbers.shape[0])
+    if weighted and values.shape[0] != numbers.shape[0]:
+        raise ValueError("each entry needs one value")
+    cdef int64_t[::1] ends = np.zeros(indptr.shape[0], np.int64)
+    cdef int32_t[::1] known = np.empty(numbers.shape[0], np.int32)
+    cdef double[::1] kept = np.empty(numbers.shape[0] * weighted)
+    cdef int64_t row, k, count = 0
+    with nogil:
+        for row in range(indptr.shape[0] - 1):
+            for k in range(indptr[row], indptr[row + 1]):
+                known[count] = numbers[k]
+                if weighted:
+                    kept[count] = values[k]
+                count += numbers[k] >= 0
+            ends[row + 1] = count
+    kept_values = np.asarray(kept)[:count] if weighted else None
+    return np.asarray(ends), np.asarray(known)[:count], kept_values

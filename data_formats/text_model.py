@@ -174,14 +174,25 @@ def _format_header(model: TextModel) -> bytes:
 
 
 def _format_vectors(model: TextModel) -> Iterator[bytes]:
-    vectors, offsets = model.vectors, model.vectors.indptr.tolist()
-    for row, coefficient in enumerate(model.coefficients.tolist()):
-        yield b"%.32g" % coefficient + (b"" if model.qids is None else b" qid:%d" % model.qids[row])
-        for start in range(offsets[row], offsets[row + 1], ENTRIES_A_PIECE):
-            span = slice(start, min(start + ENTRIES_A_PIECE, offsets[row + 1]))
-            values = None if vectors.values is None else vectors.values[span]
-            yield format_entries(vectors.ids[span], values)
-        yield b" #" + (model.comments[row] if model.comments else b"") + b"\n"
+    """Short lines are formatted many at a time, and a long one in pieces."""
+    indptr, ids, values = model.vectors.indptr, model.vectors.ids, model.vectors.values
+    starts = [b"%.32g" % coefficient for coefficient in model.coefficients.tolist()]
+    if model.qids is not None:
+        starts = [b"%s qid:%d" % pair for pair in zip(starts, model.qids.tolist(), strict=True)]
+    ends = [b" #%s\n" % comment for comment in model.comments or [b""] * len(starts)]
+    row = 0
+    while row < len(starts):
+        end = int(np.searchsorted(indptr, indptr[row] + ENTRIES_A_PIECE, "right")) - 1
+        if end > row:
+            entries = format_entries(indptr[row : end + 1], ids, values)
+            yield b"".join(chain(*zip(starts[row:end], entries, ends[row:end], strict=True)))
+        else:
+            yield starts[row]
+            for at in range(indptr[row], indptr[row + 1], ENTRIES_A_PIECE):
+                cuts = np.array([at, min(at + ENTRIES_A_PIECE, indptr[row + 1])])
+                yield from format_entries(cuts, ids, values)
+            yield ends[row]
+        row = max(end, row + 1)
 
 
 def single_vector(indices: Indices, values: Floats) -> tuple[Floats, Vectors]:

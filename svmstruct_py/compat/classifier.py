@@ -4,10 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from svmstruct_py.compat.program import VERBOSITY, Call, tuning
+from svmstruct_py.data_formats.errors import blaming_file
 from svmstruct_py.data_formats.output import check_writable
 from svmstruct_py.data_formats.streams import display_name
 from svmstruct_py.data_formats.text_model import TextModel, read_if_text_model
 from svmstruct_py.errors import InputError
+from svmstruct_py.importing import translate
 
 if TYPE_CHECKING:
     from svmstruct_py.model import Model
@@ -19,17 +21,23 @@ STRUCT_FLAGS = {"-v": VERBOSITY, **tuning("-y")}
 def open_model(call: Call, problem: str, **settings: Any) -> tuple[TextModel, "Model"]:
     test, path, predictions = call.files
     check_writable(predictions, [test, path])
-    # A large model takes about as long to read as the problem does to import.
+    # A large model takes about as long to read and translate as the problem does to import.
     with ThreadPoolExecutor(1) as reader:
-        reading = reader.submit(read_if_text_model, path)
+        reading = reader.submit(_read, path)
+        translating = reader.submit(lambda: translate(reading.result(), problem))
         from svmstruct_py import model, registry
 
         registry.find_problem(problem)
-    text, _ = reading.result()
-    if text is None:
+    found = model.problem_of_text(text := reading.result(), path, problem)
+    with blaming_file(path):
+        return text, model.from_translation(translating.result(), text.version, found, settings)
+
+
+def _read(path: str) -> TextModel:
+    if (text := read_if_text_model(path)[0]) is None:
         hint = "Check the order of the arguments. `svmstruct convert` rewrites a model of its own."
         raise InputError("this is not a text model.", display_name(path), hint=hint)
-    return text, model.from_text_model(text, path, problem, **settings)
+    return text
 
 
 def runtime_line(call: Call) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.cython_ext.tables import without_unknown
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.errors import InputError
@@ -49,10 +50,8 @@ class FeatureIds:
                 f"feature {self.ids[-1]:,}."
             )
         indptr, numbers, values = vectors.indptr, self.numbers(vectors.ids), vectors.values
-        known = numbers >= 0
-        if not known.all():
-            indptr = indptr - np.searchsorted(np.flatnonzero(~known), indptr)
-            numbers, values = numbers[known], None if values is None else values[known]
+        if numbers.min(initial=0) < 0:
+            indptr, numbers, values = without_unknown(indptr, numbers, values)
         return FeatureRows(indptr, numbers, values, len(self))
 
     def unseen_squares(self, vectors: Vectors, highest_id: int) -> Floats | float:

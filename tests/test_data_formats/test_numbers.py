@@ -24,9 +24,9 @@ def test_entries_are_written_as_printf_writes_them():
     ids = rng.integers(0, 2**63, len(values)) >> rng.integers(0, 64, len(values))
     ids[:4] = 0, 10**8, 10**16, 2**63 - 1
     expected = [b"%d:%.8g" % pair for pair in zip(ids.tolist(), values.tolist(), strict=True)]
-    assert format_entries(ids, values).split(b" ") == [b"", *expected]
-    assert format_entries(ids[:3], None) == b" 0:1 100000000:1 10000000000000000:1"
-    assert format_entries(ids[:0], None) == b""
+    assert format_entries(np.array([0, len(ids)]), ids, values)[0].split(b" ") == [b"", *expected]
+    ones = [b" 0:1 100000000:1", b"", b" 10000000000000000:1"]
+    assert format_entries(np.array([0, 2, 2, 3]), ids, None) == ones
 
 
 @pytest.mark.parametrize("ending", ["\n", " \n", "#é\n", "\t# a long comment\n"])

@@ -3,10 +3,14 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from support.samples import FAMILIES
 from support.text_models import lines_of
+from svmstruct_py.data_formats import streams, text_model
+from svmstruct_py.data_formats.records import Vectors, offsets_of
+from svmstruct_py.exporting import LINEAR
 
 
 @pytest.mark.parametrize("family", ["svm", "svm_multiclass", "svm_hmm"])
@@ -53,3 +57,24 @@ def test_a_kernel_that_cannot_be_run(family, kernel, reason, svm, write):
     svm(f"{family}_learn -c 1 {FAMILIES[family]} model")
     write("model", Path("model").read_text().replace("0 # kernel type", f"{kernel} #"))
     assert reason in svm(f"{family}_classify {FAMILIES[family]} model", status=1).err
+
+
+@pytest.mark.parametrize("size", [1, 3, 41, 1000])
+def test_lines_of_any_length_are_written_and_read_in_pieces(size, write, monkeypatch):
+    monkeypatch.setattr(text_model, "ENTRIES_A_PIECE", size)
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 40 + size)
+    rows = [{k + 1: k / 4 for k in range(length)} for length in (0, 2, 1, 50, 0, 3, 4, 0)]
+    ids, values = [k for row in rows for k in row], [v for row in rows for v in row.values()]
+    vectors = Vectors(offsets_of(list(map(len, rows))), np.array(ids), np.array(values))
+    header = {**LINEAR, "highest": 50, "documents": 8, "threshold": 0}
+    comments = [b"#" * (k % 3) for k in range(8)]
+    model = text_model.TextModel(
+        text_model.LIGHT_602, header, np.arange(8.0), vectors, None, comments
+    )
+    text_model.write_text_model(write("model", ""), model)
+    assert Path("model").read_text().splitlines()[11:] == [
+        " ".join([str(k), *(f"{id_}:{value:g}" for id_, value in row.items()), "#" * (k % 3 + 1)])
+        for k, row in enumerate(rows)
+    ]
+    again = text_model.read_if_text_model("model")[0]
+    assert (again.vectors.tolist(), again.comments) == (rows, comments)
