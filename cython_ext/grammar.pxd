@@ -1,5 +1,9 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+
+cdef enum:
+    BLOCK = 64
 
 
 # One span of a derivation. A word has no split, and its `rule` is its place among the candidates.
@@ -17,9 +21,14 @@ cdef class Grammar:
     cdef int32_t root
     cdef const int32_t[:, ::1] rules  # (parent, left, right), by parent
     cdef const int64_t[::1] rule_starts  # by parent
+    cdef const int32_t[:, ::1] by_left  # (rule, parent, right), by left child
+    # By symbol, the rules that have it as a child: (a block of by_left, a bit for each place).
+    cdef const uint64_t[:, ::1] as_left, as_right
+    cdef const int64_t[::1] left_starts, right_starts
+    cdef int64_t n_blocks
     cdef const int32_t[:, ::1] chains  # (top, bottom); those with no label above come last
-    cdef const int32_t[::1] by_top  # the chains
-    cdef const int64_t[::1] top_starts
+    cdef const int32_t[::1] by_top, by_bottom  # the chains
+    cdef const int64_t[::1] top_starts, bottom_starts
     cdef const int32_t[::1] classes  # by symbol: its column of label scores, or -1 for a tag
     # By chain: the labels above its bottom, and all the brackets that it makes, in order.
     cdef const int64_t[::1] upper_starts, bracket_starts

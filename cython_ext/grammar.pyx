@@ -21,6 +21,21 @@ def _flat(lists):
     return starts, np.array([label for each in lists for label in sorted(each)], np.int32)
 
 
+def _grouped(symbols, n_symbols):
+    order = np.argsort(symbols, kind="stable").astype(np.int32)
+    return np.searchsorted(symbols[order], np.arange(n_symbols + 1)), order
+
+
+def _places(symbols, n_symbols, n_blocks):
+    """Return where each symbol's blocks start, and those blocks with the bits of its places."""
+    blocks, places = np.divmod(np.arange(len(symbols)), BLOCK)
+    keys, slots = np.unique(symbols.astype(np.int64) * n_blocks + blocks, return_inverse=True)
+    bits = np.zeros(len(keys), np.uint64)
+    np.bitwise_or.at(bits, slots, np.uint64(1) << places.astype(np.uint64))
+    starts = np.searchsorted(keys // n_blocks, np.arange(n_symbols + 1))
+    return starts, np.column_stack([(keys % n_blocks).astype(np.uint64), bits])
+
+
 @cython.final
 cdef class Grammar:
     def __init__(self, int64_t n_labels, classes, root, rules, chains, uppers, brackets):
@@ -42,8 +57,12 @@ cdef class Grammar:
             raise ValueError("a tag cannot be a parent")
         self.classes, self.rules, self.chains = classes, rules, chains
         self.rule_starts = np.searchsorted(rules[:, 0], np.arange(self.n_symbols + 1))
-        self.by_top = order = np.argsort(chains[:, 0], kind="stable").astype(np.int32)
-        self.top_starts = np.searchsorted(chains[order, 0], np.arange(self.n_symbols + 1))
+        order, self.n_blocks = _grouped(rules[:, 1], self.n_symbols)[1], self.n_rules // BLOCK + 1
+        self.by_left = np.column_stack([order, rules[order, 0], rules[order, 2]])
+        self.left_starts, self.as_left = _places(rules[order, 1], self.n_symbols, self.n_blocks)
+        self.right_starts, self.as_right = _places(rules[order, 2], self.n_symbols, self.n_blocks)
+        self.top_starts, self.by_top = _grouped(chains[:, 0], self.n_symbols)
+        self.bottom_starts, self.by_bottom = _grouped(chains[:, 1], self.n_symbols)
         self.upper_starts, self.uppers = _flat(uppers)
         self.bracket_starts, self.brackets = _flat(brackets)
         check_range(self.uppers, n_labels)

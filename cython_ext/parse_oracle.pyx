@@ -79,6 +79,11 @@ cdef class Parses(Oracle):
     def fork(self):
         return Parses(*self.arguments)
 
+    @property
+    def n_sums(self):
+        """How often plain CKY has added up a rule's score and its two children's."""
+        return self.cky.n_sums
+
     def psi(self, Py_ssize_t example, const int32_t[:, ::1] nodes not None):
         """Return Ψ as indices and values. A node is (start, end, split, rule, chain)."""
         cdef int64_t k

@@ -181,8 +181,8 @@ cdef class ParseRivals:
         for k in range(self.grammar.rule_starts[bottom], self.grammar.rule_starts[bottom + 1]):
             node.rule, left, right = <int32_t>k, self.grammar.rules[k, 1], self.grammar.rules[k, 2]
             for node.split in range(
-                max(node.start + self.cky.shortest[left], node.end - self.cky.longest[right]),
-                min(node.start + self.cky.longest[left], node.end - self.cky.shortest[right]) + 1,
+                self.cky.first_split(right, node.start, node.end),
+                self.cky.last_split(left, node.start, node.end) + 1,
             ):
                 score = self.cky.top(left, node.start, node.split)
                 score += self.cky.top(right, node.split, node.end)

@@ -139,7 +139,7 @@ class Encoder:
     def _require_memory(self, sentences: Sentences, pool: Pool) -> None:
         longest, grammar = int(sentences.lengths.max()) + 3, self.rules.grammar
         charts = longest * (
-            longest * (grammar.n_symbols + 2 * grammar.n_labels) + 8 * grammar.n_rules
+            2 * longest * (grammar.n_symbols + grammar.n_labels) + 8 * grammar.n_rules
         )
         spans = (
             int(np.sum(sentences.lengths**2)) // 2 * (4 + len(self.templates))
