@@ -42,6 +42,7 @@ cdef class Cky:
     cdef int32_t[::1] open_bottoms
     cdef OpenChain* open_chains
     cdef OpenLeft* open_lefts
+    cdef OpenLeft* chosen
     cdef int64_t n_bottoms, n_chains, n_lefts
 
     cdef inline Item* item(self, int64_t symbol, int64_t start) noexcept nogil:
@@ -50,19 +51,25 @@ cdef class Cky:
     cdef inline double* row(self, int64_t number) noexcept nogil:
         return self.rows + number * self.stride
 
+    cdef inline double bottom(self, int64_t symbol, int64_t start, int64_t end) noexcept nogil:
+        return self.row(self.item(symbol, start).bottom)[end - 1]
+
     cdef inline double top(self, int64_t symbol, int64_t start, int64_t end) noexcept nogil:
         return self.row(self.item(symbol, start).top)[end - 1]
 
     cdef int parse(self, const SentenceScores* scores, Node* nodes) except -1 nogil
     cdef int lay_out(self) except -1 nogil
-    cdef int32_t new_row(self) noexcept nogil
+    cdef int32_t new_row(self, int64_t start) noexcept nogil
     cdef void fill_start(self, int64_t start) noexcept nogil
     cdef void open_bottom(self, int32_t bottom, int64_t start) noexcept nogil
     cdef void open_top(self, int64_t symbol, int64_t start) noexcept nogil
     cdef void apply_chains(self, int64_t start, int64_t end) noexcept nogil
+    cdef void choose_rules(self, int64_t split) noexcept nogil
     cdef void apply_rules(self, int64_t start, int64_t split) noexcept nogil
     cdef const double* word_scores(self, int64_t rule) noexcept nogil
-    cdef double chained(self, double below, int64_t chain, int64_t start, int64_t end) noexcept nogil
+    cdef double chained(
+        self, double below, int64_t chain, int64_t start, int64_t end
+    ) noexcept nogil
     cdef int64_t first_split(self, int64_t right, int64_t start, int64_t end) noexcept nogil
     cdef int64_t last_split(self, int64_t left, int64_t start, int64_t end) noexcept nogil
     cdef double best_bottom(self, int64_t symbol, Node* node) noexcept nogil

@@ -55,12 +55,14 @@ cdef double ROUNDING = 1e-9
 @cython.final
 cdef class Cky:
     def __init__(self, Grammar grammar not None):
+        cdef int64_t n_lefts = grammar.as_left.shape[0]
         self.grammar, self.storage, self.item_storage = grammar, Buffer(), Buffer()
         self.chain_storage, self.left_storage, self.split_storage = Buffer(), Buffer(), Buffer()
         self.open_chains = <OpenChain*>self.chain_storage.reserve(
             grammar.n_chains * sizeof(OpenChain)
         )
-        self.open_lefts = <OpenLeft*>self.left_storage.reserve(grammar.n_rules * sizeof(OpenLeft))
+        self.open_lefts = <OpenLeft*>self.left_storage.reserve((2 * n_lefts + 1) * sizeof(OpenLeft))
+        self.chosen = self.open_lefts + n_lefts
         self.split_storage.reserve(grammar.n_rules * sizeof(Split))
         self.open_bottoms = np.zeros(grammar.n_symbols, np.int32)
         self.has_words = np.zeros(grammar.n_rules + 1, np.uint8)
@@ -95,15 +97,16 @@ cdef class Cky:
         )
         self.rows = <double*>(block + (ALIGNMENT - <size_t>block % ALIGNMENT))
         self.by_word = self.row(1 + 2 * n_items) if has_features else NULL
-        self.new_row()
+        self.new_row(0)
         memset(&self.has_words[0], 0, self.grammar.n_rules)
         return 0
 
-    cdef inline int32_t new_row(self) noexcept nogil:
+    cdef inline int32_t new_row(self, int64_t start) noexcept nogil:
+        """Nothing reads the lanes that lie wholly before a row's start."""
         cdef double* row = self.row(self.n_rows)
-        for _ in range(self.stride // LANES):
-            fill(row, LANES, -INFINITY)
-            row += LANES
+        cdef int64_t k
+        for k in range(start // LANES, self.stride // LANES):
+            fill(row + k * LANES, LANES, -INFINITY)
         self.n_rows += 1
         return <int32_t>(self.n_rows - 1)
 
@@ -131,7 +134,7 @@ cdef class Cky:
     cdef void open_bottom(self, int32_t bottom, int64_t start) noexcept nogil:
         cdef Item* items = self.item(0, start)
         cdef int64_t k, chain, symbol
-        items[bottom].bottom, self.open_bottoms[self.n_bottoms] = self.new_row(), bottom
+        items[bottom].bottom, self.open_bottoms[self.n_bottoms] = self.new_row(start), bottom
         self.n_bottoms += 1
         for k in range(self.grammar.bottom_starts[bottom], self.grammar.bottom_starts[bottom + 1]):
             chain = self.grammar.by_bottom[k]
@@ -150,7 +153,7 @@ cdef class Cky:
 
     cdef inline void open_top(self, int64_t symbol, int64_t start) noexcept nogil:
         cdef uint64_t* rights = self.rights + start * self.grammar.n_blocks
-        cdef int32_t row = self.new_row()
+        cdef int32_t row = self.new_row(start)
         cdef int64_t k
         self.item(symbol, start).top = row
         for k in range(self.grammar.left_starts[symbol], self.grammar.left_starts[symbol + 1]):
@@ -173,30 +176,45 @@ cdef class Cky:
                 score = self.chained(score, chain.number, start, end)
             chain.above[end - 1] = max(chain.above[end - 1], score)
 
+    cdef inline void choose_rules(self, int64_t split) noexcept nogil:
+        """List the rules that have both children at a split. An empty block ends the list."""
+        cdef const uint64_t* with_right = self.rights + split * self.grammar.n_blocks
+        cdef OpenLeft* chosen = self.chosen
+        cdef OpenLeft left
+        cdef int64_t count = 0
+        for left in self.open_lefts[:self.n_lefts]:
+            left.rules &= with_right[left.block] & -<uint64_t>(left.row[split - 1] > -INFINITY)
+            chosen[count] = left
+            count += left.rules != 0
+        chosen[count].rules = 0
+
     cdef void apply_rules(self, int64_t start, int64_t split) noexcept nogil:
         """Make the span from `start` to `split` the left child of all the longer ones."""
         cdef const SentenceScores* scores = self.scores
-        cdef const uint64_t* with_right = self.rights + split * self.grammar.n_blocks
         cdef const Item* parents = self.item(0, start)
         cdef const Item* rights = self.item(0, split)
+        cdef const int32_t* by_left = &self.grammar.by_left[0, 0]
+        cdef const double* plain = scores.rules
+        cdef double* rows = self.rows
+        cdef int64_t stride = self.stride
         cdef Split* splits = <Split*>self.split_storage.data
         cdef Split* each = splits
         cdef const int32_t* rule
-        cdef OpenLeft* left
-        cdef uint64_t rules
-        cdef double score
-        for left in self.open_lefts[:self.n_lefts]:
-            score = left.row[split - 1]
-            rules = left.rules & with_right[left.block] & -<uint64_t>(score > -INFINITY)
-            while rules:
-                rule = &self.grammar.by_left[left.block * BLOCK + lowest_bit(rules), 0]
-                rules &= rules - 1
-                if not parents[rule[1]].bottom:
-                    self.open_bottom(rule[1], start)
-                each.number, each.left, each.rule = rule[0], score, scores.rules[rule[0]]
-                each.parent = self.row(parents[rule[1]].bottom)
-                each.right = self.row(rights[rule[2]].top)
-                each += 1
+        cdef const OpenLeft* left = self.chosen
+        self.choose_rules(split)
+        cdef uint64_t rules = left.rules, is_last
+        # One loop for all the blocks, since the end of each could not be predicted.
+        while rules:
+            rule = by_left + 3 * (left.block * BLOCK + lowest_bit(rules))
+            if not parents[rule[1]].bottom:
+                self.open_bottom(rule[1], start)
+            each.number, each.left, each.rule = rule[0], left.row[split - 1], plain[rule[0]]
+            each.parent = rows + parents[rule[1]].bottom * stride
+            each.right = rows + rights[rule[2]].top * stride
+            rules &= rules - 1
+            is_last = rules == 0
+            rules |= left[1].rules & -is_last
+            each, left = each + 1, left + is_last
         cdef int64_t count = each - splits
         for each in splits[:count if self.by_word != NULL else 0]:
             each.last = self.word_scores(each.number)
@@ -252,7 +270,11 @@ cdef class Cky:
                     node.split, node.rule = 0, <int32_t>(k - self.scores.candidate_starts[start])
                     return self.scores.tag_scores[k - self.scores.candidate_starts[0]]
             return best
+        # Without features the sums are the chart's own, so the first to equal it is the best.
+        cdef double enough = self.bottom(symbol, start, end) if self.by_word == NULL else INFINITY
         for rule in range(self.grammar.rule_starts[symbol], self.grammar.rule_starts[symbol + 1]):
+            if best >= enough:
+                break
             left, right = self.grammar.rules[rule, 1], self.grammar.rules[rule, 2]
             for split in range(
                 self.first_split(right, start, end), self.last_split(left, start, end) + 1
@@ -282,7 +304,7 @@ cdef class Cky:
             for k in range(self.grammar.top_starts[symbol], self.grammar.top_starts[symbol + 1]):
                 node.chain = self.grammar.by_top[k]
                 bottom = self.grammar.chains[node.chain, 1]
-                score = self.row(self.item(bottom, node.start).bottom)[node.end - 1]
+                score = self.bottom(bottom, node.start, node.end)
                 if not self.chained(score, node.chain, node.start, node.end) >= least:
                     continue
                 score = self.best_bottom(bottom, &node)

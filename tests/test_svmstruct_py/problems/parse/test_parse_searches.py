@@ -96,10 +96,12 @@ def test_rule_features_count_the_rules():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_pcfg_gives_nltks_best_probability(seed):
-    rng = np.random.default_rng(seed)
-    examples = treebank(rng, rng.integers(1, 8, 25).tolist())
-    model = learn(examples, "parse", method="generative")
+    """The last grammar's rules fill several of the parser's blocks of 64."""
+    rng, is_large = np.random.default_rng(seed), seed == 4
+    examples = treebank(rng, rng.integers(1, 11 if is_large else 8, 25 + 200 * is_large).tolist())
+    model = learn(examples, "parse", method="generative", parent_annotation=is_large)
     parser, rules = viterbi_parser(model), model.problem.encoder.rules
+    assert len(rules.rules) > 128 or not is_large
     phrasal = len(rules.rules) + len(rules.chains)
     for x, _ in examples[:8]:
         ours = dense(model.problem, x, model.predict([x])[0])[:phrasal] @ model.w[:phrasal]
