@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import cache
 from pathlib import Path
 
 from svmstruct_py.errors import InputError
@@ -17,10 +18,14 @@ def available_memory() -> int:
 
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    for path in map(Path, CGROUP_LIMITS):
-        if os.access(path, os.R_OK) and (text := path.read_text().strip()).isdigit():
-            limits.append(int(text))
-    return min(limit for limit in limits if limit > 0)
+    return min(limit for limit in limits + _container_limits() if limit > 0)
+
+
+@cache
+def _container_limits() -> list[int]:
+    """Reading them takes longer than parsing a sentence."""
+    texts = [Path(path).read_text().strip() for path in CGROUP_LIMITS if os.access(path, os.R_OK)]
+    return [int(text) for text in texts if text.isdigit()]
 
 
 def require_memory(n_floats: int, what: str, remedy: str) -> None:

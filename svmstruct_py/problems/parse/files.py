@@ -1,8 +1,10 @@
 """Sentences to parse, from trees or tagged text, and predictions to score."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,7 @@ from svmstruct_py.problems.base import require_format
 CONLLU_TAGS = (3, 4)
 # In fewer words than this, all tags may be unseen by chance.
 FEW_WORDS = 10
+NEEDS_ESCAPE = re.compile(f"[{re.escape(''.join(map(chr, ESCAPES)))}]")
 TAGGED = "Give trees, columns with a word and its tag, or a sentence a line as word/TAG."
 
 
@@ -38,24 +41,23 @@ class Treebank(ExampleView):
 
 
 def as_sentences(all_trees: Sequence[Tree]) -> Sentences:
-    tokens = Coded.of(
-        name
-        for tree in all_trees
-        for pair in zip(tree.words, tree.tags, strict=True)
-        for name in pair
-    )
+    pairs = chain.from_iterable(zip(tree.words, tree.tags, strict=True) for tree in all_trees)
+    tokens = Coded.of(chain.from_iterable(pairs))
     starts = offsets_of([len(tree.words) for tree in all_trees])
     return Sentences(Coded(tokens.codes.reshape(-1, 2), tokens.names), starts)
 
 
 def tagged(pairs: Iterable[Any]) -> Tree:
     """Return a tree with no brackets. It could not hold a word's own brackets or spaces."""
-    pairs = list(pairs) if isinstance(pairs, Iterable) else [pairs]
-    for pair in pairs:
-        is_pair = isinstance(pair, tuple | list) and len(pair) == 2
-        if not is_pair or not all(isinstance(text, str) and text for text in pair):
+    words, tags = [], []
+    for pair in pairs if isinstance(pairs, Iterable) else [pairs]:
+        word, tag = pair if isinstance(pair, (tuple, list)) and len(pair) == 2 else ("", "")
+        if not (isinstance(word, str) and isinstance(tag, str) and word and tag):
             raise InputError(f"a sentence must be a list of (word, tag), and has {pair!r}.")
-    words, tags = ([pair[column].translate(ESCAPES) for pair in pairs] for column in (0, 1))
+        words.append(word)
+        tags.append(tag)
+    if NEEDS_ESCAPE.search("".join(words + tags)):
+        words, tags = ([text.translate(ESCAPES) for text in each] for each in (words, tags))
     return Tree(words, tags, [])
 
 

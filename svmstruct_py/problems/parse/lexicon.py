@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from svmstruct_py.counting import conditional
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
 from svmstruct_py.data_formats.records import Coded, offsets_of
+
+_normal = partial(unicodedata.normalize, "NFC")
 
 
 class Lexicon:
@@ -43,6 +46,8 @@ class Lexicon:
         tag is unseen it has just those, or, for an unseen word, every tag.
         """
         (word, tag), n_tags, rows = self._numbers(tokens), len(self.tags), np.arange(len(tokens))
+        if not retag and (tag >= 0).all():
+            return np.arange(len(tokens) + 1), self.symbols[tag], self._rules(word, tag)
         low, high = (np.searchsorted(self.pairs, (word + step) * n_tags) for step in (0, 1))
         counts = np.where((tag < 0) | retag, high - low, 0)
         known = np.arange(counts.sum()) + np.repeat(low - offsets_of(counts)[:-1], counts)
@@ -76,7 +81,3 @@ class Lexicon:
     def _rules(self, word: Indices, tag: Indices) -> Indices:
         places = np.searchsorted(self.pairs, keys := word * len(self.tags) + tag)
         return np.where(self.pairs.take(places, mode="clip") == keys, places, len(self.pairs) + tag)
-
-
-def _normal(text: str) -> str:
-    return unicodedata.normalize("NFC", text)

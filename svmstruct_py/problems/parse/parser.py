@@ -76,8 +76,9 @@ class Parser:
                 found[run[at]] = tree
 
         forks = (parses.fork() for _ in range(min(self.pool.threads, len(run)) - 1))
+        longest_first = np.argsort(-sentences.lengths, kind="stable").tolist()
         try:
-            self.pool.share(work, [parses, *forks], range(len(run)))
+            self.pool.share(work, [parses, *forks], longest_first)
         except OverflowError:
             raise InputError("the model's scores overflowed.") from None
         return found
