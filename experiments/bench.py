@@ -9,15 +9,17 @@ import click
 from experiments import (
     bench_drop_in_rows,
     bench_parse_rows,
+    bench_pass_rows,
     bench_rows,
     bench_scale_rows,
+    bench_tuning_rows,
     bench_vector_rows,
 )
 from experiments.bench_rows import crfsuite
 from experiments.bench_setup import Bench, Result, Side
 
 ROWS = bench_rows.ROWS | bench_vector_rows.ROWS | bench_drop_in_rows.ROWS | bench_parse_rows.ROWS
-ROWS |= bench_scale_rows.ROWS
+ROWS |= bench_pass_rows.ROWS | bench_tuning_rows.ROWS | bench_scale_rows.ROWS
 HEADER = ("Row", "Time", "Memory", "Result", "Peer", "Time", "Memory", "Result", "Ratio")
 
 
@@ -67,7 +69,8 @@ def _cells(result: Result) -> list[str]:
         absence = "not installed" if result.peer_name else ""
         return [*side(result.ours), result.peer_name, "", "", absence, ""]
     ratio = result.peer.run.seconds / result.ours.run.seconds
-    return [*side(result.ours), result.peer_name, *side(result.peer), f"{ratio:.3g}×"]
+    shown = f"{ratio:.3g}×" if ratio < 100 else f"{ratio:,.0f}×"
+    return [*side(result.ours), result.peer_name, *side(result.peer), shown]
 
 
 def _print(*cells: str) -> None:

@@ -1,17 +1,18 @@
 """The benchmark's rows for parsing."""
 
-import time
+import json
+import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 from experiments.bench_setup import Bench, Result, Side
-from experiments.measure import Run
-from experiments.nltk_peer import viterbi_parser
-from experiments.parsing import short_trees, tagged
+from experiments.measure import run
+from experiments.parsing import short_trees
 from svmstruct_py import learn
-from svmstruct_py.data_formats.trees import format_tree
+from svmstruct_py.data_formats.trees import Tree, format_tree
 from svmstruct_py.problems.parse.files import Treebank
 
 # NLTK takes seconds a sentence, so both sides parse every so many.
@@ -23,8 +24,7 @@ def accuracy(bench: Bench, task: str, most_words: int) -> Result:
     files = []
     for part in ("train", "test"):
         files.append(bench.scratch / f"{task}-{most_words}.{part}")
-        trees = short_trees(_path(bench, task, part), most_words)
-        files[-1].write_text("".join(f"{format_tree(tree)}\n" for tree in trees), "utf-8")
+        _write(files[-1], short_trees(treebank(bench, task, part), most_words))
     once = Bench(bench.data, bench.peers, bench.scratch, 1)
     train, test = map(str, files)
     pcfg = once.learn_and_score(train, test, "--method generative")
@@ -32,30 +32,32 @@ def accuracy(bench: Bench, task: str, most_words: int) -> Result:
 
 
 def nltk(bench: Bench) -> Result:
-    """Both times are of the parsing alone, in this process, with the same PCFG."""
-    train, test = (short_trees(_path(bench, "wsj", part), 20) for part in ("train", "test"))
-    model = learn(Treebank(train), "parse", method="generative")
+    """Both times are of the parsing alone, with the same PCFG."""
+    train, test = (short_trees(treebank(bench, "wsj", part), 20) for part in ("train", "test"))
+    model, sentences = bench.scratch / "pcfg", bench.scratch / "sentences"
+    learn(Treebank(train), "parse", method="generative").save(model)
     known = {tag for tree in train for tag in tree.tags}
     sample = [tree for tree in test if known.issuperset(tree.tags)][::SAMPLE_STEP]
+    _write(sentences, sample)
 
-    def side(parse: Callable[[], object], repeats: int) -> Side:
-        times = []
-        for _ in range(repeats):
-            started = time.perf_counter()
-            parse()
-            times.append(time.perf_counter() - started)
-        seconds = sorted(times)[repeats // 2]
-        return Side(Run(seconds, 0, ""), f"{1000 * seconds / len(sample):.3g} ms a sentence")
+    def side(name: str, repeats: int) -> Side:
+        timed = run(
+            [sys.executable, "-m", "experiments.parse_timing", name, model, sentences, str(repeats)]
+        )
+        seconds, score = json.loads(timed.output)
+        result = f"{1000 * seconds / len(sample):.4g} ms a sentence; log-probability {score:.7g}"
+        return Side(replace(timed, seconds=seconds), result)
 
-    ours, peer = side(lambda: model.predict(map(tagged, sample)), 7 * bench.repeats), None
-    if find_spec("nltk"):
-        parser = viterbi_parser(model)
-        peer = side(lambda: [list(parser.parse(tree.tags)) for tree in sample], 1)
-    return Result(ours, "NLTK ViterbiParser", peer)
+    ours = side("ours", 33 * bench.repeats)
+    return Result(ours, "NLTK ViterbiParser", side("nltk", 1) if find_spec("nltk") else None)
 
 
-def _path(bench: Bench, task: str, part: str) -> Path:
+def treebank(bench: Bench, task: str, part: str) -> Path:
     return bench.file(f"tasks/parse-{task}.{part}.mrg")
+
+
+def _write(path: Path, trees: list[Tree]) -> None:
+    path.write_text("".join(f"{format_tree(tree)}\n" for tree in trees), "utf-8")
 
 
 ROWS: dict[str, Callable[[Bench], Result]] = {

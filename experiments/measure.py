@@ -1,8 +1,10 @@
-"""Whole-process wall time and peak memory."""
+"""Wall time and peak memory."""
 
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +32,16 @@ def run(command: Command, repeats: int = 1) -> Run:
     """Return the run with the median time."""
     runs = sorted((_run_once(command) for _ in range(repeats)), key=lambda each: each.seconds)
     return runs[len(runs) // 2]
+
+
+def time_call(call: Callable[[], object], repeats: int) -> float:
+    """Return the median time, in this process."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - started)
+    return sorted(times)[repeats // 2]
 
 
 def _run_once(command: Command) -> Run:

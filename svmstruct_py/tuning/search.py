@@ -36,8 +36,8 @@ def choose(
 ) -> dict[str, Any]:
     """Return the table that the model keeps as training["tuning"]."""
     plan = replace(plan, stopping=plan.stopping.with_share(TIME_SHARE), initial=None)
-    centre, steps = round(3 * math.log10(default)), FIRST_STEPS
-    wanted = sorted(set(map(float, grid))) if grid else [_value(centre + k) for k in steps]
+    centre, steps = _nearest_step(default), FIRST_STEPS
+    wanted = sorted(set(map(float, grid))) if grid else first_values(default)
     cells: Cells = {}
     while wanted:
         cells = dict(sorted((cells | _try(trial, wanted, plan, pool)).items()))
@@ -68,6 +68,14 @@ def choose(
     if trial.measure == "macro_f1" and "labels" in cells[chosen][0]:
         table["c_by_label"] = _by_label(cells, chosen)
     return table
+
+
+def first_values(default: float) -> list[float]:
+    return [_value(_nearest_step(default) + k) for k in FIRST_STEPS]
+
+
+def _nearest_step(c: float) -> int:
+    return round(3 * math.log10(c))
 
 
 def _value(step: int) -> float:

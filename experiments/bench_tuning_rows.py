@@ -1,0 +1,50 @@
+"""The benchmark's rows for choosing C, on OCR letters."""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from experiments.bench_setup import Bench, Result, Side
+from experiments.bench_vector_rows import OCR
+from experiments.measure import Run
+from svmstruct_py import Source, Violation
+from svmstruct_py.certificate import Iteration, Stopping
+from svmstruct_py.methods import METHODS
+from svmstruct_py.pool import Pool
+from svmstruct_py.problems.sequence import SequenceProblem
+from svmstruct_py.solving import Plan
+from svmstruct_py.tuning.path import solve_path
+from svmstruct_py.tuning.search import first_values
+
+
+def cross_validation(bench: Bench) -> Result:
+    ours = replace(bench, repeats=1).learn_and_score(*OCR, "--problem sequence -c cv")
+    chosen = json.loads((bench.scratch / "report.json").read_text())["c"]
+    return Result(replace(ours, result=f"C = {chosen:g}; {ours.result}"), "", None)
+
+
+def warm_path(bench: Bench) -> Result:
+    """The values that -c cv starts with, on all the words. Both times are of the solving alone."""
+    plan = Plan(None, Violation(), None, Stopping(None, None, None), 0)
+    with Pool() as pool:
+        problem = SequenceProblem()
+        examples = problem.read_training(Source(bench.file(OCR[0])), pool)
+        task = problem.prepare(examples, plan.rule, pool, plan.seed)
+        values = first_values(plan.default_c(task))
+
+        def side(warm: bool) -> Side:
+            steps, started = list[Iteration](), time.perf_counter()
+            path = solve_path(METHODS["svm"], task, values, plan, pool, steps.append, warm)
+            ends = [steps[-1] for _ in path]
+            seconds = time.perf_counter() - started
+            primal, dual = np.sum([(end.primal, end.dual) for end in ends], axis=0)
+            result = f"C from {values[0]:g} to {values[-1]:g}, {len(steps)} iterations"
+            return Side(Run(seconds, 0, ""), f"{result}; primals {primal:.7g}, duals {dual:.7g}")
+
+        return Result(side(True), "each C from cold", side(False))
+
+
+ROWS: dict[str, Callable[[Bench], Result]] = {"ocr-cv": cross_validation, "warm-path": warm_path}
