@@ -1,7 +1,6 @@
 """The benchmark's rows for choosing C, on OCR letters."""
 
 import json
-import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from experiments.bench_setup import Bench, Result, Side
 from experiments.bench_vector_rows import OCR
-from experiments.measure import Run
+from experiments.measure import Run, time_call
 from svmstruct_py import Source, Violation
 from svmstruct_py.certificate import Iteration, Stopping
 from svmstruct_py.methods import METHODS
@@ -36,11 +35,15 @@ def warm_path(bench: Bench) -> Result:
         values = first_values(plan.default_c(task))
 
         def side(warm: bool) -> Side:
-            steps, started = list[Iteration](), time.perf_counter()
-            path = solve_path(METHODS["svm"], task, values, plan, pool, steps.append, warm)
-            ends = [steps[-1] for _ in path]
-            seconds = time.perf_counter() - started
-            primal, dual = np.sum([(end.primal, end.dual) for end in ends], axis=0)
+            steps, ends = list[Iteration](), list[Iteration]()
+
+            def solve() -> None:
+                steps.clear()
+                path = solve_path(METHODS["svm"], task, values, plan, pool, steps.append, warm)
+                ends[:] = [steps[-1] for _ in path]
+
+            seconds = time_call(solve, bench.repeats)
+            primal, dual = np.array([(end.primal, end.dual) for end in ends]).sum(axis=0)
             result = f"C from {values[0]:g} to {values[-1]:g}, {len(steps)} iterations"
             return Side(Run(seconds, 0, ""), f"{result}; primals {primal:.7g}, duals {dual:.7g}")
 
