@@ -7,16 +7,18 @@ import numpy as np
 from svmstruct_py.cython_ext.buffer cimport Buffer
 from svmstruct_py.cython_ext.oracle cimport Rule, violation_of
 from svmstruct_py.cython_ext.rows cimport FeatureRows
-from svmstruct_py.cython_ext.rows import as_flags
 from svmstruct_py.cython_ext.scalar_oracle cimport ScalarOracle
 from svmstruct_py.cython_ext.sorting cimport Item, sort_first
 from svmstruct_py.cython_ext.table_loss cimport Choices, TableLoss
+
+# How many more negatives a shortlist takes than seem to be needed.
+cdef int64_t SPARE_RIVALS = 128
 
 
 cdef class SampleOracle(ScalarOracle):
     """Lists each class by its margins, least first: the order in which rows are got wrong."""
 
-    cdef const unsigned char[::1] positive
+    cdef const int64_t[::1] positive_rows, negative_rows
     cdef int64_t n_positives, n_negatives
     cdef Buffer items
     cdef Item* positives
@@ -26,22 +28,23 @@ cdef class SampleOracle(ScalarOracle):
         if len(positive) != rows.n_rows:
             raise ValueError("need one label a row")
         self.bind(rows, bias, 1)
-        self.positive, self.items = as_flags(positive), Buffer()
-        self.n_positives = np.count_nonzero(positive)
-        self.n_negatives = rows.n_rows - self.n_positives
+        self.positive_rows = np.flatnonzero(positive).astype(np.int64)
+        self.negative_rows = np.flatnonzero(np.logical_not(positive)).astype(np.int64)
+        self.n_positives, self.n_negatives = len(self.positive_rows), len(self.negative_rows)
+        self.items = Buffer()
         self.positives = <Item*>self.items.reserve(rows.n_rows * sizeof(Item))
         self.negatives = self.positives + self.n_positives
 
     cdef int list_margins(self, const double* w) except -1 nogil:
         """Sort the positives. The negatives are left as they come."""
-        cdef int64_t row, n_positives = 0
-        for row in range(self.rows.n_rows):
-            if self.positive[row]:
-                self.positives[n_positives] = Item(self.score(row, w), row)
-                n_positives += 1
-            else:
-                self.negatives[row - n_positives] = Item(-self.score(row, w), row)
-        sort_first(self.positives, n_positives, n_positives)
+        cdef int64_t k, row
+        for k in range(self.n_positives):
+            row = self.positive_rows[k]
+            self.positives[k] = Item(self.score(row, w), row)
+        for k in range(self.n_negatives):
+            row = self.negative_rows[k]
+            self.negatives[k] = Item(-self.score(row, w), row)
+        sort_first(self.positives, self.n_positives, self.n_positives)
         return 0
 
 
@@ -58,6 +61,8 @@ cdef class TableOracle(SampleOracle):
     cdef double unit
     cdef double[::1] gains  # of making the first k negatives positive, for k up to n_sorted
     cdef int64_t n_sorted, reach
+    cdef const int64_t[::1] all_negatives
+    cdef unsigned char[::1] erred  # by row
 
     def __init__(self, rows, positive, double bias, TableLoss loss not None, rule):
         SampleOracle.__init__(self, rows, positive, bias)
@@ -65,9 +70,32 @@ cdef class TableOracle(SampleOracle):
             raise ValueError("the loss is for another sample")
         self.loss, self.rule = loss, Rule(rule.rescale_slack, rule.squared)
         self.unit, self.gains = 100.0 / max(len(positive), 1), np.zeros(self.n_negatives + 1)
+        self.all_negatives, self.erred = self.negative_rows, np.zeros(rows.n_rows, np.uint8)
+
+    def rivals(self):
+        """Mark the positives, the negatives got wrong since the last call, and about twice as
+        many from the top of the last search.
+        """
+        if not self.n_sorted:  # no search has ranked the negatives
+            return np.ones(self.rows.n_rows, bool)
+        chosen = np.array(self.erred)
+        cdef unsigned char[::1] flags = chosen
+        cdef int64_t k, count = max(2 * np.count_nonzero(chosen), self.reach) + SPARE_RIVALS
+        if count > self.n_sorted:
+            self.sort_negatives(count)
+        for k in range(min(count, self.n_negatives)):
+            flags[self.negatives[k].row] = True
+        chosen[self.positive_rows], self.erred[:] = True, False
+        return chosen.view(bool)
+
+    def restrict(self, rows):
+        """Let searches get no negative wrong but those in `rows`. None lifts the restriction."""
+        negatives = np.asarray(self.all_negatives)
+        self.negative_rows = negatives if rows is None else negatives[rows[negatives]]
+        self.n_negatives, self.n_sorted = self.negative_rows.shape[0], 0
 
     cdef int search(self, Py_ssize_t example, const double* w) except -1 nogil:
-        cdef int64_t k, tp, fp, misses, n_wrong = 0, best_misses = 0, best_fp = 0
+        cdef int64_t k, tp, fp, misses, n_wrong = 0, guess = 0, best_misses = 0, best_fp = 0
         cdef double gain = 0, violation, largest = 0
         cdef Choices choices
         self.list_margins(w)
@@ -82,11 +110,12 @@ cdef class TableOracle(SampleOracle):
                 gain -= self.unit * self.positives[misses - 1].key
             tp = self.n_positives - misses
             choices = self.loss.choices(tp)
+            choices.most = min(choices.most, self.n_negatives)
             if choices.fewest > choices.most:
                 continue
             if choices.concave:
                 fp = min(max(n_wrong, choices.fewest), choices.most)
-                choices.fewest = choices.most = self.peak(tp, gain, fp, choices.most)
+                choices.fewest = choices.most = guess = self.peak(tp, gain, fp, choices.most, guess)
             for fp in range(choices.fewest, choices.most + 1):
                 violation = self.violation(tp, gain, fp)
                 if violation > largest and self.loss.at(tp, fp) > 0:
@@ -96,6 +125,7 @@ cdef class TableOracle(SampleOracle):
             self.add_part(0, self.positives[k].row, 0, self.unit)
         for k in range(best_fp):
             self.add_part(0, self.negatives[k].row, 0, -self.unit)
+            self.erred[self.negatives[k].row] = True
         return self.add_bias(self.unit * (best_misses - best_fp))
 
     cdef void sort_negatives(self, int64_t count) noexcept nogil:
@@ -115,9 +145,18 @@ cdef class TableOracle(SampleOracle):
     cdef inline bint rises(self, int64_t tp, double gain, int64_t fp) noexcept nogil:
         return self.violation(tp, gain, fp + 1) > self.violation(tp, gain, fp)
 
-    cdef int64_t peak(self, int64_t tp, double gain, int64_t low, int64_t high) noexcept nogil:
-        """Gallop up from `low`, and then bisect."""
-        cdef int64_t middle, step = 1
+    cdef int64_t peak(
+        self, int64_t tp, double gain, int64_t low, int64_t high, int64_t guess
+    ) noexcept nogil:
+        """Gallop away from `guess`, and then bisect."""
+        cdef int64_t middle = min(guess, high), step = 1
+        while middle > low:
+            if self.rises(tp, gain, middle - 1):
+                low = middle
+            else:
+                high = middle - 1
+                middle, step = middle - step, 2 * step
+        step = 1
         while low < high:
             middle = min(low + step - 1, (low + high) // 2)
             if self.rises(tp, gain, middle):

@@ -6,7 +6,7 @@ Built-in problems do it in compiled code; `HookEngine` does it through a plug-in
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, NoReturn
+from typing import Any, ClassVar, NamedTuple, NoReturn, Protocol
 
 import numpy as np
 
@@ -88,6 +88,19 @@ class Factors(NamedTuple):
     losses: Floats
 
 
+class Narrowing(Protocol):
+    """A search of one large example that can be confined to the rows it is likely to get wrong.
+
+    It is then quicker. What it finds is still a constraint, but may not be the most violated.
+    """
+
+    def rivals(self) -> Mask:
+        """Return the rows that matter near the last search's w: at least enough to repeat it."""
+
+    def restrict(self, rows: Mask | None) -> None:
+        """Confine the search to some rivals. None frees it."""
+
+
 @dataclass(frozen=True)
 class Task:
     """A training set, ready for a learner. The oracle may have extra slacks at its end.
@@ -109,6 +122,7 @@ class Task:
     width: int = 1
     row_starts: Indices | None = None  # each example's rows of the matrix; by default one each
     factors: Factors | None = None
+    narrowing: Narrowing | None = None  # of the oracle
     # Changes the model's weights in what the objective leaves open; also gets the oracle's w.
     complete: Callable[[Floats, Floats], None] | None = None
     # Gives the task to solve next, if any, as in transduction. The result is then `local`.

@@ -1,4 +1,7 @@
-"""The 1-slack dual:  maximise b·α - ½ αᵀGα  subject to  α >= 0 and Σα <= cap."""
+"""The 1-slack dual:  maximise b·α - ½ αᵀGα  subject to  α >= 0 and Σα <= cap.
+
+`ActiveSet` solves it as a rule. `solve` is slower, and for when that fails.
+"""
 
 import numpy as np
 

@@ -96,6 +96,30 @@ def test_one_table_oracle_equals_the_full_table_for_each_w(p, n, name, rule):
         np.testing.assert_allclose(vector[:-1], unit * signs * wrong * (bound if rule[0] else 1))
 
 
+@pytest.mark.parametrize("name", LOSSES)
+def test_a_restricted_search_equals_the_table_of_its_rows(name):
+    rng, p, n = np.random.default_rng(0), 10, 590
+    signs = shuffled_signs(rng, p, n)
+    definition, loss = losses_for(name, p, n)
+    oracle = TableOracle(rows_of(np.eye(p + n)), signs > 0, 0, loss, Violation())
+    for scores in score_vectors(rng, signs):
+        w, chosen = np.append(scores, 0.0), (signs > 0) | (rng.random(p + n) < rng.random())
+        oracle.restrict(chosen)
+        missed, added = (
+            np.append(0, np.sort(s * scores[chosen & (signs == s)]).cumsum()) for s in (1, -1)
+        )
+        bounds = definition(*tables(p, n))[:, : len(added)]
+        violations = bounds - 100 / (p + n) * np.add.outer(missed[::-1], added)
+        vector, _, slack = cut_of(oracle, 0, w)
+        assert slack == pytest.approx(violations[bounds > 0].max(initial=0), abs=1e-8)
+        assert not vector[:-1][~chosen].any()
+
+        oracle.restrict(None)
+        slack = cut_of(oracle, 0, w)[2]
+        oracle.restrict(oracle.rivals())
+        assert cut_of(oracle, 0, w)[2] == slack
+
+
 @pytest.mark.parametrize(("p", "n"), [(1, 1), (1, 5), (5, 1), (2, 4), (3, 3)])
 def test_average_precision_search_equals_all_permutations(p, n):
     rng = np.random.default_rng(p)

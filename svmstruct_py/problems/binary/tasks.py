@@ -44,7 +44,7 @@ class Sample:
 def table_task(sample: Sample, loss: table_loss.TableLoss, typical: float) -> Task:
     """`typical` is the loss of one mistake."""
     oracle = TableOracle(sample.embedding.rows, sample.positive, sample.bias, loss, sample.rule)
-    return sample.task(oracle, table_scale(sample.embedding, typical))
+    return replace(sample.task(oracle, table_scale(sample.embedding, typical)), narrowing=oracle)
 
 
 def table_scale(embedding: Embedding, typical: float) -> Scale:

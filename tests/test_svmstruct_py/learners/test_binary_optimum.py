@@ -12,6 +12,7 @@ from support.measures import Labellings, hinges, random_signs, table_loss, with_
 from support.optima import SETTINGS, SOLVERS, assert_optimal, train
 from support.vectors import svmlight
 from svmstruct_py import HookError, NotSeparableError, learn, load
+from svmstruct_py.learners import one_slack
 
 HINGE_SOLVERS = [*SOLVERS, "coordinate"]
 KERNELS = [{}, {"kernel": "rbf", "gamma": 0.5}]
@@ -102,6 +103,27 @@ def test_table_losses(loss, options, defined_as, solver, rule):
     c = 1e-3 if rule[0] else 0.05
     model = train(pairs(x, signs), "binary", solver, rule, c=c, loss=loss, **options)
     assert_optimal(model, constraints, c, rule[1])
+
+
+@pytest.mark.parametrize("c", [1e3, 1e5])
+def test_shortlists_leave_the_certificate_true(c, monkeypatch):
+    """Rare positives, so that most steps look at few rows. The primal is from the full table."""
+    rng, p, n = np.random.default_rng(6), 20, 1980
+    signs = np.repeat([1, -1], [p, n])
+    x = rng.normal(size=(p + n, 30)) + 0.3 * signs[:, None]
+    model = train(pairs(x, signs), "binary", "1-slack", c=c, loss="f1")
+    margins = signs * (with_bias(x) @ model.w)
+    missed, added = (np.append(0, np.sort(each).cumsum()) for each in np.split(margins, [p]))
+    fn, fp = np.indices((p + 1, n + 1))
+    losses = 100 * (fn + fp) / (2 * p - fn + fp)
+    slack = np.max(losses - 100 / (p + n) * np.add.outer(missed, added))
+    assert model.certificate.converged
+    assert model.certificate.primal == pytest.approx(model.w @ model.w / 2 + c * slack)
+
+    monkeypatch.setattr(one_slack, "QUICK_STEPS", 0)
+    plain = train(pairs(x, signs), "binary", "1-slack", c=c, loss="f1").certificate
+    assert model.certificate.dual <= plain.primal
+    assert model.certificate.iterations < plain.iterations / 3
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

@@ -1,6 +1,7 @@
 """n-slack, 1-slack, a plug-in and one quadprog solve over all constraints must agree."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from support.optima import GAP, SETTINGS, SOLVERS, assert_optimal, train
 from support.plugins import plugin_for
 from support.reference import Chain, Classes, random_classes, random_sequences
 from svmstruct_py import Constraint, NotSeparableError, learn
+from svmstruct_py.learners import joint_set
 
 ZERO_ONE = 100 * (1 - np.eye(3))
 
@@ -140,9 +142,13 @@ def test_mean_slack_bounds_the_training_loss(c, solver, rule):
     assert 0 < np.mean(np.sqrt(losses) if rule[1] else losses) <= model.certificate.mean_slack
 
 
-def test_one_slack_hands_ill_conditioned_working_sets_to_quadprog(monkeypatch):
+@pytest.mark.parametrize("newton_fails", [False, True])
+def test_one_slack_on_ill_conditioned_working_sets(newton_fails, monkeypatch):
     import quadprog
 
+    if newton_fails:
+        failing = SimpleNamespace(solve=lambda *_: False, renumber=lambda _: None)
+        monkeypatch.setattr(joint_set, "ActiveSet", lambda: failing)
     rng = np.random.default_rng(9)
     examples = [(x * [1, 30, 1000] + 50, y) for x, y in random_classes(rng, 30)]
     constraints = reference.all_constraints(Classes(3, ZERO_ONE), examples)
@@ -150,7 +156,7 @@ def test_one_slack_hands_ill_conditioned_working_sets_to_quadprog(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(quadprog, "solve_qp", lambda *given: calls.append(1) or solve_qp(*given))
         model = train(examples, "multiclass", "1-slack", c=100)
-    assert calls
+    assert calls or not newton_fails
     assert_optimal(model, constraints, 100 / 30)
 
 
