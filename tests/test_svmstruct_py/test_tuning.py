@@ -104,7 +104,7 @@ def test_the_table_is_scikit_learns_and_the_model_that_of_its_best_c():
 
 
 def test_each_label_gets_the_c_that_is_best_for_it(write):
-    task, values = TASKS["multilabel"], [0.1, 30, 3000]
+    task, values = TASKS["multilabel"], [0.1, 3, 30]
     train, options = write("train", task.train), {"loss": "macro-f1", "epsilon": 1e-4}
     model = learn(train, validation=write("test", task.test), c_values=values, **options)
     inputs, gold = zip(*model.problem.read_examples(Source("test")), strict=True)
