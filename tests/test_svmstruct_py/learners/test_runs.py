@@ -81,7 +81,7 @@ def test_the_default_c_does_not_depend_on_the_units(rule, write):
         ({"transition_order": 4}, "--transition-order must be one of"),
         ({"transition_order": 0, "emission_order": 1}, "needs --transition-order"),
         ({"beam": 1.5}, "--beam must be a whole number"),
-        ({"cost_matrix": "costs"}, "sequence has no option --cost-matrix"),
+        ({"tube": 1}, "sequence has no option --tube"),
     ],
 )
 def test_bad_options(options, message):
