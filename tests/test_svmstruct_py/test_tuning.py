@@ -14,6 +14,7 @@ from support.samples import SAMPLES
 from support.tasks import TASKS
 from svmstruct_py import Source, learn, load, registry
 from svmstruct_py.certificate import Stopping
+from svmstruct_py.learners import factored
 from svmstruct_py.methods import METHODS
 from svmstruct_py.objective import Violation
 from svmstruct_py.pool import Pool
@@ -132,12 +133,17 @@ def test_the_range_grows_while_its_end_is_best(write, monkeypatch):
     [
         ("svmhmm", "svm", "n-slack", 3),
         ("svmhmm", "svm", "1-slack", 3),
-        ("svmhmm", "svm", "factored", 3),
+        ("svmhmm", "svm", "factored", 0.1),
         ("binary", "svm", "coordinate", 30),
         ("conll", "crf", None, 30),
     ],
 )
-def test_a_warm_path_finds_the_cold_optima_in_fewer_iterations(name, method, solver, c, write):
+def test_a_warm_path_finds_the_cold_optima_in_fewer_iterations(
+    name, method, solver, c, write, monkeypatch
+):
+    # Or a single iteration would make passes enough to solve so small a problem.
+    monkeypatch.setattr(factored, "CHEAP_TOKENS", 0)
+    monkeypatch.setattr(factored, "MOST_PASSES", 3)
     problem, examples = read(name, write)
     plan, pool = Plan(None, Violation(), solver, Stopping(None, 1e-4, None), 0), Pool(1)
     work, values = METHODS[method].prepare(problem, examples, plan, pool), c * 1.5 ** np.arange(6)
