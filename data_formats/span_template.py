@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from svmstruct_py.data_formats.errors import InputError, quote
+from svmstruct_py.data_formats.errors import InputError
+from svmstruct_py.data_formats.template import template_lines
 
 MACRO = re.compile(
     r"%(?P<view>x|lower|shape|(?:prefix|suffix)[1-9]\d?)"
@@ -59,15 +60,7 @@ class SpanTemplate:
 
 def parse_span_templates(lines: Iterable[tuple[int, str]], path: str) -> list[SpanTemplate]:
     templates = []
-    for number, line in lines:
-        text = line.strip()
-        if not text or text.startswith("#"):
-            continue
-        if text[0] not in "UB":
-            raise InputError(f"{quote(text)} does not start with U or B.", path, number)
-        pieces = tuple(MACRO.split(text)[:: MACRO.groups + 1])
-        if bad := next((piece for piece in pieces if "%" in piece), None):
-            raise InputError(f"{quote(bad[bad.index('%') :])} is not a macro.", path, number, FORMS)
+    for number, text, pieces in template_lines(lines, path, MACRO, FORMS):
         matches = list(MACRO.finditer(text))
         views = tuple(match["view"] or "x" for match in matches)
         template = SpanTemplate(text, pieces, views, tuple(map(_probe, matches)))

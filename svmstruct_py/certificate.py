@@ -54,6 +54,11 @@ class Certificate:
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"c": "inf" if self.c == math.inf else self.c}
 
+    def reported(self) -> dict[str, Any]:
+        """As `to_json`, but what no run has measured is null."""
+        unknown = ("primal", "dual", "c", "mean_slack") if self.kind == "none" else ()
+        return self.to_json() | dict.fromkeys(unknown)
+
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Certificate":
         found = replace(

@@ -167,19 +167,20 @@ class Task:
 
 @dataclass(frozen=True)
 class Tasks:
-    """Tasks that share their data and no weight. `join` makes one w of theirs."""
+    """Tasks that share their data and no weight. Each has a column of the whole w."""
 
     names: Sequence[str]
     make: Callable[[int], Task]
-    join: Callable[[Sequence[Floats]], Floats]
     scale: Scale
     summary: str
     threaded: bool  # each task keeps all threads busy by itself
 
+    def join(self, weights: Sequence[Floats]) -> Floats:
+        return np.column_stack(weights).ravel()
 
-def by_column(weights: Sequence[Floats]) -> Floats:
-    """Join the weights of `Tasks` as the columns of a table."""
-    return np.column_stack(weights).ravel()
+    def column(self, w: Floats, number: int) -> Floats:
+        """Return one task's weights, from what `join` gave."""
+        return w[number :: len(self.names)].copy()
 
 
 @dataclass(frozen=True)

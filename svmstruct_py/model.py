@@ -200,7 +200,7 @@ def from_blocks(
             return _restore(instance, document, arrays)
     except Error:
         raise
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
+    except stored.FAULTS as error:
         raise InputError(f"the model is damaged: {error}.", path) from None
 
 
@@ -256,11 +256,8 @@ def _check_settings(problem: registry.ProblemClass, saved: dict[str, Any]) -> No
 
 def _restore(problem: Problem[Any, Any], document: dict[str, Any], arrays: Arrays) -> Model:
     size = stored.whole(document["size_psi"])
-    bits = stored.array(arrays["nonzero"], np.uint8, -(-size // 8))
     require_memory(size + size // 8, "the model's weights", "")
-    places = np.flatnonzero(np.unpackbits(bits, count=size).view(bool))
-    w = np.zeros(size)
-    w[places] = stored.array(arrays["weights"], np.float64, len(places))
+    w = stored.scattered(size, arrays["nonzero"], arrays["weights"])
     problem.size_psi = size
     state = document["state"] | {
         name.removeprefix(STATE): arrays[name] for name in arrays if name.startswith(STATE)

@@ -224,9 +224,7 @@ def solve_each(
             c=plan.c_by_name.get(name, c),
             stopping=plan.stopping.with_share(outer.threads / (len(tasks.names) - number)),
             keeper=plan.keeper.part(f"label {name}"),
-            initial=None
-            if plan.initial is None
-            else plan.initial[number :: len(tasks.names)].copy(),
+            initial=None if plan.initial is None else tasks.column(plan.initial, number),
         )
         try:
             found = solve_part(tasks, number, own, inner, watch)

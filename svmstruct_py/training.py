@@ -167,9 +167,7 @@ def report(model: Model, seconds: float) -> dict[str, Any]:
 
 
 def _fields(certificate: Certificate) -> dict[str, Any]:
-    fields = certificate.to_json()
-    if certificate.kind == "none":
-        fields |= dict.fromkeys(("primal", "dual", "c", "mean_slack"))
+    fields = certificate.reported()
     return {"certificate": fields.pop("kind"), **fields}
 
 

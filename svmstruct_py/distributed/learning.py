@@ -19,7 +19,7 @@ from svmstruct_py.distributed.recipe import Recipe
 from svmstruct_py.distributed.replica import Outcome, Replica, Setup, outbound
 from svmstruct_py.distributed.sharded import sharded_task, stand_in
 from svmstruct_py.distributed.splitting import Data, Files, InMemory, own_files
-from svmstruct_py.engine import Examples, Tasks, by_column
+from svmstruct_py.engine import Examples, Tasks
 from svmstruct_py.errors import UsageError
 from svmstruct_py.hook_engine import engine_for
 from svmstruct_py.inference import infer_problem
@@ -139,7 +139,7 @@ class ClusterJob(Job):
         sketch.learned.restore(self.problem)
         self._traffic.workers = cluster.size
         if sketch.names:
-            return Tasks(sketch.names, _elsewhere, by_column, sketch.scale, "", threaded=False)
+            return Tasks(sketch.names, _elsewhere, sketch.scale, "", threaded=False)
         log.info("Cluster: one worker trains the final model, since %s", obstacle)
         return stand_in(sketch.n_examples, sketch.learned.size_psi, sketch.scale)
 

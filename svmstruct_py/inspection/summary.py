@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py import registry
-from svmstruct_py.certificate import Certificate
 from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
 from svmstruct_py.inspection.names import Listed
 from svmstruct_py.inspection.selection import Selection
@@ -37,20 +36,13 @@ def summarise(model: Model, top: int, selection: Selection) -> dict[str, Any]:
         "builtin": registry.is_builtin(type(problem)),
         "settings": dict(problem.settings),
         "training": dict(model.training),
-        "certificate": _certificate(model.certificate),
-        "certificates": {name: _certificate(part) for name, part in model.certificates.items()},
+        "certificate": model.certificate.reported(),
+        "certificates": {name: part.reported() for name, part in model.certificates.items()},
         "kernel": space and asdict(space.kernel),
         "size": len(model.w),
         "nonzero": int(np.count_nonzero(model.w)),
         "tables": shown,
     }
-
-
-def _certificate(certificate: Certificate) -> dict[str, Any]:
-    fields = certificate.to_json()
-    if certificate.kind == "none":
-        fields |= dict.fromkeys(("primal", "dual", "c", "mean_slack"))
-    return fields
 
 
 def _alignment_scores(model: Model) -> list[tuple[Table, Floats]]:

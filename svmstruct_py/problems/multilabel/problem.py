@@ -19,7 +19,7 @@ from svmstruct_py.data_formats.label_lines import format_label_sets, read_predic
 from svmstruct_py.data_formats.label_lists import read_label_lists
 from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Decoding, Examples, LikelihoodTask, Task, Tasks, by_column
+from svmstruct_py.engine import Decoding, Examples, LikelihoodTask, Task, Tasks
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.features.ids import vectors_in_memory
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
@@ -207,7 +207,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
 
         typical = float(np.median(tasks.WRONG / 2 / truth.sum(axis=0)))
         names, scale = list(map(str, self.labels.names)), tasks.table_scale(embedding, typical)
-        return Tasks(names, make, by_column, scale, summary, threaded=embedding.matrix is not None)
+        return Tasks(names, make, scale, summary, threaded=embedding.matrix is not None)
 
     def _learn_labels(self, examples: Examples, apart: bool) -> tuple[LabelledVectors, Mask]:
         examples = LabelledVectors.of(examples, sets_in_memory)
