@@ -18,6 +18,7 @@ from svmstruct_py.version import __version__
 
 log = logging.getLogger(__name__)
 
+SOLVER = "--solver"
 START_AFRESH = "Remove it to start afresh, or name another file. --init starts from a model."
 
 
@@ -41,6 +42,8 @@ class Checkpoint:
 
     def claim(self, identity: dict[str, Any]) -> Keeper:
         """Return the run's keeper, unless the file is another run's."""
+        if self.identity and SOLVER in identity and SOLVER not in self.identity:
+            identity = self._naming_the_default(identity)
         for what in [*identity, *self.identity] if self.identity else ():
             if self.identity.get(what) != identity.get(what):
                 message = f"the checkpoint was made {_contrast(what, self.identity, identity)}."
@@ -52,6 +55,18 @@ class Checkpoint:
             log.info("Resuming from %s%s", self.path, after)
         self.identity, self.resumed_from = identity, done
         return Slot(self, "")
+
+    def _naming_the_default(self, identity: dict[str, Any]) -> dict[str, Any]:
+        """A run may ask for the solver that the default chose, or for any if none has a state."""
+        with self.reading():
+            names = {
+                each["solver"].get("name") for each in self.states.values() if "solver" in each
+            }
+        if names == {identity[SOLVER]}:
+            return {what: value for what, value in identity.items() if what != SOLVER}
+        if not names:
+            self.identity[SOLVER] = identity[SOLVER]
+        return identity
 
     def is_due(self) -> bool:
         return time.perf_counter() - self.written_at >= self.every

@@ -49,9 +49,9 @@ class Job:
         digests = self._digests(train) if checkpoint else {}
         work, trial = self._prepare(train, plan)
         if checkpoint:
-            keeper = checkpoint.claim(digests | self._identity(work, plan))
+            keeper = checkpoint.claim(digests | self._identity(work, plan, trial))
             plan, self.resumed_from = replace(plan, keeper=keeper), checkpoint.resumed_from
-        if earlier:
+        if earlier and plan.keeper.earlier() is None:
             plan = replace(plan, initial=self._weights_of(earlier))
         if trial:
             plan = self._tuned(trial, work, plan)
@@ -91,15 +91,20 @@ class Job:
         return trial.Trial(problem, examples, dealt, held_out, self.method, "")
 
     def _tuned(self, trial: "Trial", work: Any, plan: Plan) -> Plan:
-        from svmstruct_py.tuning import scoring, search
+        from svmstruct_py.tuning import search
 
-        trial = replace(trial, measure=self.workflow.measure or scoring.own_measure(self.problem))
+        trial = replace(trial, measure=self._measure())
         table = search.choose(trial, self.workflow.c_values, plan.default_c(work), plan, self.pool)
         self.table, by_label = table, table.get("c_by_label", {})
         where = "on the validation data" if trial.folds is None else f"over {trial.n_folds} folds"
         chosen = "one for each label" if by_label else f"{table['chosen']:.10g}"
         log.info("C: %s, by %s %s", chosen, trial.measure, where)
         return replace(plan, c=table["chosen"], c_by_name=by_label)
+
+    def _measure(self) -> str:
+        from svmstruct_py.tuning.scoring import own_measure
+
+        return self.workflow.measure or own_measure(self.problem)
 
     def _earlier_model(self) -> Model | None:
         init = self.workflow.init
@@ -140,7 +145,7 @@ class Job:
             "other validation data": digest_of_data(held_out),
         }
 
-    def _identity(self, work: Any, plan: Plan) -> dict[str, Any]:
+    def _identity(self, work: Any, plan: Plan, trial: "Trial | None") -> dict[str, Any]:
         from svmstruct_py.identity import of_problem
 
         own = self.workflow
@@ -150,8 +155,8 @@ class Job:
             "--rescaling": "slack" if plan.rule.rescale_slack else "margin",
             "--squared-slacks": plan.rule.squared,
             "--solver": plan.solver,
-            "--folds": own.folds,
-            "--measure": own.measure,
+            "--folds": trial and trial.folds is not None and trial.n_folds,
+            "--measure": trial and self._measure(),
             "--c-values": own.c_values,
             # It deals the folds, and gives the perceptron its result.
             "--seed": str(plan.seed) if own.tunes or self.method == "perceptron" else None,

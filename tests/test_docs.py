@@ -57,6 +57,8 @@ def test_commands(page, cli):
         elif line.startswith("svm_"):
             program, *arguments = shlex.split(line)
             assert getattr(compat, program)(arguments) == 0
+        elif line.startswith(("head ", "tail ")):
+            subprocess.run(["bash", "-c", line], check=True)
     assert Path("model").exists()
 
 

@@ -140,6 +140,8 @@ def learn(
         plots.check(plot)
         if options["method"] == "generative":
             raise click.UsageError("--method generative only counts, so there is no run to --plot.")
+    if options["validation"] == train == "-":
+        raise click.UsageError("TRAIN and --validation cannot both be standard input.")
     if options["validation"]:
         options["validation"] = Source(options["validation"], encoding)
     with closing(Progress()) as progress:

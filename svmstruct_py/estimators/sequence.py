@@ -69,7 +69,7 @@ class SequenceTagger(Estimator):
         """Return each sequence's best labels."""
         (rows, starts), problem = self._encode(X), self._problem
         with self._pool() as pool:
-            codes = problem.tag(rows, starts, self.model_.w, pool, problem._penalty).codes
+            codes = problem.tag(rows, starts, self.model_.w, pool, problem.penalty).codes
         by_code = self.classes_[np.argsort(places_among(problem.labels, self.classes_))]
         return _split(by_code[codes].tolist(), starts)
 
@@ -86,7 +86,7 @@ class SequenceTagger(Estimator):
         """Return each sequence's (tokens, classes) marginal probabilities."""
         rows, starts = self._encode(X)
         with self._pool() as pool:
-            tagger = self._problem._tagger(rows, starts, self.model_.w, pool, summing=True)
+            tagger = self._problem.tagger(rows, starts, self.model_.w, pool, summing=True)
             return self._by_class(tagger.marginals(), starts)
 
     @available_if(Estimator._has_probabilities)  # type: ignore[untyped-decorator]

@@ -110,7 +110,7 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
         require_plain_rule(rule, "rank")
-        queries = examples if isinstance(examples, Queries) else _queries_in_memory(examples)
+        queries = as_queries(examples)
         pairs, sizes = Pairs.of(queries.grades, queries.starts), np.diff(queries.starts)
         if not (n_pairs := sharing.total(pairs.counts.sum())):
             raise InputError(
@@ -158,7 +158,9 @@ def _vectors_in_memory(inputs: Iterable[Any]) -> tuple[Vectors, Indices]:
     return vectors, offsets_of([len(query) for query in queries])
 
 
-def _queries_in_memory(examples: Examples) -> Queries:
+def as_queries(examples: Examples) -> Queries:
+    if isinstance(examples, Queries):
+        return examples
     vectors, starts = _vectors_in_memory(x for x, _ in examples)
     grades = []
     for number, ((_, y), size) in enumerate(zip(examples, np.diff(starts), strict=True), 1):

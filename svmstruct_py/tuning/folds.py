@@ -1,5 +1,6 @@
 """Dealing examples to folds. An example is a whole sentence, query, tree or document."""
 
+import logging
 from dataclasses import replace
 from functools import singledispatch
 from typing import Any
@@ -12,9 +13,10 @@ from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.engine import Examples
 from svmstruct_py.errors import InputError
 from svmstruct_py.features.dense import WordsWithVectors
-from svmstruct_py.labels import labels_in_memory
+from svmstruct_py.labels import Labels, labels_in_memory
 from svmstruct_py.problem import Problem
 from svmstruct_py.problems.align.files import Aligned
+from svmstruct_py.problems.binary import BinaryProblem
 from svmstruct_py.problems.binary.classes import find_unlabelled
 from svmstruct_py.problems.classifier import Classifier
 from svmstruct_py.problems.cluster.inputs import Clusterings
@@ -24,6 +26,8 @@ from svmstruct_py.problems.sequence.corpus import Corpus, Tokens
 from svmstruct_py.problems.vectors import LabelledVectors
 from svmstruct_py.tuning.scoring import sides
 from svmstruct_py.workflow import FOLDS
+
+log = logging.getLogger(__name__)
 
 NEVER_HELD_OUT = -1
 
@@ -41,9 +45,23 @@ def deal(problem: Problem[Any, Any], examples: Examples, n_folds: int | None, se
             hint="A sentence, a query or a document is never split. "
             f"{'Lower --folds, or give' if n_folds else 'Give'} --validation.",
         )
+    if isinstance(problem, BinaryProblem):
+        n_folds = _with_both_classes(_labels(labels, order), n_folds)
     folds = np.full(len(examples), NEVER_HELD_OUT)
     folds[order] = np.arange(len(order)) % (n_folds or FOLDS)
     return folds
+
+
+def _with_both_classes(labels: Coded, n_folds: int | None) -> int:
+    """Return the number of folds. One without positives has no F1 or ROC area to speak of."""
+    fewest = int(np.bincount(Labels(labels.names, numeric=True).encode(labels)).min())
+    n_folds = n_folds or min(FOLDS, max(fewest, 2))
+    if fewest < n_folds:
+        log.warning(
+            "a class has only %s, so some folds lack it, and score 0 by measures that need both.",
+            counted(fewest, "example"),
+        )
+    return n_folds
 
 
 @singledispatch

@@ -1,6 +1,5 @@
 """What `evaluate` would say of a model's predictions for examples in memory."""
 
-import copy
 from collections.abc import Callable, Iterable
 from functools import singledispatch
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from svmstruct_py import registry
 from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.data_formats.errors import quote_some
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.trees import parse_tree
@@ -32,18 +32,19 @@ from svmstruct_py.problems import attributes
 from svmstruct_py.problems.align import AlignProblem
 from svmstruct_py.problems.align.files import Aligned
 from svmstruct_py.problems.binary import BinaryProblem, options
-from svmstruct_py.problems.classifier import Classifier
+from svmstruct_py.problems.binary.classes import find_unlabelled
+from svmstruct_py.problems.classifier import Classifier, read_classes
 from svmstruct_py.problems.cluster import ClusterProblem
 from svmstruct_py.problems.cluster.inputs import Clusterings, Text, as_lists
 from svmstruct_py.problems.multiclass import MulticlassProblem
 from svmstruct_py.problems.multilabel import MultilabelProblem
 from svmstruct_py.problems.multilabel.sets import as_mask, labels_of, sets_in_memory
 from svmstruct_py.problems.parse import ParseProblem
-from svmstruct_py.problems.rank import Queries, RankProblem, _queries_in_memory
+from svmstruct_py.problems.rank import RankProblem, as_queries
 from svmstruct_py.problems.regression import RegressionProblem
 from svmstruct_py.problems.sequence import SequenceProblem
 from svmstruct_py.problems.sequence.corpus import Corpus, corpus_in_memory
-from svmstruct_py.problems.vectors import LabelledVectors
+from svmstruct_py.problems.vectors import LabelledVectors, labelled_vectors
 
 MEAN_LOSS = "mean_loss"
 # By problem and loss. None stands for any other loss.
@@ -68,8 +69,9 @@ def read_validation(problem: Problem[Any, Any], source: Source, pool: Pool) -> E
         table = attributes.read_table(source)[0]
         assert isinstance(table.tokens, Coded)
         return list(zip(table.tokens.tolist(), table.labels.tolist(), strict=True))
-    reader = copy.copy(problem) if isinstance(problem, Classifier) else problem
-    return engine_for(reader).read_training(source, pool)
+    if isinstance(problem, Classifier):
+        return labelled_vectors(source, read_classes(source, pool))
+    return engine_for(problem).read_training(source, pool)
 
 
 def own_measure(problem: Problem[Any, Any]) -> str:
@@ -102,9 +104,15 @@ def score(problem: Problem[Any, Any], examples: Examples, w: Floats, pool: Pool)
 def _(problem: BinaryProblem, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
     (inputs, labels), classes = sides(examples, labels_in_memory), problem.classes
     assert classes is not None
+    known = np.flatnonzero(~find_unlabelled(labels, problem.settings["unlabelled"]))
+    labels = Coded(labels.codes[known], labels.names).compacted()
+    if not len(known):
+        raise InputError("the validation data has no labels.")
+    if len(classes.labels) == 2 and (others := classes.labels.unseen(labels.names)):
+        raise InputError(f"the validation data has other classes: {quote_some(others)}.")
     found, scores = problem.decide(problem.vectors(inputs), w, pool)
-    truth, predicted = classes.is_positive(labels), classes.is_positive(found)
-    outcomes = Outcomes(classes.negative, classes.positive, truth, predicted, scores[:, 0])
+    truth, predicted = classes.is_positive(labels), classes.is_positive(found)[known]
+    outcomes = Outcomes(classes.negative, classes.positive, truth, predicted, scores[known, 0])
     k = options.depth(problem.settings, int(truth.sum()), len(truth))
     evaluation = score_binary(outcomes, problem.settings["beta"], k)
     if problem.own_loss:
@@ -141,7 +149,7 @@ def _(problem: RegressionProblem, examples: Examples, w: Floats, pool: Pool) -> 
 
 @score.register
 def _(problem: RankProblem, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
-    queries = examples if isinstance(examples, Queries) else _queries_in_memory(examples)
+    queries = as_queries(examples)
     conventions = problem.settings["gain"], problem.settings["no_relevant"]
     scores = problem.values(queries.vectors, w, pool)
     return score_rankings(queries.grades, scores, queries.starts, *conventions)
@@ -152,7 +160,7 @@ def _(problem: SequenceProblem, examples: Examples, w: Floats, pool: Pool) -> Ev
     corpus = examples if isinstance(examples, Corpus) else corpus_in_memory(examples)
     if len(corpus.layout.inputs) != len(problem.layout.inputs):
         raise InputError("the validation data has other columns than the training data.")
-    found = problem.tag(corpus.tokens, corpus.starts, w, pool, problem._penalty)
+    found = problem.tag(corpus.tokens, corpus.starts, w, pool, problem.penalty)
     aligned = align(corpus.labels, found, problem.labels.numeric)
     evaluation = score_sequences(*aligned, corpus.starts, problem.settings["strict"])
     # A fold may have no chunk at all.

@@ -116,12 +116,15 @@ def _try(trial: Trial, c_values: list[float], plan: Plan, pool: Pool) -> Cells:
         keeper = plan.keeper.part(f"fold {fold + 1} from {c_values[0]:.10g}")
         if (earlier := keeper.earlier()) is not None:
             with keeper.reading():
-                return _checked(earlier["cells"], len(c_values))
+                cells = _checked(earlier["cells"], len(c_values))
+            # Runs that were cut short stand only for a run with the same limit.
+            if _have_converged(cells) or earlier.get("limit") == plan.stopping.max_iterations:
+                return cells
         own = replace(plan, stopping=plan.stopping.with_share(at_once / (n_folds - fold)))
         with Pool(-(-pool.threads // at_once)) as inner:
             cells = trial.run(fold, c_values, own, inner, watch)
-        if plan.stopping.deadline == math.inf or all(cell["converged"] for cell in cells):
-            keeper.keep({"cells": cells})
+        if plan.stopping.deadline == math.inf or _have_converged(cells):
+            keeper.keep({"cells": cells, "limit": plan.stopping.max_iterations})
         return cells
 
     by_fold = []
@@ -135,6 +138,10 @@ def _try(trial: Trial, c_values: list[float], plan: Plan, pool: Pool) -> Cells:
         finally:
             abandoned.set()
     return dict(zip(c_values, map(list, zip(*by_fold, strict=True)), strict=True))
+
+
+def _have_converged(cells: list[Cell]) -> bool:
+    return all(cell["converged"] for cell in cells)
 
 
 def _checked(cells: Any, count: int) -> list[Cell]:

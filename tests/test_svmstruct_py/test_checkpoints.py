@@ -181,6 +181,31 @@ def test_a_checkpoint_for_another_objective_is_refused_and_kept(change, words, c
     assert Path("saved").read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    ("case", "limit", "chosen", "other"),
+    [("n-slack", 2, "n-slack", "1-slack"), ("handover", None, "1-slack", "n-slack")],
+)
+def test_a_run_may_name_the_solver_that_the_default_chose(case, limit, chosen, other, write):
+    name, options = RUNS[case][0], RUNS[case][1] | {"checkpoint": "saved"}
+    first = run(write, name, max_iterations=limit, **options)
+    assert first.training["solver"] == chosen
+    with pytest.raises(InputError, match=f"this run has --solver {other}"):
+        run(write, name, solver=other, **options)
+    for solver in (chosen, None):
+        resumed = run(write, name, solver=solver, **options)
+        assert resumed.resumed_from_iteration >= first.certificate.iterations
+        assert resumed.certificate.converged
+
+
+def test_a_run_may_name_the_default_folds_and_measure(cli, write):
+    train = write("train", TASKS["binary"].train)
+    command = ["learn", "-c", "cv", "--c-values", 1, "--checkpoint", "saved", train, "model"]
+    cli(*command)
+    assert "Resuming" in cli(*command, "--folds", 5, "--measure", "accuracy").stderr
+    assert "made with --folds 5," in cli(*command, "--folds", 4, status=1).stderr
+    assert "with --measure accuracy," in cli(*command, "--measure", "f1", status=1).stderr
+
+
 def test_the_data_is_known_by_its_content(cli, write):
     text = TASKS["multiclass"].train
     cli("learn", "--checkpoint", "saved", write("train", text), "model")
@@ -272,6 +297,12 @@ def test_a_perceptron_goes_on_from_its_weights(write):
     earlier = run(write, "conll", method="perceptron")
     warm = run(write, "conll", method="perceptron", init=earlier)
     assert warm.trace[0].mistakes < earlier.trace[0].mistakes / 4
+
+
+def test_a_resumed_run_does_not_claim_to_start_from_the_model(cli, write):
+    cli("learn", train := write("train", TASKS["binary"].train), "earlier")
+    command = ["learn", "--init", "earlier", "--checkpoint", "saved", train, "model"]
+    assert ["Start:" in cli(*command).stderr for _ in range(2)] == [True, False]
 
 
 def test_init_is_refused_where_it_cannot_work(write):

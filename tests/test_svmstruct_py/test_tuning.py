@@ -89,6 +89,44 @@ def test_classes_are_spread_evenly_and_unlabelled_lines_are_never_scored(write):
     assert all(np.ptp(np.bincount(dealt[labels == label])) <= 1 for label in ("1", "-1"))
 
 
+def test_every_fold_has_both_classes_or_there_is_a_warning(caplog):
+    examples = [({1: k + 1.0}, 1) for k in range(3)] + [({1: -k - 1.0}, -1) for k in range(9)]
+    options = {"c": "cv", "c_values": [1], "loss": "roc-area"}
+    assert learn(examples, "binary", **options).training["tuning"]["scores"] == [[1.0]] * 3
+    assert "lack" not in caplog.text
+    learn(examples, "binary", folds=4, **options)
+    assert "only 3 examples, so some folds lack it" in caplog.text
+
+
+def test_only_the_two_classes_are_scored_in_validation(cli, write):
+    write("train", "1 1:1\n-1 1:-1\n0 1:2\n")
+    command = ["learn", "--problem", "binary", "--unlabelled", 0, "--c-values", 1, "--validation"]
+    cli(*command, write("some", "+1 1:3\n0 1:3\n-1 1:-3\n"), "train", "model")
+    assert table_of("model")["means"] == [1]
+    for text, words in (
+        ("yes 1:1\nno 1:-1\n", 'other classes: "no", "yes"'),
+        ("0 1:1\n", "has no labels"),
+        ("red big 1\nblue small -1\n", "other:1: "),
+    ):
+        assert words in cli(*command, write("other", text), "train", "model", status=1).stderr
+    assert "standard input" in cli(*command, "-", "-", "model", status=2).stderr
+
+
+def test_folds_that_a_limit_cut_short_are_run_again_without_it(write, monkeypatch):
+    train = write("train", TASKS["conll"].train)
+    options = {"c": "cv", "folds": 2, "c_values": [10], "gap": 1e-3, "checkpoint": "saved"}
+    limits, run = [], trial.Trial.run
+
+    def counting(self, fold, c_values, plan, *rest):
+        limits.append(plan.stopping.max_iterations)
+        return run(self, fold, c_values, plan, *rest)
+
+    monkeypatch.setattr(trial.Trial, "run", counting)
+    for limit in (1, 1, None, None, 1):
+        learn(train, max_iterations=limit, **options)
+    assert limits == [1, 1, None, None]
+
+
 def test_the_table_is_scikit_learns_and_the_model_that_of_its_best_c():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(60, 4))

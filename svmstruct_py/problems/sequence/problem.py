@@ -159,12 +159,12 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return self.decode(inputs, w, pool, Decoding())
 
     def decode(self, inputs: Iterable[Any], w: Floats, pool: Pool, decoding: Decoding) -> list[Any]:
-        return self._decoder(w, pool, decoding, self._penalty).in_memory(inputs)
+        return self._decoder(w, pool, decoding, self.penalty).in_memory(inputs)
 
     def classify_source(
         self, source: Source, w: Floats, pool: Pool, decoding: Decoding
     ) -> Iterator[bytes]:
-        decoder = self._decoder(w, pool, decoding, self._penalty)
+        decoder = self._decoder(w, pool, decoding, self.penalty)
         return decoder.classify(source, set(self.labels_in_inputs))
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
@@ -222,7 +222,8 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             raise ValueError("the weights do not fit the features")
 
     @cached_property
-    def _penalty(self) -> Floats | None:
+    def penalty(self) -> Floats | None:
+        """What each transition adds, so that chunk tags are well formed."""
         if self.scheme is None or self.settings["ill_formed"]:
             return None
         return np.where(ChunkTags(self.labels.names).allowed(self.scheme), 0.0, -np.inf)
@@ -290,7 +291,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         decoder = self._decoder(w, pool, Decoding(), penalty)
         return self.labels.decode(decoder.tag(tokens, starts).codes)
 
-    def _tagger(
+    def tagger(
         self, tokens: Tokens, starts: Indices, w: Floats, pool: Pool, summing: bool
     ) -> Tagger:
         return self._decoder(w, pool, Decoding(marginals=summing), None).tagger(tokens, starts)
