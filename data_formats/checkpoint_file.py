@@ -29,8 +29,10 @@ def write_checkpoint(path: str, document: Mapping[str, Any]) -> None:
     def plain(value: Any) -> Any:
         if isinstance(value, Mapping):
             return {key: plain(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return list(map(plain, value))
         if not isinstance(value, np.ndarray):
-            return value
+            return value.item() if isinstance(value, np.generic) else value
         if value.dtype == np.float64 and value.ndim == 1 and not (nonzero := value != 0).all():
             return {SPARSE: [len(value), add(np.packbits(nonzero)), add(value.compress(nonzero))]}
         return {WHOLE: add(value)}

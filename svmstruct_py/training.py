@@ -190,7 +190,11 @@ def warn_if_unfinished(certificate: Certificate, stopping: Stopping | None = Non
     if certificate.converged:
         return
     remedy = "Lower -c, scale the features, or give `svmstruct learn` a higher --max-iterations."
-    if stopping and stopping.deadline < math.inf:
+    if (
+        stopping
+        and stopping.deadline < math.inf
+        and certificate.iterations != stopping.max_iterations
+    ):
         remedy = "Allow a longer --max-time. With --checkpoint, another run goes on from here."
     log.warning(
         "stopped after %s, before the gap was reached: the optimum lies between %.6g and %.6g. %s",

@@ -4,6 +4,7 @@ It calls the SVM's search, with weights so large that the loss can only break ti
 with the truth is then a mistake, as it must be for training to leave w = 0.
 """
 
+import logging
 import math
 import time
 from collections.abc import Callable
@@ -18,6 +19,8 @@ from svmstruct_py.data_formats import stored
 from svmstruct_py.engine import Task
 from svmstruct_py.keeping import NOTHING, Keeper, State
 from svmstruct_py.learners.solver import pieces_of
+
+log = logging.getLogger(__name__)
 
 PASSES = 15
 # One step changes a score by at least about this many times a typical loss.
@@ -68,6 +71,8 @@ def run(
             keeper.keep(counts | {name: getattr(sweep, name).copy() for name in VECTORS})
         seconds = time.perf_counter() - started
         progress(Iteration(n_passes, None, None, 0.0, 0, seconds, mistakes=mistakes))
+    if mistakes and n_passes < limit:
+        log.warning("--max-time ended the run after pass %d of %d.", n_passes, limit)
     weights = (sweep.weights - sweep.lagged / sweep.n_visits) / rate
     if not np.isfinite(weights).all():
         raise OverflowError

@@ -340,6 +340,22 @@ def test_every_learner_stops_in_time_and_can_resume(case, write, caplog):
     assert run(write, name, checkpoint="saved", **options).certificate.converged
 
 
+def test_a_warning_names_the_limit_that_ended_the_run(write, caplog):
+    run(write, "conll", max_time=3600, max_iterations=1)
+    assert "--max-iterations" in caplog.text
+    run(write, "conll", method="perceptron", max_time=3600, max_iterations=1)
+    assert "--max-time" not in caplog.text
+    run(write, "conll", method="perceptron", max_time=1e-9)
+    assert "--max-time ended the run after pass 1 of 15" in caplog.text
+
+
+def test_options_may_be_numpys_numbers(write):
+    options = {"gap": np.float32(0.1), "max_iterations": np.int64(99), "folds": np.int64(2)}
+    options |= {"c": "cv", "c_values": np.ones(1), "checkpoint": "saved"}
+    run(write, "binary", **options)
+    assert run(write, "binary", **options).resumed_from_iteration
+
+
 def test_a_plug_in_keeps_its_own_option_of_a_later_name():
     class Own(Problem):
         options = (Option("folds", 0), Option("init", "zero"))
