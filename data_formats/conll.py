@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.scan_columns import scan_columns
 from svmstruct_py.cython_ext.scan_error import ScanError
 from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Chunk, Source
 
@@ -18,7 +18,7 @@ DOCUMENT_MARK = b"-DOCSTART-"
 UP_TO_LAST_BLANK_LINE = re.compile(rb".*(?:\A|\n)[ \t\v\f]*\n", re.DOTALL)
 
 
-@dataclass(frozen=True)
+@frozen
 class Sentences:
     """Whole sentences. `fields` is (n_words, n_columns), for the columns asked for."""
 

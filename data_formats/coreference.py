@@ -5,10 +5,10 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 from svmstruct_py.data_formats.errors import InputError, counted, quote
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.sniff import BEGIN_DOCUMENT, sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.trees import files_in
@@ -28,7 +28,7 @@ MARK_FORMS = "The last column has (7) for a mention of one word, (7 and 7) aroun
 Span = tuple[int, int]  # the first word, and one past the last
 
 
-@dataclass(frozen=True)
+@frozen
 class Document:
     """`lines` start at `first_line`, and `places` holds each word's index in them.
 

@@ -1,12 +1,12 @@
 """Predictions for SVM-light input: one line an example, the label and then any scores."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.label_lists import EMPTY_SET
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Source
@@ -15,7 +15,7 @@ from svmstruct_py.data_formats.svmlight import NUMBER, check_classes
 ORDER = "The order is: svmstruct evaluate GOLD PREDICTIONS"
 
 
-@dataclass(frozen=True)
+@frozen
 class Predictions:
     """`labels` is each line's first field. `n_scores` counts the first line's other fields."""
 

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from svmstruct_py.cython_ext.arrays import Codes, Indices
 from svmstruct_py.data_formats import svmlight
 from svmstruct_py.data_formats.errors import quote
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.label_lines import ORDER
 from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.data_formats.source import Source
@@ -22,7 +22,7 @@ FIELD = re.compile(r"\S+", re.ASCII)
 MOST_REMEMBERED = 100_000
 
 
-@dataclass(frozen=True)
+@frozen
 class PairSet:
     """The lines of one qid. Items are numbered as they first appear, on the lines `first_lines`.
 

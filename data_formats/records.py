@@ -1,7 +1,6 @@
 """The plain records that readers produce, whatever the format."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.rows import take_rows
+from svmstruct_py.data_formats.frozen import frozen
 
 
 class Growing:
@@ -35,7 +35,7 @@ class Growing:
         return self._array
 
 
-@dataclass(frozen=True)
+@frozen
 class Coded:
     """An array of names, held as numbers into a list of the distinct ones."""
 
@@ -76,7 +76,7 @@ class Coded:
         return [self.names[code] for code in self.codes.tolist()]
 
 
-@dataclass(frozen=True)
+@frozen
 class Vectors:
     """Sparse rows under the user's own feature ids. `values` is None when all are 1.
 

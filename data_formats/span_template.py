@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from svmstruct_py.data_formats.errors import InputError, quote
+from svmstruct_py.data_formats.frozen import frozen
 
 MACRO = re.compile(
     r"%(?P<view>x|lower|shape|(?:prefix|suffix)[1-9]\d?)"
@@ -28,7 +28,7 @@ class Probe(NamedTuple):
     text: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class SpanTemplate:
     """A U line pairs with a label, and a B line with a rule. `pieces` lie around the macros."""
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from weakref import WeakKeyDictionary
@@ -13,6 +12,7 @@ from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.scan_error import ScanError
 from svmstruct_py.cython_ext.scan_svmlight import scan_svmlight
 from svmstruct_py.data_formats.errors import InputError, quote
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import Coded, Growing, Vectors, grouped
 from svmstruct_py.data_formats.source import Chunk, Source
 
@@ -26,7 +26,7 @@ KEYWORD_FORMS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Lines:
     """Some lines of a file, column by column. A missing label is the empty string."""
 

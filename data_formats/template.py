@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from svmstruct_py.data_formats.errors import InputError, counted, quote
+from svmstruct_py.data_formats.frozen import frozen
 
 MACRO = re.compile(
     r"%(?:(x|lower|shape)|(prefix|suffix)([1-9]\d?))\[ *([-+]?\d{1,4}) *, *(\d{1,6}) *\]", re.ASCII
@@ -19,7 +19,7 @@ class Macro(NamedTuple):
     length: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Template:
     """A U line, which pairs with a label, or a B line, which pairs with two.
 

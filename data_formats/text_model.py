@@ -5,7 +5,6 @@ A header of one value a line, read by position, and then one vector a line.
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
@@ -14,6 +13,7 @@ from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.format_numbers import format_entries
 from svmstruct_py.data_formats import stored, svmlight
 from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.output import write_file
 from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.data_formats.source import Chunk, Source
@@ -59,7 +59,7 @@ REALS = ("g", "s", "r", "threshold")
 RANGES = {"classes": (1, 2**31), "transitions": (0, 3), "emissions": (0, 1), "kernel": (0, 4)}
 
 
-@dataclass(frozen=True)
+@frozen
 class TextModel:
     """`header` has the keys of HEADERS but `count` and `u`, whose text is `custom`.
 

@@ -3,7 +3,6 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from svmstruct_py.certificate import Certificate
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Engine
 from svmstruct_py.errors import Error, HookError, UsageError
@@ -27,7 +27,7 @@ WEIGHT_SCALES = (0.0, 0.01, 0.1, 0.3, 1.0, 10.0)
 RULES = (Violation(), Violation(rescale_slack=True), Violation(squared=True))
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     """`status` is "ok", "wrong", "absent" (an optional hook), or "inexact" (as declared)."""
 
@@ -80,7 +80,7 @@ def check(
         yield checker.attempt("format_prediction, read_predictions", checker.predictions)
 
 
-@dataclass(frozen=True)
+@frozen
 class Trial:
     """One example under one set of random weights, and the outputs found for it."""
 

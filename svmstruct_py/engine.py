@@ -6,7 +6,6 @@ Built-in problems do it in compiled code; `HookEngine` does it through a plug-in
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, NoReturn, Protocol
 
 import numpy as np
@@ -17,6 +16,7 @@ from svmstruct_py.cython_ext.likelihood import Likelihood
 from svmstruct_py.cython_ext.oracle import Oracle
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import boundaries
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.shards import Joined, Piece, join
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.errors import UsageError
@@ -39,7 +39,7 @@ class ExampleView(Sequence[tuple[Any, Any]]):
         return self.example(chosen) if isinstance(chosen, int) else list(map(self.example, chosen))
 
 
-@dataclass(frozen=True)
+@frozen
 class Margins:
     """A task's mean slack, where it is  Σ weight * max(0, bound - sign * score)  over the rows.
 
@@ -69,7 +69,7 @@ class Margins:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Fit:
     """A solution of `margins`, row by row. Only the coordinate solver gives α."""
 
@@ -104,7 +104,7 @@ class Narrowing(Protocol):
         """Confine the search to some rivals. None frees it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     """A training set, ready for a learner. The oracle may have extra slacks at its end.
 
@@ -165,7 +165,7 @@ class Task:
         return w
 
 
-@dataclass(frozen=True)
+@frozen
 class Tasks:
     """Tasks that share their data and no weight. `join` makes one w of theirs."""
 
@@ -182,7 +182,7 @@ def by_column(weights: Sequence[Floats]) -> Floats:
     return np.column_stack(weights).ravel()
 
 
-@dataclass(frozen=True)
+@frozen
 class LikelihoodTask:
     """A training set, ready for the CRF. `support` is as the option of that name."""
 
@@ -194,7 +194,7 @@ class LikelihoodTask:
     exact: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class Decoding:
     """What `classify` is to make of the scores.
 

@@ -1,12 +1,13 @@
 """From the originals' text models to a built-in problem's settings, state and weights."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.data_formats.text_model import TextModel
 from svmstruct_py.errors import InputError
@@ -26,7 +27,7 @@ TOO_LARGE = "The model may be damaged."
 Translation = tuple[dict[str, Any], dict[str, Any], Floats]
 
 
-@dataclass(frozen=True)
+@frozen
 class HmmLayout:
     """SVM-hmm's indices: K unused, the transitions by order, and then F features for each code.
 

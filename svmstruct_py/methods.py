@@ -3,13 +3,14 @@
 import logging
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from svmstruct_py.certificate import Certificate
 from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.engine import Engine, Examples, LikelihoodTask, Task, Tasks
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.learners import crf, perceptron
@@ -23,7 +24,7 @@ SMALLEST_SQUARED_NORM = 1e-100
 Work = Task | Tasks | LikelihoodTask | Floats
 
 
-@dataclass(frozen=True)
+@frozen
 class Method:
     """`prepare` sets the model up, after which `run` needs the examples no longer.
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.cython_ext.oracle import violation
+from svmstruct_py.data_formats.frozen import frozen
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Violation:
         return violation(self.rescale_slack, self.squared, loss, gain)
 
 
-@dataclass(frozen=True)
+@frozen
 class Scale:
     """The size of a problem's numbers, from which C's default follows.
 
@@ -61,7 +62,7 @@ class Scale:
         return self.margin(rule) / math.sqrt(self.squared_norm or 1.0)
 
 
-@dataclass(frozen=True)
+@frozen
 class Objective:
     """`shares[i]` is costᵢ/n. Slacks that belong to initial constraints come last."""
 

@@ -2,7 +2,6 @@
 
 import logging
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from svmstruct_py.compat.light_classify import percent
 from svmstruct_py.compat.light_modes import is_transductive
 from svmstruct_py.compat.program import Call
 from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.engine import Fit
 from svmstruct_py.estimates import xi_alpha_errors
 from svmstruct_py.kernels.matrix import KernelMatrix
@@ -19,7 +19,7 @@ from svmstruct_py.solving import Solution
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@frozen
 class Result:
     """`radii` holds each inequality's distance from the origin. `starts` groups shared slacks."""
 

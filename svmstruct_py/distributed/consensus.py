@@ -21,6 +21,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats import stored
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.distributed.crew import Crew
 from svmstruct_py.distributed.local_solver import ONLINE_ROUNDS
 from svmstruct_py.distributed.sparse import Packed
@@ -40,7 +41,7 @@ BALANCE, STEERING, MOST_CHANGE = 0.2, 0.25, 2.0
 FIRST_ROUNDS, MOST_ROUNDS, ROUNDS_IF_SLOW = 6, 20, 30
 
 
-@dataclass(frozen=True)
+@frozen
 class Totals(Objective):
     """The driver has two "slacks": the mean of the real ones, and the mean that is priced."""
 

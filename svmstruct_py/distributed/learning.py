@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NoReturn
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from svmstruct_py import registry
 from svmstruct_py.certificate import Iteration
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.distributed.connection import Cluster, connect
 from svmstruct_py.distributed.consensus import Traffic
@@ -159,7 +160,7 @@ class ClusterJob(Job):
         return outcome
 
 
-@dataclass(frozen=True)
+@frozen
 class Trials(Trial):
     """A trial whose folds are jobs. `folds` has only their numbers."""
 

@@ -5,11 +5,11 @@ import json
 import os
 import pickle
 import sys
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from svmstruct_py import registry
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.errors import HookError, InputError
 from svmstruct_py.hooks import Hooks
 from svmstruct_py.model import STATE, split_state
@@ -18,7 +18,7 @@ from svmstruct_py.problem import Problem
 SAME_FILES = "Every worker needs the same file at the same path, as on a shared disk."
 
 
-@dataclass(frozen=True)
+@frozen
 class Recipe:
     """`spec` is as for --problem, or a pickled class. `files` are digests, by path."""
 
@@ -64,7 +64,7 @@ class Recipe:
         return registry.create(kind, self.settings)
 
 
-@dataclass(frozen=True)
+@frozen
 class Learned:
     """What a problem learned from its examples, in the form that a model keeps."""
 

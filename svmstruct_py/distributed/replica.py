@@ -4,10 +4,11 @@ import math
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from svmstruct_py.certificate import Iteration
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.shards import locating
 from svmstruct_py.distributed.recipe import Learned, Recipe
 from svmstruct_py.distributed.splitting import Data
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from svmstruct_py.tuning.trial import Cell
 
 
-@dataclass(frozen=True)
+@frozen
 class Setup:
     recipe: Recipe
     train: Data

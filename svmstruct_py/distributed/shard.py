@@ -4,12 +4,12 @@ import pickle
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.shards import locating
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.distributed.local_solver import LocalSolver, Slacks, Update
@@ -24,7 +24,7 @@ from svmstruct_py.objective import Objective, Scale, Violation
 from svmstruct_py.pool import Pool
 
 
-@dataclass(frozen=True)
+@frozen
 class Order:
     """All that it takes to build a shard, or to build it again.
 

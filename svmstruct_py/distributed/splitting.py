@@ -3,11 +3,12 @@
 import os
 import pickle
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.shards import Joined, Piece, list_files, locating
 from svmstruct_py.data_formats.sniff import sniff
 from svmstruct_py.data_formats.source import Source
@@ -22,7 +23,7 @@ WHOLE_SHARE = 1 / 8
 MOST_CUTS = 2048
 
 
-@dataclass(frozen=True)
+@frozen
 class Files:
     """Examples that a worker reads. `name` is what the user called all the files."""
 
@@ -55,7 +56,7 @@ class Files:
         return [replace(self, pieces=[piece]) for piece in self.pieces]
 
 
-@dataclass(frozen=True)
+@frozen
 class InMemory:
     """Examples that were given in Python, and so must be sent."""
 

@@ -3,7 +3,7 @@
 import logging
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.errors import InputError, counted
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.word_vectors import LARGEST, Table, read_word_vectors
@@ -25,7 +26,7 @@ MAX_WINDOW = 10
 LARGEST_FACTOR = 1e60
 
 
-@dataclass(frozen=True)
+@frozen
 class WordsWithVectors(Coded):
     """Words in columns, each with a row of `vectors`."""
 
@@ -39,7 +40,7 @@ class WordsWithVectors(Coded):
         return [(*columns, vector) for columns, vector in pairs]
 
 
-@dataclass(frozen=True)
+@frozen
 class DenseFeatures:
     """A token's vector is its word's row of `table`, and then `n_given` numbers of its own.
 

@@ -1,7 +1,6 @@
 """Features of spans, as templates describe them, in the rows that the parser reads."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes, Indices, Mask
 from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.data_formats.span_template import Probe, SpanTemplate
 from svmstruct_py.data_formats.template import parse_templates
@@ -22,7 +22,7 @@ LENGTHS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 21, 31)
 SPECIAL = ["\x02", "\x03", "-", "+", *map(str, LENGTHS)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Places:
     """Spans, by their first and last word and the bounds of their sentence."""
 
@@ -32,7 +32,7 @@ class Places:
     end: Indices
 
 
-@dataclass(frozen=True)
+@frozen
 class Sentences:
     """`tokens` has two columns: the word and its tag."""
 

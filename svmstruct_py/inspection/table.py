@@ -1,11 +1,10 @@
 """A stretch of w as a table with named rows and columns."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.inspection.names import Listed, Names, Numbered
 from svmstruct_py.kernels.spaces import KernelSpace, Space
 from svmstruct_py.labels import Labels
@@ -15,7 +14,7 @@ PLAIN = Listed([""])
 FEATURES, SUPPORT = "features", "support-vectors"
 
 
-@dataclass(frozen=True)
+@frozen
 class Table:
     """Row by row, from `offset` on. A weight times `unit` is what one occurrence adds to a score.
 

@@ -1,12 +1,12 @@
 """A kernel's settings, and the options that give them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from svmstruct_py import sharing
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import stored
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.errors import UsageError
 from svmstruct_py.options import Option
 
@@ -54,7 +54,7 @@ def check_kernel_options(settings: Mapping[str, Any]) -> None:
         raise UsageError(f"--degree must be at most {HIGHEST_DEGREE}.")
 
 
-@dataclass(frozen=True)
+@frozen
 class Kernel:
     name: str
     gamma: float

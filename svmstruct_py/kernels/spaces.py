@@ -6,7 +6,7 @@ for each label. The rest of w is always linear.
 
 import logging
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from svmstruct_py.cython_ext.kernel_points import Points
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.cython_ext.tables import nonzero_rows
 from svmstruct_py.data_formats import stored
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.errors import InputError
 from svmstruct_py.kernels.bases import choose_basis
 from svmstruct_py.kernels.kernel import CACHE_MEGABYTES, Kernel
@@ -35,7 +36,7 @@ LARGEST_KERNEL_VALUE = 1e100
 LARGEST_EXPONENT = 1e13
 
 
-@dataclass(frozen=True)
+@frozen
 class Embedding:
     """The training rows as an oracle sees them.
 
@@ -48,7 +49,7 @@ class Embedding:
     matrix: KernelMatrix | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Space:
     """The linear space: a dimension is a feature."""
 
@@ -76,7 +77,7 @@ class Space:
         return {}
 
 
-@dataclass(frozen=True)
+@frozen
 class KernelSpace(Space):
     """A dimension is the kernel with one support vector, or, until `compact`, a mixture of them."""
 

@@ -11,6 +11,7 @@ import numpy as np
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.sweep import Sweep
 from svmstruct_py.data_formats import stored
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.engine import Task
 from svmstruct_py.keeping import State
 from svmstruct_py.objective import Objective, dot
@@ -30,7 +31,7 @@ def pieces_of(examples: Indices, threads: int, a_thread: int = PIECES_A_THREAD) 
     return [examples[at : at + size] for at in range(0, len(examples), size)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Point:
     """Weights, and what a full pass of the search found there. `w` may be the solver's own.
 

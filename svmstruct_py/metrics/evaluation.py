@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.metrics.charts import Bars, LazyChart
 
 
-@dataclass(frozen=True)
+@frozen
 class Counts:
     """For each label or kind of chunk: how many are true, predicted, and both."""
 

@@ -3,7 +3,6 @@
 import logging
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Indices
 from svmstruct_py.data_formats import conll
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.data_formats.sniff import sniff
 from svmstruct_py.data_formats.source import Source
@@ -65,7 +65,7 @@ def columns_in_memory(inputs: Sequence[Any]) -> Coded | None:
     return _in_memory(inputs, len(first))
 
 
-@dataclass(frozen=True)
+@frozen
 class Attributes:
     """Each column's values, in order. They have the feature ids 1, 2, … column by column."""
 

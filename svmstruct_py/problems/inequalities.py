@@ -1,6 +1,6 @@
 """SVMs that are a list of inequalities on the scores: classification, regression, preferences."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.hinge_oracle import FreeBiasOracle, HingeOracle
 from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.engine import Margins, Task
 from svmstruct_py.errors import InputError
 from svmstruct_py.kernels.spaces import Embedding
@@ -18,7 +19,7 @@ from svmstruct_py.problems.base import require_plain_rule
 STRENGTH = 3.0
 
 
-@dataclass(frozen=True)
+@frozen
 class Inequalities:
     """Each asks that  sign * (f(first) - f(second)) >= bound,  and prices its slack at `cost`.
 
@@ -86,7 +87,7 @@ def preferences(grades: Floats, queries: Indices, costs: Floats) -> Inequalities
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class Hinges:
     """Makes the task  ½‖w‖² + C * unit * the mean of cost * slack.
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.pair_oracle import PairOracle
 from svmstruct_py.data_formats import boundaries, svmlight
 from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.label_lines import read_scores
 from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.data_formats.source import Source
@@ -39,7 +39,7 @@ LARGE_QUERY = 1000
 MEASURING = ("learn", "evaluate")
 
 
-@dataclass(frozen=True)
+@frozen
 class Queries(ExampleView):
     vectors: Vectors
     starts: Indices

@@ -3,7 +3,6 @@
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import stored, svmlight
 from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.label_lines import format_scores
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.data_formats.source import Source
@@ -34,7 +34,7 @@ from svmstruct_py.problems.base import (
 NUMBERS = re.compile(r"[-+.,\d\seE]*")
 
 
-@dataclass(frozen=True)
+@frozen
 class LabelledVectors(ExampleView):
     vectors: Vectors
     labels: Coded

@@ -2,13 +2,13 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from svmstruct_py import registry
 from svmstruct_py.cython_ext.arrays import Indices
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.engine import Examples, Tasks
 from svmstruct_py.errors import HookError, InputError, UsageError
 from svmstruct_py.hook_engine import engine_for
@@ -26,7 +26,7 @@ from svmstruct_py.tuning.scoring import score
 Cell = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@frozen
 class Trial:
     """`problem` is not set up yet. There are `folds`, or else `validation`."""
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from svmstruct_py.cython_ext.alignments import Alignments
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats.errors import quote_some
 from svmstruct_py.data_formats.fasta import Pair
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import offsets_of
 from svmstruct_py.errors import InputError
 from svmstruct_py.limits import available_memory, require_memory
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 SHORTER = "Cut the sequences into shorter pieces."
 
 
-@dataclass(frozen=True)
+@frozen
 class Aligner:
     alphabet: Alphabet
     context: int

@@ -1,7 +1,6 @@
 """The letters seen in training, and how much more often than by chance each two were paired."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Mask
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.limits import require_memory
 from svmstruct_py.problems.align.rows import FIRST, SECOND, Path, Rows, code_points
 
@@ -21,7 +21,7 @@ COPIES_IN_TRAINING = 8
 LARGEST_ODDS = 100.0  # above the logarithm of any count
 
 
-@dataclass(frozen=True)
+@frozen
 class Alphabet:
     """`letters` ascend. `odds` is the lower triangle of the log-odds, row by row."""
 

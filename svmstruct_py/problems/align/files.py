@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from svmstruct_py import sharing
@@ -10,6 +9,7 @@ from svmstruct_py.cython_ext.arrays import Mask
 from svmstruct_py.data_formats import fasta
 from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.fasta import Pair, Record
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Examples, ExampleView
 from svmstruct_py.errors import InputError
@@ -17,7 +17,7 @@ from svmstruct_py.problems.align.rows import Path, Rows, letters_of, path_of
 from svmstruct_py.problems.base import require_format
 
 
-@dataclass(frozen=True)
+@frozen
 class Aligned(ExampleView):
     """Pairs whose two rows have one length."""
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
 from svmstruct_py.data_formats import conll
 from svmstruct_py.data_formats.errors import quote
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.label_lines import read_predictions
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Source
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 TOO_MANY = "Give --problem multiclass."
 
 
-@dataclass(frozen=True)
+@frozen
 class Classes:
     """A class that the data lacks is None."""
 

@@ -1,6 +1,6 @@
 """The oracle and the scale of each loss over the whole sample, as in SVM-perf (Joachims 2005)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.cython_ext.oracle import Oracle
 from svmstruct_py.cython_ext.pair_oracle import PairOracle
 from svmstruct_py.cython_ext.sample_oracle import AveragePrecisionOracle, TableOracle
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.engine import Task
 from svmstruct_py.kernels.spaces import Embedding
 from svmstruct_py.objective import Scale, Violation
@@ -19,7 +20,7 @@ TABLE_STRENGTH, SORTING_STRENGTH = 10.0, 1.0
 SAMPLE_EPSILON = 0.1
 
 
-@dataclass(frozen=True)
+@frozen
 class Sample:
     """`bias` is the value of the constant feature, or 0."""
 

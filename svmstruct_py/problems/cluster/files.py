@@ -3,7 +3,6 @@
 import os
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
 
@@ -13,6 +12,7 @@ from svmstruct_py.cython_ext.arrays import Codes
 from svmstruct_py.data_formats import coreference, pairs
 from svmstruct_py.data_formats.coreference import Document
 from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.sniff import sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.errors import InputError
@@ -24,7 +24,7 @@ from svmstruct_py.problems.cluster.inputs import Clusterings, Input, Pairs, Text
 NO_EXAMPLES = "the file has no examples."
 
 
-@dataclass(frozen=True)
+@frozen
 class Unclustered:
     """An input, and what gives the text of a prediction for it."""
 

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.pair_graph import PairGraph
 from svmstruct_py.data_formats.coreference import Span, in_order
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.engine import Examples, ExampleView
 from svmstruct_py.errors import InputError
@@ -21,7 +21,7 @@ INPUT_FORMS = "An input is (words or sentences, mentions), or {(item, item): vec
 Place = tuple[str, int] | tuple[None, None]
 
 
-@dataclass(frozen=True)
+@frozen
 class Text:
     """Mentions, every two of which are a pair. `sentences` has each one's first word."""
 
@@ -48,7 +48,7 @@ class Text:
         return [self.words[a:b] for a, b in zip(self.sentences, ends, strict=False)], self.items
 
 
-@dataclass(frozen=True)
+@frozen
 class Pairs:
     """Items, and a vector for some pairs of them. `ends` is (n_pairs, 2), in the graph's order."""
 
@@ -80,7 +80,7 @@ class Pairs:
 Input = Text | Pairs
 
 
-@dataclass(frozen=True)
+@frozen
 class Clusterings(ExampleView):
     """Each truth names an item's cluster by its first item."""
 

@@ -1,7 +1,6 @@
 """Each search's training task."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -14,6 +13,7 @@ from svmstruct_py.cython_ext.callback_oracle import CallbackOracle
 from svmstruct_py.cython_ext.merge_oracle import MergeOracle
 from svmstruct_py.cython_ext.pair_graph import PairGraph
 from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import offsets_of
 from svmstruct_py.engine import Task
 from svmstruct_py.objective import Scale, Violation, dot
@@ -23,7 +23,7 @@ from svmstruct_py.problems.cluster.relaxation import Relaxation
 STRENGTHS = {"links": 4.0, "pairwise": 8.0, "muc": 30.0}
 
 
-@dataclass(frozen=True)
+@frozen
 class TrainingSet:
     """`rows` has the pairs of all the `graphs`, in turn."""
 

@@ -1,13 +1,13 @@
 """Sequences in arrays, and the same sequences as Python objects."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.engine import Examples, ExampleView
 from svmstruct_py.errors import InputError
@@ -20,7 +20,7 @@ from svmstruct_py.problems.sequence.layout import Layout
 Tokens = Coded | Vectors
 
 
-@dataclass(frozen=True)
+@frozen
 class Corpus(ExampleView):
     layout: Layout
     tokens: Tokens

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.data_formats.allowed_tags import AllowedTags
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Decoding
 from svmstruct_py.errors import UsageError
@@ -38,7 +38,7 @@ class Tagged(NamedTuple):
     confidences: Floats | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Decoder:
     layout: Layout
     labels: Labels

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Indices, Mask
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import stored
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.svmlight import NUMBER
@@ -38,7 +39,7 @@ class Rows(NamedTuple):
     edges: FeatureRows | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Encoder:
     """`order` is the order of the transitions.
 

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.conll import CONLLU_COLUMNS, first_word
 from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
 from svmstruct_py.data_formats.source import MAX_LINE_BYTES, Source
 from svmstruct_py.errors import UsageError
@@ -15,7 +15,7 @@ from svmstruct_py.errors import UsageError
 FORMATS = ("conll", "conllu", "svmhmm")
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     """Columns count from 0. SVM-hmm files have none."""
 

@@ -1,7 +1,6 @@
 """Which labels each token may take, from a file or from Python."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.chain_rivals import dead_ends
 from svmstruct_py.data_formats.allowed_tags import AllowedTags
 from svmstruct_py.data_formats.errors import InputError, counted, quote, quote_some
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.labels import Label, Labels, labels_in_memory
 
@@ -19,7 +19,7 @@ Choice = tuple[Label, ...] | None
 Blame = Callable[[int, str, str], InputError]
 
 
-@dataclass(frozen=True)
+@frozen
 class Restrictions:
     """Makes masks by token and label. `penalty` forbids the pairs that break `scheme`."""
 

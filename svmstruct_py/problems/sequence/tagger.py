@@ -1,7 +1,7 @@
 """Decoding a batch of sequences on all threads, within the memory that there is."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from svmstruct_py.cython_ext.chain_likelihood import write_marginals
 from svmstruct_py.cython_ext.chain_oracle import Chains
 from svmstruct_py.cython_ext.chain_rivals import ChainRivals
 from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.kernels.spaces import identity
 from svmstruct_py.limits import require_memory
 from svmstruct_py.pool import Pool
@@ -32,7 +33,7 @@ class Paths(NamedTuple):
     confidences: Floats | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Tagger:
     """`allowed` is by token and label. `penalty` forbids pairs, as `Chains.predict` takes it."""
 
