@@ -39,6 +39,23 @@ class ExampleView(Sequence[tuple[Any, Any]]):
         return self.example(chosen) if isinstance(chosen, int) else list(map(self.example, chosen))
 
 
+class Handed(ExampleView):
+    """Examples that their owner gives up, so that their memory is free once they are prepared."""
+
+    def __init__(self, examples: Examples) -> None:
+        self._examples = examples
+
+    def __len__(self) -> int:
+        return len(self._examples)
+
+    def example(self, index: int) -> tuple[Any, Any]:
+        return self._examples[index]
+
+    def take(self) -> Examples:
+        examples, self._examples = self._examples, ()
+        return examples
+
+
 @frozen
 class Margins:
     """A task's mean slack, where it is  Σ weight * max(0, bound - sign * score)  over the rows.

@@ -12,7 +12,7 @@ from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats.errors import blaming_file, counted
 from svmstruct_py.data_formats.shards import locating
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Examples
+from svmstruct_py.engine import Examples, Handed
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.hook_engine import engine_for
 from svmstruct_py.hooks import is_pair
@@ -75,7 +75,7 @@ class Job:
     def read(self, train: Source | Examples) -> Examples:
         if isinstance(train, Source):
             train = engine_for(self.problem).read_training(train, self.pool)
-        return _checked(train)
+        return _checked(train.take() if isinstance(train, Handed) else train)
 
     def trial(self, examples: Examples, plan: Plan) -> "Trial":
         from svmstruct_py.tuning import folds, scoring, trial

@@ -19,6 +19,7 @@ from svmstruct_py.pool import Pool
 
 if TYPE_CHECKING:
     from svmstruct_py.problems.sequence import SequenceProblem
+    from svmstruct_py.problems.sequence.corpus import Corpus
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +30,9 @@ COUNTS = " {} examples, {} tokens, {} features, {} classes... "
 
 def learn(call: Call) -> None:
     from svmstruct_py.compat import struct_learn
+    from svmstruct_py.engine import Handed
     from svmstruct_py.exporting import to_text_model
     from svmstruct_py.problems.sequence import SequenceProblem
-    from svmstruct_py.problems.sequence.corpus import Corpus
-    from svmstruct_py.problems.sequence.layout import Layout
 
     if call["-t"]:
         raise UsageError(
@@ -44,25 +44,37 @@ def learn(call: Call) -> None:
     problem = SequenceProblem(beam=call["--b"], **orders)
     source, plan = struct_learn.begin(call)
     with Pool() as pool:
-        lines, labels = data.read_training(source, pool)
-        tags, starts = data.numbered_classes(source, lines, np.trunc(labels)), lines.group_starts()
-        corpus = Corpus(Layout("svmhmm"), lines.vectors, starts, tags, np.ones(len(starts) - 1))
-        n_features = data.highest_id(lines)
-        counts = COUNTS.format(len(corpus), len(lines), n_features, len(tags.names))
-        call.say(f"Reading training examples...{counts}done")
-        model, solution = struct_learn.train(source, problem, corpus, plan, pool)
-        if call["--b"] and len(lines) * len(tags.names) ** (call["--t"] + 1) > MOST_EXACT_STEPS:
+        corpus, n_features = _read_corpus(call, source, pool)
+        n_steps = len(corpus.labels) * len(corpus.labels.names) ** (call["--t"] + 1)
+        kept = corpus if call["--b"] and n_steps <= MOST_EXACT_STEPS else None
+        examples = Handed(corpus)
+        del corpus
+        model, solution = struct_learn.train(source, problem, examples, plan, pool)
+        if call["--b"] and kept is None:
             log.warning("pval comes from the beam, so it may be below the true objective.")
-        elif call["--b"]:
-            slacks = problem.exact_slacks(corpus, model.w, plan.rule, pool)
-            objective = Objective(call["-c"], plan.rule, corpus.costs / len(corpus))
+        elif kept is not None:
+            slacks = problem.exact_slacks(kept, model.w, plan.rule, pool)
+            objective = Objective(call["-c"], plan.rule, kept.costs / len(kept))
             primal = objective.primal(dot(model.w, model.w), slacks)
             mean = objective.mean_slack(slacks)
             solution = replace(
                 solution, certificate=replace(model.certificate, primal=primal, mean_slack=mean)
             )
-    del corpus, lines
     struct_learn.finish(call, solution, to_text_model(model, n_features))
+
+
+def _read_corpus(call: Call, source: Source, pool: Pool) -> tuple["Corpus", int]:
+    """Return the examples and their highest feature id."""
+    from svmstruct_py.problems.sequence.corpus import Corpus
+    from svmstruct_py.problems.sequence.layout import Layout
+
+    lines, labels = data.read_training(source, pool)
+    tags, starts = data.numbered_classes(source, lines, np.trunc(labels)), lines.group_starts()
+    corpus = Corpus(Layout("svmhmm"), lines.vectors, starts, tags, np.ones(len(starts) - 1))
+    n_features = data.highest_id(lines)
+    counts = COUNTS.format(len(corpus), len(lines), n_features, len(tags.names))
+    call.say(f"Reading training examples...{counts}done")
+    return corpus, n_features
 
 
 def classify(call: Call) -> None:

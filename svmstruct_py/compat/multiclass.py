@@ -11,6 +11,7 @@ from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats import svmlight
 from svmstruct_py.data_formats.output import write_file
 from svmstruct_py.data_formats.source import Source
+from svmstruct_py.engine import Handed
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.multiclass import WRONG, MulticlassProblem
 from svmstruct_py.problems.vectors import LabelledVectors
@@ -30,8 +31,8 @@ def learn(call: Call) -> None:
             f"Reading training examples... ({len(lines)} examples) done",
             f"Training set properties: {n_features} features, {len(classes.names)} classes",
         )
-        examples = LabelledVectors(lines.vectors, classes, np.ones(len(lines)))
-        del lines
+        examples = Handed(LabelledVectors(lines.vectors, classes, np.ones(len(lines))))
+        del lines, labels, classes
         model, solution = struct_learn.train(source, problem, examples, plan, pool)
     struct_learn.finish(call, solution, to_text_model(model, n_features))
 
