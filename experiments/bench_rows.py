@@ -58,7 +58,8 @@ def reading(bench: Bench) -> Result:
 
     def side(imports: str, count: str) -> Side:
         timed = f"t = time.perf_counter(); n = {count}; print(time.perf_counter() - t, n)"
-        script = f"import sys, time; {imports}; {timed}"
+        # BLAS's threads spin for a moment after NumPy's import, which is no part of either call.
+        script = f"import sys, time; {imports}; time.sleep(0.3); {timed}"
         runs = [run([sys.executable, "-c", script, path]) for _ in range(bench.repeats)]
         median = sorted(runs, key=lambda each: float(each.output.split()[0]))[len(runs) // 2]
         seconds, n_values = median.output.split()
