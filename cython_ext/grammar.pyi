@@ -18,3 +18,7 @@ class Grammar:
         uppers: Sequence[Sequence[int]],
         brackets: Sequence[Sequence[int]],
     ) -> None: ...
+
+def brackets_of(
+    nodes: Codes, chain_labels: list[tuple[str, ...]]
+) -> list[tuple[str, int, int]]: ...

@@ -9,7 +9,7 @@ and higher up in a chain.
 """
 
 cimport cython
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 import numpy as np
 
@@ -80,3 +80,14 @@ cdef class Grammar:
             else:
                 b += 1
         return count
+
+
+@cython.boundscheck(True)
+def brackets_of(const int32_t[:, ::1] nodes not None, list chain_labels not None):
+    """Return (label, start, end) for each label of each node's chain."""
+    cdef Py_ssize_t k
+    return [
+        (label, nodes[k, 0], nodes[k, 1])
+        for k in range(nodes.shape[0])
+        for label in <tuple?>chain_labels[nodes[k, 4]]
+    ]

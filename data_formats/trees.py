@@ -41,12 +41,12 @@ def plain_label(label: str) -> str:
 
 
 def format_tree(tree: Tree) -> str:
-    opened, closed = [""] * len(tree.words), [1] * len(tree.words)
+    opened, closed = [""] * len(tree.words), [")"] * len(tree.words)
     for label, start, end in tree.brackets:
         opened[start] += f"({label} "
-        closed[end - 1] += 1
+        closed[end - 1] += ")"
     pieces = zip(opened, tree.tags, tree.words, closed, strict=True)
-    return f"(TOP {' '.join(f'{a}({tag} {word}' + ')' * n for a, tag, word, n in pieces)})"
+    return f"(TOP {' '.join([f'{a}({tag} {word}{z}' for a, tag, word, z in pieces])})"
 
 
 def parse_tree(text: str) -> Tree:

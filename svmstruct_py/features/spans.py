@@ -20,6 +20,7 @@ ROLES = ("first", "last", "split", "span")
 LENGTHS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 21, 31)
 # Before the sentence, after it, no, yes, and the lengths. No view changes a single character.
 SPECIAL = ["\x02", "\x03", "-", "+", *map(str, LENGTHS)]
+NO_ROWS = FeatureRows(np.zeros(1, np.int64), np.zeros(0, np.int32), None, 0)
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class SpanFeatures:
 
     def rows(self, sentences: Sentences, pool: Pool) -> FeatureRows:
         if not len(self):
-            return FeatureRows(np.zeros(1, np.int64), np.zeros(0, np.int32), None, 0)
+            return NO_ROWS
         lengths, indices, base, words = [], [], 0, sentences.words()
         last = sentences.each_length() if self.on_rules else sentences.spans()
         for role, (part, places) in enumerate(zip(self._parts, [words] * 3 + [last], strict=True)):

@@ -1,7 +1,7 @@
 """The lexical rules, and the tags that each word may take."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -36,8 +36,8 @@ class Lexicon:
     def __len__(self) -> int:
         return len(self.pairs) + len(self.tags)
 
-    def unseen_tags(self, tokens: Coded) -> set[str]:
-        return {tag for tag in tokens.column(1).names if _normal(tag) not in self.tags}
+    def unseen(self, tags: Iterable[str]) -> set[str]:
+        return {tag for tag in tags if _normal(tag) not in self.tags}
 
     def candidates(self, tokens: Coded, retag: bool) -> tuple[Indices, Codes, Indices]:
         """Return where each word's candidates start, their symbols, and their rules.

@@ -3,8 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-
-import numpy as np
+from itertools import accumulate, groupby
 
 from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.parse_oracle import Parses
@@ -38,9 +37,9 @@ class Parser:
         size = SPANS_UNDER_A_KERNEL if self.encoder.has_kernel else SPANS_A_RUN
         for retag in (False, True):
             if left := [k for k in usable if k not in found]:
-                runs = np.cumsum([len(batch[k].words) ** 2 // 2 + 1 for k in left]) // size
-                for run in np.split(np.array(left), np.flatnonzero(np.diff(runs)) + 1):
-                    found |= self._parse_run(batch, run.tolist(), retag)
+                totals = accumulate(len(batch[k].words) ** 2 // 2 + 1 for k in left)
+                for _, run in groupby(zip(left, totals, strict=True), lambda at: at[1] // size):
+                    found |= self._parse_run(batch, [k for k, _ in run], retag)
         self.n_long += sum(len(tree.words) > self.max_length for tree in batch)
         self.n_failed += len(usable) - len(found)
         return [found[k] if k in found else _fallback(tree) for k, tree in enumerate(batch)]
@@ -68,7 +67,7 @@ class Parser:
 
     def _parse_run(self, batch: Sequence[Tree], run: list[int], retag: bool) -> dict[int, Tree]:
         sentences, found = as_sentences([batch[k] for k in run]), {}
-        self.unseen_tags |= self.encoder.lexicon.unseen_tags(sentences.tokens)
+        self.unseen_tags |= self.encoder.lexicon.unseen(set().union(*(batch[k].tags for k in run)))
         parses = self.encoder.parses(sentences, self.pool, retag)
 
         def work(worker: Parses, at: int) -> None:
@@ -76,7 +75,7 @@ class Parser:
                 found[run[at]] = tree
 
         forks = (parses.fork() for _ in range(min(self.pool.threads, len(run)) - 1))
-        longest_first = np.argsort(-sentences.lengths, kind="stable").tolist()
+        longest_first = sorted(range(len(run)), key=lambda at: -len(batch[run[at]].words))
         try:
             self.pool.share(work, [parses, *forks], longest_first)
         except OverflowError:

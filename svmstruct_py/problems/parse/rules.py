@@ -8,7 +8,7 @@ import numpy as np
 
 from svmstruct_py.counting import conditional
 from svmstruct_py.cython_ext.arrays import Codes, Floats
-from svmstruct_py.cython_ext.grammar import Grammar
+from svmstruct_py.cython_ext.grammar import Grammar, brackets_of
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.trees import Bracket, Tree
 from svmstruct_py.errors import InputError
@@ -135,11 +135,7 @@ class Rules:
         return np.array(nodes, np.int32)
 
     def brackets(self, nodes: Codes) -> list[Bracket]:
-        return [
-            (label, start, end)
-            for start, end, _, _, chain in nodes.tolist()
-            for label in self.chain_labels[chain]
-        ]
+        return brackets_of(nodes, self.chain_labels)
 
     def found_tags(self, nodes: Codes) -> list[str]:
         return [self.chains[chain][1][1] for chain in nodes[nodes[:, 2] == 0, 4].tolist()]
