@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from svmstruct_py.cython_ext.scan_svmlight import count_lines
 from svmstruct_py.data_formats.errors import InputError
 from svmstruct_py.data_formats.streams import display_name, read_blocks
 
@@ -41,6 +42,7 @@ class Source:
         self.path = os.fspath(path)
         self.name = display_name(self.path)
         self._encoding = encoding
+        self._format: str | None = None  # of a part of a file, as the file's start showed it
         self._next_line, self._n_bytes = 1, 0
         self._warned = False
         self._held: deque[Chunk] = deque()
@@ -129,7 +131,7 @@ class Source:
             except UnicodeDecodeError:
                 lines = enumerate(text.split(b"\n"), first_line)
                 text = b"\n".join(self._as_utf8(number, line) for number, line in lines)
-        self._next_line += text.count(b"\n")
+        self._next_line += count_lines(text)
         self._n_bytes += len(text)
         return Chunk(text, first_line)
 

@@ -32,6 +32,8 @@ PROBLEMS = {
 }
 METHODS = ("svm", "generative")
 ENTRY_POINTS = "svmstruct_py.problems"
+# Starts the name of the module of a plug-in that was given by its path.
+LOADED = "svmstruct_plugin_"
 
 
 def load_entry(entry: str) -> Any:
@@ -45,6 +47,12 @@ def builtin_problems() -> list[ProblemClass]:
 
 def is_builtin(problem: ProblemClass) -> bool:
     return problem.name in PROBLEMS and problem is load_entry(PROBLEMS[problem.name])
+
+
+def builtin_base(problem: ProblemClass) -> str | None:
+    """Name the built-in problem that this is or derives from, without importing the others."""
+    bases = (base for base in problem.__mro__ if issubclass(base, Problem) and is_builtin(base))
+    return next((base.name for base in bases), None)
 
 
 def find_problem(spec: ProblemSpec) -> ProblemClass:
@@ -90,7 +98,7 @@ def input_files(problem: ProblemClass | None, settings: dict[str, Any]) -> list[
 def _from_file(path: str, name: str | None) -> ProblemClass:
     if not os.path.isfile(path):
         raise UsageError(f"the plug-in {path} does not exist.")
-    module = ModuleType(f"svmstruct_plugin_{os.urandom(4).hex()}")
+    module = ModuleType(LOADED + os.urandom(4).hex())
     module.__file__ = path
     sys.modules[module.__name__] = module
     # A plug-in may import the files beside it, but they must not hide installed packages.

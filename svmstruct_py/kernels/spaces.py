@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Floats, Mask
 from svmstruct_py.cython_ext.kernel_points import Points
 from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.cython_ext.tables import nonzero_rows
 from svmstruct_py.data_formats import stored
 from svmstruct_py.errors import InputError
 from svmstruct_py.kernels.bases import choose_basis
@@ -67,8 +69,8 @@ class Space:
 
     def compact(self, w: Floats, width: int) -> tuple["Space", Mask | None, Floats]:
         """Drop the table's empty rows. Return the space, the features kept (None: all), and w."""
-        kept, table = used_rows(w[: self.size * width], width)
-        return Space(int(kept.sum())), kept, np.concatenate([table, w[self.size * width :]])
+        kept, w = used_rows(w[: self.size * width], width, w[self.size * width :])
+        return Space(int(kept.sum())), kept, w
 
     def get_state(self) -> dict[str, Any]:
         return {}
@@ -135,7 +137,7 @@ def learn_space(
     basis: FeatureRows | None = None,
 ) -> tuple[Space, Embedding]:
     if settings["kernel"] == "linear":
-        return Space(rows.n_features), Embedding(rows, rows.variance())
+        return Space(rows.n_features), Embedding(rows, rows.variance(sharing.total))
     kernel = Kernel.fitted(settings, rows)
     log.info("Kernel: %s", kernel)
     points = Points(rows, kernel)
@@ -147,14 +149,18 @@ def learn_space(
             "the vectors are so long, for this gamma, that rounding would swamp their distances.",
             hint="Subtract a typical value from features such as dates, or scale them.",
         )
-    if rank := basis.n_rows if basis else min(settings["low_rank"] or 0, rows.n_rows):
+    if (
+        rank := basis.n_rows
+        if basis
+        else min(settings["low_rank"] or 0, sharing.total(rows.n_rows))
+    ):
         require_memory(
             2 * rank * (rows.n_rows + 2 * rank), "the low-rank kernel", "Lower --low-rank."
         )
         basis = basis or choose_basis(rows, kernel, settings["basis"] or "random", rank, pool, seed)
         space = _low_rank_space(basis, kernel, pool)
         features = space.features(rows, pool)
-        return space, Embedding(features, features.variance())
+        return space, Embedding(features, features.variance(sharing.total))
 
     megabytes = CACHE_MEGABYTES if settings["cache_size"] is None else settings["cache_size"]
     matrix = KernelMatrix(points, pool, min(1e6 * megabytes, available_memory() / 3))
@@ -179,18 +185,26 @@ def restore_space(state: Mapping[str, Any], n_features: int) -> Space:
     return KernelSpace(size, kernel, Points(rows, kernel), mixtures)
 
 
-def used_rows(w: Floats, width: int) -> tuple[Mask, Floats]:
-    """Return which rows of a flat matrix are not all zero (always one at least), and those rows."""
-    matrix = w.reshape(-1, width)
-    kept: Mask = np.asarray((matrix != 0).any(axis=1))
+def used_rows(w: Floats, width: int, tail: Floats | tuple[()] = ()) -> tuple[Mask, Floats]:
+    """Return which rows of a flat matrix are not all zero (always one at least), and those rows.
+
+    `tail` follows them, which saves a copy.
+    """
+    matrix = np.ascontiguousarray(w).reshape(-1, width)
+    kept = nonzero_rows(matrix)
     kept[:1] |= not kept.any()
-    return kept, matrix.compress(kept, axis=0).ravel()
+    rows = np.flatnonzero(kept)
+    out = np.empty((size := len(rows) * width) + len(tail))
+    matrix.take(rows, axis=0, out=out[:size].reshape(-1, width), mode="clip")
+    out[size:] = tail
+    return kept, out
 
 
 def _low_rank_space(basis: FeatureRows, kernel: Kernel, pool: Pool) -> KernelSpace:
     """Make some vectors orthonormal (Williams and Seeger 2001)."""
     landmarks, rank = Points(basis, kernel), basis.n_rows
-    values, vectors = np.linalg.eigh(KernelMatrix(landmarks, pool).rows(np.arange(rank)))
+    matrix = KernelMatrix(landmarks, pool)
+    values, vectors = sharing.decided(lambda: np.linalg.eigh(matrix.rows(np.arange(rank))))
     kept = values > LEAST_EIGENVALUE * np.abs(values).max()
     if not kept.any():
         hint = "Raise --low-rank, or change --coef0."
