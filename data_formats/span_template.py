@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from svmstruct_py.data_formats.errors import InputError
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.template import template_lines
 
 MACRO = re.compile(
@@ -29,7 +29,7 @@ class Probe(NamedTuple):
     text: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class SpanTemplate:
     """A U line pairs with a label, and a B line with a rule. `pieces` lie around the macros."""
 

@@ -1,7 +1,6 @@
 """Features of spans, as templates describe them, in the rows that the parser reads."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Codes, Indices, Mask
 from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.data_formats.span_template import Probe, SpanTemplate
 from svmstruct_py.data_formats.template import parse_templates
@@ -20,9 +20,10 @@ ROLES = ("first", "last", "split", "span")
 LENGTHS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 21, 31)
 # Before the sentence, after it, no, yes, and the lengths. No view changes a single character.
 SPECIAL = ["\x02", "\x03", "-", "+", *map(str, LENGTHS)]
+NO_ROWS = FeatureRows(np.zeros(1, np.int64), np.zeros(0, np.int32), None, 0)
 
 
-@dataclass(frozen=True)
+@frozen
 class Places:
     """Spans, by their first and last word and the bounds of their sentence."""
 
@@ -32,7 +33,7 @@ class Places:
     end: Indices
 
 
-@dataclass(frozen=True)
+@frozen
 class Sentences:
     """`tokens` has two columns: the word and its tag."""
 
@@ -111,7 +112,7 @@ class SpanFeatures:
 
     def rows(self, sentences: Sentences, pool: Pool) -> FeatureRows:
         if not len(self):
-            return FeatureRows(np.zeros(1, np.int64), np.zeros(0, np.int32), None, 0)
+            return NO_ROWS
         lengths, indices, base, words = [], [], 0, sentences.words()
         last = sentences.each_length() if self.on_rules else sentences.spans()
         for role, (part, places) in enumerate(zip(self._parts, [words] * 3 + [last], strict=True)):
