@@ -13,7 +13,7 @@ NATIVE := $(wildcard cython_ext/*.pyx cython_ext/*.pxd cython_ext/*.h)
 REQUIREMENTS = $(BIN)/python -c "from importlib.metadata import requires; \
 	print(*(r.partition(';')[0] for r in requires('svmstruct-py') if r.endswith('== \"$(1)\"')), sep='\n')"
 
-.PHONY: demo install test sanitize fuzz lint wheel bench clean
+.PHONY: demo install test sanitize fuzz lint wheel bench distributed clean
 .PHONY: $(EXPERIMENTS) experiment-steps
 
 demo: install
@@ -52,6 +52,10 @@ wheel: install $(VENV)/.extra-lint
 # make bench PEERS=folder/with/the/originals ROWS="chunking ocr-letters"
 bench: install $(VENV)/.extra-bench
 	$(BIN)/python -m experiments.bench $(if $(PEERS),--peers "$(PEERS)") $(ROWS)
+
+# make distributed TABLES="speed rounds"; see docs/distributed.md.
+distributed: install $(VENV)/.extra-distributed
+	$(BIN)/python -m experiments.distributed $(TABLES)
 
 # make experiments DATA=path/to/data; see docs/experiments.md. One make does all the goals given,
 # since they share steps.

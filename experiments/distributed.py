@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from experiments.bench_setup import SVMSTRUCT
 from experiments.distributed_cluster import Loopback
@@ -18,7 +19,9 @@ from experiments.measure import Command, Run, run
 OCR, CHUNKING = "ocr-letters/train_struct.txt.gz", "conll2000/train.txt.gz"
 PLUGIN = Path(__file__).with_name("distributed_plugin.py")
 KILLED_AFTER = 4
+SLOW_LETTERS = 10_000
 MEMORY_ITERATIONS = 3
+SHARDS, MANY_SHARDS = (2, 4, 8, 16), 100
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Setup:
         return {
             "OCR letters": ["--problem", "sequence", self.data / OCR],
             "Chunking": ["--template", self.data / "tasks/chunking.template", self.data / CHUNKING],
-            "Parsing": ["--max-length", "20", trees],
+            "Parsing": ["--max-length", "15", trees],
         }
 
     def command(self, *options: str | Path) -> Command:
@@ -76,11 +79,16 @@ def optimum(setup: Setup) -> Iterator[str]:
 
 
 def speed(setup: Setup) -> Iterator[str]:
-    yield "| Run | Seconds | Iterations |\n|---|---|---|"
-    for flags in ([], ["--workers", "1"], ["--workers", "2"]):
-        report, measured = setup.learn("--problem", PLUGIN, *flags, setup.data / OCR)
-        how = f"`{' '.join(flags)}`" if flags else "one process"
-        yield f"| {how} | {measured.seconds:.1f} | {report['iterations']} |"
+    """Whole processes, with the cluster's start. This needs two idle cores."""
+    yield "| Run | Seconds | Iterations | Against one worker |\n|---|---|---|---|"
+    lines = gzip.decompress((setup.data / OCR).read_bytes()).splitlines(keepends=True)
+    (train := setup.scratch / "train").write_bytes(b"".join(lines[:SLOW_LETTERS]))
+    one = None
+    for flags in (["--workers", "1"], ["--workers", "2"], []):
+        report, measured = setup.learn("--problem", PLUGIN, *flags, train)
+        how, one = f"`{' '.join(flags)}`" if flags else "one process", one or measured.seconds
+        counts = f"{measured.seconds:.1f} | {report['iterations']}"
+        yield f"| {how} | {counts} | {one / measured.seconds:.2f}× |"
 
 
 def memory(setup: Setup) -> Iterator[str]:
@@ -99,15 +107,22 @@ def memory(setup: Setup) -> Iterator[str]:
 
 
 def rounds(setup: Setup) -> Iterator[str]:
+    """The estimate is a power of the number of shards, fitted to each column."""
+    row = "| {} | {} | {:.0f} | {:.0f} | {:.3g} |"
     yield "| Data | Shards | Iterations | Rounds | MB a round |\n|---|---|---|---|---|"
-    with Loopback(setup.scratch, 16) as cluster:
-        setup.learn(*cluster.flags, "--max-iterations", "1", *setup.tasks()["OCR letters"])
+    with Loopback(setup.scratch, max(SHARDS)) as cluster:
         for name in ("OCR letters", "Chunking"):
-            for n_shards in (2, 4, 8, 16):
+            found = []
+            for n_shards in SHARDS:
                 flags = ["--scheduler", cluster.address, "--workers", str(n_shards)]
                 own = setup.learn(*flags, *setup.tasks()[name])[0]
-                counts = f"{own['workers']} | {own['iterations']} | {own['rounds']}"
-                yield f"| {name} | {counts} | {own['bytes'] / own['rounds'] / 1e6:.3g} |"
+                if not own["converged"] or own["workers"] != n_shards:
+                    raise SystemExit(f"{name} did not converge in {n_shards} shards: {own}")
+                found.append((own["iterations"], own["rounds"], own["bytes"] / own["rounds"] / 1e6))
+                yield row.format(name, n_shards, *found[-1])
+            powers, factors = np.polyfit(np.log(SHARDS), np.log(found), 1)
+            estimate = np.exp(factors) * MANY_SHARDS**powers
+            yield row.format(name, f"{MANY_SHARDS}, estimated", *estimate)
 
 
 TABLES: dict[str, Callable[[Setup], Iterator[str]]] = {

@@ -11,7 +11,14 @@ from svmstruct_py.version import __version__
 if TYPE_CHECKING:
     from svmstruct_py.certificate import Certificate, Iteration
     from svmstruct_py.data_formats.source import Source
-    from svmstruct_py.errors import Error, HookError, InputError, NotSeparableError, UsageError
+    from svmstruct_py.errors import (
+        ClusterError,
+        Error,
+        HookError,
+        InputError,
+        NotSeparableError,
+        UsageError,
+    )
     from svmstruct_py.inspection.export import named_weights
     from svmstruct_py.model import Model, load
     from svmstruct_py.objective import Violation
@@ -21,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Certificate",
+    "ClusterError",
     "Constraint",
     "Error",
     "HookError",

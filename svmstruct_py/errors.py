@@ -2,11 +2,15 @@
 
 from svmstruct_py.data_formats.errors import Error, InputError
 
-__all__ = ["Error", "HookError", "InputError", "NotSeparableError", "UsageError"]
+__all__ = ["ClusterError", "Error", "HookError", "InputError", "NotSeparableError", "UsageError"]
 
 
 class UsageError(Error, ValueError):
     """An option is wrong, or does not go with another."""
+
+
+class ClusterError(Error):
+    """A Dask cluster cannot be reached, or cannot do the work."""
 
 
 class HookError(Error):

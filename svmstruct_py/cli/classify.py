@@ -68,20 +68,20 @@ def classify(
     model = load(model_path, problem, **settings)
     source = Source(test, encoding)
     allowed = None if allowed_tags is None else Source(allowed_tags, encoding)
+    options: dict[str, Any] = {
+        "decode": decode,
+        "marginals": marginals,
+        "n_best": n_best,
+        "confidence": confidence,
+    }
     with Pool(threads) as pool:
         if workers is None and scheduler is None:
-            text = classify_file(
-                model, source, pool, decode, marginals, n_best, confidence, allowed
-            )
-            write_file(predictions, text)
-            return
-    if allowed is not None:
-        raise click.UsageError("--allowed-tags is read in step with TEST, so it takes no cluster.")
-    from svmstruct_py.distributed.connection import connect
-    from svmstruct_py.distributed.predicting import classify_on
+            write_file(predictions, classify_file(model, source, pool, allowed=allowed, **options))
+        elif allowed is not None:
+            raise click.UsageError("--allowed-tags is read in step with TEST, so takes no cluster.")
+        else:
+            from svmstruct_py.distributed.connection import connect
+            from svmstruct_py.distributed.predicting import classify_on
 
-    with connect(scheduler, workers, threads) as cluster:
-        options = {"decode": decode, "marginals": marginals, "n_best": n_best}
-        write_file(
-            predictions, classify_on(cluster, model, source, confidence=confidence, **options)
-        )
+            with connect(scheduler, workers, threads) as cluster:
+                write_file(predictions, classify_on(cluster, model, source, **options))

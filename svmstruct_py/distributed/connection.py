@@ -1,10 +1,9 @@
-"""Joining a Dask cluster, or starting one on loopback. No other module imports Dask."""
+"""Joining a Dask cluster, and giving it independent jobs."""
 
+import asyncio
 import logging
-import os
 import pickle
 import pkgutil
-import signal
 import threading
 import time
 import warnings
@@ -13,18 +12,16 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from multiprocessing import resource_tracker
 from typing import Any
 
 from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.distributed.local_cluster import local_cluster
 from svmstruct_py.distributed.replies import Reader, reply
-from svmstruct_py.errors import Error, UsageError
-from svmstruct_py.pool import available_cores
+from svmstruct_py.errors import ClusterError, UsageError
 from svmstruct_py.version import __version__
 
 log = logging.getLogger(__name__)
 
-LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS, WORKER_SECONDS, POLL_SECONDS = 5, 60, 0.5
 # Each is asked for by name, since a worker with another version may lack any code of ours.
 VERSIONS = {
@@ -32,11 +29,9 @@ VERSIONS = {
     "distributed": "distributed:__version__",
     "Python": "sys:implementation.cache_tag",
 }
+# These are two classes before Python 3.11.
+TIMEOUTS = (TimeoutError, asyncio.TimeoutError)
 DASK_LOGGERS = ("distributed", "tornado", "asyncio")
-
-
-class ClusterError(Error):
-    """The cluster cannot be reached, or cannot do the work."""
 
 
 class Cluster:
@@ -49,6 +44,7 @@ class Cluster:
         self.read, self.threads_each = Reader(), threads
         self._checked: set[str] = set()
         self._lost: set[str] = set()
+        self._check_scheduler()
         self.size = wanted or len(self.workers())
         if wanted and len(found := self.workers(wanted)) < wanted:
             raise ClusterError(
@@ -91,7 +87,7 @@ class Cluster:
                 f"the scheduler at {self.address} has had no worker for {WORKER_SECONDS} s.\n"
                 f"Start some with: dask worker {self.address}"
             )
-        self._check_versions(sorted(found.keys() - self._checked))
+        self._check_workers(sorted(found.keys() - self._checked))
         return found
 
     def map(self, work: Callable[..., Any], jobs: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
@@ -126,7 +122,7 @@ class Cluster:
         while True:
             try:
                 data = future.result(POLL_SECONDS)
-            except TimeoutError:
+            except TIMEOUTS:
                 watch()
                 self.workers()
             except KilledWorker:
@@ -139,21 +135,32 @@ class Cluster:
             else:
                 return self.read(data)
 
-    def _check_versions(self, workers: list[str]) -> None:
+    def _check_workers(self, workers: list[str]) -> None:
         for package, name in VERSIONS.items() if workers and not self.is_local else ():
-            own = pkgutil.resolve_name(name)
             found = self.client.run(pkgutil.resolve_name, name, workers=workers, on_error="return")
             for worker, theirs in found.items():
                 # One that has just died will be missed in its turn.
-                if theirs != own and not isinstance(theirs, OSError):
-                    has = (
-                        f"no {package}" if isinstance(theirs, Exception) else f"{package} {theirs}"
-                    )
-                    raise ClusterError(
-                        f"the worker at {worker} has {has}, but this machine has {own}.\n"
-                        f"Install svmstruct-py {__version__}, and the same Python and Dask, on all."
-                    )
+                if not isinstance(theirs, OSError):
+                    _require_version(f"the worker at {worker}", package, theirs)
         self._checked.update(workers)
+
+    def _check_scheduler(self) -> None:
+        """It unpickles every job, so it needs our code too."""
+        for package, name in () if self.is_local else VERSIONS.items():
+            try:
+                theirs = self.client.run_on_scheduler(pkgutil.resolve_name, name)
+            except (ImportError, AttributeError) as error:
+                theirs = error
+            _require_version(f"the scheduler at {self.address}", package, theirs)
+
+
+def _require_version(whose: str, package: str, theirs: object) -> None:
+    if theirs != (own := pkgutil.resolve_name(VERSIONS[package])):
+        has = f"no {package}" if isinstance(theirs, Exception) else f"{package} {theirs}"
+        raise ClusterError(
+            f"{whose} has {has}, but this machine has {own}.\n"
+            f"Install svmstruct-py {__version__}, and the same Python and Dask, on all."
+        )
 
 
 @contextmanager
@@ -170,7 +177,7 @@ def connect(scheduler: str | None, workers: int | None, threads: int | None) -> 
         stack.enter_context(_quiet_dask())
         if scheduler is None:
             assert workers is not None
-            address = stack.enter_context(_local_cluster(workers, threads)).scheduler_address
+            address = stack.enter_context(local_cluster(workers, threads))
         else:
             address = scheduler
         join = partial(distributed.Client, address, direct_to_workers=scheduler is None)
@@ -203,65 +210,6 @@ def _joined(join: Callable[..., Any], address: str) -> Any:
 def _close(client: Any) -> None:
     with suppress(OSError):
         client.close(CONNECT_SECONDS)
-
-
-@contextmanager
-def _local_cluster(workers: int, threads: int | None) -> Iterator[Any]:
-    """Dask's processes end with their parent, however that ends."""
-    import dask
-    from distributed import LocalCluster
-
-    environment = dict(os.environ)
-    settings: dict[str, Any] = {
-        "distributed.worker.profile.enabled": False,
-        "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
-        "distributed.scheduler.http.routes": [],
-        "distributed.worker.http.routes": [],
-    }
-    with dask.config.set(settings):
-        try:
-            with _deaf_children():
-                cluster = LocalCluster(
-                    n_workers=workers,
-                    threads_per_worker=threads or max(available_cores() // workers, 1),
-                    host=LOOPBACK,
-                    protocol="tcp",
-                    scheduler_port=0,
-                    dashboard_address=None,
-                    worker_dashboard_address=f"{LOOPBACK}:0",
-                    scheduler_kwargs={"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"},
-                    memory_limit=0,
-                    silence_logs=logging.CRITICAL + 1,
-                )
-        except (OSError, RuntimeError) as error:
-            raise ClusterError(f"cannot start {counted(workers, 'worker')}: {error}") from None
-        try:
-            yield cluster
-        finally:
-            cluster.close()
-            for name in os.environ.keys() - environment.keys():
-                del os.environ[name]
-            os.environ.update(environment)
-
-
-@contextmanager
-def _deaf_children() -> Iterator[None]:
-    """Ctrl-C reaches the whole family, and only the driver should answer it.
-
-    Dask's threads and processes inherit a blocked signal. Python's resource tracker would
-    unblock it on starting, and would complain of what it clears up after a sudden end.
-    """
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    filters = os.environ.get("PYTHONWARNINGS", "")
-    os.environ["PYTHONWARNINGS"] = f"{filters},ignore:resource_tracker".lstrip(",")
-    resource_tracker.ensure_running()
-    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
 @contextmanager

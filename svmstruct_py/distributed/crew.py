@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.distributed.connection import POLL_SECONDS, Cluster, ClusterError
+from svmstruct_py.distributed.connection import POLL_SECONDS, TIMEOUTS, Cluster
 from svmstruct_py.distributed.shard import Host, Order, Outline, Survey
 from svmstruct_py.distributed.sparse import Packed
-from svmstruct_py.errors import InputError
+from svmstruct_py.errors import ClusterError, InputError
 
 log = logging.getLogger(__name__)
 
@@ -134,7 +134,7 @@ class Crew:
         while True:
             try:
                 return future.result(POLL_SECONDS)
-            except TimeoutError:
+            except TIMEOUTS:
                 if worker not in self.cluster.present():
                     raise Lost from None
             except Exception:

@@ -4,7 +4,10 @@ import json
 import shutil
 import socket
 import subprocess
+import sys
 import time
+import tracemalloc
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +19,7 @@ from support import EXAMPLES, SVMSTRUCT
 from svmstruct_py import Constraint, Problem
 from svmstruct_py.distributed import connection
 
-pytest.importorskip("distributed")
+distributed = pytest.importorskip("distributed")
 
 SPLITTER = EXAMPLES / "compounds/splitter.py"
 RECIPES, SHAPES = EXAMPLES / "recipes/train.conll", EXAMPLES / "shapes/train.dat"
@@ -203,13 +206,61 @@ def test_files_that_the_workers_lack(cluster, cli, write):
     assert "another version" in cli("learn", *cluster.flags, *flags, "model", status=1).stderr
 
 
-def test_another_version_is_refused(cluster, cli, monkeypatch):
+def test_a_scheduler_with_another_version_is_refused(cluster, cli, monkeypatch):
     monkeypatch.setattr(svmstruct_py.version, "__version__", "0.0.0")
     told = cli("learn", *cluster.flags, RECIPES, "model", status=1).stderr
-    assert f"has svmstruct-py {svmstruct_py.__version__}, but this machine has 0.0.0" in told
+    assert f"the scheduler at {cluster.address} has svmstruct-py {svmstruct_py.__version__}" in told
+    assert "but this machine has 0.0.0" in told
 
 
-def test_a_killed_workers_shard_is_built_again(cluster, learn):
+def test_a_worker_with_another_version_is_refused(cluster, cli):
+    def set_version(version):
+        svmstruct_py.version.__version__ = version
+
+    with distributed.Client(cluster.address) as client:
+        client.wait_for_workers(2)
+        client.run(set_version, "0.0.0", workers=[worker := min(client.nthreads())])
+        try:
+            told = cli("learn", *cluster.flags, RECIPES, "model", status=1).stderr
+        finally:
+            client.run(set_version, svmstruct_py.__version__)
+    assert f"the worker at {worker} has svmstruct-py 0.0.0, but" in told
+
+
+def test_the_driver_neither_holds_nor_is_sent_the_examples(cluster, write):
+    text, peaks, sizes = RECIPES.read_text() + "\n", [], []
+    options = {"scheduler": cluster.address, "workers": 2, "min_count": 1, "max_iterations": 1}
+    for copies in (1, 200, 400):
+        write("train", copies * text)
+        tracemalloc.start()
+        traffic = svmstruct_py.learn("train", "sequence", **options).traffic
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        sizes.append(traffic["bytes"] / traffic["rounds"])
+    assert peaks[2] - peaks[1] < 200 * len(text) / 4
+    assert sizes[2] < 1.2 * sizes[1]
+
+
+def test_each_worker_makes_half_of_a_plug_ins_searches(cluster, learn, write):
+    counting = f"""
+class Counting(Splitter):
+    def find_most_violated_constraint(self, x, y, w):
+        with open({str(Path("searches").absolute())!r}, "a") as file:
+            print(__import__("os").getpid(), x, file=file)
+        return super().find_most_violated_constraint(x, y, w)
+"""
+    plugin = write("plugin.py", SPLITTER.read_text() + counting)
+    train = EXAMPLES / "compounds/train.txt"
+    report = learn("--problem", plugin, *cluster.flags, "--max-iterations", 2, train)
+    searches = [tuple(line.split()) for line in Path("searches").read_text().splitlines()]
+    shares = Counter(int(process) for process, _ in set(searches))
+    assert shares.keys() == {worker.pid for worker in cluster.workers}
+    assert max(shares.values()) <= min(shares.values()) + 1
+    # One to set the scale, two first passes, and one an iteration.
+    assert max(Counter(word for _, word in searches).values()) <= 3 + report["iterations"]
+
+
+def test_a_killed_workers_shard_is_built_again(cluster, learn, caplog):
     def kill(step):
         if step.iteration == 3:
             cluster.kill_worker()
@@ -220,6 +271,7 @@ def test_a_killed_workers_shard_is_built_again(cluster, learn):
         svmstruct_py.learn(RECIPES, **options).certificate,
         learn("--min-count", 3, "--gap", 1e-5, RECIPES),
     )
+    assert "lost the worker" in caplog.text
     assert found.converged
     assert found.iterations > 3
     assert found.dual <= alone["primal"] <= found.primal <= 1.0102 * alone["primal"]
@@ -250,6 +302,21 @@ def test_an_unreachable_scheduler(cli, monkeypatch, listens):
 def test_what_has_no_shards_is_refused(cli, flags, reason):
     flags = ["--problem", "binary", "--workers", 2, *flags.split()]
     assert reason in cli("learn", *flags, EXAMPLES / "pumps/train.dat", "model", status=2).stderr
+
+
+def test_a_script_needs_no_main_guard_and_a_local_worker_is_started_again(write):
+    script = f"""
+import multiprocessing, svmstruct_py
+print("begun")
+def kill(step):
+    if step.iteration == 2:
+        multiprocessing.active_children()[0].kill()
+print(svmstruct_py.learn({str(SHAPES)!r}, workers=1, progress=kill).certificate.converged)
+"""
+    command = [sys.executable, write("script.py", script)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["begun", "True"]
+    assert "lost the worker" in done.stderr
 
 
 def test_a_local_cluster_is_private_quiet_and_ends_with_its_driver(write):
