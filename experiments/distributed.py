@@ -20,7 +20,8 @@ OCR, CHUNKING = "ocr-letters/train_struct.txt.gz", "conll2000/train.txt.gz"
 PLUGIN = Path(__file__).with_name("distributed_plugin.py")
 KILLED_AFTER = 4
 SLOW_LETTERS = 10_000
-MEMORY_ITERATIONS = 3
+# At one C, copies of the examples have one optimum.
+MEMORY_FLAGS = ["-c", "1440", "--max-iterations", "3"]
 SHARDS, MANY_SHARDS = (2, 4, 8, 16), 100
 
 
@@ -94,7 +95,7 @@ def speed(setup: Setup) -> Iterator[str]:
 def memory(setup: Setup) -> Iterator[str]:
     yield "| Copies | Shards | Driver | Largest worker |\n|---|---|---|---|"
     text, train = gzip.decompress((setup.data / CHUNKING).read_bytes()), setup.scratch / "train"
-    task = [*setup.tasks()["Chunking"][:-1], "--max-iterations", str(MEMORY_ITERATIONS), train]
+    task = [*setup.tasks()["Chunking"][:-1], *MEMORY_FLAGS, train]
     for copies, n_shards in ((1, 2), (10, 0), (10, 2), (10, 4), (10, 8)):
         train.write_bytes(copies * (text.rstrip() + b"\n\n"))
         if not n_shards:

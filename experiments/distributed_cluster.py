@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 DASK = [sys.executable, "-m", "dask"]
@@ -46,13 +46,13 @@ class Loopback:
     def flags(self) -> list[str]:
         return ["--scheduler", self.address, "--workers", str(len(self.workers))]
 
-    def add_worker(self, *flags: str) -> None:
-        own = ["--nthreads", "1", "--no-nanny", "--memory-limit", "0", *flags]
+    def add_worker(self) -> None:
+        own = ["--nthreads", "1", "--no-nanny", "--memory-limit", "0"]
         contact = ["--scheduler-file", str(self.folder / "scheduler.json")]
         self.workers.append(self._start(["worker", *contact, *own]))
 
-    def kill_worker(self, number: int = 0) -> None:
-        (worker := self.workers.pop(number)).kill()
+    def kill_worker(self) -> None:
+        (worker := self.workers.pop(0)).kill()
         worker.wait()
 
     def peak_megabytes(self) -> list[float]:
@@ -61,7 +61,7 @@ class Loopback:
         return [int(re.findall(r"VmHWM:\s*(\d+)", text)[0]) * 1024 / 1e6 for text in texts]
 
     def _start(self, arguments: Sequence[str]) -> "subprocess.Popen[bytes]":
-        environment: Mapping[str, str] = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)}
+        environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)}
         with open(self.folder / "dask.log", "ab") as log:
             command = [*DASK, *arguments, *PRIVATE]
             return subprocess.Popen(command, stderr=log, cwd=self.folder, env=environment)

@@ -13,9 +13,9 @@ w. Each round's α is feasible, and so is any mixture of them, of which the best
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -23,7 +23,6 @@ from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats import stored
 from svmstruct_py.distributed.crew import Crew
 from svmstruct_py.distributed.local_solver import ONLINE_ROUNDS
-from svmstruct_py.distributed.sparse import Packed
 from svmstruct_py.distributed.sums import Sums, half_square
 from svmstruct_py.engine import Task
 from svmstruct_py.keeping import State
@@ -126,10 +125,13 @@ class Consensus(Solver):
         while True:
             if self.n_rebuilt != self.crew.n_rebuilt:
                 self._restate()
-            whole = Packed.of(sums.dense(sums.w)) if self.n_rounds <= ONLINE_ROUNDS else None
-            updates = self._ask(
-                "improve", lambda k, w=whole: (w or sums.w[sums.moved[k]], self.step)
-            )
+            with self._one_round():
+                if self.n_rounds <= ONLINE_ROUNDS:
+                    updates = self.crew.ask("improve", self.c, sums.packed(sums.w), self.step)
+                else:
+                    updates = self.crew.ask_each(
+                        "improve", lambda k: (self.c, sums.w[sums.moved[k]], self.step)
+                    )
             if self.n_rebuilt == self.crew.n_rebuilt:
                 break
         self.n_rounds += 1
@@ -141,20 +143,22 @@ class Consensus(Solver):
         """v still has a lost shard's α in it, so sum it again."""
         while self.n_rebuilt != self.crew.n_rebuilt:
             self.n_rebuilt, self.n_rounds = self.crew.n_rebuilt, 0
-            updates = self._ask("restate", lambda _: ())
+            with self._one_round():
+                updates = self.crew.ask("restate", self.c)
         self.sums.forget_alphas()
         self.sums.add(updates)
 
     def _search(self, w: Floats) -> Point:
-        started, packed = time.perf_counter(), Packed.of(dense := self.sums.dense(w))
-        mean, priced, constraints = np.sum(self._ask("search", lambda _: (packed,)), axis=0)
-        self.constraints = int(constraints)
+        started, packed = time.perf_counter(), self.sums.packed(w)
+        with self._one_round():
+            mean, priced, constraints = np.sum(self.crew.ask("search", self.c, packed), axis=0)
+        self.constraints, dense = int(constraints), packed.dense(self.sums.size)
         self.deadline.pass_seconds = time.perf_counter() - started
         return Point(dense, dot(w, w), self.checked(np.array([mean, priced])), np.zeros(2))
 
-    def _ask(self, method: str, arguments_of: Callable[..., tuple[Any, ...]]) -> list[Any]:
+    @contextmanager
+    def _one_round(self) -> Iterator[None]:
         before = self.crew.n_bytes
-        answers = self.crew.ask_each(method, lambda number: (self.c, *arguments_of(number)))
+        yield
         self.traffic.rounds += 1
         self.traffic.n_bytes += self.crew.n_bytes - before
-        return answers

@@ -1,5 +1,6 @@
 """The shards as the driver sees them: asking them all, and building a lost one again."""
 
+import gc
 import logging
 import pickle
 from collections import Counter
@@ -104,6 +105,8 @@ class Crew:
 
     def _try(self, numbers: Iterable[int], request: Callable[[int], bytes]) -> dict[int, Any]:
         """Leave out the shards whose workers are lost."""
+        # Dask's earlier calls are in reference cycles, with their requests and replies.
+        gc.collect(1)
         calls, found = {}, {}
         for number in numbers:
             if worker := self._homes.get(number):

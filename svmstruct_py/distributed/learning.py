@@ -87,7 +87,7 @@ class ClusterJob(Job):
     def _prepare(self, train: Source | Examples, plan: Plan) -> tuple[Any, Trial | None]:
         obstacle, tunes = self._obstacle(plan), self.workflow.tunes
         if obstacle and not tunes and not engine_for(self.problem).trains_apart:
-            raise UsageError(f"this cannot be trained in shards: {obstacle}. Use one machine.")
+            raise UsageError(f"this cannot be trained in shards, since {obstacle}.")
         cluster, recipe = self._join(), Recipe.of(self.problem)
         data = own_files(cluster, recipe, train) if isinstance(train, Source) else self.read(train)
         if obstacle or tunes:
@@ -119,11 +119,11 @@ class ClusterJob(Job):
 
     def _obstacle(self, plan: Plan) -> str | None:
         if self.method != "svm":
-            return f"--method {self.method} has no form for them"
+            return f"--method {self.method} needs all the examples in one process"
         if plan.c == math.inf:
             return "-c inf is judged by each example's slack"
         if plan.solver not in (None, "n-slack"):
-            return f"--solver {plan.solver} has no form for them"
+            return f"--solver {plan.solver} needs all the examples in one process"
         return engine_for(self.problem).coupling()
 
     def _setup(self, recipe: Recipe, data: Files | Examples, plan: Plan) -> Setup:

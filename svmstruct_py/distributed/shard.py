@@ -85,8 +85,11 @@ class Preparation:
                 raise SystemExit
         return pickle.loads(answer)
 
-    def merge(self, surveys: Sequence[bytes]) -> bytes:
-        return pickle.dumps(self._merge(list(map(pickle.loads, surveys))), pickle.HIGHEST_PROTOCOL)
+    def merge(self, surveys: list[Any]) -> bytes:
+        """Each pickle is replaced as it is opened, to save memory."""
+        for number, pickled in enumerate(surveys):
+            surveys[number] = pickle.loads(pickled)
+        return pickle.dumps(self._merge(surveys), pickle.HIGHEST_PROTOCOL)
 
     def advance(self, n_answered: int, answer: bytes) -> Survey | bytes:
         """A shard that was just built again has had this answer already."""

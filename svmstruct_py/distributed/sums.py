@@ -10,6 +10,7 @@ from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.rows import check_range
 from svmstruct_py.data_formats import stored
 from svmstruct_py.distributed.local_solver import Update
+from svmstruct_py.distributed.sparse import Packed
 from svmstruct_py.keeping import State
 from svmstruct_py.objective import dot
 
@@ -28,10 +29,9 @@ class Sums:
         self._slots: NDArray[Any] = np.zeros(size, np.uint32 if size < 2**32 else np.int64)
         self.moved = [self._slots[:0]] * n_shards
 
-    def dense(self, vector: Floats) -> Floats:
-        whole = np.zeros(self.size)
-        whole[self.places] = vector
-        return whole
+    def packed(self, vector: Floats) -> Packed:
+        places = np.sort(self.places[vector != 0])
+        return Packed.at(places, vector[self._slots[places] - 1], self.size)
 
     def include(self, places: Indices) -> Indices:
         """Return the slots of some distinct weights."""

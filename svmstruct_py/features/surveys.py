@@ -1,9 +1,10 @@
 """Making one numbering of the template features that several shards have counted."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svmstruct_py.cython_ext.arrays import Codes, Indices
 
@@ -17,6 +18,11 @@ class Survey(NamedTuple):
     strings: list[str]
     keys: list[Codes]
     counts: list[Indices]
+
+
+def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
+    """Use the smallest signed type that will do, since one worker holds all the surveys."""
+    return numbers.astype(np.min_scalar_type(-int(np.abs(numbers).max(initial=0)) - 1))
 
 
 def merge_surveys(surveys: Sequence[Survey], min_count: int) -> Survey:

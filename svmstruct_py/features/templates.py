@@ -15,7 +15,7 @@ from svmstruct_py.cython_ext.word_views import apply_view, number_strings
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.data_formats.template import Template, parse_templates
-from svmstruct_py.features.surveys import Survey, merge_surveys
+from svmstruct_py.features.surveys import Survey, merge_surveys, narrowed
 from svmstruct_py.pool import Pool
 
 
@@ -53,7 +53,8 @@ class TemplateFeatures:
         features = self._rows(words, starts, pool, 1).arrays()[1]
         counts = np.split(np.bincount(features, minlength=len(self)), self._bases()[1:])[:-1]
         del features
-        own = Survey(list(self._strings), [index.keys() for index in self._indexes], counts)
+        keys = [narrowed(index.keys()) for index in self._indexes]
+        own = Survey(list(self._strings), keys, list(map(narrowed, counts)))
         whole = sharing.merged(own, lambda surveys: merge_surveys(surveys, min_count))
         self._restore(whole.strings, whole.keys)
         return self.rows(words, starts, pool)

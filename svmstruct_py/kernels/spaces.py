@@ -149,11 +149,8 @@ def learn_space(
             "the vectors are so long, for this gamma, that rounding would swamp their distances.",
             hint="Subtract a typical value from features such as dates, or scale them.",
         )
-    if (
-        rank := basis.n_rows
-        if basis
-        else min(settings["low_rank"] or 0, sharing.total(rows.n_rows))
-    ):
+    rank = basis.n_rows if basis else min(settings["low_rank"] or 0, sharing.total(rows.n_rows))
+    if rank:
         require_memory(
             2 * rank * (rows.n_rows + 2 * rank), "the low-rank kernel", "Lower --low-rank."
         )

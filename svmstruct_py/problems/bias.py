@@ -8,7 +8,7 @@ from svmstruct_py.features.ids import LARGEST_VALUE
 from svmstruct_py.options import Option
 
 BIAS_VALUE = Option("bias_value", 1.0, "The constant feature of a regularised bias.")
-FREE_BIAS = "--bias free ties every example's α to the others' (another --bias does not)"
+FREE_BIAS = "--bias free ties all the examples together (--bias regularised does not)"
 
 
 def bias_value(settings: Mapping[str, Any]) -> float:
