@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from svmstruct_py.data_formats.errors import InputError, counted, quote
+from svmstruct_py.data_formats.paths import files_in
 from svmstruct_py.data_formats.sniff import BEGIN_DOCUMENT, sniff
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.data_formats.trees import files_in
 
 log = logging.getLogger(__name__)
 

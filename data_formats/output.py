@@ -7,10 +7,9 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from pathlib import PurePath
 
 from svmstruct_py.data_formats.errors import InputError
-from svmstruct_py.data_formats.shards import is_pattern
+from svmstruct_py.data_formats.paths import is_pattern
 
 _unfinished: set[str] = set()
 
@@ -45,6 +44,8 @@ def _expanded(path: str, inputs: Iterable[str]) -> Iterator[str]:
         if not is_pattern(other):
             yield other
             continue
+        from pathlib import PurePath  # slow to import
+
         place, pattern = PurePath(os.path.abspath(path)), os.path.abspath(other)
         if place.match(pattern) and not place.name.startswith("."):
             raise InputError(f"this matches {other}, all of whose files are read as data.", path)

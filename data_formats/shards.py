@@ -1,6 +1,5 @@
 """Several files, or parts of them, read as one text."""
 
-import glob
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
@@ -8,8 +7,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from svmstruct_py.data_formats.errors import InputError
+from svmstruct_py.data_formats.paths import list_files, names_several
 from svmstruct_py.data_formats.source import Chunk, Source
-from svmstruct_py.data_formats.trees import files_in
 
 
 class Piece(NamedTuple):
@@ -49,27 +48,6 @@ class Piece(NamedTuple):
             if stop - start < n_lines:
                 text = b"\n".join([*text.split(b"\n")[start:stop], b""])
             yield Chunk(text, first_line + start)
-
-
-def is_pattern(path: str) -> bool:
-    """A file that exists is itself, whatever characters its name has."""
-    return glob.escape(path) != path and not os.path.lexists(path)
-
-
-def names_several(path: str) -> bool:
-    return os.path.isdir(path) or is_pattern(path)
-
-
-def list_files(path: str) -> list[str]:
-    """Return a folder's files, a pattern's, or the one file, in the order of their names."""
-    if not names_several(path):
-        return [path]
-    matches = [path] if os.path.isdir(path) else sorted(glob.glob(path, recursive=True))
-    nested = (files_in(each) if os.path.isdir(each) else [each] for each in matches)
-    if not (files := sorted({file for each in nested for file in each})):
-        empty = "the folder has no files." if os.path.isdir(path) else "no file matches."
-        raise InputError(empty, path)
-    return files
 
 
 class _Whole(str):

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from svmstruct_py.data_formats.errors import InputError, quote
+from svmstruct_py.data_formats.paths import files_in
 from svmstruct_py.data_formats.source import Chunk, Source
 
 log = logging.getLogger(__name__)
@@ -78,14 +79,6 @@ def has_trees(file: Source) -> bool:
     if not start.startswith(b"("):
         log.warning("%s does not start with a bracket, so it is left out.", file.name)
     return start.startswith(b"(")
-
-
-def files_in(folder: str) -> list[str]:
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [os.path.join(parent, name) for name in names if not name.startswith(".")]
-    return sorted(found)
 
 
 def _scan(chunks: Iterable[Chunk], path: str | None) -> Iterator[list[Tree]]:

@@ -93,18 +93,19 @@ def speed(setup: Setup) -> Iterator[str]:
 
 
 def memory(setup: Setup) -> Iterator[str]:
-    yield "| Copies | Shards | Driver | Largest worker |\n|---|---|---|---|"
+    yield "| Copies | Shards | Driver | Median worker | Largest worker |\n|---|---|---|---|---|"
     text, train = gzip.decompress((setup.data / CHUNKING).read_bytes()), setup.scratch / "train"
     task = [*setup.tasks()["Chunking"][:-1], *MEMORY_FLAGS, train]
     for copies, n_shards in ((1, 2), (10, 0), (10, 2), (10, 4), (10, 8)):
         train.write_bytes(copies * (text.rstrip() + b"\n\n"))
         if not n_shards:
-            yield f"| {copies} | one process | {setup.learn(*task)[1].megabytes:,.0f} MB | |"
+            yield f"| {copies} | one process | {setup.learn(*task)[1].megabytes:,.0f} MB | | |"
             continue
         with Loopback(setup.scratch, n_shards) as cluster:
             driver = setup.learn(*cluster.flags, *task)[1].megabytes
-            worker = max(cluster.peak_megabytes())
-        yield f"| {copies} | {n_shards} | {driver:,.0f} MB | {worker:,.0f} MB |"
+            workers = cluster.peak_megabytes()
+        sizes = " | ".join(f"{size:,.0f} MB" for size in (driver, np.median(workers), max(workers)))
+        yield f"| {copies} | {n_shards} | {sizes} |"
 
 
 def rounds(setup: Setup) -> Iterator[str]:

@@ -20,8 +20,9 @@ from svmstruct_py.cython_ext.constrained_oracle import ConstrainedOracle
 from svmstruct_py.cython_ext.oracle import Oracle
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.n_best import HEADING, Scored, has_headings
+from svmstruct_py.data_formats.paths import is_pattern
 from svmstruct_py.data_formats.records import offsets_of
-from svmstruct_py.data_formats.shards import Joined, is_pattern
+from svmstruct_py.data_formats.shards import Joined
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Decoding, Engine, Examples, LikelihoodTask, Task
 from svmstruct_py.errors import Error, HookError, UsageError

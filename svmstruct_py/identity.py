@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py import registry
-from svmstruct_py.data_formats.shards import is_pattern, list_files
+from svmstruct_py.data_formats.paths import is_pattern, list_files
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.streams import read_blocks
 from svmstruct_py.hooks import Hooks

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from svmstruct_py.data_formats import svmlight
+from svmstruct_py.data_formats.paths import files_in
 from svmstruct_py.data_formats.shards import Joined, join
 from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.data_formats.trees import files_in
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.labels import Labels
 from svmstruct_py.pool import Pool

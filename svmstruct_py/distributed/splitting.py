@@ -8,7 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from svmstruct_py.data_formats.shards import Joined, Piece, list_files, locating
+from svmstruct_py.data_formats.paths import list_files
+from svmstruct_py.data_formats.shards import Joined, Piece, locating
 from svmstruct_py.data_formats.sniff import sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.distributed.connection import Cluster
