@@ -5,6 +5,7 @@ import json
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -80,15 +81,16 @@ def optimum(setup: Setup) -> Iterator[str]:
 
 
 def speed(setup: Setup) -> Iterator[str]:
-    """Whole processes, with the cluster's start. This needs two idle cores."""
+    """The whole `learn` command is timed. This needs two idle cores."""
     yield "| Run | Seconds | Iterations | Against one worker |\n|---|---|---|---|"
     lines = gzip.decompress((setup.data / OCR).read_bytes()).splitlines(keepends=True)
     (train := setup.scratch / "train").write_bytes(b"".join(lines[:SLOW_LETTERS]))
     one = None
-    for flags in (["--workers", "1"], ["--workers", "2"], []):
-        report, measured = setup.learn("--problem", PLUGIN, *flags, train)
-        how, one = f"`{' '.join(flags)}`" if flags else "one process", one or measured.seconds
-        counts = f"{measured.seconds:.1f} | {report['iterations']}"
+    for n_workers, how in ((1, "one worker"), (2, "two workers"), (0, "one process")):
+        with Loopback(setup.scratch, n_workers) if n_workers else nullcontext() as cluster:
+            flags = cluster.flags if cluster else []
+            report, measured = setup.learn("--problem", PLUGIN, *flags, train)
+        one, counts = one or measured.seconds, f"{measured.seconds:.1f} | {report['iterations']}"
         yield f"| {how} | {counts} | {one / measured.seconds:.2f}× |"
 
 
