@@ -5,11 +5,13 @@ import json
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from experiments.bench_setup import SVMSTRUCT
 from experiments.distributed_cluster import Loopback
@@ -18,7 +20,10 @@ from experiments.measure import Command, Run, run
 OCR, CHUNKING = "ocr-letters/train_struct.txt.gz", "conll2000/train.txt.gz"
 PLUGIN = Path(__file__).with_name("distributed_plugin.py")
 KILLED_AFTER = 4
-MEMORY_ITERATIONS = 3
+SLOW_LETTERS = 10_000
+# At one C, copies of the examples have one optimum.
+MEMORY_FLAGS = ["-c", "1440", "--max-iterations", "3"]
+SHARDS, MANY_SHARDS = (2, 4, 8, 16), 100
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class Setup:
         return {
             "OCR letters": ["--problem", "sequence", self.data / OCR],
             "Chunking": ["--template", self.data / "tasks/chunking.template", self.data / CHUNKING],
-            "Parsing": ["--max-length", "20", trees],
+            "Parsing": ["--max-length", "15", trees],
         }
 
     def command(self, *options: str | Path) -> Command:
@@ -76,38 +81,52 @@ def optimum(setup: Setup) -> Iterator[str]:
 
 
 def speed(setup: Setup) -> Iterator[str]:
-    yield "| Run | Seconds | Iterations |\n|---|---|---|"
-    for flags in ([], ["--workers", "1"], ["--workers", "2"]):
-        report, measured = setup.learn("--problem", PLUGIN, *flags, setup.data / OCR)
-        how = f"`{' '.join(flags)}`" if flags else "one process"
-        yield f"| {how} | {measured.seconds:.1f} | {report['iterations']} |"
+    """The whole `learn` command is timed. This needs two idle cores."""
+    yield "| Run | Seconds | Iterations | Against one worker |\n|---|---|---|---|"
+    lines = gzip.decompress((setup.data / OCR).read_bytes()).splitlines(keepends=True)
+    (train := setup.scratch / "train").write_bytes(b"".join(lines[:SLOW_LETTERS]))
+    one = None
+    for n_workers, how in ((1, "one worker"), (2, "two workers"), (0, "one process")):
+        with Loopback(setup.scratch, n_workers) if n_workers else nullcontext() as cluster:
+            flags = cluster.flags if cluster else []
+            report, measured = setup.learn("--problem", PLUGIN, *flags, train)
+        one, counts = one or measured.seconds, f"{measured.seconds:.1f} | {report['iterations']}"
+        yield f"| {how} | {counts} | {one / measured.seconds:.2f}× |"
 
 
 def memory(setup: Setup) -> Iterator[str]:
-    yield "| Copies | Shards | Driver | Largest worker |\n|---|---|---|---|"
+    yield "| Copies | Shards | Driver | Median worker | Largest worker |\n|---|---|---|---|---|"
     text, train = gzip.decompress((setup.data / CHUNKING).read_bytes()), setup.scratch / "train"
-    task = [*setup.tasks()["Chunking"][:-1], "--max-iterations", str(MEMORY_ITERATIONS), train]
+    task = [*setup.tasks()["Chunking"][:-1], *MEMORY_FLAGS, train]
     for copies, n_shards in ((1, 2), (10, 0), (10, 2), (10, 4), (10, 8)):
         train.write_bytes(copies * (text.rstrip() + b"\n\n"))
         if not n_shards:
-            yield f"| {copies} | one process | {setup.learn(*task)[1].megabytes:,.0f} MB | |"
+            yield f"| {copies} | one process | {setup.learn(*task)[1].megabytes:,.0f} MB | | |"
             continue
         with Loopback(setup.scratch, n_shards) as cluster:
             driver = setup.learn(*cluster.flags, *task)[1].megabytes
-            worker = max(cluster.peak_megabytes())
-        yield f"| {copies} | {n_shards} | {driver:,.0f} MB | {worker:,.0f} MB |"
+            workers = cluster.peak_megabytes()
+        sizes = " | ".join(f"{size:,.0f} MB" for size in (driver, np.median(workers), max(workers)))
+        yield f"| {copies} | {n_shards} | {sizes} |"
 
 
 def rounds(setup: Setup) -> Iterator[str]:
+    """The estimate is a power of the number of shards, fitted to each column."""
+    row = "| {} | {} | {:.0f} | {:.0f} | {:.3g} |"
     yield "| Data | Shards | Iterations | Rounds | MB a round |\n|---|---|---|---|---|"
-    with Loopback(setup.scratch, 16) as cluster:
-        setup.learn(*cluster.flags, "--max-iterations", "1", *setup.tasks()["OCR letters"])
+    with Loopback(setup.scratch, max(SHARDS)) as cluster:
         for name in ("OCR letters", "Chunking"):
-            for n_shards in (2, 4, 8, 16):
+            found = []
+            for n_shards in SHARDS:
                 flags = ["--scheduler", cluster.address, "--workers", str(n_shards)]
                 own = setup.learn(*flags, *setup.tasks()[name])[0]
-                counts = f"{own['workers']} | {own['iterations']} | {own['rounds']}"
-                yield f"| {name} | {counts} | {own['bytes'] / own['rounds'] / 1e6:.3g} |"
+                if not own["converged"] or own["workers"] != n_shards:
+                    raise SystemExit(f"{name} did not converge in {n_shards} shards: {own}")
+                found.append((own["iterations"], own["rounds"], own["bytes"] / own["rounds"] / 1e6))
+                yield row.format(name, n_shards, *found[-1])
+            powers, factors = np.polyfit(np.log(SHARDS), np.log(found), 1)
+            estimate = np.exp(factors) * MANY_SHARDS**powers
+            yield row.format(name, f"{MANY_SHARDS}, estimated", *estimate)
 
 
 TABLES: dict[str, Callable[[Setup], Iterator[str]]] = {

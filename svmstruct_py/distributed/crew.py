@@ -1,5 +1,6 @@
 """The shards as the driver sees them: asking them all, and building a lost one again."""
 
+import gc
 import logging
 import pickle
 from collections import Counter
@@ -8,10 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.distributed.connection import POLL_SECONDS, Cluster, ClusterError
+from svmstruct_py.distributed.connection import POLL_SECONDS, TIMEOUTS, Cluster
 from svmstruct_py.distributed.shard import Host, Order, Outline, Survey
 from svmstruct_py.distributed.sparse import Packed
-from svmstruct_py.errors import InputError
+from svmstruct_py.errors import ClusterError, InputError
 
 log = logging.getLogger(__name__)
 
@@ -104,6 +105,8 @@ class Crew:
 
     def _try(self, numbers: Iterable[int], request: Callable[[int], bytes]) -> dict[int, Any]:
         """Leave out the shards whose workers are lost."""
+        # Dask's earlier calls are in reference cycles, with their requests and replies.
+        gc.collect(1)
         calls, found = {}, {}
         for number in numbers:
             if worker := self._homes.get(number):
@@ -134,7 +137,7 @@ class Crew:
         while True:
             try:
                 return future.result(POLL_SECONDS)
-            except TimeoutError:
+            except TIMEOUTS:
                 if worker not in self.cluster.present():
                     raise Lost from None
             except Exception:
