@@ -96,7 +96,7 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "reuters-f1": reuters_f1,
     "a9a-rbf": libsvm,
     "a9a-low-rank": partial(alone, files=A9A, flags=f"{RBF} --low-rank 1000", names=("accuracy",)),
-    "ocr-linear": partial(alone, files=OCR, flags="--problem sequence -c 1000"),
+    "ocr-linear": partial(alone, files=OCR, flags="--problem sequence -c 1000 -e 0.01"),
     "ocr-rbf": _once(partial(alone, files=OCR, flags="--problem sequence --kernel rbf")),
     "mq2008": partial(alone, files=MQ2008, flags="--problem rank", names=("map", "ndcg_at_10")),
     "scene": partial(alone, files=SCENE, flags="", names=SET_MEASURES),

@@ -4,7 +4,7 @@ LONG_RUNS := ocr-rbf penn-40-rules penn-40-spans
 
 $(call run,spanish,sequence,$(SPANISH))
 $(call run,ewt,sequence,$(EWT))
-$(call run,ocr-linear,sequence,$(OCR),-c 1000)
+$(call run,ocr-linear,sequence,$(OCR),-c 1000 -e 0.01)
 $(call run,ocr-rbf,sequence,$(OCR),--kernel rbf)
 $(call run,mq2008,rank,$(MQ2008))
 $(call run,scene,multilabel,$(SCENE))

@@ -3,6 +3,7 @@
 from typing import Any
 
 LOWER_IS_BETTER = ("swapped_pairs", "crossing_brackets", "fallback_trees")
+RATIOS = ("r2", "lift")
 
 
 def sign_of(measure: str) -> int:
@@ -14,7 +15,8 @@ def sign_of(measure: str) -> int:
 def table_text(table: dict[str, Any]) -> str:
     """`table` is the entry "tuning" of `Model.training`."""
     folds, means = table["scores"], table["means"]
-    is_fraction = all(0 <= mean <= 1 for mean in means) and "mean_" not in table["measure"]
+    is_ratio = table["measure"] in RATIOS or "mean_" in table["measure"]
+    is_fraction = all(0 <= mean <= 1 for mean in means) and not is_ratio
 
     def shown(score: float) -> str:
         return f"{100 * score:.2f}%" if is_fraction else f"{score:.6g}"
