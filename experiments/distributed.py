@@ -82,7 +82,7 @@ def optimum(setup: Setup) -> Iterator[str]:
 
 def speed(setup: Setup) -> Iterator[str]:
     """The whole `learn` command is timed. This needs two idle cores."""
-    yield "| Run | Seconds | Iterations | Against one worker |\n|---|---|---|---|"
+    yield "| Run | Iterations | Seconds | Speed-up | Busiest worker's CPU |\n|---|---|---|---|---|"
     lines = gzip.decompress((setup.data / OCR).read_bytes()).splitlines(keepends=True)
     (train := setup.scratch / "train").write_bytes(b"".join(lines[:SLOW_LETTERS]))
     one = None
@@ -90,8 +90,9 @@ def speed(setup: Setup) -> Iterator[str]:
         with Loopback(setup.scratch, n_workers) if n_workers else nullcontext() as cluster:
             flags = cluster.flags if cluster else []
             report, measured = setup.learn("--problem", PLUGIN, *flags, train)
-        one, counts = one or measured.seconds, f"{measured.seconds:.1f} | {report['iterations']}"
-        yield f"| {how} | {counts} | {one / measured.seconds:.2f}× |"
+            busy = f"{cluster.busiest_seconds():.1f} s" if cluster else ""
+        one, counts = one or measured.seconds, f"{report['iterations']} | {measured.seconds:.1f}"
+        yield f"| {how} | {counts} | {one / measured.seconds:.2f}× | {busy} |"
 
 
 def memory(setup: Setup) -> Iterator[str]:

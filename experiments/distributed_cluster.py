@@ -60,6 +60,12 @@ class Loopback:
         texts = [Path(f"/proc/{worker.pid}/status").read_text() for worker in self.workers]
         return [int(re.findall(r"VmHWM:\s*(\d+)", text)[0]) * 1024 / 1e6 for text in texts]
 
+    def busiest_seconds(self) -> float:
+        """Return the most processor time that a worker has used. Linux only."""
+        texts = [Path(f"/proc/{worker.pid}/stat").read_text() for worker in self.workers]
+        ticks = max(sum(map(int, text.rpartition(")")[2].split()[11:13])) for text in texts)
+        return ticks / os.sysconf("SC_CLK_TCK")
+
     def _start(self, arguments: Sequence[str]) -> "subprocess.Popen[bytes]":
         environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)}
         with open(self.folder / "dask.log", "ab") as log:

@@ -27,6 +27,6 @@ def test_two_workers_reach_the_optimum_though_one_is_killed(table):
 
 def test_memory_falls_with_the_shards_and_the_drivers_does_not_grow(table):
     rows = [row[2:] for row in table(figures.memory) if row[3]]
-    drivers, workers = ([int(row[k][:-3].replace(",", "")) for row in rows] for k in (0, 2))
+    drivers, workers = ([int(row[k][:-3].replace(",", "")) for row in rows] for k in (0, 1))
     assert drivers[1] < 1.25 * drivers[0]
     assert workers[1] > workers[2] > workers[3]
