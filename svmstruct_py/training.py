@@ -167,9 +167,7 @@ def report(model: Model, seconds: float) -> dict[str, Any]:
 
 
 def _fields(certificate: Certificate) -> dict[str, Any]:
-    fields = certificate.to_json()
-    if certificate.kind == "none":
-        fields |= dict.fromkeys(("primal", "dual", "c", "mean_slack"))
+    fields = certificate.reported()
     return {"certificate": fields.pop("kind"), **fields}
 
 
@@ -192,7 +190,11 @@ def warn_if_unfinished(certificate: Certificate, stopping: Stopping | None = Non
     if certificate.converged:
         return
     remedy = "Lower -c, scale the features, or give `svmstruct learn` a higher --max-iterations."
-    if stopping and stopping.deadline < math.inf:
+    if (
+        stopping
+        and stopping.deadline < math.inf
+        and certificate.iterations != stopping.max_iterations
+    ):
         remedy = "Allow a longer --max-time. With --checkpoint, another run goes on from here."
     log.warning(
         "stopped after %s, before the gap was reached: the optimum lies between %.6g and %.6g. %s",

@@ -181,6 +181,31 @@ def test_a_checkpoint_for_another_objective_is_refused_and_kept(change, words, c
     assert Path("saved").read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    ("case", "limit", "chosen", "other"),
+    [("n-slack", 2, "n-slack", "1-slack"), ("handover", None, "1-slack", "n-slack")],
+)
+def test_a_run_may_name_the_solver_that_the_default_chose(case, limit, chosen, other, write):
+    name, options = RUNS[case][0], RUNS[case][1] | {"checkpoint": "saved"}
+    first = run(write, name, max_iterations=limit, **options)
+    assert first.training["solver"] == chosen
+    with pytest.raises(InputError, match=f"this run has --solver {other}"):
+        run(write, name, solver=other, **options)
+    for solver in (chosen, None):
+        resumed = run(write, name, solver=solver, **options)
+        assert resumed.resumed_from_iteration >= first.certificate.iterations
+        assert resumed.certificate.converged
+
+
+def test_a_run_may_name_the_default_folds_and_measure(cli, write):
+    train = write("train", TASKS["binary"].train)
+    command = ["learn", "-c", "cv", "--c-values", 1, "--checkpoint", "saved", train, "model"]
+    cli(*command)
+    assert "Resuming" in cli(*command, "--folds", 5, "--measure", "accuracy").stderr
+    assert "made with --folds 5," in cli(*command, "--folds", 4, status=1).stderr
+    assert "with --measure accuracy," in cli(*command, "--measure", "f1", status=1).stderr
+
+
 def test_the_data_is_known_by_its_content(cli, write):
     text = TASKS["multiclass"].train
     cli("learn", "--checkpoint", "saved", write("train", text), "model")
@@ -274,6 +299,12 @@ def test_a_perceptron_goes_on_from_its_weights(write):
     assert warm.trace[0].mistakes < earlier.trace[0].mistakes / 4
 
 
+def test_a_resumed_run_does_not_claim_to_start_from_the_model(cli, write):
+    cli("learn", train := write("train", TASKS["binary"].train), "earlier")
+    command = ["learn", "--init", "earlier", "--checkpoint", "saved", train, "model"]
+    assert ["Start:" in cli(*command).stderr for _ in range(2)] == [True, False]
+
+
 def test_init_is_refused_where_it_cannot_work(write):
     earlier = run(write, "svmhmm")
     for options in ({"kernel": "rbf"}, {"solver": "factored"}, {"method": "generative"}):
@@ -307,6 +338,22 @@ def test_every_learner_stops_in_time_and_can_resume(case, write, caplog):
     assert not model.certificate.converged
     assert "--max-time" in caplog.text
     assert run(write, name, checkpoint="saved", **options).certificate.converged
+
+
+def test_a_warning_names_the_limit_that_ended_the_run(write, caplog):
+    run(write, "conll", max_time=3600, max_iterations=1)
+    assert "--max-iterations" in caplog.text
+    run(write, "conll", method="perceptron", max_time=3600, max_iterations=1)
+    assert "--max-time" not in caplog.text
+    run(write, "conll", method="perceptron", max_time=1e-9)
+    assert "--max-time ended the run after pass 1 of 15" in caplog.text
+
+
+def test_options_may_be_numpys_numbers(write):
+    options = {"gap": np.float32(0.1), "max_iterations": np.int64(99), "folds": np.int64(2)}
+    options |= {"c": "cv", "c_values": np.ones(1), "checkpoint": "saved"}
+    run(write, "binary", **options)
+    assert run(write, "binary", **options).resumed_from_iteration
 
 
 def test_a_plug_in_keeps_its_own_option_of_a_later_name():
