@@ -96,7 +96,9 @@ class NSlack(Solver):
         alphas = stored.array(state["sets"]["alphas"], np.float64, None)
         self.proximal.restore(state["proximal"])
         self.take_sum(self.sets.load({**state["sets"], "alphas": growth * alphas}))
-        self.owners, self.iteration = self.sets.list_blocks(), stored.whole(state["iteration"])
+        self.owners = self.sets.list_blocks()
+        # Another C needs other constraints, so searches should come often again.
+        self.iteration = stored.whole(state["iteration"]) if growth == 1 else 1
 
     def take_sum(self, total: Floats) -> None:
         """Go on from Σ α ΔΨ."""
