@@ -18,8 +18,6 @@ RUNTIME = "svmstruct_py.cython_ext._runtime"
 FLAGS = ["-O3", "-g0", "-ffp-contract=off"]
 if sys.platform == "win32":
     FLAGS = ["/O2", "/fp:precise"]
-# These come last, so unlike CFLAGS they can lower the optimisation.
-FLAGS += os.environ.get("SVMSTRUCT_CFLAGS", "").split()
 
 # For fuzz/sanitized.py, which builds into a folder of its own and preloads the run-time library.
 SANITIZED = "SVMSTRUCT_SANITIZED" in os.environ
@@ -76,8 +74,6 @@ modules = cythonize(
     build_dir="build/c",
     # Processes that are spawned, not forked, would run this file again.
     nthreads=(os.cpu_count() or 1) if multiprocessing.get_start_method() == "fork" else 0,
-    # With this set, a second build elsewhere reuses the C that the first one generated.
-    cache="CYTHON_CACHE_DIR" in os.environ,
     include_path=[str(STAGE)],
     shared_utility_qualified_name=RUNTIME,
     compiler_directives={
