@@ -1,6 +1,8 @@
 """The plain records that readers produce, whatever the format."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -44,8 +46,8 @@ class Coded:
 
     @classmethod
     def of(cls, items: Iterable[Any]) -> "Coded":
-        numbers: dict[Any, int] = {}
-        codes = np.array([numbers.setdefault(item, len(numbers)) for item in items], np.int32)
+        numbers = defaultdict[Any, int](count().__next__)
+        codes = np.fromiter(map(numbers.__getitem__, items), np.int32)
         return cls(codes, list(numbers))
 
     @classmethod

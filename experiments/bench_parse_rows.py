@@ -15,9 +15,6 @@ from svmstruct_py import learn
 from svmstruct_py.data_formats.trees import Tree, format_tree
 from svmstruct_py.problems.parse.files import Treebank
 
-# NLTK takes seconds a sentence, so both sides parse every so many.
-SAMPLE_STEP = 10
-
 
 def accuracy(bench: Bench, task: str, most_words: int) -> Result:
     """With no options, beside our own PCFG."""
@@ -37,7 +34,7 @@ def nltk(bench: Bench) -> Result:
     model, sentences = bench.scratch / "pcfg", bench.scratch / "sentences"
     learn(Treebank(train), "parse", method="generative").save(model)
     known = {tag for tree in train for tag in tree.tags}
-    sample = [tree for tree in test if known.issuperset(tree.tags)][::SAMPLE_STEP]
+    sample = [tree for tree in test if known.issuperset(tree.tags)]
     _write(sentences, sample)
 
     def side(name: str, repeats: int) -> Side:
