@@ -10,9 +10,10 @@ from pathlib import Path
 
 from experiments.bench_setup import Bench, Result, Side
 from experiments.measure import run
-from experiments.parsing import short_trees
-from svmstruct_py import learn
+from experiments.parsing import short_trees, tagged
+from svmstruct_py import InputError, Model, learn
 from svmstruct_py.data_formats.trees import Tree, format_tree
+from svmstruct_py.problems.parse import ParseProblem
 from svmstruct_py.problems.parse.files import Treebank
 
 
@@ -32,9 +33,9 @@ def nltk(bench: Bench) -> Result:
     """Both times are of the parsing alone, with the same PCFG."""
     train, test = (short_trees(treebank(bench, "wsj", part), 20) for part in ("train", "test"))
     model, sentences = bench.scratch / "pcfg", bench.scratch / "sentences"
-    learn(Treebank(train), "parse", method="generative").save(model)
-    known = {tag for tree in train for tag in tree.tags}
-    sample = [tree for tree in test if known.issuperset(tree.tags)]
+    pcfg = learn(Treebank(train), "parse", method="generative")
+    pcfg.save(model)
+    sample = [tree for tree in test if _is_derivable(pcfg, tree)]
     _write(sentences, sample)
 
     def side(name: str, repeats: int) -> Side:
@@ -42,8 +43,8 @@ def nltk(bench: Bench) -> Result:
             [sys.executable, "-m", "experiments.parse_timing", name, model, sentences, str(repeats)]
         )
         seconds, score = json.loads(timed.output)
-        result = f"{1000 * seconds / len(sample):.4g} ms a sentence; log-probability {score:.7g}"
-        return Side(replace(timed, seconds=seconds), result)
+        result = f"{1000 * seconds / len(sample):.4g} ms each for {len(sample)} of {len(test)}"
+        return Side(replace(timed, seconds=seconds), f"{result}; log-probability {score:.7g}")
 
     ours = side("ours", 33 * bench.repeats)
     return Result(ours, "NLTK ViterbiParser", side("nltk", 1) if find_spec("nltk") else None)
@@ -51,6 +52,17 @@ def nltk(bench: Bench) -> Result:
 
 def treebank(bench: Bench, task: str, part: str) -> Path:
     return bench.file(f"tasks/parse-{task}.{part}.mrg")
+
+
+def _is_derivable(pcfg: Model, sentence: Tree) -> bool:
+    """Where the given tags have no tree, NLTK gives up, and we go on to other tags."""
+    assert isinstance(pcfg.problem, ParseProblem)
+    words = tagged(sentence)
+    try:
+        pcfg.problem.psi(words, pcfg.predict([words])[0])
+    except InputError:
+        return False
+    return True
 
 
 def _write(path: Path, trees: list[Tree]) -> None:
