@@ -50,17 +50,27 @@ def acquisitions(bench: Bench) -> Result:
     return learner(bench, "svm_perf_learn", train, "-l 1 -w 3 -c 1e4 -e 0.1")
 
 
+def tiny_classify(bench: Bench) -> Result:
+    """Scripts call svm_classify in loops. Both sides read our model."""
+    name = "svm_classify"
+    ours, original = _classify_tiny(bench, OURS / name), bench.original(name)
+    peer = Side(_classify_tiny(bench, original), "") if original else None
+    return Result(Side(ours, ""), name, peer)
+
+
 def start_up(bench: Bench) -> Result:
-    """Scripts call svm_classify in loops. Importing NumPy is the least that it can take."""
-    data, model = bench.file("joachims-examples/example3/train.dat"), bench.scratch / "tiny"
-    run([OURS / "svm_learn", "-z", "p", data, model])
-    ours = run(
-        [OURS / "svm_classify", data, model, bench.scratch / "predictions"], 7 * bench.repeats
-    )
+    """Importing NumPy is the least that svm_classify can take."""
+    ours = _classify_tiny(bench, OURS / "svm_classify")
     floor = run([sys.executable, "-c", "import numpy"], 7 * bench.repeats)
     return Result(
         Side(ours, f"{ours.seconds - floor.seconds:+.3f} s"), "import numpy", Side(floor, "")
     )
+
+
+def _classify_tiny(bench: Bench, program: str | Path) -> Run:
+    data, model = bench.file("joachims-examples/example3/train.dat"), bench.scratch / "tiny"
+    run([OURS / "svm_learn", "-z", "p", data, model])
+    return run([program, data, model, bench.scratch / "predictions"], 7 * bench.repeats)
 
 
 def _objective(timed: Run, flags: str) -> str:
@@ -86,5 +96,6 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "a9a-light-rbf": _row("svm_learn", A9A[0], "-c 1 -t 2 -g 0.05"),
     "a9a-light-linear": _row("svm_learn", A9A[0], "-c 0.05"),
     "mq2008-rank": _row("svm_rank_learn", MQ2008[0], "-c 20"),
+    "tiny-classify": tiny_classify,
     "start-up": start_up,
 }
