@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from support import SVMSTRUCT
+from support import SVMSTRUCT, allow_interrupts
 from support.tasks import TASKS
 from svmstruct_py import Source, load
 from svmstruct_py.data_formats import pairs, streams
@@ -38,9 +38,6 @@ FIRST_END = {
 
 
 def start(*arguments):
-    def allow_interrupts():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
     return subprocess.Popen(
         [*SVMSTRUCT, *map(str, arguments)], preexec_fn=allow_interrupts, **PIPES
     )

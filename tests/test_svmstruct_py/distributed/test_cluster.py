@@ -15,7 +15,7 @@ import pytest
 
 import svmstruct_py
 from experiments.distributed_cluster import Loopback
-from support import EXAMPLES, SVMSTRUCT
+from support import EXAMPLES, SVMSTRUCT, allow_interrupts
 from svmstruct_py import Constraint, Problem
 from svmstruct_py.distributed import connection
 
@@ -324,7 +324,7 @@ def test_a_local_cluster_is_private_quiet_and_ends_with_its_driver(write):
 
     command = [*SVMSTRUCT, "learn", "--workers", "2", "--gap", "1e-15", RECIPES, "model"]
     pipes = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
-    with subprocess.Popen(command, **pipes) as driver:
+    with subprocess.Popen(command, preexec_fn=allow_interrupts, **pipes) as driver:
         try:
             assert any(line.startswith("iteration 1:") for line in driver.stderr)
             family = [parent := psutil.Process(driver.pid), *parent.children(recursive=True)]
