@@ -12,6 +12,7 @@ from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.svmlight import NUMBER, check_classes
 
+DIGITS = 8
 ORDER = "The order is: svmstruct evaluate GOLD PREDICTIONS"
 
 
@@ -56,8 +57,8 @@ def format_label_sets(sets: Iterable[Iterable[object]], scores: Floats) -> bytes
     return _format([",".join(map(str, labels)) or EMPTY_SET for labels in sets], scores)
 
 
-def format_scores(scores: Floats) -> bytes:
-    return "".join([f"{score:.8g}\n" for score in scores.tolist()]).encode()
+def format_scores(scores: Floats, digits: int = DIGITS) -> bytes:
+    return (f"%.{digits}g\n" * len(scores) % tuple(scores.tolist())).encode()
 
 
 def read_predictions(source: Source, gold: Source, gold_lines: Indices) -> Predictions:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from weakref import WeakKeyDictionary
@@ -17,6 +18,8 @@ from svmstruct_py.data_formats.records import Coded, Growing, Vectors, grouped
 from svmstruct_py.data_formats.source import Chunk, Source
 
 NUMBER = re.compile(r"[-+]?(\d+(?:\.\d*)?|\.\d+)([eE][-+]?\d{1,4})?", re.ASCII)
+UNKNOWN = ("?", "_", "-", "*", "na", "n/a", "nan", "none", "null", "unk", "unknown")
+PLACEHOLDER = re.compile(r"[^,;\s\x00-\x1f]+")
 LINE_FORM = "Each line is: label id:value id:value ..."
 NO_LABEL = "the line has no label."
 KEYWORD_FORMS = {
@@ -135,6 +138,20 @@ def group_by_qid(source: Source, lines: Lines) -> tuple[Indices, Indices]:
         message = f"the line has {'no' if lines.has_qid[0] else 'a'} qid, but {first}."
         raise source.error(lines.numbers[odd[0]], message, "Give every line a qid.")
     return grouped(lines.qids)
+
+
+def without_placeholders(lines: Lines) -> Lines:
+    """Blank the labels such as ? or NaN, which a test line has for want of the true one.
+
+    Any word is one if features follow it. Alone on its line it may be a title, or a row of CSV.
+    """
+    labels, filled = lines.labels, np.diff(lines.vectors.indptr) > 0
+    has_features = np.bincount(labels.codes, filled, len(labels.names)) > 0
+    names = [
+        "" if name.lower() in UNKNOWN or (followed and PLACEHOLDER.fullmatch(name)) else name
+        for name, followed in zip(labels.names, has_features, strict=True)
+    ]
+    return replace(lines, labels=Coded(labels.codes, names))
 
 
 def read_grades(source: Source, lines: Lines, required: bool) -> Floats:

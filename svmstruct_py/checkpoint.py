@@ -34,11 +34,19 @@ class Checkpoint:
         self.states: dict[str, State] = {}
         self.written_at, self.has_news = time.perf_counter(), False
         self.resumed_from, self.lock = 0, threading.Lock()
+        # A run of release 0.1 took the features as given, whatever its C.
+        self.follows_data = True
         if os.path.exists(path) and os.path.getsize(path):
             with self.reading():
                 document = read_checkpoint(path)
                 self.identity = stored.of_type(document["identity"], dict)
                 self.states = stored.of_type(document["states"], dict)
+                self.follows_data = bool(document.get("follows_data"))
+
+    @property
+    def c(self) -> float | None:
+        with self.reading():
+            return None if (text := self.identity["-c"]) == "cv" else float(text)
 
     def claim(self, identity: dict[str, Any]) -> Keeper:
         """Return the run's keeper, unless the file is another run's."""
@@ -81,7 +89,7 @@ class Checkpoint:
         with self.lock:
             if self.has_news:
                 own = {"written_by": __version__, "identity": self.identity, "states": self.states}
-                write_checkpoint(self.path, own)
+                write_checkpoint(self.path, own | {"follows_data": self.follows_data})
             self.written_at, self.has_news = time.perf_counter(), False
 
     @contextmanager

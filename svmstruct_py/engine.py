@@ -23,6 +23,7 @@ from svmstruct_py.errors import UsageError
 from svmstruct_py.kernels.matrix import KernelMatrix
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.objective import Scale, Violation
+from svmstruct_py.options import Option
 from svmstruct_py.pool import Pool
 
 Examples = Sequence[tuple[Any, Any]]
@@ -303,8 +304,16 @@ class Engine(ABC):
         reason = self.refusals.get(method, "it has no such model")
         raise UsageError(f"--method {method} cannot train this problem: {reason}.")
 
+    def leave_open(self, method: str) -> list[Option]:
+        """Let `prepare` choose the options that follow the data. Return them."""
+        return []
+
+    def in_training_units(self, w: Floats) -> Floats:
+        """From weights for the features as given to those for the oracle's rows."""
+        return w
+
     def compact(self, w: Floats) -> Floats:
-        """Forget the features that training left without weight; return the shorter w."""
+        """Return the model's w: for the features as given, less those left without weight."""
         return w
 
     @abstractmethod

@@ -21,6 +21,8 @@ from svmstruct_py.problem import Problem
 
 # Of the built-in problems: these leave the objective as it is.
 INDIFFERENT = {"cache_size", "no_relevant", "gain", "strict", "up_to", "ill_formed"}
+# Of their states: these only serve `classify`.
+FOR_PREDICTION = {"lengths", "digits"}
 DEEPEST = 50
 
 
@@ -52,7 +54,7 @@ def of_problem(problem: Problem[Any, Any], scale: Scale) -> dict[str, Any]:
             identity[f"another {option.flag} file"] = _digest(_content(value))
     state = Hooks(problem).call("get_state")
     if is_builtin:
-        state = {key: value for key, value in state.items() if value is not None}
+        state = {k: v for k, v in state.items() if v is not None and k not in FOR_PREDICTION}
     identity["other features or labels"] = _digest(_spelled([int(problem.size_psi), state]))
     # A plug-in's code may be mended between two runs, but must still measure as it did.
     identity["another loss or Ψ"] = [f"{scale.loss:.5g}", f"{scale.squared_norm:.5g}"]

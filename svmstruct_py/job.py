@@ -18,6 +18,7 @@ from svmstruct_py.hook_engine import engine_for
 from svmstruct_py.hooks import is_pair
 from svmstruct_py.methods import METHODS
 from svmstruct_py.model import Model, load
+from svmstruct_py.options import Option
 from svmstruct_py.pool import Pool
 from svmstruct_py.problem import Problem
 from svmstruct_py.solving import Plan, Progress, Solution
@@ -47,6 +48,10 @@ class Job:
     def run(self, train: Source | Examples, plan: Plan, progress: Progress) -> Solution:
         earlier, checkpoint = self._earlier_model(), self._checkpoint()
         digests = self._digests(train) if checkpoint else {}
+        if checkpoint and not checkpoint.follows_data:
+            plan = replace(plan, c=plan.c or (None if self.workflow.tunes else checkpoint.c))
+        is_open = plan.c is None and (checkpoint is None or checkpoint.follows_data)
+        chosen = engine_for(self.problem).leave_open(self.method) if is_open else []
         work, trial = self._prepare(train, plan)
         if checkpoint:
             keeper = checkpoint.claim(digests | self._identity(work, plan, trial))
@@ -56,6 +61,8 @@ class Job:
         if trial:
             plan = self._tuned(trial, work, plan)
         del earlier, trial
+        if is_open:
+            self._announce(chosen, work, plan)
         solution = self._solve(work, plan, progress)
         if checkpoint:
             checkpoint.write()
@@ -68,6 +75,17 @@ class Job:
             examples = self.read(train)
             trial = self.trial(examples, plan) if self.workflow.tunes else None
             return METHODS[self.method].prepare(engine, examples, plan, self.pool), trial
+
+    def _announce(self, chosen: list[Option], work: Any, plan: Plan) -> None:
+        """Print the flags that repeat what the data decided."""
+        flags = {option.flag: self.problem.settings[option.name] for option in chosen}
+        if "-c" in METHODS[self.method].flags and not plan.c_by_name:
+            flags = {"-c": plan.choose_c(work)} | flags
+        if flags.get("--bias-value") == 1:
+            del flags["--bias-value"]
+        words = (f"{k} {v}" if isinstance(v, str) else f"{k} {v:.10g}" for k, v in flags.items())
+        if flags:
+            log.info("Chosen from the data: %s", " ".join(words))
 
     def _solve(self, work: Any, plan: Plan, progress: Progress) -> Solution:
         return METHODS[self.method].run(work, plan, self.pool, progress)
@@ -123,7 +141,7 @@ class Job:
         log.info(
             "Start: %s of the earlier model's %s", counted(n_matched, "weight"), f"{n_weights:,}"
         )
-        return w
+        return engine_for(self.problem).in_training_units(w)
 
     def _checkpoint(self) -> "Checkpoint | None":
         if not self.workflow.checkpoint:

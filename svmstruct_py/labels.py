@@ -12,7 +12,7 @@ from svmstruct_py.cython_ext.arrays import Codes
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.errors import quote, quote_some
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.data_formats.svmlight import class_key
+from svmstruct_py.data_formats.svmlight import UNKNOWN, class_key
 from svmstruct_py.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -76,7 +76,9 @@ class Labels:
 
     def warn_of_unseen(self, names: set[str], path: str) -> None:
         """Warn once of a file's labels that cannot be predicted. One label alone is a dummy."""
-        if len(names) > 1 and (unseen := self.unseen(names - {""})):
+        if len(names) > 1 and (
+            unseen := self.unseen(n for n in names if n.lower() not in ("", *UNKNOWN))
+        ):
             shown = quote_some(unseen)
             log.warning("%s: labels unseen in training will count as wrong: %s.", path, shown)
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.cython_ext.oracle import violation
 from svmstruct_py.data_formats.frozen import frozen
@@ -36,17 +37,18 @@ class Scale:
 
     A typical single mistake has the loss `loss` and moves Ψ by a vector of squared
     length `squared_norm`. `strength` is the problem's preferred C/n when both are 1.
-    `n_parts` counts the rows of an example that is the whole sample.
+    `n_parts` counts the rows of an example that is the whole sample. `cost` is a typical one.
     """
 
     loss: float
     squared_norm: float
     strength: float = 1.0
     n_parts: int = 0
+    cost: float = 1.0
 
     def default_c(self, n_examples: int, rule: Violation) -> float:
         """Return a C that gives the same classifier however the inputs or the loss are scaled."""
-        per_example = self.strength / (self.squared_norm or 1.0)
+        per_example = self.strength / self.cost / (self.squared_norm or 1.0)
         if rule.rescale_slack:
             per_example /= self.loss
         elif not rule.squared:
@@ -82,6 +84,12 @@ class Objective:
             return squared_norm / 2
         penalised = slacks**2 if self.rule.squared else slacks
         return squared_norm / 2 + self.c * dot(self.shares, penalised)
+
+
+def typical_weight(costs: Floats) -> float:
+    """Return the mean of the examples' costs that are above 0."""
+    n_counted = sharing.total(np.count_nonzero(costs))
+    return float(sharing.total(costs.sum()) / n_counted) if n_counted else 1.0
 
 
 def dot(a: Floats, b: Floats) -> float:

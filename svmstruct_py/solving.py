@@ -50,11 +50,7 @@ class Plan:
         return work.scale.default_c(1 if isinstance(work, Tasks) else len(work.costs), self.rule)
 
     def choose_c(self, work: Task | Tasks | LikelihoodTask) -> float:
-        if self.c is not None:
-            return float(self.c)
-        c = self.default_c(work)
-        log.info("C: %s, scaled to the data (-c overrides)", f"{c:.10g}")
-        return c
+        return self.default_c(work) if self.c is None else float(self.c)
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,8 @@ def learn(
                 registry.choose_problem(train, problem, settings, pool), method, workflow, pool
             )
         _require_method(job.problem, method)
+        if problem is None:
+            job.problem.is_inferred = True  # type: ignore[attr-defined]
         return _run(job, train, plan, progress)[0]
 
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from svmstruct_py import registry
+from svmstruct_py.automatic import Automatic
 from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.errors import HookError, InputError
 from svmstruct_py.hooks import Hooks
@@ -71,14 +72,18 @@ class Learned:
     size_psi: int
     plain: str
     arrays: dict[str, Any]
+    chosen: dict[str, Any]
 
     @classmethod
     def of(cls, problem: Problem[Any, Any]) -> "Learned":
         plain, arrays = split_state(Hooks(problem).call("get_state"))
-        return cls(int(problem.size_psi), json.dumps(plain), arrays)
+        names = [option.name for option in problem.options if isinstance(option, Automatic)]
+        chosen = {name: problem.settings[name] for name in names}
+        return cls(int(problem.size_psi), json.dumps(plain), arrays, chosen)
 
     def restore(self, problem: Problem[Any, Any]) -> None:
         problem.size_psi = self.size_psi
+        problem.settings |= self.chosen
         arrays = {name.removeprefix(STATE): array for name, array in self.arrays.items()}
         Hooks(problem).call("set_state", json.loads(self.plain) | arrays)
 

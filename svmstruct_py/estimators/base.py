@@ -1,6 +1,5 @@
 """What the estimators share: the learner's parameters, training, and pickling."""
 
-import math
 import warnings
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
@@ -13,6 +12,7 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmstruct_py import registry, training
+from svmstruct_py.automatic import AUTO
 from svmstruct_py.certificate import Certificate
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats.errors import counted
@@ -20,10 +20,8 @@ from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.engine import Examples
 from svmstruct_py.estimators.arrays import MATRIX, as_vectors
 from svmstruct_py.estimators.errors import DataError, naming_parameters, without_unfinished_notice
-from svmstruct_py.features.ids import LARGEST_VALUE
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS, PARAMETERS
 from svmstruct_py.model import PROBABILISTIC, Model
-from svmstruct_py.objective import dot
 from svmstruct_py.pool import Pool
 
 NUMBERS = {"C": Real, "gap": Real, "epsilon": Real, "smoothing": Real, "max_iter": Integral}
@@ -44,6 +42,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     gap: float | None = None
     epsilon: float | None = None
     max_iter: int | None = None
+    scale: str | None = None
     min_count: int = 1
     kernel: str = "linear"
     gamma: float | None = None
@@ -192,13 +191,8 @@ class MatrixClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         check_is_fitted(self)
         return as_vectors(validate_data(self, X, reset=False, **MATRIX))
 
-    def _bias_value(self, vectors: Vectors) -> float:
-        """By default the constant is as long as a typical row, so that no unit is favoured."""
-        if self.bias_value is not None:
-            return self.bias_value
-        if (self.bias, self.kernel) != ("regularised", "linear") or self.method == "generative":
-            return 1.0
-        values = vectors.values
-        total = len(vectors.ids) if values is None else dot(values, values)
-        length = float(f"{math.sqrt(total / len(vectors)):.3g}")
-        return length if 1 / LARGEST_VALUE <= length <= LARGEST_VALUE else 1.0
+    def _settings(self) -> dict[str, Any]:
+        """The intercept follows the features' units under a given C too."""
+        return super()._settings() | {
+            "bias_value": AUTO if self.bias_value is None else self.bias_value
+        }

@@ -1,6 +1,6 @@
 """Estimators that give each row one class."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,20 +10,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
 from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.data_formats.records import Coded, Vectors
-from svmstruct_py.engine import Examples
+from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.errors import UsageError
 from svmstruct_py.estimators.arrays import as_weights, by_column, names_for, places_among
 from svmstruct_py.estimators.base import Estimator, MatrixClassifier
 from svmstruct_py.estimators.errors import DataError
-from svmstruct_py.features.ids import FeatureIds
-from svmstruct_py.kernels.spaces import Space
-from svmstruct_py.model import Model
-from svmstruct_py.options import Option, resolve
-from svmstruct_py.problems.bias import BIAS_VALUE, bias_value
 from svmstruct_py.problems.vectors import LabelledVectors
-
-BIAS_OPTIONS = (Option("bias", "regularised", choices=("regularised", "none")), BIAS_VALUE)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -111,11 +103,10 @@ class BinaryClassifier(Classifier):
             raise DataError(message, hint="Use MulticlassClassifier.")
         if self.pos_label is not None and self.pos_label not in classes:
             raise UsageError(f"pos_label is {self.pos_label!r}, but the classes are {classes}.")
-        if self.loss != "hinge" and np.ptp(examples.costs):
+        if self.loss != "hinge" and np.ptp(examples.costs[examples.costs > 0]):
             raise UsageError("only loss='hinge' takes sample or class weights.")
         positive = 1 if self.pos_label is None else classes.index(self.pos_label)
-        name, constant = str(examples.labels.names[positive]), self._bias_value(examples.vectors)
-        self._train(examples, examples.costs, positive=name, bias_value=constant)
+        self._train(examples, examples.costs, positive=str(examples.labels.names[positive]))
         return self
 
     @property
@@ -156,42 +147,14 @@ class MulticlassClassifier(Classifier):
     def intercept_(self) -> Floats:
         problem = self._problem
         width = len(problem.labels)
-        return self._by_class(self.model_.w[-width:] if problem.has_priors else np.zeros(width))
+        return self._by_class(problem.bias * self.model_.w[-width:])
 
     def _by_class(self, rows: Floats) -> Floats:
         rows = rows[places_among(self._problem.labels, self.classes_)]
         return rows[1:] - rows[:1] if len(rows) == 2 else rows
 
-    def _learn(self, examples: Examples, settings: dict[str, Any]) -> Model:
-        """The problem has no bias of its own, so a constant feature is learned in its place."""
-        assert isinstance(examples, LabelledVectors)
-        given = {"bias": self.bias, "bias_value": self._bias_value(examples.vectors)}
-        constant = bias_value(resolve(BIAS_OPTIONS, given, self._problem_name))
-        if not constant or self.kernel != "linear" or self.method == "generative":
-            return super()._learn(examples, settings)
-        examples = replace(examples, vectors=_with_constant(examples.vectors, constant))
-        return _with_priors(super()._learn(examples, settings), constant)
-
-
-def _with_constant(vectors: Vectors, constant: float) -> Vectors:
-    """Give each row the id 0, which no column has."""
-    firsts, values = vectors.indptr[:-1], None
-    if vectors.values is not None or constant != 1:
-        values = np.insert(vectors.filled_values(), firsts, constant)
-    indptr = vectors.indptr + np.arange(len(vectors) + 1)
-    return Vectors(indptr, np.insert(vectors.ids, firsts, 0), values)
-
-
-def _with_priors(model: Model, constant: float) -> Model:
-    """Turn the weights of the id 0 into the classes' priors, so that inputs need no such id."""
-    problem: Any = model.problem
-    ids, table = problem.features.ids, model.w.reshape(problem.space.size, -1)
-    if ids[0] > 0:
-        return model
-    priors = constant * table[0]
-    # A model needs one feature at least.
-    ids, table = (ids[1:], table[1:]) if len(ids) > 1 else (ids + 1, 0 * table)
-    problem.features, problem.space, problem.has_priors = FeatureIds(ids), Space(len(ids)), True
-    w = np.append(table, priors)
-    problem.size_psi = len(w)
-    return replace(model, w=w)
+    def _settings(self) -> dict[str, Any]:
+        """A kernel needs no bias, and naive Bayes has its priors."""
+        if self.kernel != "linear" or self.method == "generative":
+            return super()._settings() | {"bias": None, "bias_value": None}
+        return super()._settings()

@@ -43,12 +43,12 @@ class MultilabelClassifier(MatrixClassifier):
         values = _off_and_on(y)
         on = y == values[1]
         weights = as_weights(sample_weight, len(on))
-        if self.loss == "macro-f1" and np.ptp(weights):
+        if self.loss == "macro-f1" and np.ptp(weights[weights > 0]):
             raise UsageError("loss='macro-f1' is over the whole sample, so it takes no weights.")
         # Scorers would take the labels' numbers, if there were two, for a binary problem.
         self.classes_ = np.tile(values, (on.shape[1], 1))
         examples = LabelledVectors(vectors, _as_sets(on), weights)
-        self._train(examples, weights, bias_value=self._bias_value(vectors))
+        self._train(examples, weights)
         return self
 
     def predict(self, X: Any) -> Any:

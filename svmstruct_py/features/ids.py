@@ -14,6 +14,7 @@ from svmstruct_py.cython_ext.tables import without_unknown
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.errors import InputError
+from svmstruct_py.features.scaling import Columns, Scaling
 
 LARGEST_VALUE = float(np.finfo(np.float32).max)
 
@@ -21,11 +22,15 @@ LARGEST_VALUE = float(np.finfo(np.float32).max)
 class FeatureIds:
     """The ids seen in training, ascending. An id's place in them is its feature number."""
 
-    def __init__(self, ids: Indices) -> None:
+    def __init__(self, ids: Indices, scaling: Scaling | None = None) -> None:
         stored.array(ids, np.int64, None)
         if not len(ids) or ids[0] < 0 or (ids[1:] <= ids[:-1]).any():
             raise ValueError("the feature ids must ascend")
-        self.ids = ids
+        self.ids, self.scaling = ids, scaling
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "FeatureIds":
+        return cls(state["ids"], Scaling.from_state(state, len(state["ids"])))
 
     @classmethod
     def learn(cls, vectors: Vectors, min_count: int = 1) -> "FeatureIds":
@@ -40,7 +45,7 @@ class FeatureIds:
         return len(self.ids)
 
     def rows(self, vectors: Vectors) -> FeatureRows:
-        """Return the rows in feature numbers, without the ids that training did not see."""
+        """Return the rows in feature numbers and scaled, without the ids unseen in training."""
         if 0 < vectors.width < self.ids[-1]:
             raise InputError(
                 f"the vectors have length {vectors.width:,}, but the model uses "
@@ -49,7 +54,10 @@ class FeatureIds:
         indptr, numbers, values = vectors.indptr, self.numbers(vectors.ids), vectors.values
         if numbers.min(initial=0) < 0:
             indptr, numbers, values = without_unknown(indptr, numbers, values)
-        return FeatureRows(indptr, numbers, values, len(self))
+        return self.scaled(FeatureRows(indptr, numbers, values, len(self)))
+
+    def scaled(self, rows: FeatureRows) -> FeatureRows:
+        return rows if self.scaling is None else self.scaling.apply(rows)
 
     def unseen_squares(self, vectors: Vectors, highest_id: int) -> Floats | float:
         """Return each vector's squared length in the ids up to `highest_id` that `rows` drops."""
@@ -60,15 +68,15 @@ class FeatureIds:
         return np.asarray(np.bincount(owners, vectors.filled_values()[counts] ** 2, len(vectors)))
 
     def vectors(self, rows: FeatureRows) -> Vectors:
-        """Undo `rows`."""
+        """Undo the numbering of `rows`."""
         indptr, numbers, values = rows.arrays()
         return Vectors(indptr, self.ids[numbers], values)
 
     def keeping(self, kept: Mask) -> "FeatureIds":
-        return FeatureIds(self.ids[kept])
+        return FeatureIds(self.ids[kept], self.scaling and self.scaling.keeping(kept))
 
     def get_state(self) -> dict[str, Any]:
-        return {"ids": self.ids}
+        return {"ids": self.ids, **(self.scaling.get_state() if self.scaling else {})}
 
     @cached_property
     def _table(self) -> Codes:
@@ -82,6 +90,10 @@ class FeatureIds:
             return self._table.take(ids, mode="clip")
         places = np.searchsorted(self.ids, ids)
         return np.where(self.ids.take(places, mode="clip") == ids, places, -1).astype(np.int32)
+
+
+def columns_of(rows: FeatureRows) -> Columns:
+    return sharing.merged(Columns.of(rows), Columns.merge)
 
 
 def _counted(ids: Indices) -> tuple[Indices, Indices]:

@@ -117,13 +117,15 @@ def _binary(problem: "BinaryProblem") -> list[Table]:
 
 
 def _scoring(problem: "ScoringProblem[Any, Any]") -> list[Table]:
-    unit = float(problem.settings.get("bias") != "none")
-    return [_vectors(problem, PLAIN), Table("bias", BIAS, PLAIN, unit)]
+    return [_vectors(problem, PLAIN), Table("bias", BIAS, PLAIN, problem.bias)]
 
 
 def _multiclass(problem: "MulticlassProblem") -> list[Table]:
     labels = label_names(problem.labels)
-    return [_vectors(problem, labels), *[Table("bias", BIAS, labels)] * problem.has_priors]
+    return [
+        _vectors(problem, labels),
+        *[Table("bias", BIAS, labels, problem.bias)] * bool(problem.bias),
+    ]
 
 
 def _multilabel(problem: "MultilabelProblem") -> list[Table]:

@@ -136,34 +136,41 @@ def learn_space(
     pool: Pool,
     seed: int,
     basis: FeatureRows | None = None,
+    costs: Floats | None = None,
 ) -> tuple[Space, Embedding]:
+    """Rows whose cost is 0 have no say in γ, the basis or the variance."""
+    counted = np.arange(rows.n_rows) if costs is None else np.flatnonzero(costs)
     if settings["kernel"] == "linear":
-        return Space(rows.n_features), Embedding(rows, rows.variance(sharing.total))
-    kernel = Kernel.fitted(settings, rows)
+        return Space(rows.n_features), Embedding(rows, weighty(rows, costs).variance(sharing.total))
+    kernel = Kernel.fitted(settings, typical := weighty(rows, costs))
     log.info("Kernel: %s", kernel)
     points = Points(rows, kernel)
-    diagonal = points.diagonal()
-    if not np.abs(diagonal).max() < LARGEST_KERNEL_VALUE:
+    diagonal = points.diagonal()[counted]
+    if not np.abs(diagonal).max(initial=0) < LARGEST_KERNEL_VALUE:
         raise _overflow()
-    if kernel.name == "rbf" and kernel.gamma * rows.squared_norms().max() > LARGEST_EXPONENT:
+    if (
+        kernel.name == "rbf"
+        and kernel.gamma * typical.squared_norms().max(initial=0) > LARGEST_EXPONENT
+    ):
         raise InputError(
             "the vectors are so long, for this gamma, that rounding would swamp their distances.",
-            hint="Subtract a typical value from features such as dates, or scale them.",
+            hint="Give --scale standard.",
         )
-    rank = basis.n_rows if basis else min(settings["low_rank"] or 0, sharing.total(rows.n_rows))
+    rank = basis.n_rows if basis else min(settings["low_rank"] or 0, sharing.total(len(counted)))
     if rank:
         require_memory(
             2 * rank * (rows.n_rows + 2 * rank), "the low-rank kernel", "Lower --low-rank."
         )
-        basis = basis or choose_basis(rows, kernel, settings["basis"] or "random", rank, pool, seed)
+        how = settings["basis"] or "random"
+        basis = basis or choose_basis(typical, kernel, how, rank, pool, seed)
         space = _low_rank_space(basis, kernel, pool)
         features = space.features(rows, pool)
-        return space, Embedding(features, features.variance(sharing.total))
+        return space, Embedding(features, weighty(features, costs).variance(sharing.total))
 
     megabytes = CACHE_MEGABYTES if settings["cache_size"] is None else settings["cache_size"]
     matrix = KernelMatrix(points, pool, min(1e6 * megabytes, available_memory() / 3))
-    sample = np.unique(np.linspace(0, rows.n_rows - 1, VARIANCE_SAMPLE).astype(np.int64))
-    spread = diagonal[sample].mean() - matrix.columns(sample).rows(sample).mean()
+    places = np.unique(np.linspace(0, len(counted) - 1, VARIANCE_SAMPLE).astype(np.int64))
+    spread = diagonal[places].mean() - matrix.columns(counted[places]).rows(counted[places]).mean()
     variance = float(max(spread, np.abs(diagonal).mean() / 1000))
     embedding = Embedding(identity(rows.n_rows), variance, matrix)
     return KernelSpace(rows.n_rows, kernel, points), embedding
@@ -210,6 +217,11 @@ def _low_rank_space(basis: FeatureRows, kernel: Kernel, pool: Pool) -> KernelSpa
     # In the order in which a model stores it, since BLAS rounds differently in the other.
     mixtures = np.ascontiguousarray(vectors[:, kept] / np.sqrt(values[kept]))
     return KernelSpace(int(kept.sum()), kernel, landmarks, mixtures)
+
+
+def weighty(rows: FeatureRows, costs: Floats | None) -> FeatureRows:
+    """Return the rows that the defaults follow: all but those of cost 0."""
+    return rows if costs is None or costs.all() else rows.take(np.flatnonzero(costs))
 
 
 def identity(size: int) -> FeatureRows:

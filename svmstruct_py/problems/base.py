@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py import sharing
+from svmstruct_py.automatic import AUTO, left_open
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
 from svmstruct_py.data_formats.source import Source
@@ -42,6 +43,18 @@ SUPPORT = Option(
 
 class CompiledProblem(Problem[X, Y], Engine):
     """A problem whose Python hooks are thin calls to its compiled, whole-file work."""
+
+    # The data's format chose this problem, and the user did not.
+    is_inferred = False
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._given = settings
+
+    def leave_open(self, method: str) -> list[Option]:
+        options = left_open(self.options, self._given, method)
+        self.settings |= {option.name: AUTO for option in options}
+        return options
 
     @property
     def has_hooks(self) -> bool:
@@ -92,11 +105,6 @@ def require_linear(settings: Mapping[str, Any], method: str) -> None:
         raise UsageError(
             "--method crf would keep every row as a support vector, so a kernel needs --low-rank."
         )
-
-
-def warn_of_costs(costs: Floats, loss: str) -> None:
-    if (costs != 1).any():
-        log.warning("cost is ignored, because --loss %s is over the whole sample.", loss)
 
 
 def warn_of_shared_slacks(source: Source, lines: Lines) -> None:

@@ -156,8 +156,9 @@ class Classifier(VectorProblem[Any, Label]):
                 yield self.attributes.vectors(batch.tokens), batch.answers, batch.render
             return
         require_format(source, ("svmlight", "svmhmm"))
-        for lines in svmlight.read_batches(source):
-            svmlight.check_classes(source, lines.labels, lines.numbers, required=False)
+        for lines in self.read_test(source):
+            labels = svmlight.without_placeholders(lines).labels
+            svmlight.check_classes(source, labels, lines.numbers, required=False)
             yield lines.vectors, lines.labels.names, format_labels
 
 

@@ -91,7 +91,7 @@ def preferences(grades: Floats, queries: Indices, costs: Floats) -> Inequalities
 class Hinges:
     """Makes the task  ½‖w‖² + C * unit * the mean of cost * slack.
 
-    `bias` is the value of a constant feature, or 0. `margin` is a typical bound.
+    `bias` is the value of a constant feature, or 0. `margin` and `cost` are typical ones.
     """
 
     embedding: Embedding
@@ -101,6 +101,7 @@ class Hinges:
     rule: Violation
     summary: str = ""
     margin: float = 1.0
+    cost: float = 1.0
 
     def task(self, inequalities: Inequalities, start: Floats | None = None) -> Task:
         """`start` holds α to go on from."""
@@ -137,4 +138,4 @@ class Hinges:
     def _scale(self, n_parts: int) -> Scale:
         unit = self.unit / n_parts
         squared_norm = unit**2 * self.embedding.variance
-        return Scale(unit * self.margin, squared_norm, STRENGTH, n_parts * (n_parts > 1))
+        return Scale(unit * self.margin, squared_norm, STRENGTH, n_parts * (n_parts > 1), self.cost)

@@ -1,43 +1,50 @@
 """One label of several for each vector (Crammer and Singer 2001), scaled as in SVM-multiclass."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from svmstruct_py import sharing
+from svmstruct_py.automatic import AUTO, Automatic
 from svmstruct_py.counting import LAPLACE, counts_by_class, log_priors, naive_bayes
 from svmstruct_py.cython_ext.arrays import Codes, Floats
 from svmstruct_py.cython_ext.chain_likelihood import ChainLikelihood
 from svmstruct_py.cython_ext.chain_oracle import Chains
 from svmstruct_py.cython_ext.multiclass_oracle import MulticlassOracle, WestonWatkinsOracle
+from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.cost_matrix import read_cost_matrix
-from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.label_lines import read_labels
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Examples, Factors, LikelihoodTask, Task
 from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.labels import Label, Labels, align
 from svmstruct_py.limits import require_memory
 from svmstruct_py.metrics.classes import score_classes
 from svmstruct_py.metrics.evaluation import Evaluation
-from svmstruct_py.objective import Scale, Violation
+from svmstruct_py.objective import Scale, Violation, typical_weight
 from svmstruct_py.options import Option
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.attributes import FORMAT, read_outcomes
 from svmstruct_py.problems.base import COST_MATRIX, MIN_COUNT, WITH_LOSS, as_mapping, require_linear
+from svmstruct_py.problems.bias import BIAS_VALUE, bias_value, with_constant
 from svmstruct_py.problems.classifier import Classifier, read_classes
 from svmstruct_py.problems.vectors import LabelledVectors
 
 WRONG = 100.0
 STRENGTH, CRF_STRENGTH = 8.0, 100.0
+# Of the rarer of two classes, before a third label counts as a slip.
+LINES_A_SLIP = 20
 
 
 class MulticlassProblem(Classifier):
-    """w is (features, classes), with no bias. Only naive Bayes adds the classes' priors."""
+    """w is (features, classes), and then any biases. Those of naive Bayes are its priors."""
 
     name = "multiclass"
     options = (
@@ -56,7 +63,16 @@ class MulticlassProblem(Classifier):
             choices=("crammer-singer", "weston-watkins"),
             methods=("svm",),
         ),
+        Automatic(
+            "bias",
+            "none",
+            "An intercept for each class.",
+            choices=("regularised", "none"),
+            methods=SCALE.methods,
+        ),
+        replace(BIAS_VALUE, methods=SCALE.methods),
         FORMAT,
+        SCALE,
         MIN_COUNT,
         *KERNEL_OPTIONS,
     )
@@ -72,16 +88,30 @@ class MulticlassProblem(Classifier):
         if self.settings["cost_matrix"] and self.settings["loss"] != "zero-one":
             raise UsageError("--cost-matrix replaces --loss; give one of them.")
         self.one_slack = self.settings["variant"] == "crammer-singer"
+        if settings.get("bias") is None and self.settings["bias_value"] not in (1, AUTO):
+            self.settings["bias"] = self._given["bias"] = "regularised"
+        if bias_value(self.settings) and self.settings["kernel"] != "linear":
+            raise UsageError("under a kernel, multiclass takes no --bias.")
+
+    @property
+    def bias(self) -> float:
+        return bias_value(self.settings) or float(self.has_priors)
 
     @property
     def has_hooks(self) -> bool:
         return bool(self.one_slack)
 
     def layout(self) -> tuple[int, int]:
-        return len(self.labels), len(self.labels) * self.has_priors
+        return len(self.labels), len(self.labels) * bool(self.bias)
 
     def known_labels(self) -> Labels:
         return self.labels
+
+    def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
+        examples = super().read_training(source, pool)
+        if self.is_inferred:
+            _refuse_slips(source, examples)
+        return examples
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
         if rule.squared and not self.one_slack:
@@ -89,14 +119,15 @@ class MulticlassProblem(Classifier):
                 "--variant weston-watkins adds its slacks up, so it cannot square them."
             )
         examples, truth = self._learn_labels(examples)
-        embedding, losses = self.embed(examples.vectors, pool, seed), self._losses()
+        embedding = self.embed(examples.vectors, pool, seed, examples.costs, truth)
+        rows, losses = with_constant(embedding.rows, self.bias), self._losses()
         typical = float(losses[losses > 0].mean()) if losses.any() else WRONG
-        chains = Chains(embedding.rows, None, np.arange(len(truth) + 1), len(losses), 0, 0)
+        chains = Chains(rows, None, np.arange(len(truth) + 1), len(losses), 0, 0)
         oracle = MulticlassOracle if self.one_slack else WestonWatkinsOracle
         return Task(
-            oracle(embedding.rows, truth, losses, rule),
+            oracle(rows, truth, losses, rule),
             examples.costs,
-            Scale(typical, 2 * embedding.variance, STRENGTH),
+            Scale(typical, 2 * embedding.variance, STRENGTH, cost=typical_weight(examples.costs)),
             True,
             self._summary(len(truth)),
             matrix=embedding.matrix,
@@ -109,7 +140,7 @@ class MulticlassProblem(Classifier):
         task = self.prepare(examples, Violation(), pool, seed)
         assert task.factors is not None
         likelihood = ChainLikelihood(task.factors.chains, task.factors.truth)
-        scale = Scale(1.0, task.scale.squared_norm, CRF_STRENGTH)
+        scale = replace(task.scale, loss=1.0, strength=CRF_STRENGTH)
         return LikelihoodTask(likelihood, task.costs, scale, task.summary)
 
     def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
@@ -122,8 +153,8 @@ class MulticlassProblem(Classifier):
 
     def decide(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[Coded, Floats]:
         scores = self.scores(vectors, w, pool)
-        if self.has_priors:
-            scores += w[-len(self.labels) :]
+        if self.bias:
+            scores += self.bias * w[-len(self.labels) :]
         return self.labels.decode(scores.argmax(axis=1).astype(np.int32)), scores
 
     def log_shares(self, scores: Floats) -> Floats:
@@ -141,10 +172,12 @@ class MulticlassProblem(Classifier):
         found = read_labels(predictions, gold, lines.numbers)
         return score_classes(*align(lines.labels, found, numeric=True))
 
+    def row(self, x: Any) -> FeatureRows:
+        return with_constant(super().row(x), self.bias)
+
     def psi(self, x: Any, y: Label) -> dict[int, float]:
         (numbers, values), label = self.row(x).entries(), int(self.labels.encode_known([y])[0])
-        prior = {self.size_psi - len(self.labels) + label: 1.0} if self.has_priors else {}
-        return as_mapping(numbers.astype(np.int64) * len(self.labels) + label, values) | prior
+        return as_mapping(numbers.astype(np.int64) * len(self.labels) + label, values)
 
     def loss(self, y: Label, candidate: Label) -> float:
         truth, found = self.labels.encode_known([y, candidate])
@@ -187,6 +220,26 @@ class MulticlassProblem(Classifier):
     def _summary(self, n: int) -> str:
         classes = counted(len(self.labels), "class", "classes")
         return self.summary(counted(sharing.total(n), "example"), classes)
+
+
+def _refuse_slips(source: Source, examples: LabelledVectors) -> None:
+    """Lone labels beside two common ones are slips in a binary file, and no classes."""
+    labels = Labels(sharing.union(examples.labels.names), numeric=True)
+    codes = labels.encode(examples.labels)
+    counts = sharing.total(np.bincount(codes, minlength=len(labels)))
+    is_lone = counts == 1
+    if np.sum(~is_lone) != 2 or is_lone.sum() * LINES_A_SLIP > counts[~is_lone].min():
+        return
+    assert examples.lines is not None
+    for row in np.flatnonzero(is_lone[codes])[:1]:
+        lone, *common = (
+            quote(str(labels.names[k])) for k in (codes[row], *np.flatnonzero(~is_lone))
+        )
+        raise source.error(
+            examples.lines[row],
+            f"only this line has the label {lone}, in a file of {' and '.join(common)}.",
+            "Correct it, or give --problem multiclass if it is a class.",
+        )
 
 
 def _squared_differences(labels: Labels) -> Floats:

@@ -8,25 +8,32 @@ from typing import Any, ClassVar
 import numpy as np
 
 from svmstruct_py import sharing
+from svmstruct_py.automatic import AUTO, Automatic, rounded
 from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.data_formats import svmlight
+from svmstruct_py.data_formats import stored, svmlight
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.data_formats.label_lines import read_scores
+from svmstruct_py.data_formats.label_lines import DIGITS, read_scores
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Examples, Task
 from svmstruct_py.errors import InputError
-from svmstruct_py.features.ids import vectors_in_memory
+from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.metrics.numbers import score_numbers
-from svmstruct_py.objective import Violation
+from svmstruct_py.objective import Violation, typical_weight
 from svmstruct_py.options import Option
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import MIN_COUNT, require_plain_rule
 from svmstruct_py.problems.bias import FREE_BIAS
 from svmstruct_py.problems.inequalities import Hinges, regression
 from svmstruct_py.problems.vectors import LabelledVectors, ScoringProblem, labelled_vectors
+
+# Of the targets' spread.
+TUBE = 0.1
+# In interquartile ranges beyond a quartile, and in spreads from 0.
+WILD, FAR = 10.0, 100.0
+MOST_DIGITS = 17
 
 
 class RegressionProblem(ScoringProblem[Any, float]):
@@ -37,9 +44,10 @@ class RegressionProblem(ScoringProblem[Any, float]):
         ("crf", "perceptron", "generative"), "its output is a number, not the best of some choices"
     )
     options = (
-        Option("tube", 0.1, "Errors up to this size cost nothing.", minimum=0),
+        Automatic("tube", 0.1, "Errors up to this size cost nothing.", minimum=0),
         Option("cost_factor", 1.0, "Multiplies the cost of predicting too low.", minimum=0),
         Option("bias", "free", "The intercept.", choices=("free", "none")),
+        SCALE,
         MIN_COUNT,
         *KERNEL_OPTIONS,
     )
@@ -56,21 +64,57 @@ class RegressionProblem(ScoringProblem[Any, float]):
         require_plain_rule(rule, "regression")
         examples = LabelledVectors.of(examples, _coded)
         targets, settings = np.array(examples.labels.tolist()), self.settings
-        embedding = self.embed(examples.vectors, pool, seed)
+        if not len(weighty := sharing.merged(targets[examples.costs > 0], np.concatenate)):
+            raise InputError("every example has cost 0.")
+        centre, spread = float(np.median(weighty)), _spread(weighty)
+        embedding = self.embed(examples.vectors, pool, seed, examples.costs, targets - centre)
         summary = self.summary(counted(sharing.total(len(targets)), "example"))
-        spread = math.sqrt(sharing.mean((targets - sharing.mean(targets)) ** 2))
+        if settings["tube"] == AUTO:
+            settings["tube"] = rounded(TUBE * spread)
+        remoteness = abs(centre) / (spread or abs(centre) * 1e-9 or 1.0)
+        self.digits = min(DIGITS + int(math.log10(max(remoteness, 1))), MOST_DIGITS)
+        # A free bias takes up any shift of the targets, and the solvers work best near 0.
+        is_free = settings["bias"] == "free"
+        shift = centre if is_free and remoteness > FAR else 0.0
         # A line is two inequalities, so the unit 2 gives the mean over the lines.
-        hinges = Hinges(embedding, 2, 0, settings["bias"] == "free", rule, summary, spread or 1.0)
-        sides = regression(targets, examples.costs, settings["cost_factor"], settings["tube"])
-        return hinges.task(sides)
+        hinges = Hinges(
+            embedding, 2, 0, is_free, rule, summary, spread or 1.0, typical_weight(examples.costs)
+        )
+        sides = regression(
+            targets - shift, examples.costs, settings["cost_factor"], settings["tube"]
+        )
+        return _shifted(hinges.task(sides), shift)
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        return list(self.values(vectors_in_memory(inputs), w, pool).tolist())
+        return list(self.values(self.vectors(inputs), w, pool).tolist())
+
+    def get_state(self) -> dict[str, Any]:
+        return {"digits": self.digits, **super().get_state()}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self.digits = stored.whole(state.get("digits", DIGITS), DIGITS, MOST_DIGITS)
+        super().set_state(state)
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         lines = svmlight.read_all(gold)
         targets = svmlight.read_grades(gold, lines, required=True)
         return score_numbers(targets, read_scores(predictions, gold, lines.numbers))
+
+
+def _spread(targets: Floats) -> float:
+    """Return the standard deviation, with the wildest targets pulled in to the others."""
+    low, high = np.percentile(targets, [25, 75])
+    reach = WILD * (high - low) or np.inf
+    return float(np.std(targets.clip(low - reach, high + reach)))
+
+
+def _shifted(task: Task, shift: float) -> Task:
+    def set_intercept(weights: Floats, w: Floats) -> None:
+        assert task.complete is not None
+        task.complete(weights, w)
+        weights[-1] += shift
+
+    return replace(task, complete=set_intercept) if shift else task
 
 
 def _coded(outputs: Iterable[Any]) -> Coded:

@@ -3,23 +3,30 @@
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from svmstruct_py import sharing
+from svmstruct_py.automatic import AUTO
 from svmstruct_py.counting import require_counts
-from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import stored, svmlight
 from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.frozen import frozen
-from svmstruct_py.data_formats.label_lines import format_scores
+from svmstruct_py.data_formats.label_lines import DIGITS, format_scores
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Decoding, Examples, ExampleView
-from svmstruct_py.features.ids import FeatureIds, vectors_in_memory
+from svmstruct_py.errors import InputError
+from svmstruct_py.features.ids import FeatureIds, columns_of, vectors_in_memory
+from svmstruct_py.features.mismatch import Lengths, Mismatch
+from svmstruct_py.features.ridge import ridge_penalty
+from svmstruct_py.features.scaling import Columns, Scaling, choose_scale
 from svmstruct_py.kernels.kernel import check_kernel_options
-from svmstruct_py.kernels.spaces import Embedding, Space, learn_space, restore_space
+from svmstruct_py.kernels.spaces import Embedding, Space, learn_space, restore_space, weighty
 from svmstruct_py.labels import labels_in_memory
 from svmstruct_py.limits import require_memory
 from svmstruct_py.pool import Pool
@@ -30,8 +37,10 @@ from svmstruct_py.problems.base import (
     require_linear,
     warn_of_shared_slacks,
 )
+from svmstruct_py.problems.bias import choose_bias, choose_bias_value
 
 NUMBERS = re.compile(r"[-+.,\d\seE]*")
+LEAST_VARIANCE = 10.0
 
 
 @frozen
@@ -57,6 +66,23 @@ class LabelledVectors(ExampleView):
         x = self.vectors.slice(index, index + 1).tolist()[0]
         return x, self.labels.names[self.labels.codes[index]]
 
+    def take(self, chosen: Indices) -> "LabelledVectors":
+        labels = Coded(self.labels.codes[chosen], self.labels.names).compacted()
+        lines = None if self.lines is None else self.lines[chosen]
+        return LabelledVectors(self.vectors.take(chosen), labels, self.costs[chosen], lines)
+
+    def for_whole_sample(self, loss: str) -> "LabelledVectors":
+        """A loss that counts rows can leave some out, but cannot weigh them."""
+        if not len(kept := np.flatnonzero(self.costs)):
+            raise InputError("every example has cost 0.")
+        if len(odd := kept[self.costs[kept] != self.costs[kept[0]]]):
+            raise InputError(
+                f"--loss {loss} is over the whole sample, so it cannot weigh the examples.",
+                line=None if self.lines is None else int(self.lines[odd[0]]),
+                hint="Give all the same cost, or 0 to leave one out.",
+            )
+        return self if len(kept) == len(self) else self.take(kept)
+
 
 def labelled_vectors(source: Source, lines: svmlight.Lines) -> LabelledVectors:
     warn_of_shared_slacks(source, lines)
@@ -78,6 +104,9 @@ class VectorProblem(CompiledProblem[X, Y]):
 
     features: FeatureIds
     space: Space
+    lengths = Lengths()
+    # Ψ has features whose value is 1, beside the bias, so the rows' length matters.
+    has_unit_features = False
     # Given before training: the vectors in whose span a kernel model is to lie.
     basis: Vectors | None = None
     # Unseen ids up to this one lengthen an RBF distance, as in the originals' models.
@@ -91,32 +120,88 @@ class VectorProblem(CompiledProblem[X, Y]):
     def layout(self) -> tuple[int, int]:
         """Return the width of the table, and how many weights follow it."""
 
-    def embed(self, vectors: Vectors, pool: Pool, seed: int) -> Embedding:
-        """Learn the features and the space, and set `size_psi`."""
-        self.features = FeatureIds.learn(vectors, self.settings["min_count"])
-        rows = self.features.rows(vectors)
+    @property
+    @abstractmethod
+    def bias(self) -> float:
+        """The value of the feature whose weights follow the table, or 0 if there is none."""
+
+    def embed(
+        self,
+        vectors: Vectors,
+        pool: Pool,
+        seed: int,
+        costs: Floats | None = None,
+        targets: Floats | Codes | None = None,
+    ) -> Embedding:
+        """Learn the features and the space, make the open choices, and set `size_psi`."""
+        if costs is not None and not sharing.greatest(costs.any()):
+            raise InputError("every example has cost 0.")
+        settings, features = self.settings, FeatureIds.learn(vectors, self.settings["min_count"])
+        self.lengths = sharing.merged(Lengths.of(vectors, len(features)), Lengths.merge)
+        rows, is_linear = features.rows(vectors), settings["kernel"] == "linear"
+        choose_scale(settings)
+        is_scaled, columns, scaling = settings["scale"] == "standard", None, None
+        if is_scaled or settings.get("bias") == AUTO:
+            columns = columns_of(weighty(rows, costs))
+            choose_bias(settings, is_linear and columns.needs_bias)
+        if columns and is_scaled:
+            scaling = columns.scaling(not is_linear or bool(self.bias), self.has_unit_features)
+        self.features = FeatureIds(features.ids, scaling)
+        choose_bias_value(settings, weighty(rows, costs) if is_linear and not is_scaled else None)
+        rows = self.features.scaled(rows)
         basis = None if self.basis is None else self.features.rows(self.basis)
-        self.space, embedding = learn_space(rows, self.settings, pool, seed, basis)
+        self.space, embedding = learn_space(rows, settings, pool, seed, basis, costs)
         self.size_psi = self._size()
         what = f"the weights of {counted(self.layout()[0], 'label')}"
         require_memory(self.size_psi, what, "Raise --min-count.")
+        if columns and is_scaled and is_linear:
+            own = targets if targets is None or costs is None else targets[costs > 0]
+            variance = self.informative_variance(columns, weighty(rows, costs), own)
+            return replace(embedding, variance=min(embedding.variance, variance))
         return embedding
+
+    def informative_variance(
+        self, columns: Columns, rows: FeatureRows, targets: Floats | Codes | None
+    ) -> float:
+        """Return a bound on the variance that the default C follows.
+
+        Correlated columns have most of theirs in a few directions. If the others tell the
+        targets apart too, C must be large enough for those.
+        """
+        if targets is None or not columns.is_dense or rows.n_features <= LEAST_VARIANCE:
+            return np.inf
+        return max(ridge_penalty(rows, targets), LEAST_VARIANCE)
 
     def embed_counts(self, examples: LabelledVectors, pool: Pool) -> FeatureRows:
         """As `embed`, for naive Bayes."""
         require_linear(self.settings, "generative")
-        rows = self.embed(examples.vectors, pool, 0).rows
+        choose_bias_value(self.settings, None)
+        rows = self.embed(examples.vectors, pool, 0, examples.costs).rows
         require_counts(rows, examples.lines, examples.costs)
         return rows
 
     def summary(self, *counts: str) -> str:
         return ", ".join([*counts, counted(len(self.features), "feature")])
 
+    def in_training_units(self, w: Floats) -> Floats:
+        return self._converted(w, Scaling.unfold)
+
     def compact(self, w: Floats) -> Floats:
+        if self.settings["kernel"] == "linear":
+            w, self.features = self._converted(w, Scaling.fold), FeatureIds(self.features.ids)
         self.space, kept, w = self.space.compact(w, self.layout()[0])
         self.size_psi = len(w)
         if kept is not None:
             self.features = self.features.keeping(kept)
+        return w
+
+    def _converted(self, w: Floats, convert: Callable[[Scaling, Floats], Floats]) -> Floats:
+        if self.features.scaling is None:
+            return w
+        w, end = w.copy(), len(self.features) * (width := self.layout()[0])
+        change = convert(self.features.scaling, w[:end].reshape(-1, width))
+        if self.bias:
+            w[end : end + width] += change / self.bias
         return w
 
     def linearise(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[FeatureRows, Floats]:
@@ -129,7 +214,16 @@ class VectorProblem(CompiledProblem[X, Y]):
         return rows.scores(w[: rows.n_features * width], width)
 
     def vectors(self, inputs: Iterable[Any]) -> Vectors:
-        return vectors_in_memory(inputs)
+        if isinstance(inputs, Vectors):
+            return inputs
+        Mismatch(self.features, self.lengths).check(vectors := vectors_in_memory(inputs))
+        return vectors
+
+    def read_test(self, source: Source) -> Iterator[svmlight.Lines]:
+        mismatch = Mismatch(self.features, self.lengths, source.name)
+        for lines in svmlight.read_batches(source):
+            mismatch.check(lines.vectors, lines.numbers)
+            yield lines
 
     def row(self, x: Any) -> FeatureRows:
         return self.space.features(self.features.rows(self.vectors([x])))
@@ -139,11 +233,11 @@ class VectorProblem(CompiledProblem[X, Y]):
         return output
 
     def get_state(self) -> dict[str, Any]:
-        own = {"highest_counted_id": self.highest_counted_id}
+        own = {"highest_counted_id": self.highest_counted_id} | self.lengths.get_state()
         return own | self.features.get_state() | self.space.get_state()
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self.features = FeatureIds(state["ids"])
+        self.features, self.lengths = FeatureIds.from_state(state), Lengths.from_state(state)
         self.highest_counted_id = stored.whole(state.get("highest_counted_id", -1), -1)
         self.space = restore_space(state, len(self.features))
         if self.size_psi != self._size():
@@ -156,6 +250,13 @@ class VectorProblem(CompiledProblem[X, Y]):
 
 class ScoringProblem(VectorProblem[X, Y]):
     """A line's label is a number, and its prediction a score. w ends with the intercept."""
+
+    # How many significant digits a prediction needs.
+    digits = DIGITS
+
+    @property
+    def bias(self) -> float:
+        return float(self.settings.get("bias") != "none")
 
     def layout(self) -> tuple[int, int]:
         return 1, 1
@@ -170,6 +271,6 @@ class ScoringProblem(VectorProblem[X, Y]):
         self, source: Source, w: Floats, pool: Pool, decoding: Decoding
     ) -> Iterator[bytes]:
         require_format(source, ("svmlight", "svmhmm"))
-        for lines in svmlight.read_batches(source):
-            svmlight.read_grades(source, lines, required=False)
-            yield format_scores(self.values(lines.vectors, w, pool))
+        for lines in self.read_test(source):
+            svmlight.read_grades(source, svmlight.without_placeholders(lines), required=False)
+            yield format_scores(self.values(lines.vectors, w, pool), self.digits)

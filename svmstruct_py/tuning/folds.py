@@ -72,13 +72,7 @@ def take(examples: Examples, chosen: Indices) -> Examples:
 
 @take.register
 def _(examples: LabelledVectors, chosen: Indices) -> Examples:
-    return replace(
-        examples,
-        vectors=examples.vectors.take(chosen),
-        labels=_labels(examples.labels, chosen),
-        costs=examples.costs[chosen],
-        lines=None if examples.lines is None else examples.lines[chosen],
-    )
+    return examples.take(chosen)
 
 
 @take.register

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
+from svmstruct_py.cython_ext.arrays import Indices, Mask
 from svmstruct_py.data_formats import conll
 from svmstruct_py.data_formats.errors import quote
 from svmstruct_py.data_formats.frozen import frozen
@@ -18,6 +18,7 @@ from svmstruct_py.errors import InputError
 from svmstruct_py.labels import Label, Labels
 from svmstruct_py.metrics.binary import Outcomes
 from svmstruct_py.problems import attributes
+from svmstruct_py.problems.binary.scores import difference, read_scores_alone, toward_positive
 
 log = logging.getLogger(__name__)
 
@@ -124,20 +125,21 @@ def read_outcomes(
         check_two_classes(source, found.labels, found.numbers, lines.labels.names)
     names = [] if only_scores else found.labels.names
     classes, truth = _truth(gold, lines.labels, names, trained, positive)
+    is_usual = _scores_are_for_positive(classes, trained)
     if only_scores:
-        scores = found.column(0)
-        return Outcomes(classes.negative, classes.positive, truth, scores > 0, scores)
-
+        scores = read_scores_alone(source, found.column(0))
+        predicted, scores = (scores > 0) == is_usual, scores if is_usual else -scores
+        return Outcomes(classes.negative, classes.positive, truth, predicted, scores)
     predicted = classes.is_positive(found.labels)
     if found.n_scores > 2:
         message = f"the line has {found.n_scores} scores, so it is not for two classes."
         raise source.error(found.numbers[0], message, "Give --problem or --model, as in training.")
-    scores = found.column(found.n_scores) if found.n_scores else predicted.astype(np.float64)
+    scores = predicted.astype(np.float64)
     if found.n_scores == 2:
-        scores = _difference(found.column(1), scores)
-    # The scores are for the class that was positive in training, which the labels reveal.
-    if np.sum((scores > 0) & ~predicted) + np.sum((scores < 0) & predicted) > len(scores) / 2:
-        scores = -scores
+        scores = difference(found.column(1), found.column(2))
+        scores *= -1 if np.sum(np.sign(scores) * np.where(predicted, 1, -1)) < 0 else 1
+    elif found.n_scores:
+        scores = toward_positive(source, found.column(1), predicted, is_usual)
     return Outcomes(classes.negative, classes.positive, truth, predicted, scores)
 
 
@@ -154,12 +156,12 @@ def _truth(
     return classes, truth
 
 
-def _difference(first: Floats, second: Floats) -> Floats:
-    """Probabilities near 1 are all alike, but the ratio of the two still tells them apart."""
-    both = np.array([first, second])
-    if both.min() >= 0 and np.allclose(both.sum(axis=0), 1):
-        both = np.log(np.maximum(both, np.finfo(float).smallest_subnormal))
-    return np.asarray(both[1] - both[0])
+def _scores_are_for_positive(classes: Classes, trained: Classes | None) -> bool:
+    """Scores are for the class that was positive in training, or else for the later one."""
+    if trained is None or trained.labels.unseen(classes.labels.names):
+        trained = Classes.of(classes.labels.names, None)
+    named = Coded.of(classes.labels.names)
+    return bool((trained.is_positive(named) == classes.is_positive(named)).all())
 
 
 def _may_be_class(text: str) -> bool:

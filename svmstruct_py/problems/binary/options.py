@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from svmstruct_py.errors import UsageError
+from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.options import Option
 from svmstruct_py.problems.attributes import FORMAT
@@ -45,6 +46,7 @@ OPTIONS = (
         minimum=0,
     ),
     FORMAT,
+    SCALE,
     MIN_COUNT,
     *KERNEL_OPTIONS,
 )

@@ -21,9 +21,9 @@ from svmstruct_py.errors import UsageError
 from svmstruct_py.labels import Label, Labels
 from svmstruct_py.metrics.binary import score_binary
 from svmstruct_py.metrics.evaluation import Evaluation
-from svmstruct_py.objective import Scale, Violation
+from svmstruct_py.objective import Scale, Violation, typical_weight
 from svmstruct_py.pool import Pool
-from svmstruct_py.problems.base import as_mapping, require_linear, require_plain_rule, warn_of_costs
+from svmstruct_py.problems.base import as_mapping, require_linear, require_plain_rule
 from svmstruct_py.problems.bias import FREE_BIAS, bias_value
 from svmstruct_py.problems.binary import options, tasks
 from svmstruct_py.problems.binary.classes import (
@@ -61,7 +61,10 @@ class BinaryProblem(Classifier):
                 loss if callable(loss) else None,
             )
         options.check_options(self.settings)
-        self.bias = bias_value(self.settings)
+
+    @property
+    def bias(self) -> float:
+        return 1.0 if self.settings["bias"] == "free" else bias_value(self.settings)
 
     @property
     def has_hooks(self) -> bool:
@@ -91,13 +94,21 @@ class BinaryProblem(Classifier):
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
         examples, positive, unlabelled = self._learn_classes(examples)
-        embedding, classes = self.embed(examples.vectors, pool, seed), self._classes
+        classes, codes = self._classes, None if unlabelled.any() else positive.astype(np.int32)
+        embedding = self.embed(examples.vectors, pool, seed, examples.costs, codes)
         summary = self._summary(positive, unlabelled)
         if self.settings["loss"] != "hinge" and len(classes.labels) > 1:
-            warn_of_costs(examples.costs, self.settings["loss"])
             return self._sample_task(tasks.Sample(embedding, positive, self.bias, rule, summary))
         is_free = self.settings["bias"] == "free"
-        hinges = Hinges(embedding, tasks.WRONG, self.bias, is_free, rule, summary)
+        hinges = Hinges(
+            embedding,
+            tasks.WRONG,
+            bias_value(self.settings),
+            is_free,
+            rule,
+            summary,
+            cost=typical_weight(examples.costs),
+        )
         sides = classification(positive, examples.costs, self.settings["cost_factor"])
         if not unlabelled.any():
             return hinges.task(sides)
@@ -107,7 +118,7 @@ class BinaryProblem(Classifier):
         )
 
     def intercept(self, w: Floats) -> float:
-        return float(self._intercept_factor * w[-1])
+        return float(self.bias * w[-1])
 
     def prepare_mistakes(self, examples: Examples, pool: Pool, seed: int) -> Task:
         self._require_bias_in_w("perceptron")
@@ -118,12 +129,14 @@ class BinaryProblem(Classifier):
         require_linear(self.settings, "crf")
         self._require_bias_in_w("crf")
         examples, positive, unlabelled = self._learn_classes(examples)
-        embedding = self.embed(examples.vectors, pool, seed)
+        embedding = self.embed(
+            examples.vectors, pool, seed, examples.costs, positive.astype(np.int32)
+        )
         sets = LabelSets(embedding.rows, self.bias, Forest(1, np.zeros((0, 2), np.int32)))
         return LikelihoodTask(
             LabelSetLikelihood(sets, positive[:, None].copy()),
             self._costs(examples, positive),
-            Scale(1.0, embedding.variance, CRF_STRENGTH),
+            Scale(1.0, embedding.variance, CRF_STRENGTH, cost=typical_weight(examples.costs)),
             self._summary(positive, unlabelled),
         )
 
@@ -132,7 +145,7 @@ class BinaryProblem(Classifier):
         examples = replace(examples, costs=self._costs(examples, positive))
         rows = self.embed_counts(examples, pool)
         w = log_odds(rows, positive, examples.costs, smoothing or LAPLACE, self.groups())
-        w[-1] /= self._intercept_factor or np.inf
+        w[-1] /= self.bias or np.inf
         return w, self._summary(positive, unlabelled)
 
     def decide(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[Coded, Floats]:
@@ -156,7 +169,7 @@ class BinaryProblem(Classifier):
     def psi(self, x: Any, y: Label) -> dict[int, float]:
         (numbers, values), factor = self.row(x).entries(), tasks.WRONG / 2 * self._signs(y)[0]
         indices = np.append(numbers, self.size_psi - 1).astype(np.int64)
-        return as_mapping(indices, factor * np.append(values, self._intercept_factor))
+        return as_mapping(indices, factor * np.append(values, self.bias))
 
     def loss(self, y: Label, candidate: Label) -> float:
         return tasks.WRONG * float(self._signs(y)[0] != self._signs(candidate)[0])
@@ -165,7 +178,7 @@ class BinaryProblem(Classifier):
         self, x: Any, y: Label, w: Floats, violation: Violation
     ) -> Label:
         signs = self._signs(y)
-        oracle = HingeOracle(self.row(x), signs, tasks.WRONG, self._intercept_factor, violation)
+        oracle = HingeOracle(self.row(x), signs, tasks.WRONG, self.bias, violation)
         is_wrong = oracle.most_violated(0, w)[3] > 0
         label: Label = self._classes.decode((signs > 0) != is_wrong).tolist()[0]
         return label
@@ -185,10 +198,6 @@ class BinaryProblem(Classifier):
     def _classes(self) -> Classes:
         assert self.classes is not None
         return self.classes
-
-    @property
-    def _intercept_factor(self) -> float:
-        return 1.0 if self.settings["bias"] == "free" else self.bias
 
     def _signs(self, y: Label) -> Floats:
         self._classes.labels.encode_known([y])
@@ -210,6 +219,8 @@ class BinaryProblem(Classifier):
         """Return the examples, and which are positive and which unlabelled."""
         options.check_training_options(self.settings)
         examples = self.labelled(examples)
+        if self.settings["loss"] != "hinge":
+            examples = examples.for_whole_sample(self.settings["loss"])
         unlabelled = find_unlabelled(examples.labels, self.settings["unlabelled"])
         names = Coded(examples.labels.codes[~unlabelled], examples.labels.names).compacted().names
         self.classes = Classes.of(sharing.union(names), self.settings["positive"])

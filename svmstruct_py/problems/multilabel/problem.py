@@ -13,6 +13,7 @@ from svmstruct_py.cython_ext.forest import Forest
 from svmstruct_py.cython_ext.label_search import LabelSearch
 from svmstruct_py.cython_ext.label_set_likelihood import LabelSetLikelihood, label_marginals
 from svmstruct_py.cython_ext.label_set_oracle import LabelSetOracle, LabelSets
+from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import stored, svmlight
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.label_lines import format_label_sets, read_predictions
@@ -21,14 +22,15 @@ from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Decoding, Examples, LikelihoodTask, Task, Tasks
 from svmstruct_py.errors import InputError, UsageError
-from svmstruct_py.features.ids import vectors_in_memory
+from svmstruct_py.features.ids import columns_of
+from svmstruct_py.features.scaling import SCALE, Columns
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.kernels.spaces import Embedding
 from svmstruct_py.labels import Label, Labels
 from svmstruct_py.limits import require_memory
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.metrics.label_sets import score_label_sets
-from svmstruct_py.objective import Scale, Violation
+from svmstruct_py.objective import Scale, Violation, typical_weight
 from svmstruct_py.options import Option
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import (
@@ -36,7 +38,6 @@ from svmstruct_py.problems.base import (
     as_mapping,
     require_format,
     require_linear,
-    warn_of_costs,
 )
 from svmstruct_py.problems.bias import BIAS_VALUE, bias_value
 from svmstruct_py.problems.binary import tasks
@@ -50,6 +51,7 @@ from svmstruct_py.problems.vectors import (
 )
 
 STRENGTH, CRF_STRENGTH = 3.0, 10.0
+UNEVEN = 0.2
 
 
 class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
@@ -72,6 +74,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         ),
         Option("bias", "regularised", "The intercept.", choices=("regularised", "none")),
         BIAS_VALUE,
+        SCALE,
         MIN_COUNT,
         *KERNEL_OPTIONS,
     )
@@ -81,9 +84,14 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self.bias, self.apart = bias_value(self.settings), self.settings["loss"] == "macro-f1"
+        bias_value(self.settings)
+        self.apart = self.settings["loss"] == "macro-f1"
         if self.apart and self.settings["pairs"] not in (None, "none"):
             raise UsageError("--loss macro-f1 trains each label apart, so it has no --pairs.")
+
+    @property
+    def bias(self) -> float:
+        return bias_value(self.settings)
 
     @property
     def has_hooks(self) -> bool:
@@ -96,6 +104,22 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
     def coupling(self) -> str | None:
         return "--loss macro-f1 is over the whole sample" if self.apart else super().coupling()
 
+    @property
+    def has_unit_features(self) -> bool:  # type: ignore[override]
+        return not self.apart and self.settings["kernel"] == "linear"
+
+    def informative_variance(self, columns: Columns, rows: FeatureRows, targets: object) -> float:
+        """A rare label hangs on a few rare words, and long texts and common words hide those.
+
+        So in text whose rows are not normalised, C follows the size of one word's value.
+        """
+        lengths = rows.squared_norms()
+        mean = sharing.mean(lengths)
+        is_normalised = sharing.mean(np.abs(lengths - mean)) <= UNEVEN * mean
+        if self.apart or columns.is_dense or is_normalised:
+            return np.inf
+        return columns_of(rows).usual_unit() ** 2
+
     def layout(self) -> tuple[int, int]:
         return len(self.labels), len(self.labels) + len(self.search.edges)
 
@@ -107,9 +131,8 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task | Tasks:
         examples, truth = self._learn_labels(examples, self.apart)
-        embedding = self.embed(examples.vectors, pool, seed)
+        embedding = self.embed(examples.vectors, pool, seed, examples.costs)
         if self.apart:
-            warn_of_costs(examples.costs, "macro-f1")
             return self._by_label(embedding, truth, rule, self._summary(truth))
 
         sizes, is_f1 = truth.sum(axis=1), self.settings["loss"] == "f1"
@@ -120,7 +143,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         return Task(
             LabelSetOracle(LabelSets(embedding.rows, self.bias, self.search), truth, is_f1, rule),
             examples.costs,
-            Scale(typical, embedding.variance, STRENGTH),
+            Scale(typical, embedding.variance, STRENGTH, cost=typical_weight(examples.costs)),
             True,
             self._summary(truth),
             matrix=embedding.matrix,
@@ -130,9 +153,9 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
     def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
         require_linear(self.settings, "crf")
         examples, truth = self._learn_labels(examples, apart=False)
-        embedding = self.embed(examples.vectors, pool, seed)
+        embedding = self.embed(examples.vectors, pool, seed, examples.costs)
         likelihood = LabelSetLikelihood(LabelSets(embedding.rows, self.bias, self.search), truth)
-        scale = Scale(1.0, embedding.variance, CRF_STRENGTH)
+        scale = Scale(1.0, embedding.variance, CRF_STRENGTH, cost=typical_weight(examples.costs))
         return LikelihoodTask(likelihood, examples.costs, scale, self._summary(truth))
 
     def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
@@ -145,13 +168,13 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         return w.ravel(), self._summary(truth)
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        return self._decide(vectors_in_memory(inputs), w, pool, Decoding())[0]
+        return self._decide(self.vectors(inputs), w, pool, Decoding())[0]
 
     def predict_least_loss(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        return self._decide(vectors_in_memory(inputs), w, pool, Decoding(least_loss=True))[0]
+        return self._decide(self.vectors(inputs), w, pool, Decoding(least_loss=True))[0]
 
     def marginals(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        rows = self._decide(vectors_in_memory(inputs), w, pool, Decoding(marginals=True))[1]
+        rows = self._decide(self.vectors(inputs), w, pool, Decoding(marginals=True))[1]
         return [dict(zip(self.labels.names, row, strict=True)) for row in rows.tolist()]
 
     def classify_source(
@@ -159,8 +182,10 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
     ) -> Iterator[bytes]:
         require_format(source, ("multilabel", "svmlight", "svmhmm"))
         given: set[str] = set()
-        for lines in svmlight.read_batches(source):
-            given.update(*read_label_lists(source, lines.labels, lines.numbers).names)
+        for lines in self.read_test(source):
+            labels = svmlight.without_placeholders(lines).labels
+            read_label_lists(source, labels, lines.numbers)
+            given.update(name.strip() for field in lines.labels.names for name in field.split(","))
             yield format_label_sets(*self._decide(lines.vectors, w, pool, decoding))
         self.labels.warn_of_unseen(given, source.name)
 
@@ -211,6 +236,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
 
     def _learn_labels(self, examples: Examples, apart: bool) -> tuple[LabelledVectors, Mask]:
         examples = LabelledVectors.of(examples, sets_in_memory)
+        examples = examples.for_whole_sample("macro-f1") if self.apart else examples
         self.labels = labels_of(examples.labels)
         if not len(self.labels):
             raise InputError("no example has a label.", hint="Each line is: 3,7 id:value ...")
