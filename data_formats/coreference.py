@@ -33,6 +33,8 @@ class Document:
     """`lines` start at `first_line`, and `places` holds each word's index in them.
 
     Mentions are in order of their first word, the longer first. `sentences` has each one's start.
+    A span that is marked twice is one mention, in its first cluster. `marked` has every marking,
+    in the order in which the CoNLL-2012 scorer holds them: by cluster, as they first open.
     """
 
     path: str
@@ -44,6 +46,11 @@ class Document:
     mentions: list[Span]
     clusters: list[str]
     separator: str
+    marked: list[tuple[Span, str]]
+
+    @property
+    def name(self) -> str:
+        return " ".join(BEGIN_DOCUMENT.sub("", self.lines[0], 1).split())
 
     def line_of(self, word: int) -> int:
         return self.first_line + self.places[word]
@@ -147,7 +154,7 @@ def _parse(source: Source, first_line: int, lines: list[str], labelled: bool) ->
     for start, end in pairwise([*sentences, len(rows)]):
         if fault := _odd_row(rows[start:end], [lines[place] for place in places[start:end]]):
             raise source.error(numbers[start + fault[0]], fault[1], MARK_FORMS)
-    found = _mentions(source.name, [row[-1] for row in rows], numbers, labelled)
+    found, marked = _mentions(source.name, [row[-1] for row in rows], numbers, labelled)
     mentions = sorted(found, key=in_order)
     return Document(
         source.name,
@@ -159,6 +166,7 @@ def _parse(source: Source, first_line: int, lines: list[str], labelled: bool) ->
         mentions,
         [found[span] for span in mentions],
         "" if rows and len(rows[0]) == 3 else "|",
+        marked,
     )
 
 
@@ -200,30 +208,38 @@ def _odd_row(rows: list[list[str]], lines: list[str]) -> tuple[int, str] | None:
     return odd, f"the line has {counted(widths[odd], 'column')}, but its sentence has {usual}."
 
 
-def _mentions(path: str, column: list[str], numbers: list[int], labelled: bool) -> dict[Span, str]:
+def _mentions(
+    path: str, column: list[str], numbers: list[int], labelled: bool
+) -> tuple[dict[Span, str], list[tuple[Span, str]]]:
+    """Return each span's first cluster, and all markings."""
     found: dict[Span, str] = {}
+    members: dict[str, list[Span]] = {}
     opened: dict[str, list[int]] = defaultdict(list)
     for word, (text, line) in enumerate(zip(column, numbers, strict=True)):
         if text in NO_MARKS:
             continue
         if not _is_marks(text):
             raise InputError(f"{quote(text)} is not a coreference mark.", path, line, MARK_FORMS)
-        for mark in MARK.finditer(text):
+        marks = list(MARK.finditer(text))
+        if labelled:
+            # The scorer takes mentions of one word, then openings, then closings.
+            marks.sort(key=lambda mark: (mark[1] is None, not mark[2]))
+        for mark in marks:
             cluster = mark[3] if mark[1] is None else mark[1]
             if labelled and not cluster:
                 raise InputError(f"{quote(text)} lacks a cluster's id.", path, line, MARK_FORMS)
             if mark[1] is not None:
                 opened[cluster].append(word)
+                members.setdefault(cluster, [])
                 if not mark[2]:
                     continue
             if not opened[cluster]:
                 raise InputError(f"{quote(mark[0])} closes a mention that is not open.", path, line)
-            span = opened[cluster].pop(), word + 1
-            if found.setdefault(span, cluster) != cluster and labelled:
-                log.warning("%s:%d: a mention is in two clusters; the first is used.", path, line)
+            members[cluster].append(span := (opened[cluster].pop(), word + 1))
+            found.setdefault(span, cluster)
     if unclosed := [(starts[0], cluster) for cluster, starts in opened.items() if starts]:
         word, cluster = min(unclosed)
         raise InputError(
             f"the mention {quote('(' + cluster)} is never closed.", path, numbers[word]
         )
-    return found
+    return found, [(span, cluster) for cluster, spans in members.items() for span in spans]

@@ -1,7 +1,7 @@
 """Scores of partitions, as the CoNLL-2012 reference scorer defines them (Pradhan et al. 2014)."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,36 +12,47 @@ from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.metrics.charts import Bars
 from svmstruct_py.metrics.evaluation import Evaluation
 
-Partition = Mapping[Any, Any]  # each item's cluster
+# Each item's cluster. A list may have an item twice, and then goes cluster by cluster.
+Partition = Mapping[Any, Any] | Sequence[tuple[Any, Any]]
 CONLL = ("muc", "b_cubed", "ceaf_e")
 
 
 def score_partitions(sets: Iterable[tuple[Partition, Partition]]) -> Evaluation:
-    """Pool the counts of all (true, predicted) partitions. Either may lack items of the other."""
-    gold: dict[Any, Any] = {}
-    found: dict[Any, Any] = {}
+    """Pool the counts of all (true, predicted) partitions. Either may lack items of the other.
+
+    As in the scorer, a true item that is predicted twice stays in its first cluster. Other repeats
+    add to their clusters' sizes, and an item's own true cluster is its last.
+    """
+    gold: list[tuple[Any, Any]] = []
+    found: list[tuple[Any, Any]] = []
     for number, both in enumerate(sets):
         for pooled, own in zip((gold, found), both, strict=True):
-            pooled.update(((number, item), (number, cluster)) for item, cluster in own.items())
-    true_codes, codes = (Coded.of(each.values()).codes for each in (gold, found))
-    true_sizes, sizes = np.bincount(true_codes), np.bincount(codes)
-    code_of = dict(zip(found, codes.tolist(), strict=True))
-    overlaps = Counter(
-        (code, code_of[item])
-        for item, code in zip(gold, true_codes.tolist(), strict=True)
-        if item in code_of
-    )
-    rows, columns = np.array(list(overlaps), np.int64).reshape(-1, 2).T
-    shared = np.array(list(overlaps.values()), np.float64)
-    similarities = 2 * shared / (true_sizes[rows] + sizes[columns])
-    aligned = _best_alignment(rows, columns, similarities)
+            members = own.items() if isinstance(own, Mapping) else own
+            pooled += [((number, item), (number, cluster)) for item, cluster in members]
+    true_clusters = Coded.of(cluster for _, cluster in gold)
+    true_members = list(zip((item for item, _ in gold), true_clusters.codes.tolist(), strict=True))
+    own_cluster, firsts = dict(true_members), dict(reversed(found))
+    matched = {item: firsts[item] for item in own_cluster if item in firsts}
+    found = [*matched.items(), *(member for member in found if member[0] not in matched)]
+    codes = Coded.of(cluster for _, cluster in found).codes
+    true_sizes, sizes = np.bincount(true_clusters.codes), np.bincount(codes)
+    code_of = dict(zip(matched, codes.tolist(), strict=False))
+
+    def overlaps(members: Iterable[tuple[Any, int]]) -> Counter[tuple[int, int]]:
+        return Counter((code, code_of[item]) for item, code in members if item in code_of)
+
+    # The three are the same unless a true item is repeated.
+    tables = [overlaps(each) for each in (true_members, set(true_members), own_cluster.items())]
+    rows, columns = np.array(list(tables[0]), np.int64).reshape(-1, 2).T
+    every, distinct, shared = (np.array([t[key] for key in tables[0]], float) for t in tables)
+    aligned = _best_alignment(rows, columns, 2 * every / (true_sizes[rows] + sizes[columns]))
 
     def side(own: Indices, owners: Indices) -> dict[str, float]:
         """Recall, given the true clusters' sizes; precision, given the predicted ones'."""
         return {
             "pairwise": _ratio((shared * (shared - 1)).sum(), (own * (own - 1)).sum()),
-            "muc": _ratio((shared - 1).sum(), (own - 1).sum()),
-            "b_cubed": _ratio((shared**2 / own[owners]).sum(), own.sum()),
+            "muc": _ratio(np.maximum(shared - 1, 0).sum(), (own - 1).sum()),
+            "b_cubed": _ratio((shared * distinct / own[owners]).sum(), own.sum()),
             "ceaf_e": _ratio(aligned, len(own)),
         }
 
@@ -70,7 +81,7 @@ def _ratio(part: float, whole: float) -> float:
 
 
 def _best_alignment(rows: Indices, columns: Indices, similarities: Floats) -> float:
-    """Return the largest sum of similarities, each at most 1, with no row or column twice."""
+    """Return the largest sum of similarities, each below 2, with no row or column twice."""
     from scipy.sparse import csr_matrix
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 

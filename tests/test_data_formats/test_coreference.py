@@ -57,9 +57,8 @@ def test_crossing_mentions_survive_being_put_in_one_cluster(write):
     assert (again.mentions, again.clusters) == ([(0, 3), (1, 4), (4, 5)], ["0", "1", "0"])
 
 
-def test_a_mention_in_two_clusters_is_in_the_first(write, caplog):
+def test_a_mention_in_two_clusters_is_in_the_first(write):
     assert read(write, LITBANK.replace("\t(1)", "\t(1)|(2)"))[0].clusters == ["1", "2", "1"]
-    assert "file:6: a mention is in two clusters" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -88,17 +87,13 @@ def test_a_broken_file_names_the_line(text, line, cause, write):
     ("archive", "n_documents", "n_marked"),
     [("litbank-coref/litbank-conll", 100, 29_103), ("gum/ontogum-conll", 237, 30_719)],
 )
-def test_real_corpora_are_read_and_written_back(
-    archive, n_documents, n_marked, shared, write, caplog
-):
+def test_real_corpora_are_read_and_written_back(archive, n_documents, n_marked, shared, write):
     with tarfile.open(shared / "data" / f"{archive}.tar.gz") as tar:
         texts = [tar.extractfile(each).read() for each in tar if each.name.endswith(".conll")]
     text = b"\n".join(texts)
     found = read(write, text)
     assert len(found) == n_documents
-    assert sum(len(each.mentions) for each in found) == n_marked - caplog.text.count(
-        "in two clusters"
-    )
+    assert sum(len(each.marked) for each in found) == n_marked
     written = b"".join(format_document(each, list(map(int, each.clusters))) for each in found)
     for before, after in zip(found, read(write, written), strict=True):
         assert (before.words, before.mentions) == (after.words, after.mentions)

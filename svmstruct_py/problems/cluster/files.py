@@ -1,10 +1,12 @@
 """Sets of items from either format, and predictions to score."""
 
+import logging
 import os
 import unicodedata
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import zip_longest
+from itertools import chain
 
 import numpy as np
 
@@ -20,6 +22,8 @@ from svmstruct_py.metrics.partitions import Partition
 from svmstruct_py.problems.base import require_format, require_qids_apart
 from svmstruct_py.problems.cluster.graphs import first_items, together
 from svmstruct_py.problems.cluster.inputs import Clusterings, Input, Pairs, Text
+
+log = logging.getLogger(__name__)
 
 NO_EXAMPLES = "the file has no examples."
 
@@ -37,6 +41,7 @@ def read_training(source: Source) -> Clusterings:
     truths, costs = [], []
     if _has_texts(source):
         for document in coreference.read_documents(source, labelled=True):
+            _warn_of_two_clusters(document)
             inputs.append(_as_text(document))
             truths.append(first_items(document.clusters))
             costs.append(1.0)
@@ -57,7 +62,7 @@ def read_inputs(source: Source, format_: str) -> Iterator[Unclustered]:
     if format_ == Text.format:
         if not os.path.isdir(source.path):
             require_format(source, (format_, "conll"))
-        for document in coreference.read_documents(source, labelled=False):
+        for document in _with_mentions(source):
             yield Unclustered(_as_text(document), partial(coreference.format_document, document))
     else:
         # Lines without labels or features look like other formats.
@@ -73,6 +78,32 @@ def read_for_scoring(gold: Source, predictions: Source) -> list[tuple[Partition,
     if not found:
         raise gold.error(None, NO_EXAMPLES)
     return found
+
+
+def _warn_of_two_clusters(document: Document) -> None:
+    used = dict(zip(document.mentions, document.clusters, strict=True))
+    for span, cluster in document.marked:
+        if cluster != used[span]:
+            place = document.path, document.line_of(span[1] - 1)
+            log.warning("%s:%d: a mention is in two clusters; training uses the first.", *place)
+
+
+def _with_mentions(source: Source) -> Iterator[Document]:
+    """Yield the documents, unless none has a mention. A pipe's are never held back."""
+    may_hold = os.path.isfile(source.path) or os.path.isdir(source.path)
+    held: list[Document] = []
+    # A part of a file cannot speak for the whole.
+    first, has_mentions = None, source._format is not None
+    for document in coreference.read_documents(source, labelled=False):
+        first, has_mentions = first or document, has_mentions or bool(document.mentions)
+        held.append(document)
+        if has_mentions or not may_hold:
+            yield from held
+            held = []
+    if first is not None and not has_mentions:
+        hint = "The model groups mentions, and does not find them. Mark each in the last column, "
+        hint += "with any id: (0) for one word, and (0 and 0) around more."
+        raise InputError("no document has a mention.", first.path, first.first_line, hint)
 
 
 def _has_texts(source: Source) -> bool:
@@ -101,19 +132,23 @@ def _true_clusters(source: Source, found: pairs.PairSet) -> Codes:
 
 
 def _paired_documents(gold: Source, predictions: Source) -> Iterator[tuple[Partition, Partition]]:
-    documents = (coreference.read_documents(each, labelled=True) for each in (gold, predictions))
-    for truth, found in zip_longest(*documents):
-        if found is None:
-            message = f"no prediction for this document: {predictions.name} ends before it."
-            raise InputError(message, truth.path, truth.first_line)
-        if truth is None:
-            message = f"one document too many: {gold.name} ends before it."
-            raise InputError(message, found.path, found.first_line)
-        _check_words(truth, found)
-        yield (
-            dict(zip(truth.mentions, truth.clusters, strict=True)),
-            dict(zip(found.mentions, found.clusters, strict=True)),
-        )
+    """Documents are paired by name, and those of one name in order."""
+    truths = list(coreference.read_documents(gold, labelled=True))
+    left: dict[str, deque[Document]] = defaultdict(deque)
+    for found in coreference.read_documents(predictions, labelled=True):
+        left[found.name].append(found)
+    for truth in truths:
+        if not left[truth.name]:
+            lack = f"{predictions.name} lacks {quote(truth.name)}"
+            hint = "Documents are paired by the name after #begin document."
+            raise InputError(
+                f"no prediction for this document: {lack}.", truth.path, truth.first_line, hint
+            )
+        _check_words(truth, found := left[truth.name].popleft())
+        yield truth.marked, found.marked
+    for found in chain.from_iterable(left.values()):
+        message = f"one document too many: {gold.name} lacks {quote(found.name)}."
+        raise InputError(message, found.path, found.first_line)
 
 
 def _check_words(truth: Document, found: Document) -> None:
