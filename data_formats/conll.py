@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.scan_columns import scan_columns
@@ -39,6 +40,14 @@ def first_fields(source: Source) -> tuple[int, list[str]]:
     return 0, []
 
 
+def preview_rows(source: Source, width: int, limit: int) -> list[list[str]]:
+    """Return the first lines that have `width` columns, and leave the file unread."""
+    lines = (line for chunk in source.preview() for line in re.finditer(rb"\S[^\n]*", chunk.text))
+    rows = (line[0].split() for line in lines)
+    kept = (row for row in rows if len(row) == width and row[0] != DOCUMENT_MARK)
+    return [[field.decode() for field in row] for row in islice(kept, limit)]
+
+
 def first_word(source: Source) -> tuple[int, int] | None:
     """Return the line of a CoNLL file's first word, and its number of columns."""
     line, fields = first_fields(source)
@@ -62,6 +71,12 @@ def preview_probabilities(source: Source) -> list[dict[str, float]]:
     rows = ([field.decode() for field in row] for row in lines if row and row[0] != DOCUMENT_MARK)
     pairs = ([field.rpartition("/") for field in row[predicted_column(row) + 1 :]] for row in rows)
     return [{label: float(share) for label, _, share in row} for row in pairs]
+
+
+def preview_conllu(source: Source) -> Coded:
+    """Return all columns of a CoNLL-U file, and leave it unread."""
+    text, width = b"".join([chunk.text for chunk in source.preview()]), len(CONLLU_COLUMNS)
+    return _scan(source, Chunk(text, 1), True, width, range(width)).fields
 
 
 def read_all(source: Source, conllu: bool, width: int, columns: Sequence[int]) -> Sentences:

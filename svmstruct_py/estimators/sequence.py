@@ -1,6 +1,6 @@
 """The estimator that labels each token of a sequence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any
 
@@ -20,9 +20,11 @@ from svmstruct_py.estimators.arrays import (
     places_among,
 )
 from svmstruct_py.estimators.base import Estimator
-from svmstruct_py.estimators.errors import DataError
+from svmstruct_py.estimators.errors import DataError, naming_parameters
+from svmstruct_py.features.named import FeatureNames
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens, as_columns, tokens_in_memory
 from svmstruct_py.problems.sequence.layout import Layout
+from svmstruct_py.problems.sequence.screening import refuse_copied_label
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -48,21 +50,30 @@ class SequenceTagger(Estimator):
         """Train. `sample_weight` has a weight for each sequence."""
         self._forget()
         sequences, starts = tokens.as_sequences(X, "X")
-        labels = self._learn_classes(_flat_labels(y, starts))
+        labels = self._learn_classes(flat := _flat_labels(y, starts))
         weights, sequences = as_weights(sample_weight, len(sequences)), tokens.filled(sequences)
         layout, kind = Layout("svmhmm"), tokens.kind_of(sequences[0])
         rows: Tokens
+        names = None
         if kind == tokens.WORDS:
             sequences = tokens.as_lists(sequences)
             layout = Layout.with_label_last(len(as_columns(next(iter(sequences[0]))) or ()))
             rows = _words(sequences, layout)
         elif kind == tokens.FEATURES:
-            self.vocabulary_: dict[str, int] = {}
-            rows = as_vectors(tokens.stack_features(sequences, self.vocabulary_, grow=True))
+            names = FeatureNames({})
+            with naming_parameters(()):
+                rows = names.vectors(chain.from_iterable(sequences), grow=True)
+                columns, titles = tokens.columns_like_labels(sequences, flat[0])
+                refuse_copied_label(columns, labels, titles)
+            self.vocabulary_ = {name: id_ - 1 for name, id_ in names.ids.items()}
         else:
             matrix = tokens.stack_vectors(sequences)
-            rows, self.n_features_in_ = as_vectors(matrix), matrix.shape[1]
-        self._train(Corpus(layout, rows, starts, labels, weights), weights)
+            self.n_features_in_ = matrix.shape[1]
+            rows = replace(as_vectors(matrix), width=self.n_features_in_)
+        if names is None:
+            with naming_parameters(()):
+                refuse_copied_label(rows, labels)
+        self._train(Corpus(layout, rows, starts, labels, weights, names=names), weights)
         return self
 
     def predict(self, X: Any) -> list[list[Any]]:
@@ -146,6 +157,12 @@ class SequenceTagger(Estimator):
         return Coded(np.array([numbers[label] for label in labels], np.int32), names_for(classes))
 
     def _encode(self, X: Any) -> tuple[Tokens, Indices]:
+        with naming_parameters(()):
+            rows, starts = self._tokens(X)
+            self._problem.check_inputs(rows, starts, self.model_.w)
+        return rows, starts
+
+    def _tokens(self, X: Any) -> tuple[Tokens, Indices]:
         kind, (sequences, starts) = self._kind, tokens.as_sequences(X, "X")
         sequences = tokens.filled(sequences)
         if sequences and (found := tokens.kind_of(sequences[0])) != kind:
@@ -155,8 +172,11 @@ class SequenceTagger(Estimator):
         if not starts[-1]:
             return Vectors(starts[:1], starts[:0], None), starts
         if kind == tokens.FEATURES:
-            matrix = tokens.stack_features(sequences, self.vocabulary_, grow=False)
-        elif (matrix := tokens.stack_vectors(sequences)).shape[1] != self.n_features_in_:
+            names = self._problem.encoder.names or FeatureNames(
+                {name: column + 1 for name, column in self.vocabulary_.items()}
+            )
+            return names.vectors(chain.from_iterable(sequences)), starts
+        if (matrix := tokens.stack_vectors(sequences)).shape[1] != self.n_features_in_:
             found = counted(matrix.shape[1], "feature")
             raise DataError(f"the tokens have {found}, but had {self.n_features_in_} in training.")
         return as_vectors(matrix), starts

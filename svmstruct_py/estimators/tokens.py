@@ -1,7 +1,6 @@
 """The forms that the tagger's sequences may take."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Set
-from itertools import chain
+from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,13 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from svmstruct_py.cython_ext.arrays import Indices
-from svmstruct_py.data_formats.records import offsets_of
+from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.estimators.arrays import MATRIX
 from svmstruct_py.estimators.errors import DataError
+from svmstruct_py.features.named import FORMS
 from svmstruct_py.problems.sequence.corpus import as_columns
 
-WORDS, FEATURES, VECTORS = "words or tuples of columns", "dicts or sets of features", "vectors"
+WORDS, FEATURES, VECTORS = "words or tuples of columns", FORMS, "vectors"
 
 
 def as_sequences(X: Any, name: str) -> tuple[list[Any], Indices]:
@@ -59,50 +59,17 @@ def stack_vectors(sequences: list[Any]) -> Any:
     return check_array(np.concatenate(matrices), **MATRIX)
 
 
-def stack_features(sequences: list[Any], vocabulary: dict[str, int], grow: bool) -> Any:
-    """Return one matrix with a row for each token, and a column for each known name."""
-    columns: list[int] = []
-    values: list[Any] = []
-    ends = [0]
-    for token in chain.from_iterable(sequences):
-        if not isinstance(token, Mapping | Set):
-            raise DataError(f"the tokens are {FEATURES}, unlike {token!r}.")
-        for name, value in _features(token, ""):
-            column = vocabulary.get(name)
-            if column is None:
-                if not grow:
-                    continue
-                column = vocabulary[name] = len(vocabulary)
-            columns.append(column)
-            values.append(value)
-        ends.append(len(columns))
-    arrays = np.array(values, np.float64), np.array(columns, np.int64), np.array(ends, np.int64)
-    return sparse.csr_array(arrays, shape=(len(ends) - 1, len(vocabulary)))
-
-
-def _features(token: Any, prefix: str) -> Iterator[tuple[str, Any]]:
-    """Name the features as python-crfsuite does: {"a": "b", "c": {"d": 2}} is a:b 1, and c:d 2."""
-    if not isinstance(token, Mapping):
-        # The order of a set differs between runs, and would change the model's last digits.
-        for name in sorted(map(str, token)):
-            yield prefix + name, 1
-        return
-    for key, value in token.items():
-        if isinstance(value, str):
-            yield f"{prefix}{key}:{value}", 1
-        elif isinstance(value, int | float | np.integer | np.floating | np.bool_):
-            yield f"{prefix}{key}", value
-        elif isinstance(value, Mapping) or _are_names(value):
-            yield from _features(value, f"{prefix}{key}:")
-        else:
-            raise DataError(
-                f"the feature {key!r} has the value {value!r}.",
-                hint="A value is a string, a number, a list of strings or a dict.",
-            )
-
-
-def _are_names(value: Any) -> bool:
-    return isinstance(value, list | tuple | Set) and all(isinstance(each, str) for each in value)
+def columns_like_labels(sequences: list[Any], first_label: Any) -> tuple[Coded, list[str]]:
+    """Return the dicts' values under the keys that may hold the label, and a title for each."""
+    first = next(iter(sequences[0]))
+    entries = first.items() if isinstance(first, Mapping) else ()
+    keys = [key for key, value in entries if isinstance(value, str) and value == first_label]
+    rows = [each for sequence in sequences for each in sequence] if keys else []
+    table = Coded.of(
+        str(row.get(key)) if isinstance(row, Mapping) else "" for row in rows for key in keys
+    )
+    titles = [f"the feature {key!r}" for key in keys]
+    return Coded(table.codes.reshape(len(rows), len(keys)), table.names), titles
 
 
 def _is_ordered(value: Any, kind: type) -> bool:

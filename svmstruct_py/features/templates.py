@@ -1,7 +1,7 @@
 """Features of words in columns, as templates describe them."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from svmstruct_py.cython_ext.conjunctions import TupleIndex, pack_rows
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.cython_ext.word_views import apply_view, number_strings
 from svmstruct_py.data_formats import stored
+from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.data_formats.template import Template, parse_templates
 from svmstruct_py.features.surveys import Survey, merge_surveys, narrowed
@@ -22,6 +23,19 @@ from svmstruct_py.pool import Pool
 class Family(NamedTuple):
     features: slice
     n_templates: int
+
+
+@frozen
+class KnownValues:
+    """The values of one column that features name. `is_known` is by string number."""
+
+    strings: Mapping[str, int]
+    is_known: Mask
+    is_lowered: bool
+
+    def __contains__(self, value: object) -> bool:
+        number = self.strings.get(str(value).lower() if self.is_lowered else str(value))
+        return number is not None and bool(self.is_known[number])
 
 
 class TemplateFeatures:
@@ -65,6 +79,30 @@ class TemplateFeatures:
     def families(self) -> list[Family]:
         spans = zip(pairwise(self._bases().tolist()), self._families, strict=True)
         return [Family(slice(*span), len(members)) for span, members in spans]
+
+    def known_values(self, column: int) -> Container[str] | None:
+        """Return None if no feature has the column's whole value."""
+        for view in ("x", "lower"):
+            places = {
+                (len(macros), family, at)
+                for family, members in enumerate(self._families)
+                for macros in (self.templates[member].macros for member in members)
+                for at, macro in enumerate(macros)
+                if (macro.column, macro.view) == (column, view)
+            }
+            is_known = np.zeros(len(self._strings), bool)
+            # Conjunctions are many, and add little to the features of one value.
+            for arity, family, at in places:
+                if arity == min(places)[0]:
+                    keys = self._indexes[family].keys()[:, at]
+                    is_known[keys[(keys >= 0) & (keys < len(is_known))]] = True
+            if is_known.any():
+                return KnownValues(self._strings, is_known, view == "lower")
+        return None
+
+    def knows_any(self, words: Coded) -> bool:
+        """Say whether the model has any value that a macro takes from these words."""
+        return bool((self._track_values(words, False) >= 0).any()) or not self._strings
 
     def keeping(self, kept: Mask) -> "TemplateFeatures":
         pieces = np.split(kept, self._bases()[1:])[:-1]

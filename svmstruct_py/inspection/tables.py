@@ -82,7 +82,13 @@ def _plugin(problem: Problem[Any, Any]) -> list[Table]:
 
 def _sequence(problem: "SequenceProblem") -> list[Table]:
     encoder, labels = problem.encoder, label_names(problem.labels)
-    tables = [input_table(problem.space, nodes := feature_names(encoder.nodes), labels)]
+
+    def named(features: FeatureIds | TemplateFeatures) -> Names:
+        if encoder.names is not None and isinstance(features, FeatureIds):
+            return Listed(encoder.names.of(features.ids.tolist()))
+        return feature_names(features)
+
+    tables = [input_table(problem.space, nodes := named(encoder.nodes), labels)]
     if dense := getattr(encoder, "dense", None):
         entries, factors = Listed(dense.names()), np.resize(dense.factors, len(dense.kept))
         if tables[0].space:
@@ -92,7 +98,7 @@ def _sequence(problem: "SequenceProblem") -> list[Table]:
     if encoder.marked:
         tables.append(Table("positions", MARKERS, labels))
     if encoder.edges is not None:
-        tables.append(Table("edge-features", feature_names(encoder.edges), Runs(labels, 2)))
+        tables.append(Table("edge-features", named(encoder.edges), Runs(labels, 2)))
     for order in range(1, encoder.order + 1):
         name = "transitions" if order == 1 else f"transitions-{order}"
         tables.append(Table(name, Runs(labels, order), labels))

@@ -64,10 +64,8 @@ def transfer(
 
 def _copy(old: Table, old_w: Floats, new: Table, w: Floats) -> int:
     if type(old.rows) is not type(new.rows):
-        given, wanted = (
-            "numbered features" if isinstance(table.rows, Numbered) else "text in columns"
-            for table in (old, new)
-        )
+        kinds: dict[type, str] = {Numbered: "numbered features", Listed: "named features"}
+        given, wanted = (kinds.get(type(table.rows), "text in columns") for table in (old, new))
         raise UsageError(f"the model was learned on {given}, and this data has {wanted}.")
     if not (old.has_effect and new.has_effect):
         return 0

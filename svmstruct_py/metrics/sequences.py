@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from svmstruct_py.chunk_tags import ChunkTags, are_chunk_tags
+from svmstruct_py.chunk_tags import ChunkTags, chunk_tags_of
 from svmstruct_py.cython_ext.arrays import Codes, Indices
 from svmstruct_py.errors import UsageError
 from svmstruct_py.metrics.charts import Confusion
@@ -27,13 +27,12 @@ def score_sequences(
     }
     labels = count_labels(names, gold, predicted)
     chart = partial(Confusion.of, names, gold, predicted)
-    true_names = [name for name, count in zip(names, labels.gold, strict=True) if count]
-    if not (true_names == ["O"] or are_chunk_tags(true_names)):
+    if (tags := chunk_tags_of(names, gold, starts)) is None:
         if strict:
             raise UsageError("--strict applies to chunk tags, such as B-NP, I-NP and O.")
         return Evaluation(measures, [labels], chart=chart)
 
-    chunks = _count_chunks(ChunkTags(names), gold, predicted, starts, strict)
+    chunks = _count_chunks(tags, gold, predicted, starts, strict)
     total = chunks.total()
     measures["precision"] = total.precision().item()
     measures["recall"] = total.recall().item()

@@ -1,6 +1,5 @@
 """Categorical attributes: a line an example, in white-space columns, with the label last."""
 
-import logging
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -12,10 +11,17 @@ from svmstruct_py.cython_ext.arrays import Indices
 from svmstruct_py.data_formats import conll
 from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
-from svmstruct_py.data_formats.sniff import sniff
+from svmstruct_py.data_formats.sniff import SAMPLE_LINES, sniff
 from svmstruct_py.data_formats.source import Source
-from svmstruct_py.data_formats.svmlight import NUMBER
 from svmstruct_py.errors import InputError
+from svmstruct_py.features.misfit import (
+    FEW_ROWS,
+    PLACEHOLDERS,
+    Profile,
+    Watch,
+    check_columns,
+    no_known_feature,
+)
 from svmstruct_py.labels import Labels
 from svmstruct_py.options import Option
 from svmstruct_py.pool import Pool
@@ -23,8 +29,11 @@ from svmstruct_py.problems.sequence import files
 from svmstruct_py.problems.sequence.corpus import Corpus, as_columns, tokens_in_memory
 from svmstruct_py.problems.sequence.layout import Layout, find_layout
 from svmstruct_py.problems.sequence.predictions import read_predictions
-
-log = logging.getLogger(__name__)
+from svmstruct_py.problems.sequence.screening import (
+    AS_VECTORS,
+    kinds_of_columns,
+    refuse_copied_label,
+)
 
 FORMAT = Option(
     "format",
@@ -36,25 +45,41 @@ FORMAT = Option(
 
 
 def has_columns(source: Source, settings: Mapping[str, Any]) -> bool:
-    """Numbers alone, or a colon, more likely mean vectors gone wrong, which their reader names."""
+    """A colon more likely means vectors gone wrong, which their reader names."""
     if settings["format"] or sniff(source) not in ("conll", "fasta"):
         return bool(settings["format"] == "columns")
-    fields = conll.first_fields(source)[1]
-    has_fraction = any(
-        NUMBER.fullmatch(text) and not text.lstrip("+-").isdigit() for text in fields
-    )
-    return len(fields) > 1 and not has_fraction and not any(":" in text for text in fields)
+    line, fields = conll.first_fields(source)
+    if len(fields) < 2 or any(":" in text for text in fields):
+        return False
+    rows = conll.preview_rows(source, len(fields), SAMPLE_LINES)
+    table = Coded.of(text for row in rows for text in row[:-1])
+    kinds = kinds_of_columns(Coded(table.codes.reshape(len(rows), -1), table.names))
+    if float in kinds or str not in kinds:
+        what = f"column {kinds.index(float)} holds real" if str in kinds else "this is a table of"
+        raise source.error(
+            line,
+            f"{what} numbers, and each would be taken for a category of its own.",
+            f"{AS_VECTORS}\nIf they do stand for categories, give --format columns.",
+        )
+    return True
 
 
 def read_table(source: Source) -> tuple[Corpus, Indices]:
-    """Return the lines as tokens, and their numbers."""
+    """Return the lines to learn from as tokens, and their numbers."""
+    table, lines = _read(source)
+    with files.blaming_line(source, lines[0]):
+        refuse_copied_label(table.tokens, table.labels)
+    return table, lines
+
+
+def _read(source: Source) -> tuple[Corpus, Indices]:
     settings = {"format": "conll", "label_column": None, "input_columns": None}
     return files.read_corpus(source, find_layout(source, settings), Pool(1))
 
 
 def read_outcomes(gold: Source, predictions: Source) -> tuple[Coded, Coded, Indices]:
     """Return the true labels, the predicted ones, and the lines of the former."""
-    table, lines = read_table(gold)
+    table, lines = _read(gold)
     return table.labels, read_predictions(predictions, gold, table, lines), lines
 
 
@@ -62,7 +87,11 @@ def columns_in_memory(inputs: Sequence[Any]) -> Coded | None:
     """Return the attributes, if the inputs are tuples of strings."""
     if not len(inputs) or isinstance(inputs[0], str) or not (first := as_columns(inputs[0])):
         return None
-    return _in_memory(inputs, len(first))
+    table = _in_memory(inputs, len(first))
+    if float in (kinds := kinds_of_columns(table)) and str not in kinds:
+        message = "the inputs are numbers written as strings, which would be taken for categories."
+        raise InputError(message, hint="Convert them with float().")
+    return table
 
 
 @frozen
@@ -77,11 +106,6 @@ class Attributes:
         if len(sharing.union([len(columns)])) > 1:
             raise InputError("the files do not all have the same number of columns.")
         values = [sorted(sharing.union(map(_normal, names))) for names in columns]
-        if all(NUMBER.fullmatch(value) for column in values for value in column):
-            log.warning(
-                "the columns are read as categories, though they hold only numbers. "
-                "For quantities, write SVM-light lines: the label, and then id:value pairs."
-            )
         return cls(values)
 
     def vectors(self, table: Coded) -> Vectors:
@@ -94,7 +118,9 @@ class Attributes:
         return Vectors(offsets_of(np.count_nonzero(ids, axis=1)), ids[ids > 0], None)
 
     def vectors_in_memory(self, inputs: Sequence[Any]) -> Vectors:
-        return self.vectors(_in_memory(inputs, len(self.values)))
+        table, watch = _in_memory(inputs, len(self.values)), Watch(self._check)
+        watch.see(table, len(table))
+        return self.vectors(table)
 
     def columns_of(self, ids: Indices) -> Indices:
         return np.searchsorted(self._firsts(), ids, "right") - 1
@@ -102,7 +128,18 @@ class Attributes:
     def read_batches(self, source: Source, labels: Labels) -> Iterator[files.Batch]:
         known = {value for values in self.values for value in values}
         layout = Layout.with_label_last(len(self.values))
-        return files.read_batches(source, layout, labels, known, whole_sentences=False)
+        watch = Watch(self._check, source.name)
+        for batch in files.read_batches(source, layout, labels, known, whole_sentences=False):
+            assert isinstance(batch.tokens, Coded)
+            if len(batch.lines):
+                watch.see(batch.tokens, len(batch.lines), batch.lines[0])
+            yield batch._replace(answers=[a for a in batch.answers if a not in PLACEHOLDERS])
+
+    def _check(self, table: Coded) -> None:
+        titles = [f"column {at}" for at in range(len(self.values))]
+        check_columns(table, list(map(set, self.values)), titles, Profile())
+        if len(table) >= FEW_ROWS and not len(self.vectors(table).ids):
+            raise no_known_feature(len(table))
 
     def _firsts(self) -> Indices:
         return 1 + offsets_of([len(values) for values in self.values])

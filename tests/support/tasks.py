@@ -1,5 +1,6 @@
 """A small task for each format and problem, from examples/."""
 
+import re
 from typing import NamedTuple
 
 from support import EXAMPLES
@@ -35,7 +36,7 @@ TASKS = {
     "multilabel": _example("multilabel", "weather", "dat"),
     "rank": _example("rank", "search", "dat"),
     "regression": Task("regression", SAMPLES["numbers"], SAMPLES["numbers.test"]),
-    "svmhmm": Task("sequence", SAMPLES["tags"], SAMPLES["tags.test"]),
+    "svmhmm": Task("sequence", SAMPLES["tags"], re.sub(r" 5:\S+", "", SAMPLES["tags.test"])),
     "conll": _RECIPES,
     "conllu": Task("sequence", _conllu(_RECIPES.train), _conllu(_RECIPES.test)),
     "trees": _example("parse", "sentences", "mrg"),

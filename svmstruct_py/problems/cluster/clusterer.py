@@ -2,8 +2,8 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,11 +14,19 @@ from svmstruct_py.data_formats.sniff import DESCRIPTIONS
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Examples, Task
 from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.features.misfit import Watch, check_length
 from svmstruct_py.limits import require_memory
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.cluster import files, searches
-from svmstruct_py.problems.cluster.encoders import ENCODERS, Encoder, learn_encoder
-from svmstruct_py.problems.cluster.inputs import Clusterings, Input, Text, as_lists, input_in_memory
+from svmstruct_py.problems.cluster.encoders import ENCODERS, Encoder, PairEncoder, learn_encoder
+from svmstruct_py.problems.cluster.inputs import (
+    Clusterings,
+    Input,
+    Pairs,
+    Text,
+    as_lists,
+    input_in_memory,
+)
 from svmstruct_py.problems.cluster.options import LOSSES
 from svmstruct_py.problems.cluster.tasks import TrainingSet
 
@@ -26,6 +34,8 @@ log = logging.getLogger(__name__)
 
 # In prediction: a pair's ends, its score twice over, and its two edges.
 FLOATS_A_PAIR = 7
+
+T = TypeVar("T")
 
 
 class Clusterer:
@@ -86,7 +96,8 @@ class Clusterer:
                 raise InputError(f"an input is of the wrong kind: the model is for {wanted}.")
             return as_lists(x, self._partition(x, w))
 
-        return list(self._workers(pool).map(clusters, map(input_in_memory, inputs)))
+        checked = self._checked(map(input_in_memory, inputs), lambda x: x, None)
+        return list(self._workers(pool).map(clusters, checked))
 
     def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
         def text(each: files.Unclustered) -> bytes:
@@ -95,7 +106,23 @@ class Clusterer:
 
         # Threads read ahead, which on a pipe would hold an answer back.
         workers = self._workers(pool) if os.path.isfile(source.path) else Pool(1)
-        return workers.map(text, files.read_inputs(source, self.encoder.format))
+        inputs = files.read_inputs(source, self.encoder.format)
+        return workers.map(text, self._checked(inputs, lambda each: each.x, source.name))
+
+    def _checked(
+        self, examples: Iterable[T], input_of: Callable[[T], Input], path: str | None
+    ) -> Iterator[T]:
+        """Pass the examples on, unless their pairs' features are plainly not the model's."""
+        if not isinstance(encoder := self.encoder, PairEncoder):
+            yield from examples
+            return
+        watch = Watch(encoder.check, path)
+        for example in examples:
+            if isinstance(x := input_of(example), Pairs):
+                check_length(x.vectors, encoder.profile)
+                watch.see(x.vectors, 1, x.place[1] or 0)
+            yield example
+        watch.finish()
 
     def _workers(self, pool: Pool) -> Pool:
         """SciPy does not promise that HiGHS may run on several threads at once."""

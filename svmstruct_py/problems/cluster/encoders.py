@@ -18,6 +18,7 @@ from svmstruct_py.errors import InputError
 from svmstruct_py.features.ids import FeatureIds
 from svmstruct_py.features.mention_pairs import COLUMNS, PairTable, builtin_templates
 from svmstruct_py.features.mentions import describe
+from svmstruct_py.features.misfit import Profile, check_vectors
 from svmstruct_py.features.templates import TemplateFeatures
 from svmstruct_py.limits import require_memory
 from svmstruct_py.pool import Pool
@@ -130,20 +131,25 @@ class PairEncoder(Encoder[Pairs]):
 
     format = Pairs.format
 
-    def __init__(self, features: FeatureIds, constant: float) -> None:
-        self.features, self.constant = features, constant
+    def __init__(self, features: FeatureIds, constant: float, profile: Profile) -> None:
+        self.features, self.constant, self.profile = features, constant, profile
 
     @classmethod
     def learn(cls, inputs: Sequence[Pairs], min_count: int) -> "PairEncoder":
         vectors = Vectors.join([x.vectors for x in inputs])
         features = FeatureIds.learn(vectors, min_count)
-        return cls(features, math.sqrt(sharing.mean(features.rows(vectors).squared_norms())) or 1.0)
+        constant = math.sqrt(sharing.mean(features.rows(vectors).squared_norms())) or 1.0
+        return cls(features, constant, Profile.learn(vectors))
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "PairEncoder":
         if not 0 < (constant := stored.real(state["constant"])) <= LONGEST_VECTOR:
             raise ValueError("the constant feature is no vector's length")
-        return cls(FeatureIds(state["ids"]), constant)
+        return cls(FeatureIds(state["ids"]), constant, Profile.from_state(state))
+
+    def check(self, vectors: Vectors) -> None:
+        """Refuse vectors that are plainly unlike those of training."""
+        check_vectors(vectors, [self.features], self.profile)
 
     def __len__(self) -> int:
         return len(self.features) + 1
@@ -163,7 +169,7 @@ class PairEncoder(Encoder[Pairs]):
         return self.rows([x], Pool(1)).scores(w, 1)[:, 0]
 
     def get_state(self) -> dict[str, Any]:
-        return {"constant": self.constant, **self.features.get_state()}
+        return {"constant": self.constant, **self.features.get_state(), **self.profile.get_state()}
 
 
 ENCODERS: dict[str, type[TextEncoder | PairEncoder]] = {

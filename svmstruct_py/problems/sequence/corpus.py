@@ -13,6 +13,7 @@ from svmstruct_py.engine import Examples, ExampleView
 from svmstruct_py.errors import InputError
 from svmstruct_py.features.dense import WordsWithVectors
 from svmstruct_py.features.ids import LARGEST_VALUE, vectors_in_memory
+from svmstruct_py.features.named import FeatureNames
 from svmstruct_py.labels import labels_in_memory
 from svmstruct_py.problems.sequence.layout import Layout
 
@@ -28,6 +29,7 @@ class Corpus(ExampleView):
     labels: Coded
     costs: Floats
     lines: Indices | None = None
+    names: FeatureNames | None = None
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -61,11 +63,15 @@ def corpus_in_memory(examples: Examples) -> Corpus:
 
 
 def tokens_in_memory(
-    inputs: Iterable[Sequence[Any]], layout: Layout, with_vectors: bool = False
+    inputs: Iterable[Sequence[Any]],
+    layout: Layout,
+    with_vectors: bool = False,
+    names: FeatureNames | None = None,
 ) -> tuple[Tokens, Indices]:
     """A token is a word, a tuple of columns, {id: value}, or a dense vector.
 
-    `with_vectors` lets a tuple of columns end with a dense vector.
+    `with_vectors` lets a tuple of columns end with a dense vector. With `names`, a token is a
+    dict or a set of named features.
     """
     sequences = list(inputs)
     for sequence in sequences:
@@ -73,7 +79,7 @@ def tokens_in_memory(
     starts = offsets_of([len(sequence) for sequence in sequences])
     tokens = [token for sequence in sequences for token in sequence]
     if layout.format == "svmhmm":
-        return vectors_in_memory(tokens), starts
+        return vectors_in_memory(tokens) if names is None else names.vectors(tokens), starts
     width = len(layout.inputs)
     fields: list[str] = []
     vectors = None

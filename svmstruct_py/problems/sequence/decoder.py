@@ -10,14 +10,16 @@ import numpy as np
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.data_formats.allowed_tags import AllowedTags
 from svmstruct_py.data_formats.frozen import frozen
+from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Decoding
-from svmstruct_py.errors import UsageError
+from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.features.misfit import PLACEHOLDERS, Watch, check_length
 from svmstruct_py.kernels.spaces import Space
 from svmstruct_py.labels import Labels
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.n_best import TOKENS_A_RUN, ListLimit
-from svmstruct_py.problems.sequence.corpus import Tokens, tokens_in_memory
+from svmstruct_py.problems.sequence.corpus import Tokens
 from svmstruct_py.problems.sequence.encoders import Encoder, Rows
 from svmstruct_py.problems.sequence.files import read_batches
 from svmstruct_py.problems.sequence.layout import Layout
@@ -51,9 +53,30 @@ class Decoder:
     pool: Pool
     decoding: Decoding
 
-    def in_memory(self, inputs: Iterable[Any]) -> list[Any]:
+    def check(self, tokens: Tokens, starts: Indices) -> None:
+        """Refuse sequences in memory that are plainly not for this model."""
+        if isinstance(tokens, Vectors):
+            check_length(tokens, self.encoder.profile)
+        watch = self._watch(range(len(self.layout.inputs)), None)
+        watch.see(tokens, len(starts) - 1)
+        watch.finish()
+
+    def _watch(self, columns: Iterable[int], path: str | None) -> Watch[Any]:
+        layout = self.layout
+        titles = layout.titles(layout.inputs if layout.conllu else list(columns))
+
+        def judge(tokens: Any) -> None:
+            try:
+                self.encoder.check(tokens, titles)
+            except InputError:
+                # A model with no weight has kept no feature to know its own data by.
+                if self.w.any():
+                    raise
+
+        return Watch(judge, path)
+
+    def in_memory(self, tokens: Tokens, starts: Indices) -> list[Any]:
         """Return what `Engine.decode` does."""
-        tokens, starts = tokens_in_memory(inputs, self.layout, with_vectors=True)
         allowed, names = self.decoding.allowed, self.labels.names
         mask = None if allowed is None else self.restrictions.in_memory(allowed, starts)
         if self.decoding.n_best:
@@ -83,19 +106,25 @@ class Decoder:
         if self.beam and decoding.extras:
             log.warning("with %s the search is exact, and uses no beam.", decoding.extras[0])
         answers, file = set[str](), decoding.allowed and AllowedTags(decoding.allowed, source)
+        watch = self._watch(layout.inputs, source.name)
         for batch in read_batches(source, layout, self.labels, labels_in_inputs):
+            if len(batch.lines):
+                watch.see(batch.tokens, len(batch.starts) - 1, batch.lines[0])
             answers.update(batch.answers)
             mask = self.restrictions.from_file(file, batch.lines, batch.starts) if file else None
             if decoding.n_best:
                 lists = self._lists(batch.tokens, batch.starts, mask)
-                yield from format_lists(batch, lists, self.labels, decoding.confidence)
+                yield from format_lists(
+                    batch, lists, self.labels, decoding.confidence, layout.conllu
+                )
                 continue
             codes, marginals, confidences = self.tag(batch.tokens, batch.starts, mask)
             notes = None if confidences is None else [CONFIDENCE % c for c in confidences.tolist()]
             yield batch.render(self.labels.decode(codes), marginals, notes)
+        watch.finish()
         if file:
             file.finish()
-        self.labels.warn_of_unseen(answers, source.name)
+        self.labels.warn_of_unseen(answers - PLACEHOLDERS, source.name)
 
     def tag(self, tokens: Tokens, starts: Indices, mask: Mask | None = None) -> Tagged:
         runs = map(self._tag_run, self._taggers(tokens, starts, mask))

@@ -1,8 +1,9 @@
 """From tokens to the feature rows that pair with a label (nodes) and with two (edges)."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,14 @@ from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.features.builtin import builtin_templates
 from svmstruct_py.features.dense import DenseFeatures, WordsWithVectors, require_given
 from svmstruct_py.features.ids import FeatureIds
+from svmstruct_py.features.misfit import (
+    FEW_ROWS,
+    Profile,
+    check_columns,
+    check_vectors,
+    no_known_feature,
+)
+from svmstruct_py.features.named import FeatureNames
 from svmstruct_py.features.templates import TemplateFeatures
 from svmstruct_py.options import flag_of
 from svmstruct_py.pool import Pool
@@ -32,6 +41,9 @@ log = logging.getLogger(__name__)
 Features = FeatureIds | TemplateFeatures
 # Gives the default templates for a number of input columns.
 Builtin = Callable[[int], list[str]]
+NO_PROFILE = Profile()
+# The words that are looked up first, to see if the model knows anything of a batch.
+SAMPLE = 50
 
 
 class Rows(NamedTuple):
@@ -44,7 +56,7 @@ class Encoder:
     """`order` is the order of the transitions.
 
     With `marked`, three features follow the nodes' own: every token, the first, and the last.
-    Otherwise the `dense` features may follow them.
+    Otherwise the `dense` features may follow them. Feature ids may have `names`.
     """
 
     nodes: Features
@@ -52,6 +64,8 @@ class Encoder:
     order: int
     marked: bool = False
     dense: DenseFeatures | None = None
+    names: FeatureNames | None = None
+    profile: Profile = NO_PROFILE
 
     @property
     def n_nodes(self) -> int:
@@ -65,6 +79,26 @@ class Encoder:
             nodes = nodes if self.dense is None else self.dense.after(nodes, tokens, starts)
         return Rows(nodes, None if self.edges is None else _rows(self.edges, tokens, starts, pool))
 
+    def check(self, tokens: Tokens, titles: Sequence[str]) -> None:
+        """Refuse tokens that are plainly unlike those of training. `titles` name the columns."""
+        parts = [part for part in (self.nodes, self.edges) if part is not None]
+        if isinstance(tokens, Vectors):
+            ids = [part for part in parts if isinstance(part, FeatureIds)]
+            check_vectors(tokens, ids, self.profile)
+            return
+        check_columns(tokens, self._known_values, titles, self.profile)
+        templates = [part for part in parts if isinstance(part, TemplateFeatures)]
+        if len(tokens) >= FEW_ROWS and self.dense is None:
+            samples = tokens.slice(0, SAMPLE), tokens
+            if not any(part.knows_any(words) for words in samples for part in templates):
+                raise no_known_feature(len(tokens))
+
+    @cached_property
+    def _known_values(self) -> list[Container[str] | None]:
+        assert isinstance(self.nodes, TemplateFeatures)
+        used = [macro.column for each in self.nodes.templates for macro in each.macros]
+        return list(map(self.nodes.known_values, range(max(used, default=-1) + 1)))
+
     def n_linear_weights(self, n_labels: int) -> int:
         """Count the weights after the nodes' table, which no kernel touches."""
         transitions: int = sum(n_labels ** (m + 1) for m in range(1, self.order + 1))
@@ -76,16 +110,20 @@ class Encoder:
             return replace(self, edges=kept_edges)
         own, others = np.split(nodes, [len(self.nodes)])
         dense = None if self.dense is None else self.dense.keeping(others)
-        return Encoder(self.nodes.keeping(own), kept_edges, self.order, dense=dense)
+        kept = self.nodes.keeping(own), kept_edges
+        names = self.names and self.names.keeping(
+            {id_ for part in kept if isinstance(part, FeatureIds) for id_ in part.ids.tolist()}
+        )
+        return Encoder(*kept, self.order, False, dense, names, self.profile)
 
     def get_state(self) -> dict[str, Any]:
         state: dict[str, Any] = {"order": self.order, "has_edges": self.edges is not None}
         state["marked"] = self.marked
-        parts = {"nodes": self.nodes, "edges": self.edges, "dense": self.dense}
+        parts = {"nodes": self.nodes, "edges": self.edges, "dense": self.dense, "named": self.names}
         for part, features in parts.items():
             if features is not None:
                 state |= {f"{part}.{key}": value for key, value in features.get_state().items()}
-        return state
+        return state | self.profile.get_state()
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], layout: Layout) -> "Encoder":
@@ -104,7 +142,11 @@ class Encoder:
         if dense and (marked or layout.format == "svmhmm"):
             raise ValueError("it cannot have word vectors")
         vectors = DenseFeatures.from_state(dense) if dense else None
-        return cls(restore("nodes."), edges, order, marked, vectors)
+        names = FeatureNames.from_state(named) if (named := state_of("named.")) else None
+        if names and layout.format != "svmhmm":
+            raise ValueError("it cannot have named features")
+        profile = Profile.from_state(state)
+        return cls(restore("nodes."), edges, order, marked, vectors, names, profile)
 
 
 def with_markers(rows: FeatureRows, starts: Indices) -> FeatureRows:
@@ -130,6 +172,7 @@ def learn_encoder(
             raise UsageError(f"{flag_of(name)} needs --vectors.")
     if isinstance(corpus.tokens, Coded):
         encoder, rows = _learn_templates(corpus.tokens, corpus.starts, settings, pool, builtin)
+        encoder = replace(encoder, profile=Profile.learn(corpus.tokens))
         if not has_vectors:
             return encoder, rows
         window = VECTOR_WINDOW if settings["vector_window"] is None else settings["vector_window"]
@@ -143,9 +186,12 @@ def learn_encoder(
     features = FeatureIds.learn(corpus.tokens, settings["min_count"])
     nodes = features.rows(corpus.tokens)
     order = 1 if settings["transition_order"] is None else settings["transition_order"]
+    # Named features come and go, so they have no length to keep to.
+    profile = NO_PROFILE if corpus.names else Profile.learn(corpus.tokens)
+    encoder = Encoder(features, None, order, names=corpus.names, profile=profile)
     if settings["emission_order"]:
-        return Encoder(features, features, order), Rows(nodes, nodes)
-    return Encoder(features, None, order), Rows(nodes, None)
+        return replace(encoder, edges=features), Rows(nodes, nodes)
+    return encoder, Rows(nodes, None)
 
 
 def _learn_templates(

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Indices
 from svmstruct_py.data_formats import conll, svmlight
-from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.errors import InputError, counted
 from svmstruct_py.data_formats.label_lines import format_labels
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.source import Source
@@ -50,6 +51,15 @@ def read_corpus(source: Source, layout: Layout, pool: Pool) -> tuple[Corpus, Ind
     return corpus, sentences.numbers
 
 
+@contextmanager
+def blaming_line(source: Source, line: int) -> Iterator[None]:
+    """Give a place to an error about the file as a whole."""
+    try:
+        yield
+    except InputError as error:
+        raise source.error(line, error.message, error.hint) from None
+
+
 def read_batches(
     source: Source,
     layout: Layout,
@@ -68,11 +78,13 @@ def read_batches(
         return
 
     width, columns = _test_columns(source, layout)
+    is_checked = layout.conllu
     for sentences in conll.read_batches(source, layout.conllu, width, columns, whole_sentences):
         fields = sentences.fields
         words = Coded(fields.codes[:, : len(layout.inputs)], fields.names)
-        if len(words) and not layout.conllu:
+        if len(words) and not is_checked:
             _check_inputs(source, sentences.numbers[0], words, labels, labels_in_inputs)
+            is_checked = True
         answers = fields.column(-1).names if width == layout.width else []
         render = (
             partial(conll.fill_column, layout.label, sentences)

@@ -46,6 +46,10 @@ class Layout:
     def conllu(self) -> bool:
         return self.format == "conllu"
 
+    def titles(self, columns: Sequence[int]) -> list[str]:
+        """Name columns for a message."""
+        return [CONLLU_COLUMNS[at] if self.conllu else f"column {at}" for at in columns]
+
     def without_label(self) -> list[int]:
         """Return the input columns of a file that lacks the label column."""
         return [column - (column > self.label) for column in self.inputs]

@@ -13,15 +13,18 @@ from svmstruct_py.problems.sequence.files import Batch
 from svmstruct_py.problems.sequence.tagger import Paths
 
 CONFIDENCE = "%.6g"
-# No input holds a NUL, so these can mark where a label and a confidence go.
-LABEL_MARK, CONFIDENCE_MARK = "\0l", "\0c"
+# No input holds a NUL, so these can mark where a label, a confidence and a rank go.
+LABEL_MARK, CONFIDENCE_MARK, RANK_MARK = "\0l", "\0c", "\0r"
+# In CoNLL-U an id occurs once, and so does the start of a document or a paragraph.
+SENTENCE_ID = re.compile(r"^(#[ \t]*sent_id\b.*)$", re.MULTILINE)
+OPENING = re.compile(r"^#[ \t]*new(doc|par)\b.*\n", re.MULTILINE)
 # A line that is not blank, with the lines up to the next break; or a document mark.
 BLOCK = re.compile(r"^(?:(?!-DOCSTART-\s).+\n)+|^.+\n", re.MULTILINE | re.ASCII)
 CHARACTERS_A_PIECE = 1 << 20
 
 
 def format_lists(
-    batch: Batch, lists: Iterable[Paths], labels: Labels, confidence: bool
+    batch: Batch, lists: Iterable[Paths], labels: Labels, confidence: bool, conllu: bool
 ) -> Iterator[bytes]:
     names, lists = np.array(list(map(str, labels.names)), object), iter(lists)
     pieces, size = [], 0
@@ -31,11 +34,13 @@ def format_lists(
             continue
         form = block.replace("%", "%%").replace(LABEL_MARK, "%s")
         form, found = HEADING + form.replace(CONFIDENCE_MARK, CONFIDENCE) + "\n", next(lists)
+        later = OPENING.sub("", SENTENCE_ID.sub(rf"\1.rank{RANK_MARK}", form)) if conllu else form
         fields = names[found.codes]
         if found.confidences is not None:
             fields = np.stack([fields, found.confidences], axis=2).reshape(len(fields), -1)
         for rank, score in enumerate(found.scores.tolist()):
-            pieces.append(form % (rank + 1, score, *fields[rank]))
+            own = later.replace(RANK_MARK, str(rank + 1)) if rank else form
+            pieces.append(own % (rank + 1, score, *fields[rank]))
             if (size := size + len(form)) > CHARACTERS_A_PIECE:
                 yield "".join(pieces).encode()
                 pieces, size = [], 0

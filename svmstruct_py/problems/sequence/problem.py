@@ -1,6 +1,5 @@
 """A label for each token of a sequence, scaled as in SVM-hmm (Altun et al. 2003)."""
 
-import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -9,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py import sharing
-from svmstruct_py.chunk_tags import SCHEMES, ChunkTags, are_chunk_tags
+from svmstruct_py.chunk_tags import MAX_FAULT_RATE, SCHEMES, ChunkTags, chunk_tags_of
 from svmstruct_py.counting import LAPLACE, require_counts
 from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.chain_likelihood import ChainLikelihood
 from svmstruct_py.cython_ext.chain_oracle import ChainOracle, Chains
 from svmstruct_py.cython_ext.sweep import Sweep
-from svmstruct_py.data_formats import boundaries, stored
+from svmstruct_py.data_formats import boundaries, conll, stored
 from svmstruct_py.data_formats.cost_matrix import read_cost_matrix
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.n_best import best_under_headings
@@ -36,19 +35,20 @@ from svmstruct_py.problems.sequence.corpus import Corpus, Tokens, corpus_in_memo
 from svmstruct_py.problems.sequence.costs import in_steps, typical_cost
 from svmstruct_py.problems.sequence.decoder import Decoder
 from svmstruct_py.problems.sequence.encoders import Encoder, Rows, learn_encoder, with_markers
-from svmstruct_py.problems.sequence.files import read_corpus
+from svmstruct_py.problems.sequence.files import blaming_line, read_corpus
 from svmstruct_py.problems.sequence.hmm import hmm_weights
 from svmstruct_py.problems.sequence.layout import Layout, find_layout
 from svmstruct_py.problems.sequence.options import OPTIONS, check_options
 from svmstruct_py.problems.sequence.predictions import read_predictions
 from svmstruct_py.problems.sequence.restrictions import Restrictions
+from svmstruct_py.problems.sequence.screening import (
+    refuse_copied_label,
+    refuse_table,
+    warn_of_strays,
+)
 from svmstruct_py.problems.sequence.tagger import Tagger, require_lattice
 
-log = logging.getLogger(__name__)
-
 STRENGTH, CRF_STRENGTH = 6.0, 100.0
-# Tags that break their best scheme more often than this, per chunk, follow no scheme.
-MAX_FAULT_RATE = 0.2
 
 
 class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
@@ -72,7 +72,16 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
 
     def read_training(self, source: Source, pool: Pool) -> Corpus:
         layout = sharing.decided(lambda: find_layout(source, self.settings))
-        return read_corpus(source, layout, pool)[0]
+        corpus, lines = read_corpus(source, layout, pool)
+        is_one_sequence, tokens = sharing.total(len(corpus)) == 1, corpus.tokens
+        with blaming_line(source, lines[0]):
+            is_meant = layout.conllu or self.settings["format"] or self.settings["template"]
+            if isinstance(tokens, Coded) and not is_meant:
+                refuse_table(tokens, corpus.labels, is_one_sequence)
+            if not self.settings["input_columns"]:
+                refuse_copied_label(tokens, corpus.labels, layout.titles(layout.inputs))
+        warn_of_strays(source, corpus.labels, lines)
+        return corpus
 
     def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
         layout = find_layout(source, self.settings) if training else self.layout
@@ -122,11 +131,6 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
                 "an HMM emits from one label, so it takes neither B lines with macros nor "
                 "--emission-order 1."
             )
-        if len(corpus) == 1 and isinstance(corpus.tokens, Coded):
-            log.warning(
-                "there is no blank line, so this is an HMM of one sequence. "
-                "For naive Bayes with a line an example, give --problem multiclass."
-            )
         require_counts(rows.nodes, corpus.lines, corpus.costs)
         self.encoder = replace(encoder, marked=True)
         self.space = Space(self.encoder.n_nodes)
@@ -159,7 +163,12 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return self.decode(inputs, w, pool, Decoding())
 
     def decode(self, inputs: Iterable[Any], w: Floats, pool: Pool, decoding: Decoding) -> list[Any]:
-        return self._decoder(w, pool, decoding, self.penalty).in_memory(inputs)
+        decoder, sequences = self._decoder(w, pool, decoding, self.penalty), self._tokens(inputs)
+        decoder.check(*sequences)
+        return decoder.in_memory(*sequences)
+
+    def check_inputs(self, tokens: Tokens, starts: Indices, w: Floats) -> None:
+        self._decoder(w, Pool(1), Decoding(), None).check(tokens, starts)
 
     def classify_source(
         self, source: Source, w: Floats, pool: Pool, decoding: Decoding
@@ -169,8 +178,11 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         layout = find_layout(gold, self.settings)
+        columns = None
+        if layout.conllu and not (hasattr(self, "encoder") or self.settings["label_column"]):
+            columns = conll.preview_conllu(gold)
         corpus, lines = read_corpus(gold, layout, Pool(1))
-        found = read_predictions(best_under_headings(predictions), gold, corpus, lines)
+        found = read_predictions(best_under_headings(predictions), gold, corpus, lines, columns)
         names, true_codes, found_codes = align(corpus.labels, found, layout.format == "svmhmm")
         return score_sequences(
             names, true_codes, found_codes, corpus.starts, self.settings["strict"]
@@ -188,7 +200,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
 
     def classify(self, x: Sequence[Any], w: Floats) -> list[Label]:
         """Return the best labels, well formed or not: the hook is a plain maximum."""
-        return list(self._decoder(w, Pool(1), Decoding(), None).in_memory([x])[0])
+        return list(self._decoder(w, Pool(1), Decoding(), None).in_memory(*self._tokens([x]))[0])
 
     def find_most_violated_constraint_general(
         self, x: Sequence[Any], y: Sequence[Label], w: Floats, violation: Violation
@@ -229,7 +241,11 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return np.where(ChunkTags(self.labels.names).allowed(self.scheme), 0.0, -np.inf)
 
     def _learn_labels(self, examples: Examples) -> tuple[Corpus, Codes]:
-        corpus = examples if isinstance(examples, Corpus) else corpus_in_memory(examples)
+        if isinstance(examples, Corpus):
+            corpus = examples
+        else:
+            corpus = corpus_in_memory(examples)
+            refuse_copied_label(corpus.tokens, corpus.labels)
         self.layout = corpus.layout
         self.labels = Labels(
             sharing.union(corpus.labels.names), numeric=self.layout.format == "svmhmm"
@@ -261,8 +277,11 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         ]
         return ", ".join(counts)
 
+    def _tokens(self, inputs: Iterable[Any]) -> tuple[Tokens, Indices]:
+        return tokens_in_memory(inputs, self.layout, with_vectors=True, names=self.encoder.names)
+
     def _encode(self, x: Sequence[Any]) -> tuple[Rows, Indices]:
-        tokens, starts = tokens_in_memory([x], self.layout, with_vectors=True)
+        tokens, starts = self._tokens([x])
         rows = self.encoder.rows(tokens, starts, Pool(1))
         return rows._replace(nodes=self.space.features(rows.nodes)), starts
 
@@ -305,9 +324,10 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
 
 
 def _find_scheme(labels: Labels, truth: Codes, starts: Indices) -> str | None:
-    if not are_chunk_tags(labels.names):
+    tags = chunk_tags_of(labels.names, truth, starts)
+    if tags is None or not (tags.has_marks and tags.kind_names):
         return None
-    scheme, fault_rate = ChunkTags(labels.names).best_scheme(truth, starts)
+    scheme, fault_rate = tags.best_scheme(truth, starts)
     return scheme if fault_rate <= MAX_FAULT_RATE else None
 
 

@@ -69,6 +69,7 @@ def test_our_model_as_text(family, flags, cli, svm, write):
     cli("convert", "own", "text")
     # A feature unseen in training adds to an RBF distance in SVM-light's layout, and not in ours.
     differs = "rbf" in flags and family != "svm_multiclass"
+    differs |= family == "svm_hmm"  # our own model refuses longer dense vectors
     assert_same_predictions(cli, svm, family, "text", "own", suffix="" if differs else ".test")
 
 

@@ -243,10 +243,13 @@ def test_a_model_can_be_sent_to_another_process():
     assert pickle.loads(pickle.dumps(model)).predict(inputs) == model.predict(inputs)
 
 
-def test_likely_mix_ups_get_a_warning(cli, write):
-    assert "only numbers" in cli("learn", write("dense", "1 0.5 0.3\n2 0.1 0.9\n"), "m").stderr
+def test_likely_mix_ups_are_refused(cli, write):
+    write("dense", "1 0.5 0.3\n2 0.1 0.9\n\n1 0.2 0.3\n")
+    assert "dense:1: the input columns hold real" in cli("learn", "dense", "m", status=1).stderr
     write("gold", "a X\nb Y\n"), write("found", "a X X\nb Y X\n")
-    assert "GOLD comes first" in cli("evaluate", "found", "gold").stderr
+    assert "GOLD PREDICTIONS" in cli("evaluate", "found", "gold", status=1).stderr
     assert "Warning" not in cli("evaluate", "gold", "found").stderr
-    write("ud", CONLLU.format("AUX", "PART", "VERB"))
-    assert "UPOS is the same in both files" in cli("evaluate", "ud", "ud").stderr
+    write("ud", gold := CONLLU.format("AUX", "PART", "VERB"))
+    write("xpos", gold.replace("\tRB\t", "\tVB\t"))
+    assert "but XPOS differs" in cli("evaluate", "ud", "xpos", status=1).stderr
+    assert "100.00%" in cli("evaluate", "--label-column", "UPOS", "ud", "xpos").stdout
