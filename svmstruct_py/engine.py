@@ -20,6 +20,7 @@ from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.shards import Joined, Piece, join
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.errors import UsageError
+from svmstruct_py.hard_constraints import HardConstraints
 from svmstruct_py.kernels.matrix import KernelMatrix
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.objective import Scale, Violation
@@ -152,6 +153,14 @@ class Task:
     relaxed: bool = False  # the search is exact over a larger set, of fractional outputs
     # Gives the solver for a C, if the examples are on other machines.
     solver: Callable[[float], Any] | None = None
+    hard: HardConstraints | None = None
+    # Holds the slacks at a w against other hooks than the search, and returns them corrected.
+    audit: Callable[[Floats, Floats], Floats] | None = None
+
+    @property
+    def may_miss(self) -> bool:
+        """Say whether the search is approximate, or is exact only by a plug-in's word."""
+        return not self.exact or self.audit is not None
 
     @property
     def convex(self) -> bool:
