@@ -27,13 +27,18 @@ class Constraint:
 
     `slack` from 0 to n - 1 names a training example's slack. A larger number names an
     extra slack, shared by the constraints that give it; None is a slack of its own.
-    Each extra slack is priced like an example's. To make a constraint as good as
-    hard, multiply `vector` and `bound` by a large number.
+    Each extra slack is priced like an example's. A constraint has no slack, and always
+    holds, if it is `hard`, or if it has the bound 0 and names no slack.
     """
 
     vector: Vector
     bound: float
     slack: int | None = None
+    hard: bool = False
+
+    @property
+    def is_hard(self) -> bool:
+        return self.hard or (self.slack is None and self.bound == 0)
 
 
 class Problem(Generic[X, Y]):
@@ -49,6 +54,8 @@ class Problem(Generic[X, Y]):
     options: ClassVar[Sequence[Option]] = ()
     #: Set to False if the searches are approximate; the certificate is then an estimate.
     exact: bool = True
+    #: For the measures of `evaluate`, as in {"wer": False}. Choosing C by one needs its entry.
+    greater_is_better: ClassVar[Mapping[str, bool]] = {}
     #: The length of Ψ and of w. `init_model` sets it, and loading a model restores it.
     size_psi: int = 0
 

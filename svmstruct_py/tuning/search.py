@@ -22,8 +22,11 @@ log = logging.getLogger(__name__)
 
 # The values are 1, 2, 5, 10, 20, …, counted in steps from the one nearest the default C.
 FIRST_STEPS = range(-4, 4)
-# While the best is at an end, the path grows there by so many steps, up to the farthest.
+# While an end is as good as any, the path grows there by so many steps, up to the farthest.
+# It goes twice as far up if the scores still rise there, or if C has yet to change any.
 MORE_STEPS, FARTHEST = 3, 12
+# Scores count as level if they differ by this share, or by so many standard errors.
+LEVEL, ERRORS = 0.005, 2
 # Of --max-time. The final model gets the rest.
 TIME_SHARE = 0.6
 
@@ -38,16 +41,16 @@ def choose(
     centre, steps = _nearest_step(default), FIRST_STEPS
     wanted = sorted(set(map(float, grid))) if grid else first_values(default)
     cells: Cells = {}
+    sign = sign_of(trial.problem, trial.measure)
     while wanted:
         cells = dict(sorted((cells | _try(trial, wanted, plan, pool)).items()))
-        means = [float(np.mean([cell["score"] for cell in own])) for own in cells.values()]
-        merits = sign_of(trial.measure) * np.array(means)
+        scores = np.array([[cell["score"] for cell in own] for own in cells.values()])
+        means = [float(np.mean(own)) for own in scores]
+        merits = sign * np.array(means)
         end = _rising_end(merits)
-        if grid or plan.stopping.is_late() or not end:
+        if grid or plan.stopping.is_late() or not (more := _further(steps, sign, scores, merits)):
             break
-        more = range(steps.start - MORE_STEPS, steps.start)
-        more = more if end < 0 else range(steps.stop, steps.stop + MORE_STEPS)
-        wanted = [_value(centre + k) for k in more if abs(k) <= FARTHEST]
+        wanted = [_value(centre + k) for k in more]
         steps = range(min(steps.start, more.start), max(steps.stop, more.stop))
 
     c_values = list(cells)
@@ -79,6 +82,23 @@ def _nearest_step(c: float) -> int:
 
 def _value(step: int) -> float:
     return float(f"{(1, 2, 5)[step % 3]}e{step // 3}")
+
+
+def _further(steps: range, sign: int, scores: np.ndarray, merits: np.ndarray) -> range:
+    """Return the steps to try next. A level stretch says nothing of what lies beyond it."""
+    best, n_folds = merits.max(), scores.shape[1]
+    if best == (sign > 0) and 0 <= scores.min() <= scores.max() <= (1 if sign > 0 else np.inf):
+        return range(0)  # a share of 1, or a loss of 0
+    error = scores.std(axis=1).max() / math.sqrt(max(n_folds - 1, 1))
+    is_level = np.ptp(merits) <= max(LEVEL * abs(best), ERRORS * error)
+    highest = FARTHEST * (2 if _rising_end(merits) > 0 or not np.ptp(merits) else 1)
+    up = range(steps.stop, min(steps.stop + MORE_STEPS, highest + 1))
+    down = range(max(steps.start - MORE_STEPS, -FARTHEST), steps.start)
+    if down and _rising_end(merits) < 0:
+        return down
+    if up and (merits[-1] == best or is_level):
+        return up
+    return down if merits[0] == best else range(0)
 
 
 def _rising_end(merits: np.ndarray) -> int:

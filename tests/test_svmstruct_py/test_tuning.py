@@ -166,6 +166,27 @@ def test_the_range_grows_while_its_end_is_best(write, monkeypatch):
         assert learn(train, c="cv").certificate.c == peak
 
 
+@pytest.mark.parametrize(("factor", "noise"), [(300, 0), (300, 0.01), (1e6, 0), (1 / 300, 0)])
+def test_the_range_grows_past_a_level_stretch(factor, noise, write, monkeypatch):
+    def cells(self, fold, c_values, *_):
+        rng = np.random.default_rng([fold, int(1e9 * c_values[0])])
+        scores = [0.9 if is_good(c) else rng.normal(0.5, noise) for c in c_values]
+        return [{"score": score, "converged": True} for score in scores]
+
+    def is_good(c):
+        return (c > factor * default) == (factor > 1)
+
+    monkeypatch.setattr(trial.Trial, "run", cells)
+    train = write("train", TASKS["binary"].train)
+    default = learn(train).certificate.c
+    assert is_good(learn(train, c="cv").certificate.c)
+
+
+def test_a_perfect_score_ends_the_search():
+    examples = [([y + k / 100], y) for k in range(20) for y in (-1, 1)]
+    assert len(table_of(learn(examples, "binary", c="cv"))) == 8
+
+
 @pytest.mark.parametrize(
     ("name", "method", "solver", "c"),
     [
