@@ -17,7 +17,7 @@ from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.callback_likelihood import CallbackLikelihood
 from svmstruct_py.cython_ext.callback_oracle import CallbackOracle
 from svmstruct_py.cython_ext.constrained_oracle import ConstrainedOracle
-from svmstruct_py.cython_ext.oracle import Oracle
+from svmstruct_py.cython_ext.oracle import sum_repeats
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.n_best import HEADING, Scored, has_headings
 from svmstruct_py.data_formats.paths import is_pattern
@@ -26,7 +26,9 @@ from svmstruct_py.data_formats.shards import Joined
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Decoding, Engine, Examples, LikelihoodTask, Task
 from svmstruct_py.errors import Error, HookError, UsageError
+from svmstruct_py.hard_constraints import HardConstraints
 from svmstruct_py.hooks import Hooks, Sparse, blaming, difference
+from svmstruct_py.known_outputs import CheckedSearch, Found
 from svmstruct_py.limits import require_memory
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.objective import Scale, Violation, dot
@@ -35,9 +37,6 @@ from svmstruct_py.problem import Constraint, Problem
 
 SCALE_SAMPLE = 100
 STRENGTH = 4.0
-
-# A number, and the indices and values of a vector.
-Found = tuple[float, Indices, Floats]
 
 
 def engine_for(problem: Problem[Any, Any]) -> Engine:
@@ -84,18 +83,14 @@ class HookEngine(Engine):
         return True
 
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
-        truths = self._set_up(examples)
-        for number, (_, y) in enumerate(examples, sharing.place(len(examples))[0] + 1):
+        truths, first = self._set_up(examples), sharing.place(len(examples))[0] + 1
+        for number, (_, y) in enumerate(examples, first):
             if loss := self.hooks.loss(y, y):
                 raise HookError(f"the hook loss gives {loss:g}, not 0, for true output {number}.")
 
-        def find(example: int, w: Floats) -> Found:
-            x, y = examples[example]
-            found = self.hooks.search(x, y, w, rule)
-            return self.hooks.loss(y, found), *difference(truths[example], self.hooks.psi(x, found))
-
-        task = self._task(find, len(examples), rule)
-        return replace(task, oracle=self._constrain(task.oracle, examples))
+        search = CheckedSearch(self.hooks, examples, truths, rule, first)
+        task = replace(self._task(search.find, len(examples), rule), audit=search.audit)
+        return self._constrain(task, examples)
 
     def prepare_mistakes(self, examples: Examples, pool: Pool, seed: int) -> Task:
         truths = self._set_up(examples, "perceptron")
@@ -229,14 +224,14 @@ class HookEngine(Engine):
     def _probability(self, x: Any, y: Any, w: Floats) -> float:
         return math.exp(min(self._score(x, y, w) - self.hooks.log_partition(x, w)[0], 0))
 
-    def _constrain(self, oracle: Oracle, examples: Examples) -> Oracle:
+    def _constrain(self, task: Task, examples: Examples) -> Task:
         constraints: list[Constraint] = list(self.hooks.each("initial_constraints", examples))
         if not sharing.total(len(constraints)):
-            return oracle
+            return task
         if not all(map(_is_valid, constraints)):
             raise HookError(
                 "the hook initial_constraints must give Constraint objects, each with a finite "
-                "bound and a slack that is None or a whole number from 0."
+                "bound and a slack that is None or a whole number from 0. A hard one has no slack."
             )
         n = len(examples)
         extra: dict[object, int] = {}
@@ -252,15 +247,20 @@ class HookEngine(Engine):
         vectors = [self.hooks.vector("initial_constraints", each.vector) for each in ordered]
         bounds = np.array([each.bound for each in ordered], np.float64)
         if sharing.is_shard() and not _holds_them(np.sort(owners) - n, vectors, bounds):
-            return oracle
-        return ConstrainedOracle(
-            oracle,
+            return task
+        if places := [k for k, each in enumerate(ordered) if each.is_hard]:
+            own, size = [sum_repeats(*vectors[k]) for k in places], task.oracle.size_psi
+            hard = HardConstraints(own, bounds[places], np.sort(owners)[places], size)
+            task = replace(task, hard=hard)
+        oracle = ConstrainedOracle(
+            task.oracle,
             offsets_of(np.bincount(owners, minlength=n)),
             offsets_of([len(indices) for indices, _ in vectors]),
             np.concatenate([indices for indices, _ in vectors]),
             np.concatenate([values for _, values in vectors]),
             bounds,
         )
+        return replace(task, oracle=oracle)
 
 
 def _holds_them(extra_slacks: Indices, vectors: list[Sparse], bounds: Floats) -> bool:
@@ -278,6 +278,7 @@ def _is_valid(constraint: object) -> bool:
     if not isinstance(constraint, Constraint):
         return False
     slack, bound = constraint.slack, constraint.bound
-    if slack is not None and not (isinstance(slack, int | np.integer) and slack >= 0):
+    is_number = isinstance(slack, int | np.integer) and slack >= 0
+    if slack is not None and (constraint.hard or not is_number):
         return False
     return isinstance(bound, int | float | np.number) and math.isfinite(bound)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmstruct_py.certificate import Iteration, Stopping
+from svmstruct_py.certificate import Stopping
 from svmstruct_py.compat import data, light_modes
 from svmstruct_py.compat.kernel_flags import (
     DOT_PRODUCT,
@@ -40,7 +40,7 @@ from svmstruct_py.training import warn_if_unfinished
 
 log = logging.getLogger(__name__)
 
-SLOW_ITERATIONS, MOST_ITERATIONS = 500, 20_000
+MOST_ITERATIONS = 20_000
 LEAST_GAP = 2e-4
 TRANSDUCTIVE_TOLERANCE = 0.001
 
@@ -55,6 +55,7 @@ def learn(call: Call) -> None:
     comments = svmlight.read_comments(source)
     with Pool() as pool:
         lines, labels = data.read_training(source, pool)
+        lines = _as_written(lines, call["-c"])
         reading = f"Reading examples into memory...OK. ({len(lines)} examples read)"
         call.say("Scanning examples...done", reading)
         if light_modes.is_transductive(call, labels):
@@ -91,6 +92,16 @@ def _check(call: Call) -> None:
     kernel_settings(call)
 
 
+def _as_written(lines: svmlight.Lines, c: float) -> svmlight.Lines:
+    """Round the values to a model's eight digits, where a large α would magnify the difference."""
+    values = lines.vectors.values
+    if values is None or not c or c * max(values.max(initial=1), -values.min(initial=0)) ** 2 < 100:
+        return lines
+    scales = 10 ** (7 - np.floor(np.log10(np.abs(values) + (values == 0))))
+    vectors = replace(lines.vectors, values=np.round(values * scales) / scales)
+    return replace(lines, vectors=vectors.in_single_precision())
+
+
 def _train(call: Call, source: Source, lines: svmlight.Lines, labels: Floats, pool: Pool) -> Result:
     mode, own = call["-z"], kernel_settings(call)
     stated = light_modes.state(call, source, lines, labels)
@@ -122,7 +133,7 @@ def _train(call: Call, source: Source, lines: svmlight.Lines, labels: Floats, po
         # Under a large C, scores within the tolerance may still be far from the optimum's.
         stopping = Stopping(None, max(tolerance / 2, LEAST_GAP), MOST_ITERATIONS, tolerance)
         plan = Plan(c * len(stated), Violation(), "coordinate", stopping, 0)
-        solution = solve(light_modes.make_task(call, hinges, stated, labels), plan, pool, _watch)
+        solution = solve(light_modes.make_task(call, hinges, stated, labels), plan, pool)
         assert solution.fit is not None
         fit = solution.fit
     warn_if_unfinished(solution.certificate)
@@ -131,11 +142,6 @@ def _train(call: Call, source: Source, lines: svmlight.Lines, labels: Floats, po
     if call["-x"] and mode in "cp" and result.allows_leave_one_out(call, labels):
         say_leave_one_out(call, result, leave_one_out_errors(hinges, stated, fit, plan, pool))
     return result
-
-
-def _watch(step: Iteration) -> None:
-    if step.iteration == SLOW_ITERATIONS:
-        log.warning("this converges slowly. Scale the features alike, or lower -c.")
 
 
 def _share_slacks(

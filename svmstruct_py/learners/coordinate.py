@@ -2,16 +2,19 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from svmstruct_py.certificate import ROUNDING, SPARE_GAP
 from svmstruct_py.cython_ext.arrays import Floats, Indices
 from svmstruct_py.cython_ext.coordinates import LinearCoordinates
 from svmstruct_py.data_formats import stored
 from svmstruct_py.engine import Task
 from svmstruct_py.keeping import State
-from svmstruct_py.learners.solver import Point, Solver
+from svmstruct_py.learners import newton
+from svmstruct_py.learners.solver import Point, Solver, has_stalled
 from svmstruct_py.objective import Objective, dot
 from svmstruct_py.pool import Pool
 
@@ -24,6 +27,15 @@ FREE_BIAS_SHARE = 0.1
 # A free bias can swing for ever between the rows that stay in a run and those that drop out.
 # After this many iterations in a row with no better dual, the runs are cut shorter.
 PATIENCE, MOST_RUNS = 4, 256
+# Newton's steps wait for a stall, or for this many iterations.
+LONG_RUN = 40
+# They start at once if they cost less than this, and else once the run has cost a share of theirs.
+CHEAP_NEWTON, NEWTON_SHARE = 1e9, 0.2
+# They end when so many vertices in a row are no better, or one is as good as exact.
+MOST_MISSES, EXACT = 4, 1e-11
+CORRECTIONS = 2
+# Newton's steps can separate by a feature in tiny units, which takes a higher cap on α.
+HARDER = 1e6
 
 
 class Coordinate(Solver):
@@ -35,13 +47,39 @@ class Coordinate(Solver):
         super().__init__(task, objective, pool, seed)
         assert task.margins is not None
         self.margins = margins = task.margins
-        caps = self.c * margins.weights * margins.signs
+        self.price = self.c * (HARDER if objective.hard else 1)
+        caps = self.price * margins.weights * margins.signs
         self.lower, self.upper = np.minimum(caps, 0), np.maximum(caps, 0)
         self.targets = margins.signs * margins.bounds
         self.gradient, self.value, self.iteration = self.targets, 0.0, 0
         self.beta, self.marked = np.zeros((2, len(caps)))
         if margins.start is not None:
             self.beta = self._signed(margins.start)
+        self.may_finish = task.convex
+        self.work, self.gaps, self.is_crawling = 0.0, list[float](), False
+        self.latest: Point | None = None
+
+    def iterate(self, gap: float) -> Point:
+        is_slow = self.is_crawling or has_stalled(self.gaps) or len(self.gaps) >= LONG_RUN
+        if is_slow and self.will_finish and self.latest is not None:
+            self.latest = self._finish(self.latest)
+        else:
+            self.latest = self.ascend()
+        self.gaps.append(self._gap(self.latest))
+        return self.latest
+
+    @property
+    def will_finish(self) -> bool:
+        cost = newton.cost(self.margins, self.task.matrix, len(self.candidates()))
+        return self.may_finish and cost <= CHEAP_NEWTON + self.work / NEWTON_SHARE
+
+    def candidates(self) -> Indices:
+        """Return the rows for Newton's steps. All others have β = 0."""
+        return np.flatnonzero(self.lower < self.upper)
+
+    @abstractmethod
+    def ascend(self) -> Point:
+        """Take coordinate steps, and add their cost to `work`."""
 
     @abstractmethod
     def take_beta(self) -> None:
@@ -85,6 +123,71 @@ class Coordinate(Solver):
         self.take_beta()
         return Point.at(w, None, *self.measure(w))
 
+    def _gap(self, point: Point) -> float:
+        primal = point.squared_norm / 2 + self.price * self.objective.mean_slack(point.slacks)
+        return primal - self.value
+
+    def _finish(self, point: Point) -> Point:
+        """Return the best of `point` and of those that an interior-point method finds."""
+        used, earlier, n_misses = self.candidates(), self.value, 0
+        is_whole = len(used) == np.count_nonzero(self.lower < self.upper)
+        best, least = (self.beta.copy(), self.value, point), self._gap(point)
+        for beta, found in self._vertices(used):
+            violation = self.violation(*self.slopes(beta, used))
+            # Rows that were left out may spoil the primal. They are candidates the next time.
+            is_settled = is_whole or found.violation <= violation
+            gap = self._gap(found) if is_settled else self._gap_within(beta, used)
+            is_exact, n_misses = gap <= EXACT * self.value and violation <= ROUNDING, n_misses + 1
+            if gap < least or is_exact:
+                best, least, n_misses, self.is_spent = (beta, self.value, found), gap, 0, is_settled
+            if is_exact or n_misses >= MOST_MISSES * (1 if least <= SPARE_GAP * best[1] else 4):
+                break
+        self.may_finish = not self.is_spent and best[1] > earlier
+        self.beta, self.value, point = best
+        self.take_beta()
+        return point
+
+    def _gap_within(self, beta: Floats, rows: Indices) -> float:
+        """Return the gap of the problem that has only some rows."""
+        gradient = self.gradient[rows] - self.intercept(beta) * self.margins.free
+        ends = np.where(gradient > 0, self.upper[rows], self.lower[rows])
+        return dot(gradient, ends - beta[rows])
+
+    def intercept(self, beta: Floats) -> float:
+        """Return the free bias that the gradient suggests."""
+        inside = (self.lower < beta) & (beta < self.upper)
+        rows = inside if inside.any() else beta != 0
+        return float(np.median(self.gradient[rows])) if rows.any() else 0.0
+
+    def _vertices(self, used: Indices) -> Iterator[tuple[Floats, Point]]:
+        """Yield β with its bounds met exactly, and the rows between them put on their margins."""
+        from svmstruct_py.learners import interior_point
+
+        if (curvature := newton.curvature(self.margins, self.task.matrix, used)) is None:
+            return
+        lower, upper = self.lower[used], self.upper[used]
+        for own in interior_point.ascend(curvature, self.targets[used], lower, upper):
+            if self.deadline.is_near():
+                return
+            if own is None:
+                continue
+            beta, inside = np.zeros(len(self.beta)), (lower < own) & (own < upper)
+            beta[used], rows = own, used[inside]
+            if len(rows):
+                correct = curvature.correction(inside)
+                for _ in range(CORRECTIONS):
+                    self.update_gradient(self.task.image(self.combined(beta)))
+                    beta[rows] += correct(self.gradient[rows], float(beta.sum()))
+                    beta = np.clip(beta, self.lower, self.upper)
+            beta = self.feasible(beta)
+            total = self.combined(beta)
+            point = self.point(beta, self.task.image(total), total if self.task.matrix else None)
+            yield beta, point
+            is_linear = self.task.matrix is None and not self.needs_alphas
+            if is_linear and isinstance(curvature, interior_point.Features):
+                w = curvature.weights()
+                yield beta, replace(Point.at(w, None, *self.measure(w)), alphas=point.alphas)
+
     def _signed(self, alphas: Floats) -> Floats:
         return self.feasible(np.clip(self.margins.signs * alphas, self.lower, self.upper))
 
@@ -121,6 +224,8 @@ class Coordinate(Solver):
 
     def point(self, beta: Floats, w: Floats, coefficients: Floats | None = None) -> Point:
         point = Point.at(w, coefficients, *self.measure(w))
+        if self.task.convex and point.squared_norm < 0:  # by rounding
+            point = replace(point, squared_norm=0.0)
         self.value = dot(beta, self.targets) - point.squared_norm / 2
         self.update_gradient(w)
         return replace(point, alphas=np.abs(beta), violation=self.violation(*self.slopes(beta)))
@@ -149,12 +254,11 @@ class LinearCoordinate(Coordinate):
         intercept = np.clip(0, self.targets.min(), self.targets.max())
         if self.beta.any():
             self.update_gradient(self.combined(self.beta))
-            inside = (self.lower < self.beta) & (self.beta < self.upper)
-            intercept = np.median(self.gradient[inside if inside.any() else self.beta != 0])
+            intercept = self.intercept(self.beta)
         self.coordinates.start(self.beta, float(intercept))
         self.beta = self.coordinates.beta
 
-    def iterate(self, gap: float) -> Point:
+    def ascend(self) -> Point:
         self.iteration += 1
         n_passes = min(FIRST_PASSES + self.iteration // 2, MOST_PASSES)
         work = max(n_passes, min(self.iteration, MOST_CHEAP) * self.cheap_passes)
@@ -162,6 +266,7 @@ class LinearCoordinate(Coordinate):
             work = min(work, MOST_RUNS)
         for _ in range(n_runs := min(self.n_runs, int(work))):
             self.coordinates.run(work / n_runs)
+        self.work += work * CHEAP_FEATURES / self.cheap_passes
         beta = self.feasible(self.beta)
         point = self.point(beta, self.combined(beta))
         self.n_stalls = 0 if self.value > self.best_value else self.n_stalls + 1

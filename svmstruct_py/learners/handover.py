@@ -11,13 +11,12 @@ from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats import stored
 from svmstruct_py.keeping import State
 from svmstruct_py.learners.one_slack import OneSlack
-from svmstruct_py.learners.solver import Point, Solver
+from svmstruct_py.learners.solver import Point, Solver, has_stalled
 
 log = logging.getLogger(__name__)
 
-MOST_WEIGHTS = 20_000
-# Stalled: the last WINDOW iterations have not halved the gap.
-WINDOW = 10
+# Squared slacks need a tangent for each direction, so they are handed over with fewer.
+MOST_WEIGHTS, MOST_IF_SQUARED = 20_000, 1000
 
 
 class Handover(Solver):
@@ -25,9 +24,8 @@ class Handover(Solver):
         task, objective = first.task, first.objective
         super().__init__(task, objective, first.pool, 0)
         self.current, self.name, self.deadline = first, first.name, first.deadline
-        self.may_hand_over = (
-            task.oracle.size_psi <= MOST_WEIGHTS and task.convex and not objective.rule.squared
-        )
+        most = MOST_IF_SQUARED * task.exact if objective.rule.squared else MOST_WEIGHTS
+        self.may_hand_over = task.oracle.size_psi <= most and task.convex
         self.distances: list[float] = []
         self.earlier_dual = -math.inf
         self.point: Point | None = None
@@ -36,10 +34,17 @@ class Handover(Solver):
         if self.may_hand_over and self.point is not None:
             hard = self.objective.hard
             self.distances.append(self.objective.mean_slack(self.point.slacks) if hard else gap)
-            if min(self.distances) > min(self.distances[:-WINDOW], default=math.inf) / 2:
+            is_stuck = has_stalled(self.distances) and not self.current.will_finish
+            if is_stuck or self.current.is_spent:
                 self._hand_over(self.point.scaled(1, self.point.slacks, self.point.bounds))
+        self.current.needs_alphas = self.needs_alphas
         self.point = self.current.iterate(gap)
+        self.is_spent = self.current.is_spent and not self.may_hand_over
         return self.point
+
+    @property
+    def will_finish(self) -> bool:
+        return self.current.will_finish
 
     def dual(self, recompute: bool = False) -> float:
         return max(self.earlier_dual, self.current.dual(recompute))

@@ -42,7 +42,9 @@ class HardMargin:
             if bound > 0:
                 length = math.sqrt(max(squared_length, 0))
                 self.least_norm = max(self.least_norm, bound / length if length else math.inf)
-        if self.least_norm > self.limit:
+        stretch = self._stretch(point.slacks, point.bounds)
+        is_hopeless = stretch == math.inf and (last or not self.solver.will_finish)
+        if self.least_norm > self.limit and is_hopeless:
             raise _failure(f"no weights of norm up to {self.limit:.3g} meet the hard margin")
 
         def suffices(squared_norm: float) -> bool:
@@ -52,7 +54,6 @@ class HardMargin:
                 return True
             return squared_norm / 2 - dual <= stopping.allowed_gap(math.inf, squared_norm / 2)
 
-        stretch = self._stretch(point.slacks, point.bounds)
         if not last and (stretch == math.inf or not suffices(stretch**2 * point.squared_norm)):
             return None, False
         feasible = self._rescale(point)
@@ -66,10 +67,15 @@ class HardMargin:
 
     def _rescale(self, point: Point) -> Point | None:
         """Find the least multiple of w that breaks no constraint (Dinkelbach's iteration)."""
+        if (hard := self.solver.task.hard) is not None:
+            point = self.solver.evaluate(hard.nearest(point.w))
         factor, slacks, bounds = 1.0, point.slacks, point.bounds
         for _ in range(MAX_RESCALINGS):
             if not self._violated(slacks, bounds).any():
-                return point.scaled(factor, slacks, bounds)
+                found = self.solver.certified(point.scaled(factor, slacks, bounds))
+                if (found.slacks <= slacks + self.tolerance).all():
+                    return found
+                slacks, bounds = self.solver.measure(found.w)
             factor *= self._stretch(slacks, bounds) * (1 + 1e-12)
             if factor == math.inf:
                 break

@@ -43,7 +43,7 @@ class KernelCoordinate(Coordinate):
         self.w = self.task.image(self.coefficients) if self.beta.any() else self.coefficients.copy()
         self.update_gradient(self.w)
 
-    def iterate(self, gap: float) -> Point:
+    def ascend(self) -> Point:
         self._shrink()
         rows, near = np.flatnonzero(self.active), np.flatnonzero(self.near)
         chosen, bias = rows[:0], self.margins.bias
@@ -56,16 +56,30 @@ class KernelCoordinate(Coordinate):
             points, change, total = self._solve(chosen)
             self.w[near] += self.near_matrix.combine(change[:, None], points)[:, 0]
             self.w[-1] += bias * total
+            self.work += len(chosen) * (len(near) + 3 * STEPS_A_ROW * WORKING_SET)
             scores = self.active_rows.scores(self.w[:-1], 1)[:, 0]
             self.gradient[rows] = self.targets[rows] - scores - bias * self.w[-1]
             if self.deadline.is_near():
                 break
+        else:
+            self.is_crawling = True
 
         before, self.coefficients = self.coefficients, self.combined(self.beta)
         if len(far := np.flatnonzero(~self.near)):
             change = (self.coefficients - before)[:-1, None]
             self.w[far] += self.matrix.columns(far).combine(change)[:, 0]
         return self.point(self.beta, self.w.copy(), self.coefficients.copy())
+
+    def candidates(self) -> Indices:
+        """Take the support vectors, and as many again of the rows that come nearest to that."""
+        rows = super().candidates()
+        count = 2 * self.n_constraints() + WORKING_SET
+        if len(rows) <= count:
+            return rows
+        slacks = self.margins.signs * (
+            self.gradient - self.intercept(self.beta) * self.margins.free
+        )
+        return rows[np.sort(_largest(np.where(self.beta != 0, np.inf, slacks)[rows], count))]
 
     def squared_norm(self, beta: Floats) -> float:
         coefficients = self.combined(beta)

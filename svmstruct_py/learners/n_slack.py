@@ -38,9 +38,11 @@ class NSlack(Solver):
 
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         super().__init__(task, objective, pool, seed)
-        prices, points = self.c * objective.shares, task.matrix.sources if task.matrix else None
+        prices = self.c * self.objective.shares
+        points = task.matrix.sources if task.matrix else None
         self.sets = WorkingSets(task.oracle, prices, objective.rule.squared, points)
-        self.known = None if task.exact or objective.hard else np.zeros(task.oracle.n_examples)
+        doubts = task.may_miss and not objective.hard
+        self.known = np.zeros(task.oracle.n_examples) if doubts else None
         self.sweeps = [BlockSweep(oracle, self.sets, self.known) for oracle in self.oracles]
         self.owners = self.sets.list_blocks()
         self.iteration = self.n_searched = 0

@@ -8,6 +8,8 @@ Where the search can be narrowed, several steps on a shortlist of rows come betw
 full passes. Their constraints hold, so the dual is true; only a full pass gives a primal.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from svmstruct_py.cython_ext.arrays import Floats, Mask
@@ -35,8 +37,14 @@ class OneSlack(Solver):
 
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         super().__init__(task, objective, pool, seed)
-        self.sweeps = [JointSweep(oracle, objective.shares) for oracle in self.oracles]
-        self.cuts = JointSet(task, pool, len(self.sweeps))
+        # The QP itself keeps to hard constraints, so they need no price.
+        self.kept = None if objective.hard else task.hard
+        if self.kept:
+            self.objective = replace(objective, shares=self.kept.excused(objective.shares))
+            self.examples = np.flatnonzero(self.objective.shares)
+        self.shares = self.objective.shares.copy()  # of each example's constraint in the next cut
+        self.sweeps = [JointSweep(oracle, self.shares) for oracle in self.oracles]
+        self.cuts = JointSet(task, pool, len(self.sweeps), self.kept)
         stride = EXAMPLES_A_CALL * len(self.sweeps)
         self.rounds = [
             np.array_split(self.examples[at : at + stride], len(self.sweeps))
@@ -53,7 +61,8 @@ class OneSlack(Solver):
         return point
 
     def search_near(self, point: Point) -> None:
-        self.best, self.reach = point, MIN_REACH
+        self.best = self.evaluate(self.kept.nearest(point.w)) if self.kept else point
+        self.reach = MIN_REACH
 
     def iterate(self, gap: float) -> Point:
         self.cuts.prune()
@@ -73,9 +82,9 @@ class OneSlack(Solver):
 
     def dual(self, recompute: bool = False) -> float:
         cuts = self.cuts
-        if not recompute:
+        if not recompute and cuts.optimum is None:
             return joint_qp.value(cuts.gram, cuts.bounds, cuts.alpha)
-        return dot(cuts.alpha, cuts.bounds) - cuts.squared_norm(cuts.alpha) / 2
+        return cuts.dual()
 
     def n_constraints(self) -> int:
         return len(self.cuts)
@@ -125,7 +134,7 @@ class OneSlack(Solver):
         else:
             reach, w = self.reach, (1 - self.reach) * centre.w
             coefficients = None if self.task.matrix is None else (1 - reach) * centre.weights
-        cuts.add_sum(reach * cuts.alpha, w, coefficients)
+        cuts.add_optimum(reach, w, coefficients)
         point = self._better(centre, self._search(w, coefficients))
         self.reach = max(reach * 0.7, MIN_REACH) if point is centre else min(reach * 1.3, 1.0)
         return point
@@ -135,10 +144,27 @@ class OneSlack(Solver):
 
     def _primal(self, point: Point) -> float:
         """Under the hard margin, C is the cap: less slack beats any saving in norm."""
-        return point.squared_norm / 2 + self.c * self.objective.mean_slack(point.slacks)
+        slacks = point.slacks**2 if self.objective.rule.squared else point.slacks
+        return point.squared_norm / 2 + self.c * self.objective.mean_slack(slacks)
 
     def _search(self, w: Floats, coefficients: Floats | None) -> Point:
-        """Search at `w`, and add the constraint found."""
+        """Search at `w`, and add the constraint found. For squared slacks, that is a tangent."""
+        shares, offset = self.objective.shares, 0.0
+        w = self.kept.nearest(w) if self.kept else w
+        if squared := self.objective.rule.squared:
+            slacks = self.measure(w)[0]
+            self.shares[:], offset = 2 * shares * slacks, dot(shares, slacks**2)
+        total, slacks, bounds = self._sweep(w)
+        self.cuts.add(total, dot(self.shares, np.where(slacks > 0, bounds, 0)) - offset)
+        if self.task.may_miss and not self.objective.hard and not squared:
+            # The working set may know a worse constraint than the search has just found.
+            known = float(np.max(self.cuts.bounds - self.cuts.multiply(w)))
+            n, missed = len(self.task.costs), max(known - dot(shares, slacks), 0)
+            slacks[:n] += missed / shares[:n].sum()
+        return Point.at(w, coefficients, slacks, bounds)
+
+    def _sweep(self, w: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the sum of the violated constraints, and each example's slack and bound."""
         slacks, bounds = np.zeros((2, self.task.oracle.n_examples))
         total = np.zeros(len(w))
         # Threads take runs of examples and are drained in turn, so the sum has one order.
@@ -153,10 +179,4 @@ class OneSlack(Solver):
                 )
             for sweep in self.sweeps:
                 sweep.drain(total)
-        shares = self.objective.shares
-        self.cuts.add(total, dot(shares, np.where(self.checked(slacks) > 0, bounds, 0)))
-        if not self.task.exact and not self.objective.hard:
-            # The working set may know a worse constraint than the search has just found.
-            known = float(np.max(self.cuts.bounds - self.cuts.multiply(w)))
-            slacks += max(known - dot(shares, slacks), 0) / shares.sum()
-        return Point.at(w, coefficients, slacks, bounds)
+        return total, self.checked(slacks), bounds

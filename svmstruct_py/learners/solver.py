@@ -22,7 +22,13 @@ from svmstruct_py.pool import Pool
 HARD_MARGIN_CAP = 1e12
 PIECES_A_THREAD = 32
 MIN_PIECE = 16
+WINDOW = 10
 POINT_ARRAYS = ("w", "slacks", "bounds", "coefficients", "alphas")
+
+
+def has_stalled(gaps: Sequence[float]) -> bool:
+    """Say whether the last WINDOW iterations have failed to halve the gap."""
+    return len(gaps) > WINDOW and min(gaps) > min(gaps[:-WINDOW]) / 2
 
 
 def pieces_of(examples: Indices, threads: int, a_thread: int = PIECES_A_THREAD) -> list[Indices]:
@@ -103,10 +109,12 @@ class Deadline:
 class Solver(ABC):
     name: str
     default_max_iterations = 1000
+    needs_alphas = False  # w must be the very sum that α gives, whatever rounding does to that
+    is_spent = False  # it has come as close as rounding lets it
 
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         self.task = task
-        self.objective = objective
+        self.objective = task.hard.priced(objective, task.scale) if task.hard else objective
         self.pool = pool
         self.rng = np.random.default_rng(seed)
         self.examples: Indices = np.flatnonzero(objective.shares)
@@ -119,6 +127,11 @@ class Solver(ABC):
     @abstractmethod
     def iterate(self, gap: float) -> Point:
         """Improve the dual and search every example. `gap` is the last primal less the dual."""
+
+    @property
+    def will_finish(self) -> bool:
+        """Say whether it has a remedy of its own for a stall."""
+        return False
 
     @abstractmethod
     def dual(self, recompute: bool = False) -> float:
@@ -157,6 +170,19 @@ class Solver(ABC):
         )
         self.deadline.pass_seconds = time.perf_counter() - started
         return self.checked(slacks), bounds
+
+    def evaluate(self, w: Floats) -> Point:
+        """Return what the search finds at linear weights, or at 0."""
+        return Point.at(w, None, *self.measure(w))
+
+    def certified(self, point: Point) -> Point:
+        """Return weights that meet the hard constraints, with slacks that `classify` bears out."""
+        task = self.task
+        if task.hard:
+            if not np.array_equal(w := task.hard.nearest(point.w), point.w):
+                point = self.evaluate(w)
+            point = replace(point, slacks=task.hard.excused(point.slacks))
+        return replace(point, slacks=task.audit(point.w, point.slacks)) if task.audit else point
 
     def pieces(self, examples: Indices) -> list[Indices]:
         return pieces_of(examples, len(self.oracles))
