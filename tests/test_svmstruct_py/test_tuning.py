@@ -184,7 +184,7 @@ def test_the_range_grows_past_a_level_stretch(factor, noise, write, monkeypatch)
 
 def test_a_perfect_score_ends_the_search():
     examples = [([y + k / 100], y) for k in range(20) for y in (-1, 1)]
-    assert len(table_of(learn(examples, "binary", c="cv"))) == 8
+    assert len(learn(examples, "binary", c="cv").training["tuning"]["c_values"]) == 8
 
 
 @pytest.mark.parametrize(
