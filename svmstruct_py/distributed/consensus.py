@@ -24,6 +24,7 @@ from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.distributed.crew import Crew
 from svmstruct_py.distributed.local_solver import ONLINE_ROUNDS
+from svmstruct_py.distributed.sparse import Packed
 from svmstruct_py.distributed.sums import Sums, half_square
 from svmstruct_py.engine import Task
 from svmstruct_py.keeping import State
@@ -63,8 +64,11 @@ class Traffic:
 class Consensus(Solver):
     name = "consensus"
 
-    def __init__(self, task: Task, objective: Totals, crew: Crew, traffic: Traffic) -> None:
+    def __init__(
+        self, task: Task, objective: Totals, crew: Crew, traffic: Traffic, is_plugin: bool
+    ) -> None:
         super().__init__(task, objective, Pool(1), 0)
+        self.is_plugin = is_plugin
         self.crew, self.traffic, self.n_rebuilt = crew, traffic, crew.n_rebuilt
         self.sums = Sums(task.oracle.size_psi, len(crew))
         self.step, self.iteration, self.constraints = FIRST_STEP, 0, 0
@@ -109,6 +113,15 @@ class Consensus(Solver):
         self.sums.w[slots] = w[places]
         return self._search(self.sums.w)
 
+    def evaluate(self, w: Floats) -> Point:
+        return self._measure(Packed.of(w), dot(w, w))
+
+    def certified(self, point: Point) -> Point:
+        if not self.is_plugin:
+            return point
+        w = self.task.hard.nearest(point.w) if self.task.hard else point.w
+        return self._measure(Packed.of(w), dot(w, w), audited=True)
+
     def _optimise(self, n_rounds: int, enough: float) -> Floats:
         """Return where to search next: as on one machine, at the mean of the later weights."""
         total, count = np.zeros(0), 0
@@ -150,12 +163,16 @@ class Consensus(Solver):
         self.sums.add(updates)
 
     def _search(self, w: Floats) -> Point:
-        started, packed = time.perf_counter(), self.sums.packed(w)
+        return self._measure(self.sums.packed(w), dot(w, w))
+
+    def _measure(self, packed: Packed, squared_norm: float, audited: bool = False) -> Point:
+        started = time.perf_counter()
         with self._one_round():
-            mean, priced, constraints = np.sum(self.crew.ask("search", self.c, packed), axis=0)
+            found = self.crew.ask("search", self.c, packed, audited)
+        mean, priced, constraints = np.sum(found, axis=0)
         self.constraints, dense = int(constraints), packed.dense(self.sums.size)
         self.deadline.pass_seconds = time.perf_counter() - started
-        return Point(dense, dot(w, w), self.checked(np.array([mean, priced])), np.zeros(2))
+        return Point(dense, squared_norm, self.checked(np.array([mean, priced])), np.zeros(2))
 
     @contextmanager
     def _one_round(self) -> Iterator[None]:

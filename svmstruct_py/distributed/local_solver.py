@@ -73,9 +73,13 @@ class LocalSolver(NSlack):
         self.moved = np.zeros(0, np.int64)
         return self._update(np.zeros(0), self.sets.total(), 1.0, 0.0)
 
-    def search(self, w: Packed) -> Slacks:
+    def search(self, w: Packed, audited: bool) -> Slacks:
         self._spread(w)
         slacks, shares = self.search_all(self.sets.w)[0], self.objective.shares
+        if self.task.hard:
+            slacks = self.task.hard.excused(slacks)
+        if audited and self.task.audit:
+            slacks = self.task.audit(self.sets.w, slacks)
         self.sets.w[self.places] = 0
         priced = slacks**2 if self.objective.rule.squared else slacks
         return Slacks(dot(shares, slacks), dot(shares, priced), self.sets.n_constraints)

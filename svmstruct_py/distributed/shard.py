@@ -19,6 +19,7 @@ from svmstruct_py.distributed.sparse import Packed
 from svmstruct_py.distributed.splitting import Data
 from svmstruct_py.engine import Task
 from svmstruct_py.errors import InputError
+from svmstruct_py.hard_constraints import HardConstraints
 from svmstruct_py.hook_engine import engine_for
 from svmstruct_py.objective import Objective, Scale, Violation
 from svmstruct_py.pool import Pool
@@ -122,8 +123,11 @@ class Shard:
     def restate(self, c: float) -> Update:
         return self._solver(c).restate()
 
-    def search(self, c: float, w: Packed) -> Slacks:
-        return self._solver(c).search(w)
+    def search(self, c: float, w: Packed, audited: bool) -> Slacks:
+        return self._solver(c).search(w, audited)
+
+    def hard_constraints(self) -> HardConstraints | None:
+        return self.task.hard and self.task.hard.without_slacks()
 
     def impute(self, w: Packed) -> bool:
         """Take the latent outputs that w prefers. Say whether any has changed."""

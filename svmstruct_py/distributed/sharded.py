@@ -18,7 +18,7 @@ from svmstruct_py.distributed.recipe import Recipe
 from svmstruct_py.distributed.shard import Order
 from svmstruct_py.distributed.sparse import Packed
 from svmstruct_py.distributed.splitting import Files, split
-from svmstruct_py.engine import Examples, Task
+from svmstruct_py.engine import Engine, Examples, Task
 from svmstruct_py.methods import check_task
 from svmstruct_py.objective import Scale, Violation
 from svmstruct_py.problem import Problem
@@ -36,7 +36,7 @@ def sharded_task(
     traffic: Traffic,
 ) -> Iterator[Task]:
     """Also sets the problem up, from the shards' merged surveys."""
-    recipe = Recipe.of(problem)
+    recipe, is_plugin = Recipe.of(problem), not isinstance(problem, Engine)
     parts = split(cluster, recipe, data, cluster.size)
     with closing(
         Crew(cluster, [Order(recipe, part, plan.rule, plan.seed) for part in parts])
@@ -50,7 +50,7 @@ def sharded_task(
             return task if crew.impute(Packed.of(w)) else None
 
         def solver(c: float) -> Consensus:
-            return Consensus(task, Totals(c, plan.rule, np.ones(2)), crew, traffic)
+            return Consensus(task, Totals(c, plan.rule, np.ones(2)), crew, traffic, is_plugin)
 
         task: Task = replace(
             stand_in(outline.n_examples, outline.size_psi, outline.scale, outline.has_cost),
@@ -60,6 +60,7 @@ def sharded_task(
             relaxed=outline.relaxed,
             impute=impute if outline.is_latent else None,
             solver=solver,
+            hard=crew.ask_first("hard_constraints") if is_plugin else None,
         )
         check_task(task)
         yield task

@@ -141,6 +141,39 @@ def test_examples_in_memory_and_constraints_that_count_once(cluster):
     assert shared.certificate.primal == pytest.approx(alone.certificate.primal, rel=2e-4)
 
 
+def test_a_plugin_keeps_its_signs_and_is_held_to_its_predictions(cluster):
+    class Kept(Problem):
+        size_psi = 2
+
+        def psi(self, x, y):
+            return np.multiply(x, y / 2)
+
+        def loss(self, y, candidate):
+            return float(y != candidate)
+
+        def classify(self, x, w):
+            return 1 if w @ x > 0 else -1
+
+        def find_most_violated_constraint(self, x, y, w):
+            return -y if y * (w @ x) < 1 else y
+
+        def initial_constraints(self, examples):
+            return [Constraint({1: -1.0}, 0)]
+
+    class Blind(Kept):
+        def find_most_violated_constraint(self, x, y, w):
+            return -y if y * (w @ x) < 1 and y > 0 else y
+
+    examples = [((1.0, 1.0), 1), ((0.5, 2.0), 1), ((-1.0, -1.0), -1), ((0.2, -1.0), -1)]
+    where = {"scheduler": cluster.address, "workers": 2}
+    shared = svmstruct_py.learn(examples, Kept, c=20, gap=1e-4, **where)
+    assert shared.certificate.converged
+    assert shared.w[1] <= 0
+    assert shared.certificate.primal == pytest.approx(1.5**2 / 2 + 5 * (0.25 + 1.3), rel=2e-4)
+    with pytest.raises(svmstruct_py.Error, match=r"missed .* example 4: .*classify"):
+        svmstruct_py.learn(examples, Blind, c=20, **where)
+
+
 def test_a_checkpoint_goes_on_with_another_number_of_workers(cluster, learn, cli):
     flags = ["--min-count", 3, "--checkpoint", "run", RECIPES]
     first = learn(*cluster.flags, "--max-iterations", 4, *flags)
