@@ -56,6 +56,8 @@ def to_text_model(model: Model, n_features: int = 0) -> TextModel:
         raise _inexpressible("the originals need numbered features, and this model has categories")
     if model.training.get("method") == "generative" and kind != "binary":
         raise _inexpressible("the originals have no place for its prior probabilities")
+    if any(key.endswith("units") for key in model.problem.get_state()):
+        raise _inexpressible("the originals cannot scale a kernel's inputs", "--scale none")
     if kind in ("binary", "rank", "regression"):
         problem = cast("BinaryProblem | ScoringProblem[Any, Any]", model.problem)
         ids, space = problem.features.ids, problem.space
@@ -88,6 +90,8 @@ def _kernel_fields(space: Space) -> dict[str, float]:
 def _multiclass(
     problem: "MulticlassProblem", w: Floats, common: Mapping[str, Any], n_features: int
 ) -> TextModel:
+    if problem.bias:
+        raise _inexpressible("SVM-multiclass has no bias", "--bias none")
     n_classes, ids, space = _count(problem.labels), problem.features.ids, problem.space
     n_features = max(int(ids[-1]), n_features, problem.highest_counted_id)
     _check_ids(ids, n_classes * n_features)
@@ -110,6 +114,8 @@ def _sequence(
         raise _inexpressible("SVM-hmm needs numbered features, and this model makes its own")
     if isinstance(problem.space, KernelSpace):
         raise _inexpressible("SVM-hmm has no working kernels")
+    if problem.encoder.marked:
+        raise _inexpressible("SVM-hmm has no bias, which centred features need", "--scale none")
     encoder, n = problem.encoder, _count(problem.labels)
     tables = [
         part.get_state()["ids"] for part in (encoder.nodes, encoder.edges) if part is not None
@@ -148,5 +154,6 @@ def _check_ids(ids: Indices, size: int) -> None:
         )
 
 
-def _inexpressible(reason: str) -> InputError:
-    return InputError(f"the model has no text form: {reason}.")
+def _inexpressible(reason: str, flags: str = "") -> InputError:
+    hint = flags and f"Learn with {flags}, or with a numeric -c."
+    return InputError(f"the model has no text form: {reason}.", hint=hint)

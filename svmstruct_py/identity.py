@@ -22,7 +22,7 @@ from svmstruct_py.problem import Problem
 # Of the built-in problems: these leave the objective as it is.
 INDIFFERENT = {"cache_size", "no_relevant", "gain", "strict", "up_to", "ill_formed"}
 # Of their states: these only serve `classify`.
-FOR_PREDICTION = {"lengths", "digits"}
+FOR_PREDICTION = {"profile", "digits"}
 DEEPEST = 50
 
 

@@ -78,11 +78,10 @@ class Job:
 
     def _announce(self, chosen: list[Option], work: Any, plan: Plan) -> None:
         """Print the flags that repeat what the data decided."""
-        flags = {option.flag: self.problem.settings[option.name] for option in chosen}
+        values = {option: self.problem.settings[option.name] for option in chosen}
+        flags = {option.flag: value for option, value in values.items() if value != option.default}
         if "-c" in METHODS[self.method].flags and not plan.c_by_name:
             flags = {"-c": plan.choose_c(work)} | flags
-        if flags.get("--bias-value") == 1:
-            del flags["--bias-value"]
         words = (f"{k} {v}" if isinstance(v, str) else f"{k} {v:.10g}" for k, v in flags.items())
         if flags:
             log.info("Chosen from the data: %s", " ".join(words))

@@ -25,7 +25,7 @@ FEW_EXAMPLES, FEW_ROWS = 3, 20
 # Input that ends with fewer examples is still judged if it has this many rows.
 MANY_ROWS = 50
 # Vectors are dense if they give more than this share of their entries.
-DENSE = 0.6
+DENSE = 0.4
 AS_IN_TRAINING = "Give the inputs as they were in training."
 
 

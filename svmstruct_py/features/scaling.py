@@ -1,7 +1,7 @@
 """Standardising features, so that their units and origins do not decide the result."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from svmstruct_py.cython_ext.columns import moments, standardised
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.frozen import frozen
+from svmstruct_py.errors import UsageError
 
 SCALE = Automatic(
     "scale",
@@ -34,10 +35,13 @@ SMALLEST_UNIT, ROUNDING = 1e-100, 1e-14
 KEYS = ("centres", "units")
 
 
-def choose_scale(settings: dict[str, Any]) -> None:
-    """A given γ is in the units of the data as it is."""
+def choose_scale(settings: dict[str, Any], has_values: bool = True) -> bool:
+    """Say whether to standardise. A given γ is in the units of the data as it is."""
     if settings["scale"] == AUTO:
-        settings["scale"] = "standard" if settings.get("gamma") is None else "none"
+        settings["scale"] = "standard" if has_values and settings.get("gamma") is None else "none"
+    if settings["scale"] == "standard" and not has_values:
+        raise UsageError("--scale applies to features with values; this data has words.")
+    return bool(settings["scale"] == "standard")
 
 
 @frozen
@@ -75,6 +79,10 @@ class Scaling:
         change = np.einsum("f,fl->l", self.centres, table)
         table *= self.units[:, None]
         return np.asarray(change)
+
+
+# `Scaling.fold` or `Scaling.unfold`.
+Conversion = Callable[[Scaling, Floats], Floats]
 
 
 @frozen
@@ -133,8 +141,8 @@ class Columns:
 
         Each column of a table gets a unit of its own. The values of text share one, in which
         their sizes mean something, as in TF-IDF: there only the columns that are plainly of
-        another kind are brought into line. With `unit_length`, a typical dense row gets the
-        length 1, which matters where Ψ has further features whose value is 1.
+        another kind are brought into line. With `unit_length`, a typical row of real numbers gets
+        the length 1, which matters where Ψ has further features whose value is 1.
         """
         centres = self._centres if centred else np.zeros(len(self.counts))
         spreads, n_off = self._about(centres)
@@ -146,10 +154,14 @@ class Columns:
             is_foreign |= ~is_sparse & (variances > variances[is_sparse & ~is_foreign].sum())
             centres, units = centres * is_foreign, np.where(is_foreign, spreads / usual, 1)
         length = math.sqrt((variances / units**2).sum()) or 1.0
-        if unit_length if self.is_dense else not PLAIN_LENGTHS[0] <= length <= PLAIN_LENGTHS[1]:
-            units = units * length
-        units = np.where(n_off > 0, units, 1.0)
-        return Scaling(centres, units) if centres.any() or (units != 1).any() else None
+        if self.is_dense:
+            is_off = unit_length and not self._has_two_values[n_off > 0].all()
+        else:
+            is_off = not PLAIN_LENGTHS[0] <= length <= PLAIN_LENGTHS[1]
+        units = np.where(n_off > 0, units * length if is_off else units, 1.0)
+        # A column of ones is a bias, and alone no reason to copy the rows.
+        is_moved = (centres != 0) & ((n_off > 0) | (centres != 1))
+        return Scaling(centres, units) if is_moved.any() or (units != 1).any() else None
 
     @cached_property
     def _is_text(self) -> bool:

@@ -20,6 +20,7 @@ from svmstruct_py.labels import Label, Labels, labels_in_memory
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.attributes import Attributes, columns_in_memory, has_columns, read_table
 from svmstruct_py.problems.base import require_format
+from svmstruct_py.problems.sequence.screening import refuse_copied_label
 from svmstruct_py.problems.vectors import (
     LabelledVectors,
     VectorProblem,
@@ -71,7 +72,8 @@ class Classifier(VectorProblem[Any, Label]):
         if not isinstance(examples, ExampleView):
             inputs, outputs = zip(*examples, strict=True)
             if (table := columns_in_memory(inputs)) is not None:
-                return self._categorical(table, labels_in_memory(outputs))
+                refuse_copied_label(table, labels := labels_in_memory(outputs))
+                return self._categorical(table, labels)
         return LabelledVectors.of(examples)
 
     def summary(self, *counts: str) -> str:

@@ -18,7 +18,6 @@ from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Examples, ExampleView, Task
 from svmstruct_py.errors import InputError
 from svmstruct_py.features.ids import vectors_in_memory
-from svmstruct_py.features.mismatch import Mismatch
 from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.metrics.evaluation import Evaluation
@@ -140,7 +139,7 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         vectors, starts = _vectors_in_memory(inputs)
-        Mismatch(self.features, self.lengths).check(vectors)
+        self.check(vectors)
         scores = self.values(vectors, w, pool).tolist()
         return [scores[starts[k] : starts[k + 1]] for k in range(len(starts) - 1)]
 

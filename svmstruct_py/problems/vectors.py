@@ -22,9 +22,9 @@ from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Decoding, Examples, ExampleView
 from svmstruct_py.errors import InputError
 from svmstruct_py.features.ids import FeatureIds, columns_of, vectors_in_memory
-from svmstruct_py.features.mismatch import Lengths, Mismatch
+from svmstruct_py.features.misfit import Profile, Watch, check_length, check_vectors
 from svmstruct_py.features.ridge import ridge_penalty
-from svmstruct_py.features.scaling import Columns, Scaling, choose_scale
+from svmstruct_py.features.scaling import Columns, Conversion, Scaling, choose_scale
 from svmstruct_py.kernels.kernel import check_kernel_options
 from svmstruct_py.kernels.spaces import Embedding, Space, learn_space, restore_space, weighty
 from svmstruct_py.labels import labels_in_memory
@@ -104,7 +104,7 @@ class VectorProblem(CompiledProblem[X, Y]):
 
     features: FeatureIds
     space: Space
-    lengths = Lengths()
+    profile = Profile()
     # Ψ has features whose value is 1, beside the bias, so the rows' length matters.
     has_unit_features = False
     # Given before training: the vectors in whose span a kernel model is to lie.
@@ -137,10 +137,9 @@ class VectorProblem(CompiledProblem[X, Y]):
         if costs is not None and not sharing.greatest(costs.any()):
             raise InputError("every example has cost 0.")
         settings, features = self.settings, FeatureIds.learn(vectors, self.settings["min_count"])
-        self.lengths = sharing.merged(Lengths.of(vectors, len(features)), Lengths.merge)
+        self.profile = Profile.learn(vectors)
         rows, is_linear = features.rows(vectors), settings["kernel"] == "linear"
-        choose_scale(settings)
-        is_scaled, columns, scaling = settings["scale"] == "standard", None, None
+        is_scaled, columns, scaling = choose_scale(settings), None, None
         if is_scaled or settings.get("bias") == AUTO:
             columns = columns_of(weighty(rows, costs))
             choose_bias(settings, is_linear and columns.needs_bias)
@@ -195,7 +194,7 @@ class VectorProblem(CompiledProblem[X, Y]):
             self.features = self.features.keeping(kept)
         return w
 
-    def _converted(self, w: Floats, convert: Callable[[Scaling, Floats], Floats]) -> Floats:
+    def _converted(self, w: Floats, convert: Conversion) -> Floats:
         if self.features.scaling is None:
             return w
         w, end = w.copy(), len(self.features) * (width := self.layout()[0])
@@ -216,13 +215,18 @@ class VectorProblem(CompiledProblem[X, Y]):
     def vectors(self, inputs: Iterable[Any]) -> Vectors:
         if isinstance(inputs, Vectors):
             return inputs
-        Mismatch(self.features, self.lengths).check(vectors := vectors_in_memory(inputs))
+        self.check(vectors := vectors_in_memory(inputs))
         return vectors
 
+    def check(self, vectors: Vectors) -> None:
+        """Refuse vectors that are plainly unlike those of training."""
+        check_length(vectors, self.profile)
+        check_vectors(vectors, [self.features], self.profile)
+
     def read_test(self, source: Source) -> Iterator[svmlight.Lines]:
-        mismatch = Mismatch(self.features, self.lengths, source.name)
+        watch: Watch[Vectors] = Watch(self.check, source.name)
         for lines in svmlight.read_batches(source):
-            mismatch.check(lines.vectors, lines.numbers)
+            watch.see(lines.vectors, len(lines), lines.numbers[0])
             yield lines
 
     def row(self, x: Any) -> FeatureRows:
@@ -233,11 +237,11 @@ class VectorProblem(CompiledProblem[X, Y]):
         return output
 
     def get_state(self) -> dict[str, Any]:
-        own = {"highest_counted_id": self.highest_counted_id} | self.lengths.get_state()
+        own = {"highest_counted_id": self.highest_counted_id} | self.profile.get_state()
         return own | self.features.get_state() | self.space.get_state()
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self.features, self.lengths = FeatureIds.from_state(state), Lengths.from_state(state)
+        self.features, self.profile = FeatureIds.from_state(state), Profile.from_state(state)
         self.highest_counted_id = stored.whole(state.get("highest_counted_id", -1), -1)
         self.space = restore_space(state, len(self.features))
         if self.size_psi != self._size():

@@ -50,7 +50,7 @@ class Clusterer:
 
     @classmethod
     def learn(
-        cls, examples: Examples, settings: Mapping[str, Any], pool: Pool
+        cls, examples: Examples, settings: dict[str, Any], pool: Pool
     ) -> tuple["Clusterer", Task]:
         examples = Clusterings.of(examples)
         inputs, truths, noun = examples.inputs, examples.truths, examples.inputs[0].noun
@@ -64,7 +64,7 @@ class Clusterer:
             for x in inputs:
                 searches.require_lp_size(x, searches.LP_TRAINING)
 
-        encoder = learn_encoder(examples, settings["min_count"], pool)
+        encoder = learn_encoder(examples, settings, pool)
         rows = encoder.rows(inputs, pool)
         counts = [
             counted(

@@ -15,10 +15,11 @@ from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.errors import InputError
-from svmstruct_py.features.ids import FeatureIds
+from svmstruct_py.features.ids import FeatureIds, columns_of
 from svmstruct_py.features.mention_pairs import COLUMNS, PairTable, builtin_templates
 from svmstruct_py.features.mentions import describe
 from svmstruct_py.features.misfit import Profile, check_vectors
+from svmstruct_py.features.scaling import Conversion, Scaling, choose_scale
 from svmstruct_py.features.templates import TemplateFeatures
 from svmstruct_py.limits import require_memory
 from svmstruct_py.pool import Pool
@@ -49,8 +50,11 @@ class Encoder(ABC, Generic[Kind]):
     @abstractmethod
     def get_state(self) -> dict[str, Any]: ...
 
+    @abstractmethod
     def compact(self, w: Floats) -> Floats:
-        """Forget the features with no weight, and return the shorter w."""
+        """Return the model's w."""
+
+    def converted(self, w: Floats, convert: Conversion) -> Floats:
         return w
 
 
@@ -135,9 +139,11 @@ class PairEncoder(Encoder[Pairs]):
         self.features, self.constant, self.profile = features, constant, profile
 
     @classmethod
-    def learn(cls, inputs: Sequence[Pairs], min_count: int) -> "PairEncoder":
+    def learn(cls, inputs: Sequence[Pairs], min_count: int, is_scaled: bool) -> "PairEncoder":
         vectors = Vectors.join([x.vectors for x in inputs])
         features = FeatureIds.learn(vectors, min_count)
+        if is_scaled:
+            features = FeatureIds(features.ids, columns_of(features.rows(vectors)).scaling(True))
         constant = math.sqrt(sharing.mean(features.rows(vectors).squared_norms())) or 1.0
         return cls(features, constant, Profile.learn(vectors))
 
@@ -145,7 +151,7 @@ class PairEncoder(Encoder[Pairs]):
     def from_state(cls, state: Mapping[str, Any]) -> "PairEncoder":
         if not 0 < (constant := stored.real(state["constant"])) <= LONGEST_VECTOR:
             raise ValueError("the constant feature is no vector's length")
-        return cls(FeatureIds(state["ids"]), constant, Profile.from_state(state))
+        return cls(FeatureIds.from_state(state), constant, Profile.from_state(state))
 
     def check(self, vectors: Vectors) -> None:
         """Refuse vectors that are plainly unlike those of training."""
@@ -165,6 +171,17 @@ class PairEncoder(Encoder[Pairs]):
             len(self),
         )
 
+    def converted(self, w: Floats, convert: Conversion) -> Floats:
+        if self.features.scaling is None:
+            return w
+        w = w.copy()
+        w[-1] += convert(self.features.scaling, w[:-1, None])[0] / self.constant
+        return w
+
+    def compact(self, w: Floats) -> Floats:
+        w, self.features = self.converted(w, Scaling.fold), FeatureIds(self.features.ids)
+        return w
+
     def scores(self, x: Pairs, graph: PairGraph, w: Floats) -> Floats:
         return self.rows([x], Pool(1)).scores(w, 1)[:, 0]
 
@@ -178,10 +195,13 @@ ENCODERS: dict[str, type[TextEncoder | PairEncoder]] = {
 }
 
 
-def learn_encoder(examples: Clusterings, min_count: int, pool: Pool) -> Encoder[Any]:
-    if texts := [x for x in examples.inputs if isinstance(x, Text)]:
+def learn_encoder(examples: Clusterings, settings: dict[str, Any], pool: Pool) -> Encoder[Any]:
+    texts = [x for x in examples.inputs if isinstance(x, Text)]
+    min_count, is_scaled = settings["min_count"], choose_scale(settings, has_values=not texts)
+    if texts:
         return TextEncoder.learn(texts, examples.truths, min_count, pool)
-    return PairEncoder.learn([x for x in examples.inputs if isinstance(x, Pairs)], min_count)
+    pairs = [x for x in examples.inputs if isinstance(x, Pairs)]
+    return PairEncoder.learn(pairs, min_count, is_scaled)
 
 
 def _table(x: Text) -> PairTable:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from svmstruct_py.errors import UsageError
+from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.options import Option
 from svmstruct_py.problems.base import MIN_COUNT
 
@@ -25,6 +26,7 @@ OPTIONS = (
         choices=("pairwise", "muc", "links"),
         methods=("svm",),
     ),
+    SCALE,
     MIN_COUNT,
 )
 

@@ -13,6 +13,7 @@ from svmstruct_py.data_formats.sniff import sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Decoding, Examples, Task
 from svmstruct_py.errors import InputError
+from svmstruct_py.features.scaling import Scaling
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.objective import Violation
 from svmstruct_py.pool import Pool
@@ -59,6 +60,9 @@ class ClusterProblem(CompiledProblem[Any, list[list[Any]]]):
         self.clusterer, task = Clusterer.learn(examples, self.settings, pool)
         self.size_psi = task.oracle.size_psi
         return task
+
+    def in_training_units(self, w: Floats) -> Floats:
+        return self.clusterer.encoder.converted(w, Scaling.unfold)
 
     def compact(self, w: Floats) -> Floats:
         self.size_psi = len(w := self.clusterer.encoder.compact(w))

@@ -16,7 +16,7 @@ from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import offsets_of
 from svmstruct_py.engine import Task
-from svmstruct_py.objective import Scale, Violation, dot
+from svmstruct_py.objective import Scale, Violation, dot, typical_weight
 from svmstruct_py.problems.cluster.graphs import joined, together
 from svmstruct_py.problems.cluster.relaxation import Relaxation
 
@@ -52,13 +52,14 @@ class TrainingSet:
     def _scale(self, loss: str) -> Scale:
         """A misplaced item makes one wrong link, but wrong pairs in proportion to its partners."""
         variance, strength, graph = self.rows.variance(sharing.total), STRENGTHS[loss], self.graph
+        cost = typical_weight(self.costs)
         if loss == "links":
-            return Scale(1.0, 2 * variance, strength)
+            return Scale(1.0, 2 * variance, strength, cost=cost)
         strength *= min(sharing.total(graph.n_items) / sharing.total(graph.n_pairs), 1)
         if loss == "pairwise":
-            return Scale(1.0, variance, strength)
+            return Scale(1.0, variance, strength, cost=cost)
         n_links = sharing.mean([len(truth) - len(np.unique(truth)) for truth in self.truths])
-        return Scale(1 / max(2 * n_links, 1), variance, strength)
+        return Scale(1 / max(2 * n_links, 1), variance, strength, cost=cost)
 
     def _tree_task(self) -> Task:
         """Start from each item's nearest true antecedent."""

@@ -31,6 +31,10 @@ class Corpus(ExampleView):
     lines: Indices | None = None
     names: FeatureNames | None = None
 
+    @property
+    def token_costs(self) -> Floats | None:
+        return None if self.costs.all() else np.repeat(self.costs, np.diff(self.starts))
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct_py import sharing
-from svmstruct_py.cython_ext.arrays import Indices, Mask
+from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.frozen import frozen
@@ -20,7 +20,7 @@ from svmstruct_py.data_formats.template import parse_templates
 from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.features.builtin import builtin_templates
 from svmstruct_py.features.dense import DenseFeatures, WordsWithVectors, require_given
-from svmstruct_py.features.ids import FeatureIds
+from svmstruct_py.features.ids import FeatureIds, columns_of
 from svmstruct_py.features.misfit import (
     FEW_ROWS,
     Profile,
@@ -29,7 +29,9 @@ from svmstruct_py.features.misfit import (
     no_known_feature,
 )
 from svmstruct_py.features.named import FeatureNames
+from svmstruct_py.features.scaling import Conversion, choose_scale
 from svmstruct_py.features.templates import TemplateFeatures
+from svmstruct_py.kernels.spaces import weighty
 from svmstruct_py.options import flag_of
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens
@@ -99,6 +101,27 @@ class Encoder:
         used = [macro.column for each in self.nodes.templates for macro in each.macros]
         return list(map(self.nodes.known_values, range(max(used, default=-1) + 1)))
 
+    def converted(self, w: Floats, n_labels: int, convert: Conversion) -> Floats:
+        """Fold or unfold a linear model's scaling. What centring adds goes to the constant terms."""
+        if not isinstance(self.nodes, FeatureIds) or (scaling := self.nodes.scaling) is None:
+            return w
+        w, n_edges = w.copy(), len(self.edges or ())
+        sizes = np.cumsum([self.n_nodes * n_labels, n_edges * n_labels**2])
+        on_nodes, on_edges, transitions = np.split(w, sizes)
+        table = on_nodes.reshape(-1, n_labels)
+        change = convert(scaling, table[: len(self.nodes)])
+        if self.marked:
+            table[len(self.nodes)] += change
+        if n_edges:
+            transitions[: n_labels**2] += convert(scaling, on_edges.reshape(n_edges, -1))
+        return w
+
+    def unscaled(self) -> "Encoder":
+        if not isinstance(self.nodes, FeatureIds):
+            return self
+        plain = FeatureIds(self.nodes.ids)
+        return replace(self, nodes=plain, edges=self.edges and plain)
+
     def n_linear_weights(self, n_labels: int) -> int:
         """Count the weights after the nodes' table, which no kernel touches."""
         transitions: int = sum(n_labels ** (m + 1) for m in range(1, self.order + 1))
@@ -133,7 +156,7 @@ class Encoder:
         def restore(part: str) -> Features:
             own = state_of(part)
             if layout.format == "svmhmm":
-                return FeatureIds(own["ids"])
+                return FeatureIds.from_state(own)
             return TemplateFeatures.from_state(own, len(layout.inputs))
 
         edges = restore("edges.") if state["has_edges"] else None
@@ -164,8 +187,9 @@ def with_markers(rows: FeatureRows, starts: Indices) -> FeatureRows:
 
 
 def learn_encoder(
-    corpus: Corpus, settings: Mapping[str, Any], pool: Pool, builtin: Builtin = builtin_templates
+    corpus: Corpus, settings: dict[str, Any], pool: Pool, builtin: Builtin = builtin_templates
 ) -> tuple[Encoder, Rows]:
+    is_scaled = choose_scale(settings, isinstance(corpus.tokens, Vectors))
     has_vectors = settings["vectors"] or isinstance(corpus.tokens, WordsWithVectors)
     for name in ("vector_window", "vector_length"):
         if settings[name] is not None and not has_vectors:
@@ -184,14 +208,23 @@ def learn_encoder(
         if settings[name]:
             raise UsageError(f"--{name} applies to words in columns; this data has its features.")
     features = FeatureIds.learn(corpus.tokens, settings["min_count"])
-    nodes = features.rows(corpus.tokens)
+    nodes, marked = features.rows(corpus.tokens), False
+    if is_scaled:
+        is_linear = settings["kernel"] == "linear"
+        scaling = columns_of(weighty(nodes, corpus.token_costs)).scaling(True, is_linear)
+        features = FeatureIds(features.ids, scaling)
+        nodes, marked = (
+            features.scaled(nodes),
+            bool(is_linear and scaling and scaling.centres.any()),
+        )
     order = 1 if settings["transition_order"] is None else settings["transition_order"]
     # Named features come and go, so they have no length to keep to.
     profile = NO_PROFILE if corpus.names else Profile.learn(corpus.tokens)
-    encoder = Encoder(features, None, order, names=corpus.names, profile=profile)
+    encoder = Encoder(features, None, order, marked, names=corpus.names, profile=profile)
+    rows = Rows(with_markers(nodes, corpus.starts) if marked else nodes, None)
     if settings["emission_order"]:
-        return replace(encoder, edges=features), Rows(nodes, nodes)
-    return encoder, Rows(nodes, None)
+        return replace(encoder, edges=features), rows._replace(edges=nodes)
+    return encoder, rows
 
 
 def _learn_templates(

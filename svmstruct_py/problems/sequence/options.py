@@ -5,6 +5,7 @@ from typing import Any
 
 from svmstruct_py.errors import UsageError
 from svmstruct_py.features.dense import MAX_WINDOW
+from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.kernels.kernel import KERNEL_OPTIONS, check_kernel_options
 from svmstruct_py.options import Option
 from svmstruct_py.problems.base import COST_MATRIX, MIN_COUNT, SUPPORT
@@ -43,6 +44,7 @@ OPTIONS = (
         f"Scale the vectors to this typical length (default {VECTOR_LENGTH:g}).",
         kind=float,
     ),
+    SCALE,
     MIN_COUNT,
     SUPPORT,
     Option(

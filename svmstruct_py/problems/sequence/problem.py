@@ -23,12 +23,13 @@ from svmstruct_py.data_formats.source import Source
 from svmstruct_py.engine import Decoding, Examples, Factors, LikelihoodTask, Task
 from svmstruct_py.errors import UsageError
 from svmstruct_py.features.builtin import hmm_templates
+from svmstruct_py.features.scaling import Scaling
 from svmstruct_py.kernels.spaces import Space, learn_space, restore_space, used_rows
 from svmstruct_py.labels import Label, Labels, align
 from svmstruct_py.limits import require_memory
 from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.metrics.sequences import score_sequences
-from svmstruct_py.objective import Scale, Violation
+from svmstruct_py.objective import Scale, Violation, typical_weight
 from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import CompiledProblem, as_mapping, require_linear
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens, corpus_in_memory, tokens_in_memory
@@ -90,7 +91,9 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
         corpus, truth = self._learn_labels(examples)
         self.encoder, rows = learn_encoder(corpus, self.settings, pool)
-        self.space, embedding = learn_space(rows.nodes, self.settings, pool, seed)
+        self.space, embedding = learn_space(
+            rows.nodes, self.settings, pool, seed, None, corpus.token_costs
+        )
         rows, summary = rows._replace(nodes=embedding.rows), self._lay_out(corpus)
         self.exact = not self.settings["beam"]
         variance = embedding.variance + (
@@ -101,7 +104,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return Task(
             self._oracle(rows, corpus.starts, truth, rule, pool.threads),
             corpus.costs,
-            Scale(typical_cost(losses), 2 * variance, STRENGTH),
+            Scale(typical_cost(losses), 2 * variance, STRENGTH, cost=typical_weight(corpus.costs)),
             self.exact,
             summary,
             matrix=embedding.matrix,
@@ -139,8 +142,16 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         w = hmm_weights(encoder, nodes, corpus.starts, truth, corpus.costs, smoothing, has_kinds)
         return w, summary
 
+    def in_training_units(self, w: Floats) -> Floats:
+        return self.encoder.converted(w, len(self.labels), Scaling.unfold)
+
     def compact(self, w: Floats) -> Floats:
         n_labels = len(self.labels)
+        if self.settings["kernel"] == "linear":
+            w = self.encoder.converted(w, n_labels, Scaling.fold)
+            self.encoder = self.encoder.unscaled()
+        if self.encoder.marked:  # the markers must stay, and centred features all have weights
+            return w
         self.space, kept_nodes, w = self.space.compact(w, n_labels)
         sizes = [self.space.size * n_labels, len(self.encoder.edges or ()) * n_labels**2]
         on_nodes, on_edges, transitions = np.split(w, np.cumsum(sizes))
