@@ -253,3 +253,16 @@ def test_the_python_in_the_manual(write):
     page = (EXAMPLES.parent / "docs" / "align.md").read_text()
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
     assert load("model").problem.name == "align"
+
+
+@pytest.mark.parametrize("row", ["ACGT", "AC*T"])
+def test_the_matrix_has_one_row_and_column_for_any_other_letter(row, cli, write):
+    matrices = pytest.importorskip("Bio.Align.substitution_matrices")
+    cli("learn", write("train", f">a\n{row}AC\n>b\n{row}-C\n"), "model")
+    cli("convert", "model", "matrix")
+    matrix = matrices.read("matrix")
+    assert sorted(matrix.alphabet) == sorted({*row, "*"})
+    if "*" not in row:
+        lowest = min(matrix[a, b] for a in row for b in row)
+        assert {matrix["*", a] for a in row} == {matrix[a, "*"] for a in row} == {lowest}
+        assert matrix["*", "*"] == 1
