@@ -1,9 +1,13 @@
 """Running kernels that release the GIL on several threads."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 from typing import TypeVar
 
 from svmstruct_py.errors import UsageError
@@ -12,11 +16,32 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Worker = TypeVar("Worker")
 
+SMALL_FILE_BYTES = 1 << 17
+_is_small = ContextVar("is_small", default=False)
+
+
+@contextmanager
+def sized_for(path: str) -> Iterator[None]:
+    """Work on a small file is over in about the time that it takes to look up a CPU quota."""
+    token = _is_small.set(os.path.isfile(path) and os.path.getsize(path) < SMALL_FILE_BYTES)
+    try:
+        yield
+    finally:
+        _is_small.reset(token)
+
 
 def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Return the cores that the process may run on, or its container's quota if that is less."""
+    has_affinity = hasattr(os, "sched_getaffinity")
+    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    return cores if cores == 1 or _is_small.get() else min(cores, math.ceil(_quota() or cores))
+
+
+@cache
+def _quota() -> float | None:
+    import proclimits  # slow to import
+
+    return proclimits.get_cpu_limit()
 
 
 class Pool:

@@ -100,6 +100,7 @@ def test_an_oversized_lp_is_refused_or_avoided(cli, write):
 def test_too_many_mentions_for_the_memory(cli, monkeypatch):
     cli("learn", STORIES[0], "model")
     monkeypatch.setattr(limits, "available_memory", lambda: 100)
+    monkeypatch.setattr(limits, "SMALL_BYTES", 0)
     assert "of memory" in cli("learn", STORIES[0], "other", status=1).stderr
     assert "of memory" in cli("classify", STORIES[1], "model", status=1).stderr
 
