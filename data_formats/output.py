@@ -6,16 +6,44 @@ import glob
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from typing import IO
 
+from svmstruct_py.data_formats.contents import Content, spare
 from svmstruct_py.data_formats.errors import InputError
-from svmstruct_py.data_formats.paths import is_pattern
+from svmstruct_py.data_formats.paths import files_in, is_pattern
+from svmstruct_py.data_formats.streams import BLOCK_BYTES, is_stream
+
+STANDARD = ("-", "/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2")
+HELD_BYTES = 32 << 20
+# A stamp is this part of a millisecond in a file's time, in nanoseconds. Any write removes it.
+STAMP, MILLISECOND = 731_900, 1_000_000
 
 _unfinished: set[str] = set()
+_in_place = ContextVar("in_place", default=False)
+_filling = threading.Lock()
 
 
-def check_writable(path: str, inputs: Iterable[str] = ()) -> None:
-    """Refuse, before any work is done, an output that cannot or must not be written."""
+@contextlib.contextmanager
+def in_place() -> Iterator[None]:
+    """Fill the files that exist, instead of replacing them: the caller may hold them open."""
+    token = _in_place.set(True)
+    try:
+        yield
+    finally:
+        _in_place.reset(token)
+
+
+def check_writable(
+    path: str, inputs: Iterable[str] = (), replaceable: Collection[Content] | None = None
+) -> None:
+    """Refuse, before any work is done, an output that cannot or must not be written.
+
+    `replaceable` is what a file that is there already may hold; by default, anything.
+    """
     if os.path.isdir(path):
         raise InputError("this is a folder; name a file to write.", path)
     if is_stream(path):
@@ -29,12 +57,15 @@ def check_writable(path: str, inputs: Iterable[str] = ()) -> None:
             both_exist and os.path.samefile(path, other)
         ):
             raise InputError(f"this is the same file as {other}, which would be lost.", path)
+    if replaceable is not None:
+        spare(path, replaceable)
     try:
         if os.path.exists(path) and not os.access(path, os.W_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-        probe = _temporary_beside(os.path.realpath(path))
-        open(probe, "xb").close()
-        os.unlink(probe)
+        if not _is_filled(path):
+            probe = _temporary_beside(os.path.realpath(path))
+            open(probe, "xb").close()
+            os.unlink(probe)
     except OSError as error:
         raise _unwritable(path, error) from None
 
@@ -43,6 +74,7 @@ def _expanded(path: str, inputs: Iterable[str]) -> Iterator[str]:
     for other in inputs:
         if not is_pattern(other):
             yield other
+            yield from files_in(other) if os.path.exists(path) else ()  # some may be links
             continue
         from pathlib import PurePath  # slow to import
 
@@ -53,9 +85,11 @@ def _expanded(path: str, inputs: Iterable[str]) -> Iterator[str]:
 
 
 def write_file(path: str, pieces: Iterable[bytes | memoryview]) -> None:
-    """Write `pieces`. A regular file is replaced at the end; a stream gets each as it comes."""
+    """Write `pieces`. A regular file changes only at the end; a stream gets each as it comes."""
     try:
-        if is_stream(path):
+        if _is_filled(path):
+            _fill(path, pieces)
+        elif is_stream(path):
             _write_stream(path, pieces)
         else:
             _replace(os.path.realpath(path), pieces)
@@ -65,17 +99,64 @@ def write_file(path: str, pieces: Iterable[bytes | memoryview]) -> None:
         raise _unwritable(path, error) from None
 
 
+def stamp(path: str) -> None:
+    """Mark a file as written by us, and leave its content alone."""
+    if not is_stream(path):
+        with contextlib.suppress(OSError):
+            times = os.stat(path)
+            stamped = times.st_mtime_ns - (times.st_mtime_ns - STAMP) % MILLISECOND
+            os.utime(path, ns=(times.st_atime_ns, stamped))
+
+
+def is_stamped(path: str) -> bool:
+    return os.path.isfile(path) and os.stat(path).st_mtime_ns % MILLISECOND == STAMP
+
+
 def remove_unfinished() -> None:
     """Clear up for a process that is about to end without unwinding."""
+    _filling.acquire()
     for temporary in list(_unfinished):
         with contextlib.suppress(OSError):
             os.unlink(temporary)
 
 
-def is_stream(path: str) -> bool:
-    if path in ("-", "/dev/stdout", "/dev/stderr") or path.startswith("/dev/fd/"):
-        return True
-    return os.path.exists(path) and not os.path.isfile(path)
+def _is_filled(path: str) -> bool:
+    return _in_place.get() and path not in STANDARD and os.path.isfile(path)
+
+
+def _fill(path: str, pieces: Iterable[bytes | memoryview]) -> None:
+    from tempfile import SpooledTemporaryFile  # slow to import
+
+    with SpooledTemporaryFile(HELD_BYTES) as whole:
+        for piece in pieces:
+            whole.write(piece)
+        # A signal interrupts only the main thread, which then waits for the copy.
+        with ThreadPoolExecutor(1) as copier:
+            copier.submit(_copy_into, path, whole).result()
+
+
+def _copy_into(path: str, whole: IO[bytes]) -> None:
+    """What makes the file longer goes first, so that a full disk leaves the old content."""
+
+    def copy(start: int, end: int) -> None:
+        while start < end:
+            whole.seek(start)
+            file.seek(start)
+            start += file.write(whole.read(min(BLOCK_BYTES, end - start)))
+
+    with _filling, open(path, "wb", 0, opener=_without_truncating) as file:
+        size, old_size = whole.tell(), file.seek(0, os.SEEK_END)
+        try:
+            copy(old_size, size)
+        except OSError:
+            file.truncate(old_size)
+            raise
+        copy(0, min(old_size, size))
+        file.truncate(size)
+
+
+def _without_truncating(path: str, flags: int) -> int:
+    return os.open(path, flags & ~os.O_TRUNC, 0o666)
 
 
 def _write_stream(path: str, pieces: Iterable[bytes | memoryview]) -> None:

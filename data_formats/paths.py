@@ -7,10 +7,19 @@ from svmstruct_py.data_formats.errors import InputError
 
 
 def files_in(folder: str) -> list[str]:
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [os.path.join(parent, name) for name in names if not name.startswith(".")]
+    """Links are followed, but to no folder twice, nor to one that holds this one."""
+    found, roots, seen = [], [folder], set[str]()
+    inside = os.path.join(os.path.realpath(folder), "")
+    for root in roots:
+        for parent, folders, names in os.walk(root):
+            real = os.path.join(os.path.realpath(parent), "")
+            if real in seen or (seen and inside.startswith(real)):
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            roots += filter(os.path.islink, (os.path.join(parent, name) for name in folders))
+            found += [os.path.join(parent, name) for name in names if not name.startswith(".")]
     return sorted(found)
 
 

@@ -18,6 +18,20 @@ def display_name(path: str) -> str:
     return "standard input" if path == "-" else path
 
 
+def is_stream(path: str) -> bool:
+    if path in ("-", "/dev/stdout", "/dev/stderr") or path.startswith("/dev/fd/"):
+        return True
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
+def compression_of(start: bytes) -> str | None:
+    if start.startswith(b"\x1f\x8b"):
+        return "gzip"
+    if start.startswith(b"BZh") and start[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):
+        return "bzip2"
+    return "xz" if start.startswith(b"\xfd7zXZ\x00") else None
+
+
 def read_blocks(path: str) -> Iterator[bytes]:
     """Yield the content once. From a pipe, yield whatever has arrived."""
     faults: tuple[type[Exception], ...] = (OSError, zlib.error)
@@ -28,16 +42,16 @@ def read_blocks(path: str) -> Iterator[bytes]:
                 sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb")),
             )
             read: Callable[[int], bytes]
-            magic = file.peek(10)
-            if magic.startswith(b"\x1f\x8b"):
+            compression = compression_of(file.peek(10))
+            if compression == "gzip":
                 import gzip
 
                 read = gzip.GzipFile(fileobj=file).read
-            elif magic.startswith(b"BZh") and magic[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):
+            elif compression == "bzip2":
                 import bz2
 
                 read = bz2.BZ2File(file).read
-            elif magic.startswith(b"\xfd7zXZ\x00"):
+            elif compression == "xz":
                 import lzma
 
                 read = lzma.LZMAFile(file).read  # noqa: SIM115

@@ -11,7 +11,8 @@ from typing import Any
 from svmstruct_py.data_formats import stored
 from svmstruct_py.data_formats.checkpoint_file import read_checkpoint, write_checkpoint
 from svmstruct_py.data_formats.errors import InputError, counted
-from svmstruct_py.data_formats.output import check_writable, is_stream
+from svmstruct_py.data_formats.output import check_writable
+from svmstruct_py.data_formats.streams import is_stream
 from svmstruct_py.errors import Error, UsageError
 from svmstruct_py.keeping import Keeper, State
 from svmstruct_py.version import __version__

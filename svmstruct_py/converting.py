@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 
+from svmstruct_py.data_formats.contents import Content
 from svmstruct_py.data_formats.errors import blaming_file, quote
 from svmstruct_py.data_formats.output import check_writable, write_file
 from svmstruct_py.data_formats.text_model import LIGHT_602, LIGHT_620, read_if_text_model
@@ -22,7 +23,7 @@ VERSIONS = {"V6.02": LIGHT_602, "V6.20": LIGHT_620}
 
 def convert(path: str, output: str, to: str | None, problem: str | None) -> None:
     """`to` is svmstruct, text, V6.02, V6.20 or ncbi; by default, whichever kind the file is not."""
-    check_writable(output, [path])
+    check_writable(output, [path], [Content.MODEL, Content.MATRIX])
     text, blocks = read_if_text_model(path)
     model = from_text_model(text, path, problem) if text else from_blocks(blocks, path, problem)
     if to == "svmstruct" or (text and to is None):

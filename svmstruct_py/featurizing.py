@@ -1,7 +1,6 @@
 """Words in columns as SVM-hmm's lines, with the features that `learn` would give them."""
 
 import logging
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
@@ -13,10 +12,10 @@ from numpy.typing import NDArray
 from svmstruct_py.cython_ext.arrays import Codes, Indices
 from svmstruct_py.cython_ext.rows import FeatureRows
 from svmstruct_py.data_formats import conll
+from svmstruct_py.data_formats.contents import Content
 from svmstruct_py.data_formats.errors import blaming_file, counted, quote_some
 from svmstruct_py.data_formats.output import check_writable, write_file
 from svmstruct_py.data_formats.records import Coded, offsets_of
-from svmstruct_py.data_formats.sniff import sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.tsv import field, printable
 from svmstruct_py.errors import InputError, UsageError
@@ -27,7 +26,7 @@ from svmstruct_py.problems.sequence import SequenceProblem
 from svmstruct_py.problems.sequence.corpus import Corpus
 from svmstruct_py.problems.sequence.encoders import learn_encoder
 from svmstruct_py.problems.sequence.files import read_batches, read_corpus
-from svmstruct_py.problems.sequence.layout import Layout, find_layout
+from svmstruct_py.problems.sequence.layout import find_layout
 
 log = logging.getLogger(__name__)
 
@@ -72,13 +71,11 @@ def featurize(
 ) -> None:
     """The first input decides the numbers. Nothing is written until every input has been read."""
     settings = SequenceProblem(**given, transition_order=1).settings
-    _check_paths(inputs, [*outputs, names] if names else outputs, settings["template"])
+    _check_paths(inputs, outputs, names, settings["template"])
     train, *tests = (Source(path, encoding) for path in inputs)
     layout = find_layout(train, settings)
     if layout.format == "svmhmm":
         raise train.error(None, "the file has its features already.", "Give CoNLL or CoNLL-U.")
-    for path in outputs:
-        _spare_data(path, layout)
     with Pool(None) as pool:
         corpus = read_corpus(train, layout, pool)[0]
         assert isinstance(corpus.tokens, Coded)
@@ -101,25 +98,15 @@ def featurize(
         write_file(names, _names(labels.names, iter(feature_names(encoder.nodes))))
 
 
-def _check_paths(inputs: Sequence[str], outputs: Sequence[str], template: str | None) -> None:
-    if inputs.count("-") > 1 or outputs.count("-") > 1:
+def _check_paths(
+    inputs: Sequence[str], outputs: Sequence[str], names: str | None, template: str | None
+) -> None:
+    paths = [*outputs, names] if names else [*outputs]
+    if inputs.count("-") > 1 or paths.count("-") > 1:
         raise UsageError("only one file can be standard input, and only one standard output.")
-    for at, path in enumerate(outputs):
-        check_writable(path, [*inputs, *outputs[:at], *filter(None, [template])])
-
-
-def _spare_data(path: str, layout: Layout) -> None:
-    """`featurize train.conll test.conll` is an easy slip, which must not cost the test file."""
-    try:
-        is_data = path != "-" and os.path.isfile(path) and sniff(Source(path)) == layout.format
-        is_data = is_data and len(conll.first_fields(Source(path))[1]) >= layout.width
-    except InputError:
-        return
-    if is_data:
-        hint = "Each input is followed by its output. To replace this file, remove it first."
-        raise InputError(
-            "this output holds words in columns, which would be lost.", path, hint=hint
-        )
+    for at, path in enumerate(paths):
+        content = Content.FEATURES if at < len(outputs) else Content.NAMES
+        check_writable(path, [*inputs, *paths[:at], *filter(None, [template])], [content])
 
 
 def _read_test(source: Source, train: Corpus, labels: LabelNumbers, pool: Pool) -> Text:

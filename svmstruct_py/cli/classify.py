@@ -6,10 +6,11 @@ import click
 
 from svmstruct_py import registry
 from svmstruct_py.cli.command import ProblemCommand, cluster_options, problem_option
-from svmstruct_py.data_formats.output import check_writable, write_file
+from svmstruct_py.data_formats.output import check_writable, stamp, write_file
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.model import DECODERS, classify_file, load
-from svmstruct_py.pool import Pool
+from svmstruct_py.pool import Pool, sized_for
+from svmstruct_py.replacing import spare_all_but_predictions
 
 
 @click.command(cls=ProblemCommand, short_help="Predict with a model.")
@@ -67,6 +68,7 @@ def classify(
     check_writable(predictions, [*inputs, allowed_tags] if allowed_tags else inputs)
     model = load(model_path, problem, **settings)
     source = Source(test, encoding)
+    spare_all_but_predictions(predictions, source, model.problem)
     allowed = None if allowed_tags is None else Source(allowed_tags, encoding)
     options: dict[str, Any] = {
         "decode": decode,
@@ -74,7 +76,7 @@ def classify(
         "n_best": n_best,
         "confidence": confidence,
     }
-    with Pool(threads) as pool:
+    with sized_for(test), Pool(threads) as pool:
         if workers is None and scheduler is None:
             write_file(predictions, classify_file(model, source, pool, allowed=allowed, **options))
         elif allowed is not None:
@@ -85,3 +87,4 @@ def classify(
 
             with connect(scheduler, workers, threads) as cluster:
                 write_file(predictions, classify_on(cluster, model, source, **options))
+    stamp(predictions)

@@ -7,6 +7,7 @@ import click
 
 from svmstruct_py import plots, registry
 from svmstruct_py.cli.command import ProblemCommand, problem_option
+from svmstruct_py.data_formats.contents import Content
 from svmstruct_py.data_formats.output import check_writable, write_file
 from svmstruct_py.data_formats.shards import locating
 from svmstruct_py.data_formats.source import Source
@@ -38,7 +39,8 @@ def evaluate(
     if plot is not None:
         plots.check(plot)
         others = registry.input_files(problem, settings)
-        check_writable(plot, [gold, predictions, *others, *([model] if model else [])])
+        inputs = [gold, predictions, *others, *([model] if model else [])]
+        check_writable(plot, inputs, [Content.PLOT])
     source = Source(gold, encoding)
     if model:
         instance = load(model, problem, **settings).problem

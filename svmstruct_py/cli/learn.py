@@ -11,6 +11,7 @@ from svmstruct_py import registry, training
 from svmstruct_py.certificate import DEFAULT_GAP, Certificate
 from svmstruct_py.cli.command import ProblemCommand, cluster_options, problem_option
 from svmstruct_py.cli.progress import Progress, gap_text
+from svmstruct_py.data_formats.contents import Content
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.output import check_writable, write_file
 from svmstruct_py.data_formats.source import Source
@@ -129,11 +130,13 @@ def learn(
     started = time.perf_counter()
     inputs = [train, *registry.input_files(problem, settings)]
     inputs += filter(None, [options["validation"]])
-    outputs = [model_path, *filter(None, [report, plot, options["checkpoint"]])]
-    for number, path in enumerate(outputs):
+    others = [(report, Content.REPORT), (plot, Content.PLOT)]
+    others += [(options["checkpoint"], Content.CHECKPOINT)]
+    outputs = [(model_path, Content.MODEL), *((path, kind) for path, kind in others if path)]
+    for number, (path, content) in enumerate(outputs):
         # A model may replace the one that it started from.
         earlier = filter(None, [options["init"]] * bool(number))
-        check_writable(path, [*inputs, *outputs[:number], *earlier])
+        check_writable(path, [*inputs, *dict(outputs[:number]), *earlier], [content])
     if plot:
         from svmstruct_py import plots
 

@@ -12,10 +12,15 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from svmstruct_py.console import messages, signal_statuses
+from svmstruct_py.data_formats.contents import Content, spare
+from svmstruct_py.data_formats.output import in_place
 from svmstruct_py.errors import Error, UsageError
+from svmstruct_py.pool import sized_for
 from svmstruct_py.version import __version__
 
 REAL = r"\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|nan)"
+# The originals write over anything, and scripts use their scratch files again. These are no loss.
+SCRATCH = (Content.PREDICTIONS, Content.TEXT)
 
 
 def real(text: str) -> float:
@@ -74,7 +79,9 @@ class Program(NamedTuple):
                 if call is None:
                     print(self._help(name), flush=True)
                 else:
-                    self.run(call)
+                    self._spare_files(call)
+                    with in_place(), sized_for(call.files[0]):
+                        self.run(call)
         except UsageError as error:
             print(f"{self._usage(name)}\nTry '{name} -?'.\n\nError: {error}", file=sys.stderr)
             return 2
@@ -84,6 +91,15 @@ class Program(NamedTuple):
             )
             return 1
         return 0
+
+    def _spare_files(self, call: Call) -> None:
+        """The last file is the output. Where -a and -l take text, they name files of numbers."""
+        *inputs, output = call.files
+        if output not in inputs:  # which has a message of its own
+            spare(output, (*SCRATCH, Content.MODEL) if len(inputs) == 1 else SCRATCH)
+        for key in sorted(call.given & {"-a", "-l"}):
+            if isinstance(call[key], str) and call[key] not in call.files:
+                spare(call[key], SCRATCH)
 
     def _parse(self, arguments: list[str]) -> Call | None:
         """Return None if help is asked for."""

@@ -133,7 +133,8 @@ def test_a_folder_that_takes_no_files_is_found_before_training(cli, write):
 @pytest.mark.parametrize("line", ["learn train out", "classify test m out"])
 def test_no_room_on_the_disk_leaves_the_old_file(line, trained, write):
     trained("conll")
-    before = {path: path.read_bytes() for path in [Path(write("out", "old")), *Path().iterdir()]}
+    write("out", Path("m").read_bytes() if line.startswith("learn") else "old")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
     done = subprocess.run(
         [*SVMSTRUCT, *line.split()],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),

@@ -63,7 +63,7 @@ def test_conllu(cli, write):
     [
         ("train out test", 2, "test has none"),
         ("train train", 1, "would be lost"),
-        ("train test", 1, "test: this output holds words"),
+        ("train test", 1, "test: this file holds"),
         ("train out test out", 1, "same file as out"),
         ("train out --names t --template t", 1, "would be lost"),
         ("train out --template t", 1, "t: SVM-hmm's format has no place"),
