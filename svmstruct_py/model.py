@@ -12,6 +12,7 @@ from svmstruct_py import importing, registry
 from svmstruct_py.certificate import Certificate, Iteration
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats import stored
+from svmstruct_py.data_formats.contents import Content, spare
 from svmstruct_py.data_formats.errors import blaming_file
 from svmstruct_py.data_formats.model_file import NUMERIC_KINDS, Arrays, read_model, write_model
 from svmstruct_py.data_formats.shards import locating
@@ -22,7 +23,7 @@ from svmstruct_py.errors import Error, HookError, InputError, UsageError
 from svmstruct_py.hook_engine import engine_for
 from svmstruct_py.hooks import Hooks
 from svmstruct_py.limits import require_memory
-from svmstruct_py.options import flag_of
+from svmstruct_py.options import flag_of, from_stored, without_paths
 from svmstruct_py.pool import Pool
 from svmstruct_py.problem import Problem
 from svmstruct_py.version import __version__
@@ -93,13 +94,14 @@ class Model:
             return engine.decode(inputs, self.w, pool, decoding)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model. A file already there is replaced only by a whole new one."""
+        """Write the model. It replaces only an empty file or a model, and only once it is whole."""
+        spare(os.fspath(path), [Content.MODEL])
         state, arrays = split_state(Hooks(self.problem).call("get_state"))
         document = {
             "written_by": __version__,
             "problem": self.problem.name,
             "builtin": registry.is_builtin(type(self.problem)),
-            "settings": self.problem.settings,
+            "settings": without_paths(self.problem.options, self.problem.settings),
             "training": dict(self.training),
             "certificate": self.certificate.to_json(),
             "certificates": {name: part.to_json() for name, part in self.certificates.items()},
@@ -172,7 +174,8 @@ def load(
 ) -> Model:
     """Read a model. Nothing in the file is run or imported, so a plug-in must be given again.
 
-    `settings` override the options that the problem accepts after training, such as `beam`.
+    `settings` override the options that the problem accepts after training, such as `beam`,
+    and give a plug-in the files that it reads when it predicts.
     The text models of SVM-light and its relatives are read too.
     """
     path = os.fspath(path)
@@ -190,7 +193,7 @@ def from_blocks(
     try:
         problem_class = _problem_of(path, document["problem"], document["builtin"], problem)
         _check_overrides(problem_class, settings)
-        saved = stored.of_type(document["settings"], dict)
+        saved = from_stored(problem_class.options, stored.of_type(document["settings"], dict))
         if gone := sorted(set(saved) - {option.name for option in problem_class.options}):
             raise InputError(f"the model has {flag_of(gone[0])}, which its problem lacks.", path)
         if document["builtin"]:
@@ -242,6 +245,8 @@ def from_translation(
 
 def _check_overrides(problem: registry.ProblemClass, settings: Mapping[str, Any]) -> None:
     for option in problem.options:
+        if option.path and not registry.is_builtin(problem):
+            continue
         if option.name in settings and list(option.commands) == ["learn"]:
             raise UsageError(f"{option.flag} is fixed when the model is learned.")
 

@@ -5,9 +5,9 @@ import operator
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, NoReturn
 
-from svmstruct_py.errors import UsageError
+from svmstruct_py.errors import HookError, UsageError
 
 KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
@@ -20,6 +20,7 @@ class Option:
     `path` marks the name of an input file, which no command will then overwrite.
     `commands` names the subcommands that accept it. The value given to `learn` is
     stored in the model, and stays in force unless a later command overrides it.
+    Of a path the model stores only that there was one, and any command accepts it again.
     `methods` names the only methods that can use a value other than the default.
     """
 
@@ -46,6 +47,8 @@ class Option:
         """Return `value`, which may be text from the shell, as this option's kind."""
         if value is None:
             return self.default
+        if isinstance(value, UnstoredPath):
+            return value
         try:
             converted = _as_kind(self.value_type, value)
         except (TypeError, ValueError):
@@ -57,6 +60,45 @@ class Option:
         if self.minimum is not None and converted < self.minimum:
             raise UsageError(f"{self.flag} must be at least {self.minimum:g}, not {value}.")
         return converted
+
+
+@dataclass(frozen=True)
+class UnstoredPath:
+    """A loaded model's value of an option that named a file. Any use as a path is an error."""
+
+    flag: str
+
+    def __fspath__(self, *_: object) -> NoReturn:
+        raise HookError(
+            f"the plug-in needs the file of {self.flag}, and a model holds no path. "
+            f"Give {self.flag} FILE again, or keep what the file holds in get_state."
+        )
+
+    __str__ = __add__ = __radd__ = __fspath__
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_") or not hasattr(str, name):
+            raise AttributeError(name)
+        self.__fspath__()
+
+
+def without_paths(options: Sequence[Option], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings as a model stores them: True for a file, unless it is the default."""
+    return dict(settings) | {
+        option.name: None if settings[option.name] in (option.default, None, "") else True
+        for option in options
+        if option.path
+    }
+
+
+def from_stored(options: Sequence[Option], saved: Mapping[str, Any]) -> dict[str, Any]:
+    unstored = (option for option in options if option.path and saved.get(option.name) is True)
+    return dict(saved) | {option.name: UnstoredPath(option.flag) for option in unstored}
+
+
+def paths_in(options: Sequence[Option], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings that `load` may need again."""
+    return {option.name: settings[option.name] for option in options if option.path}
 
 
 def flag_of(name: str) -> str:

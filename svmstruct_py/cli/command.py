@@ -53,10 +53,12 @@ class ProblemCommand(Command):
     problem that the data or the model implies refuses those that are not its own.
     """
 
-    def __init__(self, *arguments: Any, options_of: str = "", **keywords: Any) -> None:
+    def __init__(
+        self, *arguments: Any, options_of: str = "", reads_data: bool = True, **keywords: Any
+    ) -> None:
         super().__init__(*arguments, **keywords)
         self.options_of = options_of or self.name
-        self.params += shared_options()
+        self.params += shared_options() if reads_data else []
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         own = [each for each in super().get_params(ctx) if each not in ctx.meta.get("shadowed", ())]
@@ -89,7 +91,7 @@ class ProblemCommand(Command):
         ctx.params["problem"] = ctx.meta["problem"]
         if shadowed := ctx.meta["shadowed"]:
             ctx.params |= click.Command(None, params=shadowed).make_context(None, []).params
-        with exit_statuses(ctx), messages(ctx.params["quiet"]):
+        with exit_statuses(ctx), messages(ctx.params.get("quiet", False)):
             return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -101,8 +103,12 @@ class ProblemCommand(Command):
         pages.write_sections(pages.problem_sections(records), formatter)
 
     def _options(self, problem: registry.ProblemClass) -> list[Option]:
+        """A model holds no path, so every command takes those of a plug-in."""
         options = [option for option in problem.options if self.options_of in option.commands]
         reserved = RESERVED | RESERVED_IN.get(self.name or "", set())
+        if self.options_of != "learn" and not registry.is_builtin(problem):
+            paths = (each for each in problem.options if each.path and each.name not in reserved)
+            options += [each for each in paths if each not in options]
         for option in options:
             if option.name in reserved or not option.name.isidentifier():
                 raise HookError(f"{problem.name} cannot have an option named {option.name}.")

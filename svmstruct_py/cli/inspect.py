@@ -1,19 +1,23 @@
 """svmstruct inspect"""
 
 import json
+from typing import Any
 
 import click
 
 from svmstruct_py import registry
-from svmstruct_py.cli.command import Command, problem_option
-from svmstruct_py.cli.reporting import exit_statuses
-from svmstruct_py.console import messages
+from svmstruct_py.cli.command import ProblemCommand, problem_option
+from svmstruct_py.data_formats.contents import Content
 from svmstruct_py.data_formats.output import check_writable, write_file
 
 TOP = 10
 
 
-@click.command(cls=Command, short_help="Show what a model has learned, or export its weights.")
+@click.command(
+    cls=ProblemCommand,
+    reads_data=False,
+    short_help="Show what a model has learned, or export its weights.",
+)
 @click.argument("model_path", metavar="MODEL")
 @click.option(
     "--top",
@@ -34,16 +38,15 @@ TOP = 10
     "--weights", metavar="FILE", help="Instead, write all the weights as tab-separated lines."
 )
 @problem_option("for its names of the weights, or if MODEL is SVM-light's and not binary.")
-@click.pass_context
 def inspect(
-    context: click.Context,
     model_path: str,
     top: int | None,
     labels: tuple[str, ...],
     feature: str | None,
     as_json: bool,
     weights: str | None,
-    problem: str | None,
+    problem: registry.ProblemClass | None,
+    settings: dict[str, Any],
 ) -> None:
     """Show MODEL's settings, its certificate, and its strongest weights by name.
 
@@ -58,14 +61,13 @@ def inspect(
     if weights is not None and (as_json or top is not None):
         raise click.UsageError("--weights writes every weight, so it takes no --top or --json.")
     chosen = selection.Selection(labels, feature)
-    with exit_statuses(context), messages(quiet=False):
-        found = registry.find_problem(problem) if problem else None
-        if weights is not None:
-            check_writable(weights, [model_path, *registry.input_files(found, {})])
-        model = opening.open_model(model_path, found)
-        if weights is not None:
-            write_file(weights, export.weights_file(model, chosen))
-            return
-        shown = summary.summarise(model, TOP if top is None else top, chosen)
-        output = json.dumps(shown, indent=1) + "\n" if as_json else text.summary_text(shown)
-        write_file("-", [output.encode()])
+    if weights is not None:
+        inputs = [model_path, *registry.input_files(problem, settings)]
+        check_writable(weights, inputs, [Content.WEIGHTS])
+    model = opening.open_model(model_path, problem, **settings)
+    if weights is not None:
+        write_file(weights, export.weights_file(model, chosen))
+        return
+    shown = summary.summarise(model, TOP if top is None else top, chosen)
+    output = json.dumps(shown, indent=1) + "\n" if as_json else text.summary_text(shown)
+    write_file("-", [output.encode()])

@@ -16,10 +16,10 @@ from svmstruct_py.problem import Problem
 log = logging.getLogger(__name__)
 
 
-def open_model(path: str, problem: registry.ProblemSpec | None) -> Model:
+def open_model(path: str, problem: registry.ProblemSpec | None, /, **given: Any) -> Model:
     text, rest = read_if_text_model(path)
     if text:
-        return from_text_model(text, path, problem)
+        return from_text_model(text, path, problem, **given)
     first, second = tee(rest)  # The file may be a pipe.
     document = read_model(path, first)[0]
     name, settings = document.get("problem"), document.get("settings")
@@ -30,7 +30,7 @@ def open_model(path: str, problem: registry.ProblemSpec | None) -> Model:
             "The weights go by their indices. If the plug-in %s names them, give it as --problem.",
             printable(name),
         )
-    return from_blocks(second, path, problem)
+    return from_blocks(second, path, problem, **given)
 
 
 def _stand_in(title: str, saved: Mapping[str, Any]) -> registry.ProblemClass:

@@ -13,6 +13,7 @@ from svmstruct_py.inspection.selection import Selection
 from svmstruct_py.inspection.table import FEATURES, SUPPORT, Table
 from svmstruct_py.inspection.tables import aligner_of, tables_of
 from svmstruct_py.model import Model
+from svmstruct_py.options import without_paths
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ def summarise(model: Model, top: int, selection: Selection) -> dict[str, Any]:
     return {
         "problem": problem.name,
         "builtin": registry.is_builtin(type(problem)),
-        "settings": dict(problem.settings),
+        "settings": without_paths(problem.options, problem.settings),
         "training": dict(model.training),
         "certificate": model.certificate.reported(),
         "certificates": {name: part.reported() for name, part in model.certificates.items()},
