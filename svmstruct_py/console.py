@@ -10,7 +10,9 @@ from contextlib import contextmanager, nullcontext
 
 from svmstruct_py.data_formats.output import remove_unfinished
 
-STOPPING = (signal.SIGINT, signal.SIGTERM)
+# Python makes an exception of SIGINT by itself. Windows has no SIGHUP.
+ENDING = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+STOPPING = (signal.SIGINT, *ENDING)
 GRACE_SECONDS = 0.3
 
 
@@ -70,11 +72,16 @@ def _watching_signals() -> Iterator[None]:
 
     threading.Thread(target=watch, daemon=True).start()
     wakeup = signal.set_wakeup_fd(speaker, warn_on_full_buffer=False)
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    previous = {
+        number: signal.signal(number, lambda number, _: sys.exit(128 + number))
+        for number in ENDING
+        if signal.getsignal(number) != signal.SIG_IGN  # as under nohup
+    }
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
         signal.set_wakeup_fd(wakeup)
         finished.set()
         os.close(speaker)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from svmstruct_py.cython_ext import heap
+from svmstruct_py.data_formats import standard_streams
 
 HEAP_BYTES = 64 << 20
 # Enough that the imports which a program puts off start few collections.
@@ -17,6 +18,7 @@ YOUNG_OBJECTS = 50_000
 @contextmanager
 def starting(uses_blas: bool) -> Iterator[None]:
     """Set the process up around a program's imports, which must include NumPy's."""
+    standard_streams.guard()
     # BLAS's idle threads spin for 2^28 cycles by default, which takes a core from ours.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     if not uses_blas:

@@ -17,3 +17,4 @@ BIN = Path(sysconfig.get_path("scripts"))
 def allow_interrupts():
     """For `preexec_fn`: a shell's background job ignores SIGINT, and so would its children."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)

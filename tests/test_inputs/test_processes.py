@@ -23,6 +23,7 @@ from svmstruct_py.model import classify_file
 from svmstruct_py.pool import Pool
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+OLD = b"svmstruct model\nfrom an earlier run"
 PATIENCE = 120  # seconds; only a hang takes so long
 # AddressSanitizer reserves terabytes, and holds on to freed memory.
 unsanitized = pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="sanitized")
@@ -53,7 +54,7 @@ def balanced_tree(depth):
     return f"(A {balanced_tree(depth - 1) * 2})" if depth else "(x a)"
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize(
     ("content", "flags"),
     [
@@ -64,7 +65,7 @@ def balanced_tree(depth):
     ids=["many iterations", "one search"],
 )
 def test_a_signal_ends_training_and_leaves_the_old_model(content, flags, number, write):
-    with start("learn", *flags.split(), write("train", content), write("model", "old")) as process:
+    with start("learn", *flags.split(), write("train", content), write("model", OLD)) as process:
         assert any(line.startswith(b"C: ") for line in process.stderr)
         time.sleep(0.2)
         process.send_signal(number)
@@ -73,7 +74,7 @@ def test_a_signal_ends_training_and_leaves_the_old_model(content, flags, number,
         finally:
             process.kill()
         assert b"Traceback" not in process.stderr.read()
-    assert (sorted(os.listdir()), Path("model").read_text()) == (["model", "train"], "old")
+    assert (sorted(os.listdir()), Path("model").read_bytes()) == (["model", "train"], OLD)
 
 
 def test_a_signal_during_one_long_parse_leaves_no_partial_predictions(cli, write):
@@ -95,13 +96,13 @@ def test_a_kill_at_any_moment_leaves_the_old_model_or_the_whole_new_one(cli, wri
     cli(*arguments, "new")
     new, rng, found = Path("new").read_bytes(), random.Random(0), set()
     for delay in [0, *(rng.expovariate(100) for _ in range(4)), None]:
-        with start(*arguments, write("model", "old")) as process:
+        with start(*arguments, write("model", OLD)) as process:
             assert any(line.startswith(b"Data: ") for line in process.stderr)
             process.wait(PATIENCE) if delay is None else time.sleep(delay)
             process.kill()
         found.add(Path("model").read_bytes())
     assert new in found
-    assert found <= {b"old", new}
+    assert found <= {OLD, new}
 
 
 @pytest.mark.parametrize("name", TASKS)
