@@ -1,14 +1,34 @@
 """Several files, or parts of them, read as one text."""
 
+import logging
 import os
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-from svmstruct_py.data_formats.errors import InputError
+from svmstruct_py.data_formats.contents import Content, content_of
+from svmstruct_py.data_formats.errors import InputError, quote_some
 from svmstruct_py.data_formats.paths import list_files, names_several
 from svmstruct_py.data_formats.source import Chunk, Source
+
+log = logging.getLogger(__name__)
+
+# The names of what comes with a data set. Common words count only in capitals.
+CERTAIN = re.compile(
+    r"(?i:\d*readme(\.txt)?|.*\.(md|rst|md5|sha\d+)|(md5|sha\d+|check)sums?(\.txt)?)"
+    r"|(LICEN[CS]E|COPYING|CHANGELOG|AUTHORS|NOTICE|CITATION|MANIFEST)(\.txt)?"
+)
+PAPERWORK = re.compile(
+    r"(?i:(.*[-_. ])?(read[-_ ]?me|licen[cs]e|copying|copyright|changelog)([-_. ].*)?"
+    r"|.*\.(pdf|html?|docx?|bib|cff)|makefile|thumbs\.db|desktop\.ini)"
+    r"|(CHANGES|CONTRIBUTING|CREDITS|NEWS|NOTES|VERSION)(\.txt)?"
+)
+EXAMPLES = (Content.DATA, Content.FEATURES, Content.COMPRESSED)
+
+_listed: WeakKeyDictionary[Source, list[str]] = WeakKeyDictionary()
 
 
 class Piece(NamedTuple):
@@ -65,7 +85,6 @@ class Joined(Source):
     def __init__(self, name: str, pieces: Sequence[Piece], encoding: str | None) -> None:
         super().__init__(pieces[0].path, encoding)
         self.name, self.pieces = _Whole(name), pieces
-        self._starts: list[int] = []
         self._unread = self._join()
 
     def keeping(self, is_wanted: Callable[[Source], bool]) -> list[Piece]:
@@ -77,28 +96,46 @@ class Joined(Source):
         return self.locate(super().error(line, message, hint))
 
     def locate(self, error: InputError) -> InputError:
-        if error.path is self.name and error.line and self._starts:
-            number = bisect_right(self._starts, error.line) - 1
+        if error.path is self.name and error.line and self._file_starts:
+            number = bisect_right(self._file_starts, error.line) - 1
             error.path = self.pieces[number].name
-            error.line += self.pieces[number].skipped + 1 - self._starts[number]
+            error.line += self.pieces[number].skipped + 1 - self._file_starts[number]
         return error
 
     def _join(self) -> Iterator[Chunk]:
         line, tail = 1, b"\n\n"
         for piece in self.pieces:
             gap = b"" if tail == b"\n\n" else b"\n"
-            self._starts.append(line + len(gap))
+            self._file_starts.append(line + len(gap))
             for text, _ in piece.chunks(self._encoding):
                 yield Chunk(gap + text, line)
                 line += len(gap) + text.count(b"\n")
                 gap, tail = b"", (tail + text[-2:])[-2:]
 
 
+def data_files(source: Source) -> list[str]:
+    """Return the files that a source names, less a README and its like."""
+    if source not in _listed:
+        files = list_files(source.path)
+        _listed[source] = [path for path in files if not _is_paperwork(path)] or files
+        if others := sorted(set(files) - set(_listed[source])):
+            log.info("Left out, as no data: %s", quote_some(list(map(os.path.basename, others))))
+    return _listed[source]
+
+
+def _is_paperwork(path: str) -> bool:
+    """Where the name leaves a doubt, as `license.conll` does, the content decides."""
+    name = re.sub(r"\.(gz|bz2|xz)$", "", os.path.basename(path))
+    if CERTAIN.fullmatch(name):
+        return True
+    return bool(PAPERWORK.fullmatch(name)) and content_of(path) not in EXAMPLES
+
+
 def join(source: Source) -> Source:
     """Return the files of a folder or a pattern as one text, and any other source as it is."""
     if isinstance(source, Joined) or not names_several(source.path):
         return source
-    return Joined(source.name, list(map(Piece.whole, list_files(source.path))), source._encoding)
+    return Joined(source.name, list(map(Piece.whole, data_files(source))), source._encoding)
 
 
 @contextmanager

@@ -43,6 +43,7 @@ class Source:
         self.name = display_name(self.path)
         self._encoding = encoding
         self._format: str | None = None  # of a part of a file, as the file's start showed it
+        self._file_starts: list[int] = []  # of several files: each one's first line, so far
         self._next_line, self._n_bytes = 1, 0
         self._warned = False
         self._held: deque[Chunk] = deque()

@@ -1,7 +1,7 @@
 """SVM-light and SVM-hmm files."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from weakref import WeakKeyDictionary
@@ -28,7 +28,10 @@ KEYWORD_FORMS = {
 
 @frozen
 class Lines:
-    """Some lines of a file, column by column. A missing label is the empty string."""
+    """Some lines of a file, column by column. A missing label is the empty string.
+
+    Of several files read as one, `file_starts` has each one's first line. No qid spans two.
+    """
 
     labels: Coded
     vectors: Vectors
@@ -37,6 +40,7 @@ class Lines:
     has_qid: Mask
     sids: Indices
     costs: Floats
+    file_starts: Sequence[int] = ()
 
     @classmethod
     def join(cls, pieces: Iterable["Lines"]) -> "Lines":
@@ -55,7 +59,9 @@ class Lines:
             return piece.vectors
 
         vectors = Vectors.join(map(vectors_of, chain(first, pieces)))
-        return cls(Coded.join(labels), vectors, *(column.finish() for column in columns))
+        numbers, qids, has_qid, sids, costs = (column.finish() for column in columns)
+        starts = first[0].file_starts
+        return cls(Coded.join(labels), vectors, numbers, qids, has_qid, sids, costs, starts)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -70,11 +76,19 @@ class Lines:
             self.has_qid[span],
             self.sids[span],
             self.costs[span],
+            self.file_starts,
         )
+
+    def files(self) -> Indices:
+        """Return a number for each line's file."""
+        return np.searchsorted(np.array(self.file_starts, np.int64), self.numbers, "right")
 
     def group_starts(self) -> Indices:
         """Return where each run of one qid starts, and where the last ends."""
-        changes = np.flatnonzero(self.qids[1:] != self.qids[:-1]) + 1
+        is_new = self.qids[1:] != self.qids[:-1]
+        if self.file_starts:
+            is_new |= np.diff(self.files()) > 0
+        changes = np.flatnonzero(is_new) + 1
         return np.concatenate([[0], changes, [len(self)]]) if len(self) else np.zeros(1, np.int64)
 
 
@@ -120,12 +134,16 @@ def read_groups(source: Source, mapper: Mapper = map) -> Iterator[Lines]:
     unfinished: list[Lines] = []
     for batch in read_batches(source, mapper):
         last = int(batch.group_starts()[-2])
-        if last or (unfinished and unfinished[-1].qids[-1] != batch.qids[0]):
+        if last or (unfinished and not _goes_on(unfinished[-1], batch)):
             yield Lines.join([*unfinished, batch.slice(0, last)])
             unfinished = []
         unfinished.append(batch.slice(last, len(batch)))
     if unfinished:
         yield Lines.join(unfinished)
+
+
+def _goes_on(before: Lines, after: Lines) -> bool:
+    return bool(before.qids[-1] == after.qids[0] and before.files()[-1] == after.files()[0])
 
 
 def group_by_qid(source: Source, lines: Lines) -> tuple[Indices, Indices]:
@@ -134,7 +152,10 @@ def group_by_qid(source: Source, lines: Lines) -> tuple[Indices, Indices]:
         first = f"line {lines.numbers[0]} has {'one' if lines.has_qid[0] else 'none'}"
         message = f"the line has {'no' if lines.has_qid[0] else 'a'} qid, but {first}."
         raise source.error(lines.numbers[odd[0]], message, "Give every line a qid.")
-    return grouped(lines.qids)
+    if not lines.file_starts:
+        return grouped(lines.qids)
+    distinct, codes = np.unique(lines.qids, return_inverse=True)
+    return grouped(lines.files() * len(distinct) + codes)
 
 
 def read_grades(source: Source, lines: Lines, required: bool) -> Floats:
@@ -208,6 +229,7 @@ def scan(source: Source, chunk: Chunk) -> Lines:
         found["has_qid"],
         found["sids"],
         found["costs"],
+        source._file_starts,
     )
 
 

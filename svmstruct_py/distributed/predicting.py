@@ -3,6 +3,7 @@
 import os
 import pickle
 import threading
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -64,9 +65,8 @@ def classify_on(cluster: Cluster, model: Model, source: Source, **options: Any) 
         known = str(source.name), sniff(source, eager=True)
         batches = _batches(source, engine.example_starts(source, training=False), size)
         try:
-            yield from cluster.map(
-                _classify_text, ((predictor, *known, b, options) for b in batches)
-            )
+            jobs = ((predictor, *known, b, _file_starts(source, b), options) for b in batches)
+            yield from cluster.map(_classify_text, jobs)
         except InputError as error:
             if error.path == source.name:
                 error.path = source.name
@@ -77,6 +77,12 @@ def _size_of(source: Source) -> int:
     if isinstance(source, Joined):
         return sum(piece.size for piece in source.pieces)
     return os.path.getsize(source.path) if os.path.isfile(source.path) else MOST_BYTES
+
+
+def _file_starts(source: Source, batch: Chunk) -> list[int]:
+    """Return the lines of a batch, from 1, at which another file starts."""
+    later = source._file_starts[bisect_right(source._file_starts, batch.first_line) :]
+    return [line + 1 - batch.first_line for line in later]
 
 
 def _batches(source: Source, find: Finder, size: int) -> Iterator[Chunk]:
@@ -99,10 +105,15 @@ def _classify_files(predictor: Predictor, files: Files, options: Mapping[str, An
 
 
 def _classify_text(
-    predictor: Predictor, name: str, format_: str | None, batch: Chunk, options: Mapping[str, Any]
+    predictor: Predictor,
+    name: str,
+    format_: str | None,
+    batch: Chunk,
+    file_starts: list[int],
+    options: Mapping[str, Any],
 ) -> bytes:
     source = Source._of_blocks(os.devnull, iter([batch.text]))
-    source.name, source._format = name, format_
+    source.name, source._format, source._file_starts = name, format_, file_starts
     try:
         return predictor.classify(source, options)
     except InputError as error:

@@ -9,8 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from svmstruct_py.data_formats.frozen import frozen
-from svmstruct_py.data_formats.paths import list_files
-from svmstruct_py.data_formats.shards import Joined, Piece, locating
+from svmstruct_py.data_formats.shards import Joined, Piece, data_files, locating
 from svmstruct_py.data_formats.sniff import sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.distributed.connection import Cluster
@@ -35,7 +34,7 @@ class Files:
 
     @classmethod
     def of(cls, source: Source) -> "Files":
-        if source.path == "-" or any(map(_is_stream, files := list_files(source.path))):
+        if source.path == "-" or any(map(_is_stream, files := data_files(source))):
             raise UsageError(
                 f"the workers read for themselves, so {source.name} must be a file, "
                 "a folder or a pattern."
