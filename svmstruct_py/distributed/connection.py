@@ -177,10 +177,12 @@ def connect(scheduler: str | None, workers: int | None, threads: int | None) -> 
         stack.enter_context(_quiet_dask())
         if scheduler is None:
             assert workers is not None
-            address = stack.enter_context(local_cluster(workers, threads))
+            address, keys = stack.enter_context(local_cluster(workers, threads))
         else:
-            address = scheduler
-        join = partial(distributed.Client, address, direct_to_workers=scheduler is None)
+            address, keys = scheduler, None
+        join = partial(
+            distributed.Client, address, security=keys, direct_to_workers=scheduler is None
+        )
         stack.callback(_close, client := _joined(join, address))
         yield Cluster(client, address, workers, threads, is_local=scheduler is None)
 

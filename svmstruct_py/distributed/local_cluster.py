@@ -24,8 +24,8 @@ SETTINGS: dict[str, Any] = {
 
 
 @contextmanager
-def local_cluster(workers: int, threads: int | None) -> Iterator[str]:
-    """Yield the scheduler's address."""
+def local_cluster(workers: int, threads: int | None) -> Iterator[tuple[str, Any]]:
+    """Yield the scheduler's address, and the keys that keep the machine's other users out."""
     import dask
     from distributed import LocalCluster
 
@@ -36,7 +36,8 @@ def local_cluster(workers: int, threads: int | None) -> Iterator[str]:
                     n_workers=workers,
                     threads_per_worker=threads or max(available_cores() // workers, 1),
                     host=LOOPBACK,
-                    protocol="tcp",
+                    protocol="tls",
+                    security=True,
                     scheduler_port=0,
                     dashboard_address=None,
                     worker_dashboard_address=f"{LOOPBACK}:0",
@@ -45,9 +46,9 @@ def local_cluster(workers: int, threads: int | None) -> Iterator[str]:
                     silence_logs=logging.CRITICAL + 1,
                 )
                 stack.callback(cluster.close)
-        except (OSError, RuntimeError) as error:
+        except (OSError, RuntimeError, ImportError) as error:
             raise ClusterError(f"cannot start {counted(workers, 'worker')}: {error}") from None
-        yield cluster.scheduler_address
+        yield cluster.scheduler_address, cluster.security
 
 
 @contextmanager
@@ -75,19 +76,20 @@ def _script_hidden() -> Iterator[None]:
 
 @contextmanager
 def _deaf_children() -> Iterator[None]:
-    """Ctrl-C reaches the whole family, and only the driver should answer it.
+    """Ctrl-C and a hang-up reach the whole family, and only the driver should answer them.
 
     Dask's threads and processes inherit a blocked signal. Python's resource tracker would
-    unblock it on starting, and would complain of what it clears up after a sudden end.
+    unblock SIGINT on starting, and would complain of what it clears up after a sudden end.
     """
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
     filters = os.environ.get("PYTHONWARNINGS", "")
     os.environ["PYTHONWARNINGS"] = f"{filters},ignore:resource_tracker".lstrip(",")
-    resource_tracker.ensure_running()
-    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     try:
+        resource_tracker.ensure_running()
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, earlier)

@@ -112,6 +112,22 @@ def test_shards_that_each_lack_labels_and_features(cluster, learn, write):
         assert_one_optimum(alone, learn("--min-count", 2, *cluster.flags, train))
 
 
+def test_a_local_cluster_lets_in_only_those_with_its_keys():
+    with connection.connect(None, 1, 1) as own:
+        assert all(each.startswith("tls://") for each in [own.address, *own.workers()])
+        assert own.client.security.require_encryption
+
+
+def test_a_batch_keeps_the_sequences_of_two_files_apart(cluster, cli, write):
+    cli("learn", "--problem", "sequence", write("train", "1 qid:1 1:1\n2 qid:1 2:1\n"), "model")
+    Path("parts").mkdir()
+    for name in "abc":
+        write(f"parts/{name}", "1 qid:1 1:1\n2 qid:1 2:1\n")
+    write("parts/README", "Three files.\n")
+    found = cli("classify", "--n-best", 1, *cluster.flags, "parts", "model").stdout
+    assert found == 3 * cli("classify", "--n-best", 1, "parts/a", "model").stdout
+
+
 def test_a_folder_of_trees_may_have_a_readme(cluster, learn, write):
     Path("trees").mkdir()
     shutil.copy(EXAMPLES / "sentences/train.mrg", "trees")
@@ -319,7 +335,8 @@ print(svmstruct_py.learn({str(SHAPES)!r}, workers=1, progress=kill).certificate.
     assert "lost the worker" in done.stderr
 
 
-def test_a_local_cluster_is_private_quiet_and_ends_with_its_driver(write):
+@pytest.mark.parametrize("number", [2, 1], ids=["Ctrl-C", "hang-up"])
+def test_a_local_cluster_is_private_quiet_and_ends_with_its_driver(number, write):
     import psutil
 
     command = [*SVMSTRUCT, "learn", "--workers", "2", "--gap", "1e-15", RECIPES, "model"]
@@ -329,15 +346,15 @@ def test_a_local_cluster_is_private_quiet_and_ends_with_its_driver(write):
             assert any(line.startswith("iteration 1:") for line in driver.stderr)
             family = [parent := psutil.Process(driver.pid), *parent.children(recursive=True)]
             sockets = [each for process in family for each in process.net_connections()]
-            for process in family:  # as Ctrl-C does
-                process.send_signal(2)
+            for process in family:  # as a terminal does
+                process.send_signal(number)
             told = driver.stderr.read()
         finally:
             if driver.poll() is None:
                 time.sleep(1)
                 driver.kill()
     assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
-    assert driver.returncode == 130
+    assert driver.returncode == 128 + number
     assert all(line.startswith("iteration") for line in told.splitlines()), told
     left = psutil.wait_procs(family[1:], timeout=1)[1]
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in left)
