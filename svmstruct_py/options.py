@@ -96,11 +96,6 @@ def from_stored(options: Sequence[Option], saved: Mapping[str, Any]) -> dict[str
     return dict(saved) | {option.name: UnstoredPath(option.flag) for option in unstored}
 
 
-def paths_in(options: Sequence[Option], settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the settings that `load` may need again."""
-    return {option.name: settings[option.name] for option in options if option.path}
-
-
 def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 

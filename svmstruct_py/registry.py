@@ -95,6 +95,12 @@ def input_files(problem: ProblemClass | None, settings: dict[str, Any]) -> list[
     return files
 
 
+def files_for_loading(problem: Problem[Any, Any]) -> dict[str, Any]:
+    """Return the settings that a plug-in may need to load a model, which holds no path."""
+    options = () if is_builtin(type(problem)) else problem.options
+    return {option.name: problem.settings[option.name] for option in options if option.path}
+
+
 def _from_file(path: str, name: str | None) -> ProblemClass:
     if not os.path.isfile(path):
         raise UsageError(f"the plug-in {path} does not exist.")
