@@ -130,13 +130,13 @@ def learn(
     started = time.perf_counter()
     inputs = [train, *registry.input_files(problem, settings)]
     inputs += filter(None, [options["validation"]])
-    others = [(report, Content.REPORT), (plot, Content.PLOT)]
-    others += [(options["checkpoint"], Content.CHECKPOINT)]
-    outputs = [(model_path, Content.MODEL), *((path, kind) for path, kind in others if path)]
+    # A checkpoint is read before it is written, which refuses any other file.
+    others = [(report, [Content.REPORT]), (plot, [Content.PLOT]), (options["checkpoint"], None)]
+    outputs = [(model_path, [Content.MODEL]), *((path, kind) for path, kind in others if path)]
     for number, (path, content) in enumerate(outputs):
         # A model may replace the one that it started from.
         earlier = filter(None, [options["init"]] * bool(number))
-        check_writable(path, [*inputs, *dict(outputs[:number]), *earlier], [content])
+        check_writable(path, [*inputs, *dict(outputs[:number]), *earlier], content)
     if plot:
         from svmstruct_py import plots
 

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -40,7 +41,7 @@ NOTES = {"notes": b"Things to try:\n- a larger C, perhaps\n", "costs": b"a b\na 
 def assert_spared(run, name, contents):
     for kind, content in contents.items():
         Path(name).write_bytes(content)
-        assert f"{name}: this file holds" in run(), kind
+        assert re.search(f"{name}: this (file holds|is not a checkpoint)", run()), kind
         assert Path(name).read_bytes() == content
 
 
