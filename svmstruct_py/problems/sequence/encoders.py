@@ -102,7 +102,7 @@ class Encoder:
         return list(map(self.nodes.known_values, range(max(used, default=-1) + 1)))
 
     def converted(self, w: Floats, n_labels: int, convert: Conversion) -> Floats:
-        """Fold or unfold a linear model's scaling. What centring adds goes to the constant terms."""
+        """Fold or unfold a linear model's scaling. Centring changes the constant terms."""
         if not isinstance(self.nodes, FeatureIds) or (scaling := self.nodes.scaling) is None:
             return w
         w, n_edges = w.copy(), len(self.edges or ())
