@@ -41,19 +41,20 @@ class PairSet:
 
 def read_sets(source: Source, labelled: bool) -> Iterator[PairSet]:
     """Yield each run of one qid. Unless `labelled`, labels are optional and are not looked at."""
-    seen: set[int] = set()
+    seen: set[tuple[int, int]] = set()
     has_qid = None
     for batch in svmlight.read_groups(source):
         has_qid = bool(batch.has_qid[0]) if has_qid is None else has_qid
         if len(odd := np.flatnonzero(batch.has_qid != has_qid)):
             message = f"the line has {'no' if has_qid else 'a'} qid, unlike the first."
             raise source.error(batch.numbers[odd[0]], message, "Give every line a qid.")
+        files = batch.files()
         for start, end in pairwise(batch.group_starts().tolist()):
-            if (qid := int(batch.qids[start])) in seen:
-                message = f"qid {qid} comes again after another."
+            if (key := (int(files[start]), int(batch.qids[start]))) in seen:
+                message = f"qid {key[1]} comes again after another."
                 raise source.error(batch.numbers[start], message, "Keep a set's lines together.")
             if labelled or len(seen) < MOST_REMEMBERED:
-                seen.add(qid)
+                seen.add(key)
             yield _pair_set(source, batch, start, end, labelled)
 
 
@@ -63,16 +64,19 @@ def format_clusters(pairs: PairSet, clusters: Sequence[int]) -> bytes:
     return "".join([f"{cluster} {item}{qid}\n" for cluster, item in lines]).encode()
 
 
-def read_clusters(source: Source) -> dict[tuple[int | None, str], tuple[str, int]]:
-    """Return the cluster and the line of each (qid, item) that `format_clusters` wrote."""
-    found: dict[tuple[int | None, str], tuple[str, int]] = {}
+def read_clusters(
+    source: Source, n_files: int = 1
+) -> dict[tuple[int | None, str], list[tuple[str, int]]]:
+    """Return the cluster and the line of each (qid, item), once for each test file that has it."""
+    found: dict[tuple[int | None, str], list[tuple[str, int]]] = {}
     for batch in svmlight.read_batches(source):
         for k, head in enumerate(batch.labels.tolist()):
             fields, line = FIELD.findall(head), int(batch.numbers[k])
             if len(fields) != 2 or batch.vectors.indptr[k] < batch.vectors.indptr[k + 1]:
                 raise source.error(line, "a prediction must be: cluster item [qid:N].", ORDER)
             key = int(batch.qids[k]) if batch.has_qid[k] else None, item_key(fields[1])
-            if found.setdefault(key, (fields[0], line))[1] != line:
+            found.setdefault(key, []).append((fields[0], line))
+            if len(found[key]) > n_files:
                 raise source.error(line, f"the item {quote(fields[1])} has a cluster already.")
     return found
 

@@ -21,6 +21,7 @@ from svmstruct_py.objective import Violation, dot
 from svmstruct_py.pool import Pool
 from svmstruct_py.problem import Problem
 from svmstruct_py.problems.base import CompiledProblem
+from svmstruct_py.registry import files_for_loading
 
 # Small weights let the loss decide a search, and large ones the score.
 WEIGHT_SCALES = (0.0, 0.01, 0.1, 0.3, 1.0, 10.0)
@@ -175,8 +176,9 @@ class Checker:
         w = self.trials[-1].w
         certificate = Certificate.absent()
         with tempfile.TemporaryDirectory() as folder:
+            files = files_for_loading(self.problem)
             Model(self.problem, w, certificate, {}).save(path := os.path.join(folder, "model"))
-            restored = Hooks(load(path, type(self.problem)).problem)
+            restored = Hooks(load(path, type(self.problem), **files).problem)
         for trial in self.trials[-len(self.sample) :]:
             try:
                 own, other = (hooks.psi(trial.x, trial.y) for hooks in (self.hooks, restored))

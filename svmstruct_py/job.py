@@ -8,6 +8,7 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from svmstruct_py import registry
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats.errors import blaming_file, counted
 from svmstruct_py.data_formats.shards import locating
@@ -125,7 +126,9 @@ class Job:
 
     def _earlier_model(self) -> Model | None:
         init = self.workflow.init
-        return init if init is None or isinstance(init, Model) else load(init, type(self.problem))
+        if init is None or isinstance(init, Model):
+            return init
+        return load(init, type(self.problem), **registry.files_for_loading(self.problem))
 
     def _weights_of(self, earlier: Model) -> Floats:
         from svmstruct_py.inspection.transfer import transfer

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from svmstruct_py import sharing
 from svmstruct_py.automatic import AUTO, left_open
 from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.data_formats.shards import Joined
 from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.data_formats.svmlight import Lines
@@ -115,13 +115,16 @@ def warn_of_shared_slacks(source: Source, lines: Lines) -> None:
         )
 
 
-def require_qids_apart(source: Source, qids: Indices) -> None:
-    """Refuse a qid that two shards have. Mostly their ranges show that none does."""
+def require_qids_apart(source: Source, qids: Indices, numbers: Indices) -> None:
+    """Refuse a qid of one file that two shards have. `numbers` has each qid's line."""
     if not sharing.is_shard():
         return
-    ranges = sorted(sharing.gathered([(qids.min(), qids.max())]))
-    if any(earlier[1] >= later[0] for earlier, later in pairwise(ranges)):
-        every = np.sort(sharing.merged(np.unique(qids), np.concatenate))
+    assert isinstance(source, Joined)
+    files = np.searchsorted(source._file_starts, numbers, "right") - 1
+    cut = [(k, each.path) for k, each in enumerate(source.pieces) if each.skipped or each.end]
+    parts = sharing.gathered((path, np.unique(qids[files == k])) for k, path in cut)
+    for path in dict(parts):
+        every = np.sort(np.concatenate([own for name, own in parts if name == path]))
         if len(twice := every[1:][every[1:] == every[:-1]]):
-            hint = "On a cluster, keep the lines of a qid together, and use no qid twice."
+            hint = "On a cluster, keep the lines of a qid together."
             raise source.error(None, f"two shards have lines with qid {twice[0]}.", hint)

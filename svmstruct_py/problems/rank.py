@@ -101,7 +101,7 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
         lines = svmlight.read_all(source, pool.map)
         grades = svmlight.read_grades(source, lines, required=True)
         order, starts = svmlight.group_by_qid(source, lines)
-        require_qids_apart(source, lines.qids)
+        require_qids_apart(source, lines.qids, lines.numbers)
         warn_of_shared_slacks(source, lines)
         if len(priced := lines.numbers[lines.costs != 1]):
             log.warning("%s", source.error(priced[0], "cost is ignored in a ranking."))

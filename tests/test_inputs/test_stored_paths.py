@@ -86,6 +86,14 @@ def test_a_plug_in_that_reads_its_file_to_predict_is_given_it_again(cli, write):
     assert cli("classify", *problem, "train", "model").stdout == "-1\n1\n"
 
 
+def test_check_and_init_give_a_plug_in_its_file(cli, write):
+    eager = PLUGIN + "    def set_state(self, state): self.shift()\n"
+    flags = "--problem", write("p.py", eager), "--shift", write("secret", "10")
+    cli("check", *flags, write("train", "8 -1\n12 1\n"))
+    cli("learn", *flags, "train", "model")
+    assert "Start: 1 weight" in cli("learn", *flags, "--init", "model", "train", "model").stderr
+
+
 def test_a_plug_in_that_keeps_the_content_needs_no_file(cli, write):
     problem = "--problem", write("p.py", PLUGIN + KEEPING)
     cli("learn", *problem, "--shift", write("secret", "10"), write("train", "8 -1\n12 1\n"), "m")

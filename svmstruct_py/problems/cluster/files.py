@@ -15,6 +15,7 @@ from svmstruct_py.data_formats import coreference, pairs
 from svmstruct_py.data_formats.coreference import Document
 from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.frozen import frozen
+from svmstruct_py.data_formats.shards import Joined
 from svmstruct_py.data_formats.sniff import sniff
 from svmstruct_py.data_formats.source import Source
 from svmstruct_py.errors import InputError
@@ -48,11 +49,11 @@ def read_training(source: Source) -> Clusterings:
     else:
         qids = []
         for found in pairs.read_sets(source, labelled=True):
-            qids.append(found.qid or 0)
+            qids.append((found.qid or 0, found.first_lines[0]))
             inputs.append(_as_pairs(source, found))
             truths.append(_true_clusters(source, found))
             costs.append(found.cost)
-        require_qids_apart(source, np.array(qids or [0]))
+        require_qids_apart(source, *np.array(qids, np.int64).reshape(-1, 2).T)
     if not inputs:
         raise source.error(None, NO_EXAMPLES)
     return Clusterings(inputs, truths, np.array(costs))
@@ -165,13 +166,14 @@ def _check_words(truth: Document, found: Document) -> None:
 
 
 def _paired_sets(gold: Source, predictions: Source) -> Iterator[tuple[Partition, Partition]]:
-    left = pairs.read_clusters(predictions)
+    left = pairs.read_clusters(predictions, len(gold.pieces) if isinstance(gold, Joined) else 1)
     for truth in pairs.read_sets(gold, labelled=True):
         found = []
         for item, line in zip(truth.items, truth.first_lines, strict=True):
-            if (key := (truth.qid, pairs.item_key(item))) not in left:
+            if not left.get(key := (truth.qid, pairs.item_key(item))):
                 raise gold.error(line, f"{predictions.name} has no cluster for {quote(item)}.")
-            found.append(left.pop(key)[0])
+            found.append(left[key].pop(0)[0])
         yield dict(enumerate(_true_clusters(gold, truth).tolist())), dict(enumerate(found))
-    for (_, item), (_, line) in left.items():
-        raise predictions.error(line, f"{gold.name} has no item {quote(item)} in this set.")
+    for (_, item), rest in left.items():
+        for _, line in rest:
+            raise predictions.error(line, f"{gold.name} has no item {quote(item)} in this set.")

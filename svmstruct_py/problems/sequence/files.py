@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct_py import sharing
 from svmstruct_py.cython_ext.arrays import Indices
 from svmstruct_py.data_formats import conll, svmlight
 from svmstruct_py.data_formats.errors import InputError, counted
@@ -99,10 +98,6 @@ def _read_svmhmm(source: Source, layout: Layout, pool: Pool) -> tuple[Corpus, In
     svmlight.check_classes(source, lines.labels, lines.numbers, required=True)
     _check_qids(source, lines)
     warn_of_shared_slacks(source, lines)
-    ends = sharing.gathered(lines.qids[[0, -1]].tolist())
-    if any(last == first for last, first in zip(ends[1::2], ends[2::2], strict=False)):
-        hint = "Start each file with another qid than the one before it ends with."
-        raise source.error(None, "a sequence runs on from one shard into the next.", hint)
     starts = lines.group_starts()
     costs = lines.costs[starts[:-1]]
     if len(other := np.flatnonzero(lines.costs != np.repeat(costs, np.diff(starts)))):

@@ -237,6 +237,23 @@ def test_a_plug_in_that_cannot_merge_is_told_of_the_hook(cluster, cli, write):
     assert "lacks the hook merge_states" in told
 
 
+@pytest.mark.parametrize("problem", ["rank", "sequence", "cluster"])
+def test_two_files_may_have_the_same_qids(problem, cluster, learn, cli, write):
+    text = "1 qid:1 1:1\n2 qid:1 2:1\n"
+    text = "1 a b qid:1 1:1\n0 a c qid:1 2:1\n" if problem == "cluster" else text
+    Path("parts").mkdir()
+    for name in "ab":
+        write(f"parts/{name}", text)
+    alone = learn("--problem", problem, write("whole", text + text.replace("qid:1", "qid:2")))
+    for flags in ([], cluster.flags):
+        assert_one_optimum(alone, learn("--problem", problem, *flags, "parts"))
+    measures = set()
+    for test in ("whole", "parts"):
+        cli("classify", test, "model", "out")
+        measures.add(cli("evaluate", "--json", "--model", "model", test, "out").stdout)
+    assert len(measures) == 1
+
+
 def test_a_query_in_two_shards_is_refused(cluster, cli, write):
     train = write("train", "1 qid:1 1:1\n2 qid:2 1:2\n1 qid:3 1:1\n2 qid:1 1:3\n")
     told = cli("learn", "--problem", "rank", *cluster.flags, train, "model", status=1).stderr
