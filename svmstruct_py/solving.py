@@ -76,7 +76,7 @@ def reporting_overflow() -> Iterator[None]:
         with np.errstate(over="ignore", invalid="ignore"):
             yield
     except OverflowError:
-        hint = "Scale the features down, or lower -c."
+        hint = "Lower -c, or give --scale standard."
         raise InputError("the scores overflowed.", hint=hint) from None
 
 

@@ -191,7 +191,7 @@ def _require_method(problem: Problem[Any, Any], method: str) -> None:
 def warn_if_unfinished(certificate: Certificate, stopping: Stopping | None = None) -> None:
     if certificate.converged:
         return
-    remedy = "Lower -c, scale the features, or give `svmstruct learn` a higher --max-iterations."
+    remedy = "Lower -c, give --scale standard, or give `svmstruct learn` a higher --max-iterations."
     if (
         stopping
         and stopping.deadline < math.inf

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from svmstruct_py import registry
+from svmstruct_py.automatic import Automatic
 from svmstruct_py.cli import help as pages
 from svmstruct_py.cli.completion import ProblemName, Suggesting, complete_files
 from svmstruct_py.cli.reporting import exit_statuses
@@ -147,7 +148,8 @@ def _parameter(namesakes: Sequence[Option]) -> click.Option:
     option = namesakes[-1]
     notes = [", ".join(map(str, option.choices))] if option.choices else []
     if option.default not in (None, "") and option.value_type is not bool:
-        notes.append(f"default: {option.default}")
+        default = "from the data; under a numeric -c, " * isinstance(option, Automatic)
+        notes.append(f"default: {default}{option.default}")
     text = option.help + (f" [{'; '.join(notes)}]" if notes else "")
     if any(each.help != option.help for each in namesakes):
         text = "Depends on the problem."

@@ -35,7 +35,7 @@ def _number_or_cv(_context: click.Context, _option: object, text: str | None) ->
     metavar="C",
     callback=_number_or_cv,
     help="How closely to fit TRAIN: a number, cv to choose it by cross-validation, or inf for "
-    "the hard margin. Default: scaled to the data.",
+    "the hard margin. Default: chosen from the data, with the scaling and the bias.",
 )
 @click.option("--folds", type=int, metavar="K", help=f"Of -c cv. Default: {FOLDS}.")
 @click.option("--validation", metavar="FILE", help="Choose C on this file, in place of folds.")

@@ -132,7 +132,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             warnings.warn(
                 f"Stopped after {counted(certificate.iterations, 'iteration')}: the optimum lies "
                 f"between {certificate.dual:.6g} and {certificate.primal:.6g}. "
-                "Lower C, scale the features, or raise max_iter.",
+                "Lower C, set scale='standard', or raise max_iter.",
                 ConvergenceWarning,
                 stacklevel=3,
             )

@@ -9,6 +9,7 @@ import numpy as np
 
 from svmstruct_py import sharing
 from svmstruct_py.automatic import AUTO, Automatic, rounded
+from svmstruct_py.certificate import SPARE_GAP
 from svmstruct_py.cython_ext.arrays import Floats
 from svmstruct_py.data_formats import stored, svmlight
 from svmstruct_py.data_formats.errors import counted
@@ -83,7 +84,10 @@ class RegressionProblem(ScoringProblem[Any, float]):
         sides = regression(
             targets - shift, examples.costs, settings["cost_factor"], settings["tube"]
         )
-        return _shifted(hinges.task(sides), shift)
+        task = _shifted(hinges.task(sides), shift)
+        # A wild target's slack would swamp the relative gap, and any w would be within it.
+        is_swamped = np.mean(np.abs(weighty - centre)) > 2 * spread > 0
+        return replace(task, epsilon=SPARE_GAP * spread) if is_swamped else task
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return list(self.values(self.vectors(inputs), w, pool).tolist())

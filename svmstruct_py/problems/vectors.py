@@ -1,5 +1,6 @@
 """What the problems share whose inputs are feature vectors."""
 
+import logging
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -39,6 +40,8 @@ from svmstruct_py.problems.base import (
 )
 from svmstruct_py.problems.bias import choose_bias, choose_bias_value
 
+log = logging.getLogger(__name__)
+
 NUMBERS = re.compile(r"[-+.,\d\seE]*")
 LEAST_VARIANCE = 10.0
 
@@ -75,11 +78,9 @@ class LabelledVectors(ExampleView):
         """A loss that counts rows can leave some out, but cannot weigh them."""
         if not len(kept := np.flatnonzero(self.costs)):
             raise InputError("every example has cost 0.")
-        if len(odd := kept[self.costs[kept] != self.costs[kept[0]]]):
-            raise InputError(
-                f"--loss {loss} is over the whole sample, so it cannot weigh the examples.",
-                line=None if self.lines is None else int(self.lines[odd[0]]),
-                hint="Give all the same cost, or 0 to leave one out.",
+        if np.ptp(self.costs[kept]):
+            log.warning(
+                "costs above 0 count alike, because --loss %s is over the whole sample.", loss
             )
         return self if len(kept) == len(self) else self.take(kept)
 
