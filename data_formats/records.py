@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
-from svmstruct_py.cython_ext.rows import take_rows
-from svmstruct_py.data_formats.frozen import frozen
+from svmstruct_py.cython_ext.api.rows import take_rows
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 
 
 class Growing:
@@ -37,7 +37,7 @@ class Growing:
         return self._array
 
 
-@frozen
+@dataclass(frozen=True)
 class Coded:
     """An array of names, held as numbers into a list of the distinct ones."""
 
@@ -78,7 +78,7 @@ class Coded:
         return [self.names[code] for code in self.codes.tolist()]
 
 
-@frozen
+@dataclass(frozen=True)
 class Vectors:
     """Sparse rows under the user's own feature ids. `values` is None when all are 1.
 

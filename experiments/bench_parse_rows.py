@@ -12,7 +12,7 @@ from experiments.bench_setup import Bench, Result, Side
 from experiments.measure import run
 from experiments.parsing import short_trees, tagged
 from svmstruct_py import InputError, Model, learn
-from svmstruct_py.data_formats.trees import Tree, format_tree
+from svmstruct_py.data_formats.datasets.trees import Tree, format_tree
 from svmstruct_py.problems.parse import ParseProblem
 from svmstruct_py.problems.parse.files import Treebank
 

@@ -17,18 +17,18 @@ from experiments.bench_setup import CHUNK_FEATURES, Bench, Result, Side
 from experiments.measure import Run, run, time_call
 from experiments.parsing import short_trees
 from svmstruct_py import Source, Violation
-from svmstruct_py.certificate import Stopping
-from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.cython_ext.parse_oracle import ParseOracle
-from svmstruct_py.cython_ext.sweep import Sweep
-from svmstruct_py.data_formats import svmlight
-from svmstruct_py.engine import Task
+from svmstruct_py.core.certificate import Stopping
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Task
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.cython_ext.inference.tree.oracle import ParseOracle
+from svmstruct_py.cython_ext.solvers.sweep import Sweep
+from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.learners.solver import pieces_of
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.parse import ParseProblem
 from svmstruct_py.problems.parse.files import Treebank
 from svmstruct_py.problems.sequence import SequenceProblem
-from svmstruct_py.solving import Plan, solve
+from svmstruct_py.training.solving import Plan, solve
 
 
 @dataclass(frozen=True)

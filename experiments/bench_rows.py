@@ -15,7 +15,7 @@ import numpy as np
 from experiments.bench_setup import CHUNK_FEATURES, SVMSTRUCT, Bench, Result, Side, number
 from experiments.measure import Command, run
 from svmstruct_py import Source
-from svmstruct_py.data_formats import svmlight
+from svmstruct_py.data_formats.datasets import svmlight
 
 
 def crfsuite(bench: Bench, train: str, test: str, template: str = "", flags: str = "") -> Result:

@@ -10,13 +10,13 @@ from experiments.bench_setup import Bench, Result, Side
 from experiments.bench_vector_rows import OCR
 from experiments.measure import Run, time_call
 from svmstruct_py import Source, Violation
-from svmstruct_py.certificate import Iteration, Stopping
-from svmstruct_py.methods import METHODS
-from svmstruct_py.pool import Pool
+from svmstruct_py.core.certificate import Iteration, Stopping
+from svmstruct_py.core.pool import Pool
 from svmstruct_py.problems.sequence import SequenceProblem
-from svmstruct_py.solving import Plan
-from svmstruct_py.tuning.path import solve_path
-from svmstruct_py.tuning.search import first_values
+from svmstruct_py.training.methods import METHODS
+from svmstruct_py.training.solving import Plan
+from svmstruct_py.training.tuning.path import solve_path
+from svmstruct_py.training.tuning.search import first_values
 
 
 def cross_validation(bench: Bench) -> Result:

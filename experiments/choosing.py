@@ -12,10 +12,10 @@ import numpy as np
 from experiments.reuters import read_sets, write_sets
 from experiments.step import start, write_lines, write_report
 from svmstruct_py import Source, load
-from svmstruct_py.data_formats.label_lists import read_label_lists
-from svmstruct_py.data_formats.label_scores import read_label_scores
+from svmstruct_py.core.evaluation import Counts
+from svmstruct_py.data_formats.datasets.label_lists import read_label_lists
+from svmstruct_py.data_formats.datasets.label_scores import read_label_scores
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.metrics.evaluation import Counts
 from svmstruct_py.problems.multilabel import MultilabelProblem
 from svmstruct_py.problems.multilabel.sets import as_mask, labels_of
 

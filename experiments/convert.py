@@ -10,7 +10,7 @@ import numpy as np
 
 from experiments.step import start, write_lines
 from svmstruct_py import InputError, Source
-from svmstruct_py.data_formats.output import write_file
+from svmstruct_py.data_formats.io.output import write_file
 
 
 def read_members(archive: str, ending: str) -> dict[str, bytes]:

@@ -10,17 +10,17 @@ import numpy as np
 
 from experiments.step import start, write_report
 from svmstruct_py import Source, learn
-from svmstruct_py.cython_ext.arrays import Codes, Floats
-from svmstruct_py.data_formats.coreference import format_document, read_documents
-from svmstruct_py.data_formats.output import write_file
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats
+from svmstruct_py.data_formats.datasets.coreference import format_document, read_documents
+from svmstruct_py.data_formats.io.output import write_file
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.metrics.partitions import score_partitions
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.cluster.encoders import TextEncoder
 from svmstruct_py.problems.cluster.files import read_inputs, read_training
 from svmstruct_py.problems.cluster.graphs import first_items, together
 from svmstruct_py.problems.cluster.inputs import Clusterings, Text
-from svmstruct_py.problems.vectors import LabelledVectors
+from svmstruct_py.problems.vector.problem import LabelledVectors
 
 # Of the pair classifier's training documents, every HELD_OUT-th chooses its threshold instead.
 HELD_OUT, THRESHOLDS = 5, np.arange(-1, 5.01, 0.1)

@@ -17,12 +17,12 @@ import click
 import pycrfsuite
 
 from svmstruct_py import Source
-from svmstruct_py.cython_ext.word_views import apply_view
+from svmstruct_py.core.labels import Labels
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.cython_ext.text.word_views import apply_view
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.data_formats.template import Template, parse_templates
+from svmstruct_py.data_formats.resources.template import Template, parse_templates
 from svmstruct_py.features.builtin import builtin_templates
-from svmstruct_py.labels import Labels
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.sequence import SequenceProblem
 from svmstruct_py.problems.sequence.files import read_batches
 

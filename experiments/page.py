@@ -18,10 +18,11 @@ import click
 import numpy as np
 
 from experiments.step import start, write_lines
-from svmstruct_py import InputError, plots
-from svmstruct_py.certificate import Iteration
+from svmstruct_py import InputError
+from svmstruct_py.core.certificate import Iteration
+from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.inspection import plots
 from svmstruct_py.metrics.charts import Bars
-from svmstruct_py.metrics.evaluation import Evaluation
 
 ABSENT = "–"
 Runs = Mapping[str, dict[str, Any] | None]  # None for one that was skipped

@@ -10,7 +10,7 @@ from experiments.measure import time_call
 from experiments.nltk_peer import viterbi_parser
 from experiments.parsing import tagged
 from svmstruct_py import Model, Source, load
-from svmstruct_py.data_formats.trees import Tree
+from svmstruct_py.data_formats.datasets.trees import Tree
 from svmstruct_py.problems.parse import ParseProblem
 from svmstruct_py.problems.parse.files import read_treebank
 

@@ -6,7 +6,7 @@ import click
 
 from experiments.step import start, write_lines
 from svmstruct_py import InputError, Source
-from svmstruct_py.data_formats.trees import Tree, format_tree
+from svmstruct_py.data_formats.datasets.trees import Tree, format_tree
 from svmstruct_py.problems.parse.files import read_treebank
 
 

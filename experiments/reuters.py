@@ -5,16 +5,16 @@ import numpy as np
 
 from experiments.step import start
 from svmstruct_py import Source, learn
-from svmstruct_py.cython_ext.arrays import Mask
-from svmstruct_py.data_formats import svmlight
-from svmstruct_py.data_formats.label_lines import format_label_sets
-from svmstruct_py.data_formats.label_lists import read_label_lists
-from svmstruct_py.data_formats.output import write_file
+from svmstruct_py.core.labels import Labels
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.cython_ext.base.arrays import Mask
+from svmstruct_py.data_formats.datasets import svmlight
+from svmstruct_py.data_formats.datasets.label_lines import format_label_sets
+from svmstruct_py.data_formats.datasets.label_lists import read_label_lists
+from svmstruct_py.data_formats.io.output import write_file
 from svmstruct_py.data_formats.records import Coded, Vectors
-from svmstruct_py.labels import Labels
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.multilabel.sets import as_lists, as_mask, labels_of
-from svmstruct_py.problems.vectors import LabelledVectors
+from svmstruct_py.problems.vector.problem import LabelledVectors
 
 
 def read_sets(path: str) -> tuple[Vectors, Coded]:

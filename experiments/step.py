@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from svmstruct_py.data_formats.output import write_file
-from svmstruct_py.errors import Error
+from svmstruct_py.core.errors import Error
+from svmstruct_py.data_formats.io.output import write_file
 
 
 def start(command: click.Command) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 
 import svmstruct_py
 from svmstruct_py import Model, Source
-from svmstruct_py.model import classify_file
-from svmstruct_py.pool import Pool
+from svmstruct_py.core.model import classify_file
+from svmstruct_py.core.pool import Pool
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 

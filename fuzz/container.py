@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.data_formats.model_file import CHECKSUM, MODEL, PREFIX, Kind
+from svmstruct_py.data_formats.models.model_file import CHECKSUM, MODEL, PREFIX, Kind
 
 NUMBERS = [0, 1, -1, 2, 3, 100, 2**31 - 1, 2**31, 2**62, 2**63 - 1, -(2**63), 2**64]
 REALS = [0.5, -0.5, 1e-320, 1e30, 1e100, 1e199, -1e199, 1.7e308, -1.7e308, math.inf, math.nan]

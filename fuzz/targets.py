@@ -20,14 +20,17 @@ from unittest.mock import patch
 
 from fuzz import cases, container
 from fuzz.cases import Case, classify, example, write
-from svmstruct_py import Error, Model, Source, compat, converting, exporting, limits, load, registry
-from svmstruct_py.data_formats import streams
-from svmstruct_py.data_formats.alphas import read_alphas
-from svmstruct_py.data_formats.checkpoint_file import CHECKPOINT
-from svmstruct_py.data_formats.text_model import write_text_model
-from svmstruct_py.hook_engine import engine_for
-from svmstruct_py.model import PROBABILISTIC, classify_file
-from svmstruct_py.pool import Pool
+from svmstruct_py import Error, Model, Source, compat, load, registry
+from svmstruct_py.cli import converting
+from svmstruct_py.core import limits
+from svmstruct_py.core.model import PROBABILISTIC, classify_file
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.data_formats.io import streams
+from svmstruct_py.data_formats.models.alphas import read_alphas
+from svmstruct_py.data_formats.models.checkpoint_file import CHECKPOINT
+from svmstruct_py.data_formats.models.text_model import write_text_model
+from svmstruct_py.plugins.adapter import as_batch
+from svmstruct_py.problems.text_models import exporting
 
 T = TypeVar("T")
 
@@ -99,9 +102,7 @@ def pick(choices: Sequence[T], number: int) -> T:
 
 
 def _evaluate(model: Model, gold: Source, predictions: bytes) -> None:
-    engine_for(model.problem).evaluate_sources(
-        gold, Source(write("predictions", predictions))
-    ).text()
+    as_batch(model.problem).evaluate_sources(gold, Source(write("predictions", predictions))).text()
 
 
 def _predict(model: Model, source: Callable[[], Source], use: int) -> bytes:
@@ -218,7 +219,7 @@ def _learn_with(case: Case, option: str, given: Input) -> None:
 
 def _score(given: Input) -> None:
     case = pick(cases.ALL_CASES, given.use)
-    engine_for(case.model.problem).evaluate_sources(case.source(), given.source()).text()
+    as_batch(case.model.problem).evaluate_sources(case.source(), given.source()).text()
 
 
 COSTS = [example("shapes/costs.txt"), b"0 1 2\n1 0 1.5\n2e1 1 0\n"]

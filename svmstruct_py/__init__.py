@@ -6,12 +6,12 @@ The names in `__all__` are the public API. Every submodule but `estimators` is p
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from svmstruct_py.version import __version__
+from svmstruct_py.core.version import __version__
 
 if TYPE_CHECKING:
-    from svmstruct_py.certificate import Certificate, Iteration
-    from svmstruct_py.data_formats.source import Source
-    from svmstruct_py.errors import (
+    from svmstruct_py.api import learn
+    from svmstruct_py.core.certificate import Certificate, Iteration
+    from svmstruct_py.core.errors import (
         ClusterError,
         Error,
         HookError,
@@ -19,12 +19,12 @@ if TYPE_CHECKING:
         NotSeparableError,
         UsageError,
     )
+    from svmstruct_py.core.model import Model, load
+    from svmstruct_py.core.objective import Violation
+    from svmstruct_py.core.options import Option
+    from svmstruct_py.data_formats.io.source import Source
     from svmstruct_py.inspection.export import named_weights
-    from svmstruct_py.model import Model, load
-    from svmstruct_py.objective import Violation
-    from svmstruct_py.options import Option
-    from svmstruct_py.problem import Constraint, Problem
-    from svmstruct_py.training import learn
+    from svmstruct_py.plugins.problem import Constraint, Problem
 
 __all__ = [
     "Certificate",

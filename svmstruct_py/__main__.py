@@ -3,7 +3,7 @@
 import sys
 
 from svmstruct_py import process
-from svmstruct_py.errors import Error
+from svmstruct_py.core.errors import Error
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
-from svmstruct_py.data_formats.output import remove_unfinished
+from svmstruct_py.data_formats.io.output import remove_unfinished
 
 # Python makes an exception of SIGINT by itself. Windows has no SIGHUP.
 ENDING = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]

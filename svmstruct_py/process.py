@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from svmstruct_py.cython_ext import heap
-from svmstruct_py.data_formats import standard_streams
+from svmstruct_py.cython_ext.base import heap
+from svmstruct_py.data_formats.io import standard_streams
 
 HEAP_BYTES = 64 << 20
 # Enough that the imports which a program puts off start few collections.

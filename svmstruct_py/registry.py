@@ -7,12 +7,12 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.errors import HookError, UsageError
-from svmstruct_py.hooks import blaming
-from svmstruct_py.inference import infer_problem
-from svmstruct_py.pool import Pool
-from svmstruct_py.problem import Problem
+from svmstruct_py.core.errors import HookError, UsageError
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.plugins.hooks import blaming
+from svmstruct_py.plugins.problem import Problem
+from svmstruct_py.problems.detection import infer_problem
 
 log = logging.getLogger(__name__)
 
@@ -23,11 +23,11 @@ PROBLEMS = {
     "align": "svmstruct_py.problems.align:AlignProblem",
     "binary": "svmstruct_py.problems.binary:BinaryProblem",
     "cluster": "svmstruct_py.problems.cluster:ClusterProblem",
-    "multiclass": "svmstruct_py.problems.multiclass:MulticlassProblem",
+    "multiclass": "svmstruct_py.problems.multiclass.problem:MulticlassProblem",
     "multilabel": "svmstruct_py.problems.multilabel:MultilabelProblem",
     "parse": "svmstruct_py.problems.parse:ParseProblem",
-    "rank": "svmstruct_py.problems.rank:RankProblem",
-    "regression": "svmstruct_py.problems.regression:RegressionProblem",
+    "rank": "svmstruct_py.problems.rank.problem:RankProblem",
+    "regression": "svmstruct_py.problems.regression.problem:RegressionProblem",
     "sequence": "svmstruct_py.problems.sequence:SequenceProblem",
 }
 METHODS = ("svm", "generative")

@@ -10,7 +10,8 @@ import pytest
 import svmstruct_py
 from fuzz import cases, container
 from fuzz.targets import TARGETS, TEXT_CASES, Input, as_text, saved
-from svmstruct_py import Error, InputError, limits, load
+from svmstruct_py import Error, InputError, load
+from svmstruct_py.core import limits
 
 RBF = cases.BINARY.varied(kernel="rbf")
 POLYNOMIAL = cases.BINARY.varied(kernel="polynomial")

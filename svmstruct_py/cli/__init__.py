@@ -9,7 +9,7 @@ from svmstruct_py.cli.evaluate import evaluate
 from svmstruct_py.cli.featurize import featurize
 from svmstruct_py.cli.inspect import inspect
 from svmstruct_py.cli.learn import learn
-from svmstruct_py.version import __version__
+from svmstruct_py.core.version import __version__
 
 __all__ = ["main"]
 

@@ -6,7 +6,7 @@ import click
 
 from svmstruct_py import registry
 from svmstruct_py.cli.command import ProblemCommand, problem_option
-from svmstruct_py.data_formats.source import Source
+from svmstruct_py.data_formats.io.source import Source
 
 
 @click.command(cls=ProblemCommand, options_of="learn", short_help="Test a plug-in's hooks.")
@@ -35,7 +35,7 @@ def check(
     \b
       svmstruct check --problem my_problem.py train.txt
     """
-    from svmstruct_py import checking
+    from svmstruct_py.plugins import checking
 
     source = Source(train, encoding)
     instance = registry.choose_problem(source, problem, settings)

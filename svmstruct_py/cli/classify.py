@@ -6,11 +6,11 @@ import click
 
 from svmstruct_py import registry
 from svmstruct_py.cli.command import ProblemCommand, cluster_options, problem_option
-from svmstruct_py.data_formats.output import check_writable, stamp, write_file
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.model import DECODERS, classify_file, load
-from svmstruct_py.pool import Pool, sized_for
-from svmstruct_py.replacing import spare_all_but_predictions
+from svmstruct_py.core.model import DECODERS, classify_file, load
+from svmstruct_py.core.pool import Pool, sized_for
+from svmstruct_py.data_formats.io.output import check_writable, stamp, write_file
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.storage.replacing import spare_all_but_predictions
 
 
 @click.command(cls=ProblemCommand, short_help="Predict with a model.")
@@ -82,8 +82,8 @@ def classify(
         elif allowed is not None:
             raise click.UsageError("--allowed-tags is read in step with TEST, so takes no cluster.")
         else:
-            from svmstruct_py.distributed.connection import connect
-            from svmstruct_py.distributed.predicting import classify_on
+            from svmstruct_py.training.distributed.connection import connect
+            from svmstruct_py.training.distributed.predicting import classify_on
 
             with connect(scheduler, workers, threads) as cluster:
                 write_file(predictions, classify_on(cluster, model, source, **options))

@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 from svmstruct_py import registry
-from svmstruct_py.automatic import Automatic
 from svmstruct_py.cli import help as pages
 from svmstruct_py.cli.completion import ProblemName, Suggesting, complete_files
 from svmstruct_py.cli.reporting import exit_statuses
 from svmstruct_py.console import messages
-from svmstruct_py.errors import HookError
-from svmstruct_py.options import Option
+from svmstruct_py.core.automatic import Automatic
+from svmstruct_py.core.errors import HookError
+from svmstruct_py.core.options import Option
 
 METAVARS = {int: "N", float: "X"}
 # Keywords of the Python API, which a problem's option would be mistaken for.

@@ -5,7 +5,7 @@ import click
 from svmstruct_py.cli.command import Command
 from svmstruct_py.cli.reporting import exit_statuses
 from svmstruct_py.console import messages
-from svmstruct_py.importing import PROBLEMS
+from svmstruct_py.problems.text_models.importing import PROBLEMS
 
 
 @click.command(cls=Command, short_help="Convert between our models and other programs' text.")
@@ -36,7 +36,7 @@ def convert(
       svmstruct convert --to V6.20 model svm_struct_model
       svmstruct convert --to ncbi model matrix
     """
-    from svmstruct_py import converting
+    from svmstruct_py.cli import converting
 
     with exit_statuses(context), messages(quiet=False):
         converting.convert(model_path, output, to, problem)

@@ -5,14 +5,15 @@ from typing import Any
 
 import click
 
-from svmstruct_py import plots, registry
+from svmstruct_py import registry
 from svmstruct_py.cli.command import ProblemCommand, problem_option
-from svmstruct_py.data_formats.contents import Content
-from svmstruct_py.data_formats.output import check_writable, write_file
-from svmstruct_py.data_formats.shards import locating
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.hook_engine import engine_for
-from svmstruct_py.model import load
+from svmstruct_py.core.model import load
+from svmstruct_py.data_formats.io.contents import Content
+from svmstruct_py.data_formats.io.output import check_writable, write_file
+from svmstruct_py.data_formats.io.shards import locating
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.inspection import plots
+from svmstruct_py.plugins.adapter import as_batch
 
 
 @click.command(cls=ProblemCommand, short_help="Score predictions against the true outputs.")
@@ -46,7 +47,7 @@ def evaluate(
         instance = load(model, problem, **settings).problem
     else:
         instance = registry.choose_problem(source, problem, settings)
-    with locating(source := (engine := engine_for(instance)).joined(source)):
+    with locating(source := (engine := as_batch(instance)).joined(source)):
         evaluation = engine.evaluate_sources(source, Source(predictions))
     text = json.dumps(evaluation.measures) + "\n" if as_json else evaluation.text()
     write_file("-", [text.encode()])

@@ -45,7 +45,7 @@ def featurize(
       svmstruct featurize train.conll train.dat test.conll test.dat --names names.tsv
       svmstruct featurize --template features.template --min-count 2 train.conll train.dat
     """
-    from svmstruct_py import featurizing
+    from svmstruct_py.problems.sequence import featurizing
 
     if len(more) % 2:
         raise click.UsageError(f"each TEST needs an OUTPUT after it, and {more[-1]} has none.")

@@ -7,8 +7,8 @@ import click
 
 from svmstruct_py import registry
 from svmstruct_py.cli.command import ProblemCommand, problem_option
-from svmstruct_py.data_formats.contents import Content
-from svmstruct_py.data_formats.output import check_writable, write_file
+from svmstruct_py.data_formats.io.contents import Content
+from svmstruct_py.data_formats.io.output import check_writable, write_file
 
 TOP = 10
 

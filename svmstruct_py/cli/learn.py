@@ -7,16 +7,17 @@ from typing import Any
 
 import click
 
-from svmstruct_py import registry, training
-from svmstruct_py.certificate import DEFAULT_GAP, Certificate
+from svmstruct_py import api as training
+from svmstruct_py import registry
 from svmstruct_py.cli.command import ProblemCommand, cluster_options, problem_option
 from svmstruct_py.cli.progress import Progress, gap_text
-from svmstruct_py.data_formats.contents import Content
+from svmstruct_py.core.certificate import DEFAULT_GAP, Certificate
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.data_formats.output import check_writable, write_file
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.tuning.table import table_text
-from svmstruct_py.workflow import CV, EVERY_SECONDS, FOLDS
+from svmstruct_py.data_formats.io.contents import Content
+from svmstruct_py.data_formats.io.output import check_writable, write_file
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.training.tuning.table import table_text
+from svmstruct_py.training.workflow import CV, EVERY_SECONDS, FOLDS
 
 
 def _number_or_cv(_context: click.Context, _option: object, text: str | None) -> float | str | None:
@@ -138,7 +139,7 @@ def learn(
         earlier = filter(None, [options["init"]] * bool(number))
         check_writable(path, [*inputs, *dict(outputs[:number]), *earlier], content)
     if plot:
-        from svmstruct_py import plots
+        from svmstruct_py.inspection import plots
 
         plots.check(plot)
         if options["method"] == "generative":

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from svmstruct_py.certificate import Iteration
+from svmstruct_py.core.certificate import Iteration
 from svmstruct_py.data_formats.errors import counted
 
 BAR_WIDTH = 20

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import click
 
 from svmstruct_py.console import signal_statuses
-from svmstruct_py.errors import Error, UsageError
+from svmstruct_py.core.errors import Error, UsageError
 
 
 @contextmanager

@@ -4,15 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from svmstruct_py.compat.program import VERBOSITY, Call, tuning
+from svmstruct_py.core.errors import InputError
 from svmstruct_py.data_formats.errors import blaming_file
-from svmstruct_py.data_formats.output import check_writable
-from svmstruct_py.data_formats.streams import display_name
-from svmstruct_py.data_formats.text_model import TextModel, read_if_text_model
-from svmstruct_py.errors import InputError
-from svmstruct_py.importing import translate
+from svmstruct_py.data_formats.io.output import check_writable
+from svmstruct_py.data_formats.io.streams import display_name
+from svmstruct_py.data_formats.models.text_model import TextModel, read_if_text_model
+from svmstruct_py.problems.text_models.importing import translate
 
 if TYPE_CHECKING:
-    from svmstruct_py.model import Model
+    from svmstruct_py.core.model import Model
 
 FILES = {"TEST": None, "MODEL": None, "PREDICTIONS": "svm_predictions"}
 STRUCT_FLAGS = {"-v": VERBOSITY, **tuning("-y")}
@@ -25,7 +25,8 @@ def open_model(call: Call, problem: str, **settings: Any) -> tuple[TextModel, "M
     with ThreadPoolExecutor(1) as reader:
         reading = reader.submit(_read, path)
         translating = reader.submit(lambda: translate(reading.result(), problem))
-        from svmstruct_py import model, registry
+        from svmstruct_py import registry
+        from svmstruct_py.core import model
 
         registry.find_problem(problem)
     found = model.problem_of_text(text := reading.result(), path, problem)

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.data_formats import svmlight
+from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.data_formats.datasets import svmlight
+from svmstruct_py.data_formats.datasets.svmlight import Lines
+from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.data_formats.svmlight import Lines
-from svmstruct_py.limits import require_memory
-from svmstruct_py.pool import Pool
 
 
 def read_training(source: Source, pool: Pool) -> tuple[Lines, Floats]:

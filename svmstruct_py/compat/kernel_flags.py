@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from svmstruct_py.compat.program import Call, Flag, real, whole
-from svmstruct_py.data_formats.text_model import TextModel
-from svmstruct_py.errors import InputError, UsageError
-from svmstruct_py.importing import kernel_of
-from svmstruct_py.kernels.kernel import PARAMETERS
+from svmstruct_py.core.errors import InputError, UsageError
+from svmstruct_py.data_formats.models.text_model import TextModel
+from svmstruct_py.features.kernels.kernel import PARAMETERS
+from svmstruct_py.problems.text_models.importing import kernel_of
 
 KERNEL_FLAGS = {
     "-t": Flag(

@@ -12,11 +12,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from svmstruct_py.console import messages, signal_statuses
-from svmstruct_py.data_formats.contents import Content, spare
-from svmstruct_py.data_formats.output import in_place
-from svmstruct_py.errors import Error, UsageError
-from svmstruct_py.pool import sized_for
-from svmstruct_py.version import __version__
+from svmstruct_py.core.errors import Error, UsageError
+from svmstruct_py.core.pool import sized_for
+from svmstruct_py.core.version import __version__
+from svmstruct_py.data_formats.io.contents import Content, spare
+from svmstruct_py.data_formats.io.output import in_place
 
 REAL = r"\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|nan)"
 # The originals write over anything, and scripts use their scratch files again. These are no loss.

@@ -7,12 +7,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from svmstruct_py.cython_ext.arrays import Codes, Floats
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.labels import Label, Labels, labels_in_memory
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
-from svmstruct_py.errors import InputError
 from svmstruct_py.estimators.errors import DataError
 from svmstruct_py.features.ids import LARGEST_VALUE, FeatureIds
-from svmstruct_py.labels import Label, Labels, labels_in_memory
 
 # For scikit-learn's validation of a matrix of features.
 MATRIX = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}

@@ -11,18 +11,19 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from svmstruct_py import registry, training
-from svmstruct_py.automatic import AUTO
-from svmstruct_py.certificate import Certificate
-from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py import api as training
+from svmstruct_py import registry
+from svmstruct_py.core.automatic import AUTO
+from svmstruct_py.core.certificate import Certificate
+from svmstruct_py.core.model import PROBABILISTIC, Model
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Examples
+from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Vectors
-from svmstruct_py.engine import Examples
 from svmstruct_py.estimators.arrays import MATRIX, as_vectors
 from svmstruct_py.estimators.errors import DataError, naming_parameters, without_unfinished_notice
-from svmstruct_py.kernels.kernel import KERNEL_OPTIONS, PARAMETERS
-from svmstruct_py.model import PROBABILISTIC, Model
-from svmstruct_py.pool import Pool
+from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS, PARAMETERS
 
 NUMBERS = {"C": Real, "gap": Real, "epsilon": Real, "smoothing": Real, "max_iter": Integral}
 

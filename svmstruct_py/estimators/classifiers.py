@@ -9,13 +9,13 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.errors import UsageError
 from svmstruct_py.estimators.arrays import as_weights, by_column, names_for, places_among
 from svmstruct_py.estimators.base import Estimator, MatrixClassifier
 from svmstruct_py.estimators.errors import DataError
-from svmstruct_py.problems.vectors import LabelledVectors
+from svmstruct_py.problems.vector.problem import LabelledVectors
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

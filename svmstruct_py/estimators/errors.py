@@ -6,9 +6,9 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from svmstruct_py import training
-from svmstruct_py.errors import InputError, UsageError
-from svmstruct_py.options import flag_of
+from svmstruct_py import api as training
+from svmstruct_py.core.errors import InputError, UsageError
+from svmstruct_py.core.options import flag_of
 
 RENAMED = {"-c": "C", "-e": "epsilon", "--max-iterations": "max_iter", "--seed": "random_state"}
 

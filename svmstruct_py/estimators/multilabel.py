@@ -9,15 +9,15 @@ from scipy import sparse
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from svmstruct_py.cython_ext.arrays import Floats, Mask
-from svmstruct_py.cython_ext.label_set_likelihood import label_marginals
-from svmstruct_py.cython_ext.label_set_oracle import LabelSets
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.cython_ext.base.arrays import Floats, Mask
+from svmstruct_py.cython_ext.inference.label_set.likelihood import label_marginals
+from svmstruct_py.cython_ext.inference.label_set.oracle import LabelSets
 from svmstruct_py.data_formats.records import Coded, offsets_of
-from svmstruct_py.errors import UsageError
 from svmstruct_py.estimators.arrays import as_weights, by_column
 from svmstruct_py.estimators.base import Estimator, MatrixClassifier
 from svmstruct_py.estimators.errors import DataError
-from svmstruct_py.problems.vectors import LabelledVectors
+from svmstruct_py.problems.vector.problem import LabelledVectors
 
 # The score of a label that was never on in training. The model does not have it.
 NEVER = -1.0

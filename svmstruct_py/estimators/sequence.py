@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Coded, Vectors
-from svmstruct_py.errors import InputError
 from svmstruct_py.estimators import tokens
 from svmstruct_py.estimators.arrays import (
     as_vectors,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from svmstruct_py.cython_ext.arrays import Indices
+from svmstruct_py.cython_ext.base.arrays import Indices
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.estimators.arrays import MATRIX
 from svmstruct_py.estimators.errors import DataError

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices, Mask
-from svmstruct_py.cython_ext.rows import FeatureRows
-from svmstruct_py.cython_ext.tables import without_unknown
-from svmstruct_py.data_formats import stored
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
+from svmstruct_py.cython_ext.base.tables import without_unknown
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Vectors, offsets_of
-from svmstruct_py.errors import InputError
 from svmstruct_py.features.scaling import Columns, Scaling
 
 LARGEST_VALUE = float(np.finfo(np.float32).max)

@@ -5,15 +5,15 @@ A new domain has new words and a small file may have anything, so neither is evi
 
 import unicodedata
 from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.cython_ext.arrays import Indices, Mask
-from svmstruct_py.data_formats import stored
+from svmstruct_py.core import sharing
+from svmstruct_py.cython_ext.base.arrays import Indices, Mask
 from svmstruct_py.data_formats.errors import InputError, counted, quote
-from svmstruct_py.data_formats.frozen import frozen
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.features.ids import FeatureIds
 
@@ -29,7 +29,7 @@ DENSE = 0.4
 AS_IN_TRAINING = "Give the inputs as they were in training."
 
 
-@frozen
+@dataclass(frozen=True)
 class Profile:
     """What the training inputs were like, beyond what their features show.
 

@@ -1,20 +1,20 @@
 """Features given by name: each input is a dict, or a set of strings."""
 
 from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from svmstruct_py.data_formats import stored
-from svmstruct_py.data_formats.frozen import frozen
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Vectors, offsets_of
-from svmstruct_py.errors import InputError
 from svmstruct_py.features.ids import LARGEST_VALUE
 
 FORMS = "dicts or sets of features"
 
 
-@frozen
+@dataclass(frozen=True)
 class FeatureNames:
     """Each name's feature id, from 1."""
 

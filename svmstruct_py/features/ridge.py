@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.cython_ext.arrays import Codes, Floats
-from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.core import sharing
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 
 PENALTIES = np.logspace(0, 4, 9)[:, None]
 # The most rows times squared columns: about a tenth of a second.

@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from svmstruct_py.automatic import AUTO, Automatic
-from svmstruct_py.cython_ext.arrays import Floats, Mask
-from svmstruct_py.cython_ext.columns import moments, standardised
-from svmstruct_py.cython_ext.rows import FeatureRows
-from svmstruct_py.data_formats import stored
-from svmstruct_py.data_formats.frozen import frozen
-from svmstruct_py.errors import UsageError
+from svmstruct_py.core.automatic import AUTO, Automatic
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Floats, Mask
+from svmstruct_py.cython_ext.base.columns import moments, standardised
+from svmstruct_py.data_formats.models import stored
 
 SCALE = Automatic(
     "scale",
@@ -44,7 +44,7 @@ def choose_scale(settings: dict[str, Any], has_values: bool = True) -> bool:
     return bool(settings["scale"] == "standard")
 
 
-@frozen
+@dataclass(frozen=True)
 class Scaling:
     """A feature's value becomes (value - centre) / unit."""
 
@@ -85,7 +85,7 @@ class Scaling:
 Conversion = Callable[[Scaling, Floats], Floats]
 
 
-@frozen
+@dataclass(frozen=True)
 class Columns:
     """The statistics of each feature over `n` rows. All but `n` are of the values other than 0."""
 

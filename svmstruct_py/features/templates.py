@@ -2,22 +2,22 @@
 
 import unicodedata
 from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.cython_ext.arrays import Codes, Indices, Mask
-from svmstruct_py.cython_ext.conjunctions import TupleIndex, pack_rows
-from svmstruct_py.cython_ext.rows import FeatureRows
-from svmstruct_py.cython_ext.word_views import apply_view, number_strings
-from svmstruct_py.data_formats import stored
-from svmstruct_py.data_formats.frozen import frozen
+from svmstruct_py.core import sharing
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Codes, Indices, Mask
+from svmstruct_py.cython_ext.text.conjunctions import TupleIndex, pack_rows
+from svmstruct_py.cython_ext.text.word_views import apply_view, number_strings
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, offsets_of
-from svmstruct_py.data_formats.template import Template, parse_templates
-from svmstruct_py.features.surveys import Survey, merge_surveys, narrowed
-from svmstruct_py.pool import Pool
+from svmstruct_py.data_formats.resources.template import Template, parse_templates
+from svmstruct_py.features.template_counts import Survey, merge_surveys, narrowed
 
 
 class Family(NamedTuple):
@@ -25,7 +25,7 @@ class Family(NamedTuple):
     n_templates: int
 
 
-@frozen
+@dataclass(frozen=True)
 class KnownValues:
     """The values of one column that features name. `is_known` is by string number."""
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Indices
-from svmstruct_py.data_formats.tsv import field
-from svmstruct_py.inspection.names import Names
+from svmstruct_py.core.model import Model
+from svmstruct_py.core.names import Names
+from svmstruct_py.core.weights import Table
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.data_formats.io.tsv import field
 from svmstruct_py.inspection.selection import Selection
-from svmstruct_py.inspection.table import Table
 from svmstruct_py.inspection.tables import aligner_of, letter_pairs, tables_of
-from svmstruct_py.model import Model
 
 HEADER = b"table\tfeature\tlabel\tweight\n"
 LINES_A_BATCH = 1 << 16

@@ -1,17 +1,17 @@
 """The weights that concern some labels, or whose features have some text."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Mask
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.weights import PLAIN, Table
+from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.data_formats.errors import quote, quote_some
-from svmstruct_py.data_formats.frozen import frozen
-from svmstruct_py.errors import UsageError
-from svmstruct_py.inspection.table import PLAIN, Table
 
 
-@frozen
+@dataclass(frozen=True)
 class Selection:
     labels: Sequence[str] = ()
     feature: str | None = None

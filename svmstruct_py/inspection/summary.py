@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py import registry
-from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
-from svmstruct_py.inspection.names import Listed
+from svmstruct_py.core.model import Model
+from svmstruct_py.core.names import Listed
+from svmstruct_py.core.options import without_paths
+from svmstruct_py.core.weights import FEATURES, SUPPORT, Table
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.inspection.selection import Selection
-from svmstruct_py.inspection.table import FEATURES, SUPPORT, Table
 from svmstruct_py.inspection.tables import aligner_of, tables_of
-from svmstruct_py.model import Model
-from svmstruct_py.options import without_paths
 
 log = logging.getLogger(__name__)
 

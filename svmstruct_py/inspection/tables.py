@@ -8,27 +8,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from svmstruct_py import registry
-from svmstruct_py.data_formats.template import Template
-from svmstruct_py.errors import HookError
+from svmstruct_py.core.errors import HookError
+from svmstruct_py.core.names import Joined, Listed, Names, Numbered, Runs
+from svmstruct_py.core.weights import FEATURES, PLAIN, Table, input_table, label_names
+from svmstruct_py.data_formats.resources.template import Template
 from svmstruct_py.features.ids import FeatureIds
-from svmstruct_py.features.mention_pairs import COLUMNS
+from svmstruct_py.features.template_names import Templated
 from svmstruct_py.features.templates import TemplateFeatures
-from svmstruct_py.hooks import blaming
-from svmstruct_py.inspection.names import Joined, Listed, Names, Numbered, Runs
-from svmstruct_py.inspection.parse_tables import parse_tables
-from svmstruct_py.inspection.table import FEATURES, PLAIN, Table, input_table, label_names
-from svmstruct_py.inspection.templated import Templated
-from svmstruct_py.problem import Problem
+from svmstruct_py.plugins.hooks import blaming
+from svmstruct_py.plugins.problem import Problem
+from svmstruct_py.problems.cluster.mention_pairs import COLUMNS
+from svmstruct_py.problems.parse.weights import parse_tables
 
 if TYPE_CHECKING:
     from svmstruct_py.problems.align import AlignProblem
     from svmstruct_py.problems.align.aligner import Aligner
     from svmstruct_py.problems.binary import BinaryProblem
     from svmstruct_py.problems.cluster import ClusterProblem
-    from svmstruct_py.problems.multiclass import MulticlassProblem
+    from svmstruct_py.problems.multiclass.problem import MulticlassProblem
     from svmstruct_py.problems.multilabel import MultilabelProblem
     from svmstruct_py.problems.sequence import SequenceProblem
-    from svmstruct_py.problems.vectors import ScoringProblem, VectorProblem
+    from svmstruct_py.problems.vector.problem import ScoringProblem, VectorProblem
 
 log = logging.getLogger(__name__)
 

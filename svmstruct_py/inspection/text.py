@@ -7,9 +7,9 @@ from itertools import groupby, zip_longest
 from typing import Any
 
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.data_formats.tsv import printable
+from svmstruct_py.data_formats.io.tsv import printable
+from svmstruct_py.features.kernels.kernel import Kernel
 from svmstruct_py.inspection.summary import BY_LABEL, EVERY
-from svmstruct_py.kernels.kernel import Kernel
 
 WIDTH, INDENT = 100, "  "
 VECTOR_WIDTH = 70

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from svmstruct_py import registry
-from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.errors import UsageError
-from svmstruct_py.hooks import Hooks
-from svmstruct_py.inspection.names import Listed, Numbered
-from svmstruct_py.inspection.table import Table
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.names import Listed, Numbered
+from svmstruct_py.core.weights import Table
+from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.inspection.tables import VECTORS, letter_pairs, tables_of
-from svmstruct_py.problem import Problem
+from svmstruct_py.plugins.hooks import Hooks
+from svmstruct_py.plugins.problem import Problem
 
 if TYPE_CHECKING:
     from svmstruct_py.problems.align import AlignProblem

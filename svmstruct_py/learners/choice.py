@@ -1,7 +1,9 @@
 """Which solver a task gets."""
 
-from svmstruct_py.engine import Task
-from svmstruct_py.errors import UsageError
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.objective import Objective
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Task
 from svmstruct_py.learners.coordinate import LinearCoordinate
 from svmstruct_py.learners.factored import Factored
 from svmstruct_py.learners.handover import Handover
@@ -10,8 +12,6 @@ from svmstruct_py.learners.kernel_n_slack import KernelNSlack
 from svmstruct_py.learners.n_slack import NSlack
 from svmstruct_py.learners.one_slack import OneSlack
 from svmstruct_py.learners.solver import Solver
-from svmstruct_py.objective import Objective
-from svmstruct_py.pool import Pool
 
 # By name: the linear solver, and the one for a kernel.
 SOLVERS: dict[str, tuple[type[Solver], type[Solver]]] = {

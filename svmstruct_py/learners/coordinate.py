@@ -7,16 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmstruct_py.certificate import ROUNDING, SPARE_GAP
-from svmstruct_py.cython_ext.arrays import Floats, Indices
-from svmstruct_py.cython_ext.coordinates import LinearCoordinates
-from svmstruct_py.data_formats import stored
-from svmstruct_py.engine import Task
-from svmstruct_py.keeping import State
+from svmstruct_py.core.callbacks import State
+from svmstruct_py.core.certificate import ROUNDING, SPARE_GAP
+from svmstruct_py.core.objective import Objective, dot
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Task
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.solvers.coordinates import LinearCoordinates
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners import newton
 from svmstruct_py.learners.solver import Point, Solver, has_stalled
-from svmstruct_py.objective import Objective, dot
-from svmstruct_py.pool import Pool
 
 # The work of one iteration, in full passes. It grows, so that measuring stays a small share.
 FIRST_PASSES, MOST_PASSES = 3, 20

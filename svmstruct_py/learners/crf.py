@@ -8,24 +8,24 @@ from collections.abc import Callable
 
 import numpy as np
 
-from svmstruct_py.certificate import (
+from svmstruct_py.core.callbacks import NOTHING, Callback, State
+from svmstruct_py.core.certificate import (
     ROUNDING,
     SPARE_GAP,
     Certificate,
     Iteration,
     Stopping,
 )
-from svmstruct_py.cython_ext.arrays import Floats, Mask
-from svmstruct_py.cython_ext.likelihood import Support, tables_of
-from svmstruct_py.data_formats import stored
-from svmstruct_py.engine import LikelihoodTask
-from svmstruct_py.errors import InputError
-from svmstruct_py.keeping import NOTHING, Keeper, State
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.objective import dot
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import LikelihoodTask
+from svmstruct_py.cython_ext.api.likelihood import Support, tables_of
+from svmstruct_py.cython_ext.base.arrays import Floats, Mask
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners.lbfgs import MEMORY, Lbfgs
 from svmstruct_py.learners.solver import pieces_of
-from svmstruct_py.limits import require_memory
-from svmstruct_py.objective import dot
-from svmstruct_py.pool import Pool
 
 log = logging.getLogger(__name__)
 
@@ -106,13 +106,13 @@ def run(
     stopping: Stopping,
     pool: Pool,
     progress: Callable[[Iteration], None],
-    keeper: Keeper = NOTHING,
+    callback: Callback = NOTHING,
     initial: Floats | None = None,
 ) -> tuple[Floats, Certificate]:
     started, stopping = time.perf_counter(), stopping.with_default()
     objective = NegativeLogPosterior(task, c, pool)
-    with keeper.reading():
-        search, iteration = _begin(objective, c, keeper.earlier(), initial)
+    with callback.reading():
+        search, iteration = _begin(objective, c, callback.earlier(), initial)
 
     def standing() -> tuple[float, float, bool]:
         primal, dual = search.value, min(max(search.bound, 0.0), search.value)
@@ -129,8 +129,8 @@ def run(
             )
         primal, dual, converged = standing()
         finished = converged or not moved or iteration >= limit or stopping.is_late()
-        if keeper.wants(finished):
-            keeper.keep({"c": c, "iteration": iteration, "search": search.state()})
+        if callback.wants(finished):
+            callback.keep({"c": c, "iteration": iteration, "search": search.state()})
         allowed, seconds = stopping.allowed_gap(c, primal), time.perf_counter() - started
         progress(Iteration(iteration, primal, dual, allowed, 0, seconds))
     if not moved and not converged:

@@ -9,14 +9,14 @@ from functools import cached_property
 
 import numpy as np
 
-from svmstruct_py.certificate import Certificate, Iteration, Stopping
-from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.data_formats import stored
-from svmstruct_py.keeping import NOTHING, Keeper, State
+from svmstruct_py.core.callbacks import NOTHING, Callback, State
+from svmstruct_py.core.certificate import Certificate, Iteration, Stopping
+from svmstruct_py.core.objective import dot
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners.direction import short_weights
 from svmstruct_py.learners.hard_margin import HardMargin
 from svmstruct_py.learners.solver import Point, Solver
-from svmstruct_py.objective import dot
 
 log = logging.getLogger(__name__)
 
@@ -30,20 +30,20 @@ def run(
     solver: Solver,
     stopping: Stopping,
     progress: Callable[[Iteration], None],
-    keeper: Keeper = NOTHING,
+    callback: Callback = NOTHING,
     initial: Floats | None = None,
 ) -> tuple[Point, Certificate]:
-    """Go on from the keeper's state, or else start near `initial`, or else at 0."""
+    """Go on from the callback's state, or else start near `initial`, or else at 0."""
     course, started = Course(solver, stopping), time.perf_counter()
-    if (earlier := keeper.earlier()) is not None:
-        with keeper.reading():
+    if (earlier := callback.earlier()) is not None:
+        with callback.reading():
             course.restore(earlier)
     elif initial is not None:
         course.start_near(initial)
     while not course.finished:
         course.advance()
-        if keeper.wants(course.finished):
-            keeper.keep(course.state())
+        if callback.wants(course.finished):
+            callback.keep(course.state())
         progress(course.line(time.perf_counter() - started))
     return course.result()
 

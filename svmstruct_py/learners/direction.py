@@ -11,10 +11,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.core.objective import Violation, dot
+from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.learners.one_slack import OneSlack
 from svmstruct_py.learners.solver import Point, Solver
-from svmstruct_py.objective import Violation, dot
 
 # The search is made at weights so large that the loss only breaks ties.
 MAGNIFICATION = 2.0**30
@@ -27,7 +27,7 @@ class Direction(OneSlack):
     def __init__(self, solver: Solver) -> None:
         super().__init__(solver.task, replace(solver.objective, rule=Violation()), solver.pool, 0)
         self.unit = self.task.scale.unit_norm(solver.objective.rule)
-        self.trusts_primal, self.narrowing = True, None
+        self.trusts_primal, self.shrinking = True, None
         self.typical = np.zeros(self.task.oracle.size_psi)
         for _ in range(N_PROBES):
             probe = self.task.image(self.rng.normal(size=len(self.typical)))

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.cython_ext.factored_dual import FactoredDual
-from svmstruct_py.data_formats import stored
-from svmstruct_py.engine import Task
-from svmstruct_py.errors import UsageError
-from svmstruct_py.keeping import State
+from svmstruct_py.core.callbacks import State
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.objective import Objective, Violation, dot
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Task
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.cython_ext.solvers.factored_dual import FactoredDual
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners.solver import Point, Solver, pieces_of
-from svmstruct_py.objective import Objective, Violation, dot
-from svmstruct_py.pool import Pool
 
 FIRST_PASSES, MOST_PASSES = 2, 30
 # A small problem gets more passes, until they have visited this many tokens.

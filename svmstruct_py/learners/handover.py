@@ -7,9 +7,9 @@ features are badly scaled. With few weights, 1-slack solves its QP exactly and d
 import logging
 import math
 
-from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.data_formats import stored
-from svmstruct_py.keeping import State
+from svmstruct_py.core.callbacks import State
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners.one_slack import OneSlack
 from svmstruct_py.learners.solver import Point, Solver, has_stalled
 

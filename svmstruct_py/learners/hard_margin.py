@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from svmstruct_py.certificate import Stopping
-from svmstruct_py.cython_ext.arrays import Floats, Mask
-from svmstruct_py.errors import NotSeparableError
+from svmstruct_py.core.certificate import Stopping
+from svmstruct_py.core.errors import NotSeparableError
+from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.learners.solver import Point, Solver
 
 # Give up when separating takes this many times the norm that corrects one typical mistake,

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import linalg
 
-from svmstruct_py.cython_ext.arrays import Floats, Mask
+from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 
 MOST_STEPS = 150
 # A step goes this share of the way to the nearest bound.

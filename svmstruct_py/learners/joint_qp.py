@@ -5,8 +5,8 @@
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.cython_ext.block_qp import solve_block
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.cython_ext.solvers.block_qp import solve_block
 
 # quadprog is cubic and has no warm start: 0.1 s at 300 constraints, 3 s at 1,000.
 QUADPROG_LIMIT = 400

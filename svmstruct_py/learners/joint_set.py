@@ -4,17 +4,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from svmstruct_py.cython_ext.active_set import ActiveSet
-from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.cython_ext.joint_cuts import SparseVector, add_each, multiply_each
-from svmstruct_py.data_formats import stored
+from svmstruct_py.core.callbacks import State
+from svmstruct_py.core.hard_constraints import HardConstraints
+from svmstruct_py.core.objective import dot
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Task
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.cython_ext.solvers.active_set import ActiveSet
+from svmstruct_py.cython_ext.solvers.joint_cuts import SparseVector, add_each, multiply_each
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import offsets_of
-from svmstruct_py.engine import Task
-from svmstruct_py.hard_constraints import HardConstraints
-from svmstruct_py.keeping import State
 from svmstruct_py.learners import joint_qp
-from svmstruct_py.objective import dot
-from svmstruct_py.pool import Pool
 
 MAX_IDLE = 30
 # Shorter vectors are multiplied on one thread.

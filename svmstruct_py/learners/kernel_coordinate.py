@@ -9,14 +9,14 @@ A row of `Margins` is here a combination of the kernel's points: one, or two wit
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
-from svmstruct_py.cython_ext.coordinates import solve_box
-from svmstruct_py.cython_ext.rows import FeatureRows
-from svmstruct_py.engine import Task
+from svmstruct_py.core.objective import Objective, dot
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Task
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
+from svmstruct_py.cython_ext.solvers.coordinates import solve_box
 from svmstruct_py.learners.coordinate import Coordinate
 from svmstruct_py.learners.solver import Point
-from svmstruct_py.objective import Objective, dot
-from svmstruct_py.pool import Pool
 
 WORKING_SET = 512
 # A round, and an iteration, end when the largest violation has fallen to this share.

@@ -7,12 +7,12 @@ matrix, and the steps then reach the other scores together, on all threads.
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Indices
-from svmstruct_py.engine import Task
+from svmstruct_py.core.objective import Objective
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Task
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.learners.n_slack import NSlack
 from svmstruct_py.learners.solver import Point
-from svmstruct_py.objective import Objective
-from svmstruct_py.pool import Pool
 
 ROWS_A_GROUP = 512
 # Passes over a group end when its gap has fallen to this share.

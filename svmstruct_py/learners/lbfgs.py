@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.cython_ext.dense import add_and_multiply
-from svmstruct_py.data_formats import stored
-from svmstruct_py.keeping import State
-from svmstruct_py.objective import dot
+from svmstruct_py.core.callbacks import State
+from svmstruct_py.core.objective import dot
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.cython_ext.base.dense import add_and_multiply
+from svmstruct_py.data_formats.models import stored
 
 MEMORY = 8
 SUFFICIENT_DECREASE, MOST_TRIALS = 1e-4, 40

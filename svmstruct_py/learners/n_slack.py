@@ -9,15 +9,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.cython_ext.working_sets import BlockSweep, WorkingSets
-from svmstruct_py.data_formats import stored
-from svmstruct_py.engine import Task
-from svmstruct_py.keeping import State
+from svmstruct_py.core.callbacks import State
+from svmstruct_py.core.objective import Objective, dot
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Task
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.cython_ext.solvers.working_sets import BlockSweep, WorkingSets
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners.proximal import Proximal
 from svmstruct_py.learners.solver import Point, Solver, pieces_of
-from svmstruct_py.objective import Objective, dot
-from svmstruct_py.pool import Pool
 
 # While w is far off, constraints go stale at once, so the first two passes update w after each
 # batch. A batch is at most 1 in so many of the examples, and of the searches made so far.

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Indices
-from svmstruct_py.engine import Margins
-from svmstruct_py.kernels.matrix import KernelMatrix
+from svmstruct_py.core.kernel_matrix import KernelMatrix
+from svmstruct_py.core.problem import Margins
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 
 if TYPE_CHECKING:
     from svmstruct_py.learners.interior_point import Curvature

@@ -12,16 +12,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Mask
-from svmstruct_py.cython_ext.joint_cuts import JointSweep
-from svmstruct_py.data_formats import stored
-from svmstruct_py.engine import Narrowing, Task
-from svmstruct_py.keeping import State
+from svmstruct_py.core.callbacks import State
+from svmstruct_py.core.objective import Objective, dot
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Shrinking, Task
+from svmstruct_py.cython_ext.base.arrays import Floats, Mask
+from svmstruct_py.cython_ext.solvers.joint_cuts import JointSweep
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners import joint_qp
 from svmstruct_py.learners.joint_set import JointSet
 from svmstruct_py.learners.solver import Point, Solver
-from svmstruct_py.objective import Objective, dot
-from svmstruct_py.pool import Pool
 
 # The QP is solved to this share of the current gap.
 QP_SHARE = 0.05
@@ -53,7 +53,7 @@ class OneSlack(Solver):
         self.best: Point | None = None
         self.reach, self.trusts_primal = 1.0, task.exact and task.convex
         # Under a kernel the cost is in the constraints, and not in the search.
-        self.narrowing = task.narrowing if task.matrix is None else None
+        self.shrinking = task.shrinking if task.matrix is None else None
         self.shortlist: Mask = np.zeros(task.scale.n_parts, bool)
 
     def start_near(self, w: Floats) -> Point:
@@ -67,15 +67,15 @@ class OneSlack(Solver):
     def iterate(self, gap: float) -> Point:
         self.cuts.prune()
         found = earlier = self.best
-        if self.narrowing and 0 < np.count_nonzero(self.shortlist) < len(self.shortlist) / 2:
-            found = self._step_quickly(self.narrowing, gap)
+        if self.shrinking and 0 < np.count_nonzero(self.shortlist) < len(self.shortlist) / 2:
+            found = self._step_quickly(self.shrinking, gap)
         if found is None or found is earlier:
             found = self._step(earlier, gap)
         else:
             found = self._better(earlier, self._search(found.w, None))
-        if self.narrowing:
+        if self.shrinking:
             # If the shortlist has misled, it only grows, so it cannot do so for ever.
-            self.shortlist = self.narrowing.rivals() | (self.shortlist & (found is earlier))
+            self.shortlist = self.shrinking.rivals() | (self.shortlist & (found is earlier))
         if self.trusts_primal:  # or else the lowest primal would just be the luckiest
             self.best = found
         return found
@@ -112,15 +112,15 @@ class OneSlack(Solver):
             self.search_near(Point.from_state(state["best"], self.task))
         self.reach = min(max(stored.real(state["reach"]), MIN_REACH), 1.0)
 
-    def _step_quickly(self, narrowing: Narrowing, gap: float) -> Point | None:
+    def _step_quickly(self, shrinking: Shrinking, gap: float) -> Point | None:
         """Return the best point as far as the shortlist can tell."""
         point = self.best
-        narrowing.restrict(self.shortlist)
+        shrinking.restrict(self.shortlist)
         try:
             for _ in range(QUICK_STEPS):
                 point = self._step(point, gap)
         finally:
-            narrowing.restrict(None)
+            shrinking.restrict(None)
         return point
 
     def _step(self, centre: Point | None, gap: float) -> Point:

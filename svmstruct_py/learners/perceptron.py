@@ -12,12 +12,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmstruct_py.certificate import Certificate, Iteration, Stopping
-from svmstruct_py.cython_ext.arrays import Floats, Indices
-from svmstruct_py.cython_ext.perceptron_sweep import PerceptronSweep
-from svmstruct_py.data_formats import stored
-from svmstruct_py.engine import Task
-from svmstruct_py.keeping import NOTHING, Keeper, State
+from svmstruct_py.core.callbacks import NOTHING, Callback, State
+from svmstruct_py.core.certificate import Certificate, Iteration, Stopping
+from svmstruct_py.core.problem import Task
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.solvers.perceptron_sweep import PerceptronSweep
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners.solver import pieces_of
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def run(
     stopping: Stopping,
     seed: int,
     progress: Callable[[Iteration], None],
-    keeper: Keeper = NOTHING,
+    callback: Callback = NOTHING,
     initial: Floats | None = None,
 ) -> tuple[Floats, Certificate]:
     started, rng = time.perf_counter(), np.random.default_rng(seed)
@@ -46,8 +46,8 @@ def run(
     rate = MAGNIFICATION * 2.0 ** round(math.log2(task.scale.loss) - math.log2(least))
     sweep = PerceptronSweep(task.oracle, rate * task.costs, task.matrix is not None)
     examples, n_passes, mistakes = np.flatnonzero(task.costs), 0, 1
-    if (earlier := keeper.earlier()) is not None:
-        with keeper.reading():
+    if (earlier := callback.earlier()) is not None:
+        with callback.reading():
             n_passes, mistakes = _restore(sweep, earlier, task)
         for _ in range(min(n_passes, MOST_REPLAYED)):
             rng.permutation(examples)
@@ -66,9 +66,9 @@ def run(
             task = following
             sweep.bind(task.oracle)
         finished = not mistakes or n_passes >= limit or stopping.is_late()
-        if keeper.wants(finished):
+        if callback.wants(finished):
             counts = {"iteration": n_passes, "mistakes": mistakes, "visits": sweep.n_visits}
-            keeper.keep(counts | {name: getattr(sweep, name).copy() for name in VECTORS})
+            callback.keep(counts | {name: getattr(sweep, name).copy() for name in VECTORS})
         seconds = time.perf_counter() - started
         progress(Iteration(n_passes, None, None, 0.0, 0, seconds, mistakes=mistakes))
     if mistakes and n_passes < limit:

@@ -15,13 +15,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Indices
-from svmstruct_py.cython_ext.dense import carry_over, move_centre
-from svmstruct_py.cython_ext.working_sets import WorkingSets
-from svmstruct_py.data_formats import stored
-from svmstruct_py.keeping import State
-from svmstruct_py.objective import dot
-from svmstruct_py.pool import Pool
+from svmstruct_py.core.callbacks import State
+from svmstruct_py.core.objective import dot
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.base.dense import carry_over, move_centre
+from svmstruct_py.cython_ext.solvers.working_sets import WorkingSets
+from svmstruct_py.data_formats.models import stored
 
 FIRST_DAMPING, MOST_DAMPING = 4, 1024
 # The working sets are packed if that takes at most this many bytes for each entry of w.

@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Indices
-from svmstruct_py.cython_ext.sweep import Sweep
-from svmstruct_py.data_formats import stored
-from svmstruct_py.data_formats.frozen import frozen
-from svmstruct_py.engine import Task
-from svmstruct_py.keeping import State
-from svmstruct_py.objective import Objective, dot
-from svmstruct_py.pool import Pool
+from svmstruct_py.core.callbacks import State
+from svmstruct_py.core.objective import Objective, dot
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Task
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.solvers.sweep import Sweep
+from svmstruct_py.data_formats.models import stored
 
 # α is capped even under the hard margin, this many times above the default C, so that
 # a constraint which no w can meet takes a huge step and not an infinite one.
@@ -37,7 +36,7 @@ def pieces_of(examples: Indices, threads: int, a_thread: int = PIECES_A_THREAD) 
     return [examples[at : at + size] for at in range(0, len(examples), size)]
 
 
-@frozen
+@dataclass(frozen=True)
 class Point:
     """Weights, and what a full pass of the search found there. `w` may be the solver's own.
 

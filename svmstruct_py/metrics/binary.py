@@ -1,19 +1,19 @@
 """Measures for two classes. A measure with nothing to count is 0."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Mask
-from svmstruct_py.data_formats.frozen import frozen
-from svmstruct_py.labels import Label
+from svmstruct_py.core.evaluation import Counts, Evaluation
+from svmstruct_py.core.labels import Label
+from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.metrics.charts import Curve, Curves
 from svmstruct_py.metrics.classes import count_labels
-from svmstruct_py.metrics.evaluation import Counts, Evaluation
 from svmstruct_py.metrics.orderings import Ordering
 
 
-@frozen
+@dataclass(frozen=True)
 class Outcomes:
     """`truth` and `predicted` mark the positives. A class that never occurs has no name."""
 

@@ -6,8 +6,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from svmstruct_py.data_formats.trees import Bracket, Tree
-from svmstruct_py.metrics.evaluation import Counts, Evaluation
+from svmstruct_py.core.evaluation import Counts, Evaluation
+from svmstruct_py.data_formats.datasets.trees import Bracket, Tree
 
 PUNCTUATION = frozenset({",", ":", "``", "''", "."})
 SAME_LABELS = {"PRT": "ADVP"}

@@ -1,17 +1,17 @@
 """What `evaluate --plot` shows, as plain numbers."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices, Mask
-from svmstruct_py.data_formats.frozen import frozen
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.metrics.orderings import Ordering
 
 RECALL_STEPS = 100
 
 
-@frozen
+@dataclass(frozen=True)
 class Confusion:
     """`counts[i, j]` have the true label i and the predicted label j.
 
@@ -38,7 +38,7 @@ class Confusion:
         return cls(shown, cls.of(shown, codes[gold], codes[predicted], limit).counts, n - len(kept))
 
 
-@frozen
+@dataclass(frozen=True)
 class Curve:
     """Precision by rising recall. Each value holds back to the recall before it."""
 
@@ -69,7 +69,7 @@ class Curve:
         return float(np.diff(self.recall, prepend=0) @ self.precision)
 
 
-@frozen
+@dataclass(frozen=True)
 class Curves:
     """`decision` is the predictions' recall and precision, and `chance` a random order's."""
 
@@ -79,7 +79,7 @@ class Curves:
     chance: float | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class Bars:
     """Fractions for each of `names`, in some named series."""
 
@@ -88,13 +88,13 @@ class Bars:
     series: Mapping[str, Floats]
 
 
-@frozen
+@dataclass(frozen=True)
 class Scatter:
     gold: Floats
     predicted: Floats
 
 
-@frozen
+@dataclass(frozen=True)
 class Histogram:
     """A fraction for each of some things."""
 

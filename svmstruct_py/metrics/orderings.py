@@ -1,12 +1,13 @@
 """Rows in the order of their scores, within groups. Rows that tie form one step."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Indices
-from svmstruct_py.data_formats.frozen import frozen
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 
 
-@frozen
+@dataclass(frozen=True)
 class Ordering:
     """Steps run from each group's best score down. A step holds the ranks `above` to `through`."""
 

@@ -1,21 +1,21 @@
 """Measures for graded rows within queries."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
-from svmstruct_py.cython_ext.pair_oracle import count_swaps
+from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
+from svmstruct_py.cython_ext.inference.vector.pair_oracle import count_swaps
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.metrics.charts import Curve, Curves
-from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.metrics.orderings import Ordering
 
 NDCG_DEPTHS = (1, 3, 5, 10)
 
 
-@frozen
+@dataclass(frozen=True)
 class Pairs:
     """Each row's place among its query's distinct grades, and each query's number of pairs."""
 

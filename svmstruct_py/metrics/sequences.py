@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from svmstruct_py.chunk_tags import ChunkTags, chunk_tags_of
-from svmstruct_py.cython_ext.arrays import Codes, Indices
-from svmstruct_py.errors import UsageError
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.evaluation import Counts, Evaluation
+from svmstruct_py.cython_ext.base.arrays import Codes, Indices
 from svmstruct_py.metrics.charts import Confusion
+from svmstruct_py.metrics.chunk_tags import ChunkTags, chunk_tags_of
 from svmstruct_py.metrics.classes import count_labels
-from svmstruct_py.metrics.evaluation import Counts, Evaluation
 
 log = logging.getLogger(__name__)
 

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.automatic import AUTO, left_open
-from svmstruct_py.cython_ext.arrays import Floats, Indices
-from svmstruct_py.data_formats.shards import Joined
-from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.data_formats.svmlight import Lines
-from svmstruct_py.engine import Engine, Examples
-from svmstruct_py.errors import UsageError
-from svmstruct_py.objective import Violation
-from svmstruct_py.options import Option
-from svmstruct_py.pool import Pool
-from svmstruct_py.problem import Problem, X, Y
+from svmstruct_py.core import sharing
+from svmstruct_py.core.automatic import AUTO, left_open
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.objective import Violation
+from svmstruct_py.core.options import Option
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import BatchProblem, Examples
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.data_formats.datasets.sniff import DESCRIPTIONS, first_data_line, sniff
+from svmstruct_py.data_formats.datasets.svmlight import Lines
+from svmstruct_py.data_formats.io.shards import Joined
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.plugins.problem import Problem, X, Y
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ SUPPORT = Option(
 )
 
 
-class CompiledProblem(Problem[X, Y], Engine):
+class CompiledProblem(Problem[X, Y], BatchProblem):
     """A problem whose Python hooks are thin calls to its compiled, whole-file work."""
 
     # The data's format chose this problem, and the user did not.

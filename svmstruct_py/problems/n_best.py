@@ -1,7 +1,7 @@
 """Keeping lists of the best outputs within memory, however many are asked for."""
 
+from svmstruct_py.core.limits import available_memory
 from svmstruct_py.data_formats.errors import InputError, counted
-from svmstruct_py.limits import available_memory
 
 # The search's records of a token in one output, and the Python objects and text made of them.
 BYTES_A_TOKEN = 1024

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from svmstruct_py.data_formats.trees import Tree, format_tree
+from svmstruct_py.data_formats.datasets.trees import Tree, format_tree
 from svmstruct_py.problems.parse.rules import PHRASE, ROOT, TAG
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.cython_ext.api.rows import FeatureRows
 
 
 def rows_of(x):

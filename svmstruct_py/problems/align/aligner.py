@@ -2,18 +2,18 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from svmstruct_py.cython_ext.alignments import Alignments
-from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.limits import available_memory, require_memory
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.cython_ext.inference.alignment.alignments import Alignments
+from svmstruct_py.data_formats.datasets.fasta import Pair
 from svmstruct_py.data_formats.errors import quote_some
-from svmstruct_py.data_formats.fasta import Pair
-from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import offsets_of
-from svmstruct_py.errors import InputError
-from svmstruct_py.limits import available_memory, require_memory
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.align.alphabet import Alphabet
 from svmstruct_py.problems.align.files import sequences_of
 from svmstruct_py.problems.align.rows import Rows, rows_of
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 SHORTER = "Cut the sequences into shorter pieces."
 
 
-@frozen
+@dataclass(frozen=True)
 class Aligner:
     alphabet: Alphabet
     context: int

@@ -1,16 +1,16 @@
 """The letters seen in training, and how much more often than by chance each two were paired."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.cython_ext.arrays import Codes, Floats, Mask
-from svmstruct_py.data_formats import stored
+from svmstruct_py.core import sharing
+from svmstruct_py.core.limits import require_memory
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Mask
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.data_formats.frozen import frozen
-from svmstruct_py.limits import require_memory
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.problems.align.rows import FIRST, SECOND, Path, Rows, code_points
 
 # Added to both counts, so that the odds of rare letters stay near even.
@@ -21,7 +21,7 @@ COPIES_IN_TRAINING = 8
 LARGEST_ODDS = 100.0  # above the logarithm of any count
 
 
-@frozen
+@dataclass(frozen=True)
 class Alphabet:
     """`letters` ascend. `odds` is the lower triangle of the log-odds, row by row."""
 

@@ -2,23 +2,23 @@
 
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from svmstruct_py import sharing
-from svmstruct_py.cython_ext.arrays import Mask
-from svmstruct_py.data_formats import fasta
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.problem import Dataset, Examples
+from svmstruct_py.cython_ext.base.arrays import Mask
+from svmstruct_py.data_formats.datasets import fasta
+from svmstruct_py.data_formats.datasets.fasta import Pair, Record
 from svmstruct_py.data_formats.errors import counted, quote
-from svmstruct_py.data_formats.fasta import Pair, Record
-from svmstruct_py.data_formats.frozen import frozen
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Examples, ExampleView
-from svmstruct_py.errors import InputError
+from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.problems.align.rows import Path, Rows, letters_of, path_of
 from svmstruct_py.problems.base import require_format
 
 
-@frozen
-class Aligned(ExampleView):
+@dataclass(frozen=True)
+class Aligned(Dataset):
     """Pairs whose two rows have one length."""
 
     pairs: Sequence[Pair]

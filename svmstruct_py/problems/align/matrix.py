@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.errors import quote
-from svmstruct_py.data_formats.score_matrix import format_matrix
-from svmstruct_py.errors import InputError
+from svmstruct_py.data_formats.resources.score_matrix import format_matrix
 from svmstruct_py.problems.align.aligner import Aligner
 
 log = logging.getLogger(__name__)

@@ -6,21 +6,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.cython_ext.align_oracle import AlignOracle
-from svmstruct_py.cython_ext.arrays import Floats, Mask
-from svmstruct_py.data_formats import boundaries
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import InputError, UsageError
+from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.core.objective import Scale, Violation
+from svmstruct_py.core.options import Option
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Decoding, Examples, Task
+from svmstruct_py.cython_ext.base.arrays import Floats, Mask
+from svmstruct_py.cython_ext.inference.alignment.oracle import AlignOracle
+from svmstruct_py.data_formats.datasets.fasta import format_pair
 from svmstruct_py.data_formats.errors import blaming_file, counted
-from svmstruct_py.data_formats.fasta import format_pair
+from svmstruct_py.data_formats.io import boundaries
+from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import offsets_of
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Decoding, Examples, Task
-from svmstruct_py.errors import InputError, UsageError
 from svmstruct_py.metrics.alignments import score_alignments
-from svmstruct_py.metrics.evaluation import Evaluation
-from svmstruct_py.objective import Scale, Violation
-from svmstruct_py.options import Option
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.align import files
 from svmstruct_py.problems.align.aligner import SHORTER, Aligner, require_room
 from svmstruct_py.problems.align.alphabet import Alphabet

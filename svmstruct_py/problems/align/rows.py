@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from svmstruct_py.cython_ext.arrays import Codes, Mask
-from svmstruct_py.data_formats.fasta import GAPS
+from svmstruct_py.cython_ext.base.arrays import Codes, Mask
+from svmstruct_py.data_formats.datasets.fasta import GAPS
 
 Rows: TypeAlias = tuple[str, str]
 # One move for each column, numbered as in gotoh.pxd.

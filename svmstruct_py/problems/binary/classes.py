@@ -2,30 +2,30 @@
 
 import logging
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Indices, Mask
-from svmstruct_py.data_formats import conll
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.labels import Label, Labels
+from svmstruct_py.cython_ext.base.arrays import Indices, Mask
+from svmstruct_py.data_formats.datasets import conll
+from svmstruct_py.data_formats.datasets.label_lines import read_predictions
+from svmstruct_py.data_formats.datasets.svmlight import NUMBER, Lines, check_classes
 from svmstruct_py.data_formats.errors import quote
-from svmstruct_py.data_formats.frozen import frozen
-from svmstruct_py.data_formats.label_lines import read_predictions
+from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.data_formats.svmlight import NUMBER, Lines, check_classes
-from svmstruct_py.errors import InputError
-from svmstruct_py.labels import Label, Labels
 from svmstruct_py.metrics.binary import Outcomes
-from svmstruct_py.problems import attributes
 from svmstruct_py.problems.binary.scores import difference, read_scores_alone, toward_positive
+from svmstruct_py.problems.vector import attributes
 
 log = logging.getLogger(__name__)
 
 TOO_MANY = "Give --problem multiclass."
 
 
-@frozen
+@dataclass(frozen=True)
 class Classes:
     """A class that the data lacks is None."""
 

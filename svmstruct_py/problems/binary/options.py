@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from svmstruct_py.errors import UsageError
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.options import Option
+from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.features.scaling import SCALE
-from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
-from svmstruct_py.options import Option
-from svmstruct_py.problems.attributes import FORMAT
 from svmstruct_py.problems.base import MIN_COUNT
-from svmstruct_py.problems.bias import BIAS_VALUE, bias_value
+from svmstruct_py.problems.vector.attributes import FORMAT
+from svmstruct_py.problems.vector.bias import BIAS_VALUE, bias_value
 
 AT_K = ("precision-at-k", "recall-at-k", "lift")
 BY_SORTING = ("roc-area", "average-precision")

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.cython_ext.table_loss import Listed
-from svmstruct_py.errors import HookError
-from svmstruct_py.hooks import blaming
-from svmstruct_py.limits import require_memory
+from svmstruct_py.core.errors import HookError
+from svmstruct_py.core.limits import require_memory
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.cython_ext.inference.vector.table_loss import Listed
+from svmstruct_py.plugins.hooks import blaming
 
 # Takes the true positives, false positives, false negatives and true negatives.
 LossFunction = Callable[[Any, Any, Any, Any], Any]

@@ -6,25 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.counting import LAPLACE, log_odds
-from svmstruct_py.cython_ext.arrays import Floats, Mask
-from svmstruct_py.cython_ext.forest import Forest
-from svmstruct_py.cython_ext.hinge_oracle import HingeOracle
-from svmstruct_py.cython_ext.label_set_likelihood import LabelSetLikelihood
-from svmstruct_py.cython_ext.label_set_oracle import LabelSets
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.core.labels import Label, Labels
+from svmstruct_py.core.objective import Scale, Violation, typical_weight
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Examples, LikelihoodTask, Task
+from svmstruct_py.cython_ext.base.arrays import Floats, Mask
+from svmstruct_py.cython_ext.inference.label_set.forest import Forest
+from svmstruct_py.cython_ext.inference.label_set.likelihood import LabelSetLikelihood
+from svmstruct_py.cython_ext.inference.label_set.oracle import LabelSets
+from svmstruct_py.cython_ext.inference.vector.hinge_oracle import HingeOracle
 from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded, Vectors
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Examples, LikelihoodTask, Task
-from svmstruct_py.errors import UsageError
-from svmstruct_py.labels import Label, Labels
+from svmstruct_py.features.counting import LAPLACE, log_odds
 from svmstruct_py.metrics.binary import score_binary
-from svmstruct_py.metrics.evaluation import Evaluation
-from svmstruct_py.objective import Scale, Violation, typical_weight
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import as_mapping, require_linear, require_plain_rule
-from svmstruct_py.problems.bias import FREE_BIAS, bias_value
 from svmstruct_py.problems.binary import options, tasks
 from svmstruct_py.problems.binary.classes import (
     Classes,
@@ -34,10 +33,11 @@ from svmstruct_py.problems.binary.classes import (
     read_outcomes,
 )
 from svmstruct_py.problems.binary.own_loss import LossFunction, list_losses
-from svmstruct_py.problems.classifier import Classifier, read_classes
-from svmstruct_py.problems.inequalities import Hinges, classification
-from svmstruct_py.problems.revisions import revised_task, transduction
-from svmstruct_py.problems.vectors import LabelledVectors
+from svmstruct_py.problems.vector.bias import FREE_BIAS, bias_value
+from svmstruct_py.problems.vector.classifier import Classifier, read_classes
+from svmstruct_py.problems.vector.inequalities import Hinges, classification
+from svmstruct_py.problems.vector.problem import LabelledVectors
+from svmstruct_py.problems.vector.revisions import revised_task, transduction
 
 CRF_STRENGTH = 30.0
 

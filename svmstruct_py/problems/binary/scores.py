@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Mask
-from svmstruct_py.data_formats.source import Source
+from svmstruct_py.cython_ext.base.arrays import Floats, Mask
+from svmstruct_py.data_formats.io.source import Source
 
 # Labels that follow their scores agree with them at least this often.
 AGREEMENT = 0.9

@@ -1,18 +1,20 @@
 """The oracle and the scale of each loss over the whole sample, as in SVM-perf (Joachims 2005)."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmstruct_py.cython_ext import table_loss
-from svmstruct_py.cython_ext.arrays import Floats, Mask
-from svmstruct_py.cython_ext.oracle import Oracle
-from svmstruct_py.cython_ext.pair_oracle import PairOracle
-from svmstruct_py.cython_ext.sample_oracle import AveragePrecisionOracle, TableOracle
-from svmstruct_py.data_formats.frozen import frozen
-from svmstruct_py.engine import Task
-from svmstruct_py.kernels.spaces import Embedding
-from svmstruct_py.objective import Scale, Violation
+from svmstruct_py.core.objective import Scale, Violation
+from svmstruct_py.core.problem import Task
+from svmstruct_py.cython_ext.api.oracle import Oracle
+from svmstruct_py.cython_ext.base.arrays import Floats, Mask
+from svmstruct_py.cython_ext.inference.vector import table_loss
+from svmstruct_py.cython_ext.inference.vector.pair_oracle import PairOracle
+from svmstruct_py.cython_ext.inference.vector.sample_oracle import (
+    AveragePrecisionOracle,
+    TableOracle,
+)
+from svmstruct_py.features.kernels.spaces import Embedding
 from svmstruct_py.problems.base import require_plain_rule
 
 WRONG = 100.0
@@ -20,7 +22,7 @@ TABLE_STRENGTH, SORTING_STRENGTH = 10.0, 1.0
 SAMPLE_EPSILON = 0.1
 
 
-@frozen
+@dataclass(frozen=True)
 class Sample:
     """`bias` is the value of the constant feature, or 0."""
 
@@ -45,7 +47,7 @@ class Sample:
 def table_task(sample: Sample, loss: table_loss.TableLoss, typical: float) -> Task:
     """`typical` is the loss of one mistake."""
     oracle = TableOracle(sample.embedding.rows, sample.positive, sample.bias, loss, sample.rule)
-    return replace(sample.task(oracle, table_scale(sample.embedding, typical)), narrowing=oracle)
+    return replace(sample.task(oracle, table_scale(sample.embedding, typical)), shrinking=oracle)
 
 
 def table_scale(embedding: Embedding, typical: float) -> Scale:

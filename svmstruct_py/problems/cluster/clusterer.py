@@ -7,16 +7,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.cython_ext.arrays import Codes, Floats
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import InputError, UsageError
+from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Examples, Task
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats
+from svmstruct_py.data_formats.datasets.sniff import DESCRIPTIONS
 from svmstruct_py.data_formats.errors import blaming_file, counted
-from svmstruct_py.data_formats.sniff import DESCRIPTIONS
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Examples, Task
-from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.features.misfit import Watch, check_length
-from svmstruct_py.limits import require_memory
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.cluster import files, searches
 from svmstruct_py.problems.cluster.encoders import ENCODERS, Encoder, PairEncoder, learn_encoder
 from svmstruct_py.problems.cluster.inputs import (

@@ -7,24 +7,24 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.cython_ext.arrays import Codes, Floats, Mask
-from svmstruct_py.cython_ext.pair_graph import PairGraph
-from svmstruct_py.cython_ext.rows import FeatureRows
-from svmstruct_py.data_formats import stored
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Mask
+from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
 from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
-from svmstruct_py.errors import InputError
 from svmstruct_py.features.ids import FeatureIds, columns_of
-from svmstruct_py.features.mention_pairs import COLUMNS, PairTable, builtin_templates
-from svmstruct_py.features.mentions import describe
 from svmstruct_py.features.misfit import Profile, check_vectors
 from svmstruct_py.features.scaling import Conversion, Scaling, choose_scale
 from svmstruct_py.features.templates import TemplateFeatures
-from svmstruct_py.limits import require_memory
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.cluster.graphs import together
 from svmstruct_py.problems.cluster.inputs import Clusterings, Pairs, Text
+from svmstruct_py.problems.cluster.mention_pairs import COLUMNS, PairTable, builtin_templates
+from svmstruct_py.problems.cluster.mentions import describe
 
 PAIRS_A_BATCH = 1 << 17
 # Features are those of true pairs, and of the pairs at most this many mentions apart.

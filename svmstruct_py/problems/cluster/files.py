@@ -5,20 +5,20 @@ import os
 import unicodedata
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Codes
-from svmstruct_py.data_formats import coreference, pairs
-from svmstruct_py.data_formats.coreference import Document
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.cython_ext.base.arrays import Codes
+from svmstruct_py.data_formats.datasets import coreference, pairs
+from svmstruct_py.data_formats.datasets.coreference import Document
+from svmstruct_py.data_formats.datasets.sniff import sniff
 from svmstruct_py.data_formats.errors import counted, quote
-from svmstruct_py.data_formats.frozen import frozen
-from svmstruct_py.data_formats.shards import Joined
-from svmstruct_py.data_formats.sniff import sniff
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.errors import InputError
+from svmstruct_py.data_formats.io.shards import Joined
+from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.metrics.partitions import Partition
 from svmstruct_py.problems.base import require_format, require_qids_apart
 from svmstruct_py.problems.cluster.graphs import first_items, together
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 NO_EXAMPLES = "the file has no examples."
 
 
-@frozen
+@dataclass(frozen=True)
 class Unclustered:
     """An input, and what gives the text of a prediction for it."""
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Codes, Indices, Mask
-from svmstruct_py.cython_ext.pair_graph import PairGraph
+from svmstruct_py.cython_ext.base.arrays import Codes, Indices, Mask
+from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
 from svmstruct_py.data_formats.records import Coded, offsets_of
 
 

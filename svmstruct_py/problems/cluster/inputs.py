@@ -2,17 +2,17 @@
 
 import operator
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Codes, Floats
-from svmstruct_py.cython_ext.pair_graph import PairGraph
-from svmstruct_py.data_formats.coreference import Span, in_order
-from svmstruct_py.data_formats.frozen import frozen
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.problem import Dataset, Examples
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats
+from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
+from svmstruct_py.data_formats.datasets.coreference import Span, in_order
 from svmstruct_py.data_formats.records import Vectors, offsets_of
-from svmstruct_py.engine import Examples, ExampleView
-from svmstruct_py.errors import InputError
 from svmstruct_py.features.ids import vectors_in_memory
 from svmstruct_py.problems.cluster.graphs import complete_graph, first_items, graph_of
 
@@ -21,7 +21,7 @@ INPUT_FORMS = "An input is (words or sentences, mentions), or {(item, item): vec
 Place = tuple[str, int] | tuple[None, None]
 
 
-@frozen
+@dataclass(frozen=True)
 class Text:
     """Mentions, every two of which are a pair. `sentences` has each one's first word."""
 
@@ -48,7 +48,7 @@ class Text:
         return [self.words[a:b] for a, b in zip(self.sentences, ends, strict=False)], self.items
 
 
-@frozen
+@dataclass(frozen=True)
 class Pairs:
     """Items, and a vector for some pairs of them. `ends` is (n_pairs, 2), in the graph's order."""
 
@@ -80,8 +80,8 @@ class Pairs:
 Input = Text | Pairs
 
 
-@frozen
-class Clusterings(ExampleView):
+@dataclass(frozen=True)
+class Clusterings(Dataset):
     """Each truth names an item's cluster by its first item."""
 
     inputs: Sequence[Input]

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from svmstruct_py.errors import UsageError
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.options import Option
 from svmstruct_py.features.scaling import SCALE
-from svmstruct_py.options import Option
 from svmstruct_py.problems.base import MIN_COUNT
 
 # Each search's losses, the default first.

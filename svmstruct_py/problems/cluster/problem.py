@@ -6,17 +6,17 @@ Every command imports this module for its options, so the rest is imported where
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from svmstruct_py.cython_ext.arrays import Floats
-from svmstruct_py.data_formats import boundaries
-from svmstruct_py.data_formats.shards import Joined, Piece, join
-from svmstruct_py.data_formats.sniff import sniff
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Decoding, Examples, Task
-from svmstruct_py.errors import InputError
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.core.objective import Violation
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Decoding, Examples, Task
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.data_formats.datasets.sniff import sniff
+from svmstruct_py.data_formats.io import boundaries
+from svmstruct_py.data_formats.io.shards import Joined, Piece, join
+from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.features.scaling import Scaling
-from svmstruct_py.metrics.evaluation import Evaluation
-from svmstruct_py.objective import Violation
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import CompiledProblem, require_plain_rule
 from svmstruct_py.problems.cluster.options import OPTIONS, check_options
 
@@ -45,7 +45,7 @@ class ClusterProblem(CompiledProblem[Any, list[list[Any]]]):
         return not _has_pairs(folder)
 
     def select_files(self, folder: Joined) -> Sequence[Piece]:
-        from svmstruct_py.data_formats.coreference import has_documents
+        from svmstruct_py.data_formats.datasets.coreference import has_documents
 
         return folder.pieces if _has_pairs(folder) else folder.keeping(has_documents)
 

@@ -6,11 +6,11 @@ Few of those are ever tight, so they are added as they are found broken.
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
-from svmstruct_py.cython_ext.merging import merge_greedily
-from svmstruct_py.cython_ext.pair_graph import PairGraph
+from svmstruct_py.core.errors import Error
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
+from svmstruct_py.cython_ext.inference.partition.merging import merge_greedily
+from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
 from svmstruct_py.data_formats.records import grouped
-from svmstruct_py.errors import Error
 from svmstruct_py.problems.cluster.graphs import together
 
 # A triple broken by less is met, and an x this near to 0 or 1 is that.

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.cython_ext.arrays import Codes, Floats
-from svmstruct_py.cython_ext.merging import merge_greedily
-from svmstruct_py.cython_ext.pair_graph import PairGraph
-from svmstruct_py.errors import InputError
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats
+from svmstruct_py.cython_ext.inference.partition.merging import merge_greedily
+from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
 from svmstruct_py.problems.cluster.inputs import Input, Text
 from svmstruct_py.problems.cluster.relaxation import Relaxation, rounded
 

@@ -1,29 +1,29 @@
 """Each search's training task."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.cython_ext.antecedent_oracle import AntecedentOracle
-from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
-from svmstruct_py.cython_ext.callback_oracle import CallbackOracle
-from svmstruct_py.cython_ext.merge_oracle import MergeOracle
-from svmstruct_py.cython_ext.pair_graph import PairGraph
-from svmstruct_py.cython_ext.rows import FeatureRows
-from svmstruct_py.data_formats.frozen import frozen
+from svmstruct_py.core import sharing
+from svmstruct_py.core.objective import Scale, Violation, dot, typical_weight
+from svmstruct_py.core.problem import Task
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
+from svmstruct_py.cython_ext.inference.partition.antecedent_oracle import AntecedentOracle
+from svmstruct_py.cython_ext.inference.partition.merge_oracle import MergeOracle
+from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
+from svmstruct_py.cython_ext.inference.plugin.callback_oracle import CallbackOracle
 from svmstruct_py.data_formats.records import offsets_of
-from svmstruct_py.engine import Task
-from svmstruct_py.objective import Scale, Violation, dot, typical_weight
 from svmstruct_py.problems.cluster.graphs import joined, together
 from svmstruct_py.problems.cluster.relaxation import Relaxation
 
 STRENGTHS = {"links": 4.0, "pairwise": 8.0, "muc": 30.0}
 
 
-@frozen
+@dataclass(frozen=True)
 class TrainingSet:
     """`rows` has the pairs of all the `graphs`, in turn."""
 

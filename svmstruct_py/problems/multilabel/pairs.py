@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.cython_ext.arrays import Codes, Floats, Mask
-from svmstruct_py.cython_ext.forest import Forest
-from svmstruct_py.cython_ext.label_search import LabelSearch
-from svmstruct_py.cython_ext.subsets import MOST_LABELS, Subsets
-from svmstruct_py.errors import InputError
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Mask
+from svmstruct_py.cython_ext.inference.label_set.decoder import LabelSearch
+from svmstruct_py.cython_ext.inference.label_set.forest import Forest
+from svmstruct_py.cython_ext.inference.label_set.subsets import MOST_LABELS, Subsets
 
 PAIRS = ("all", "tree", "none")
 FEW_LABELS = 16

@@ -6,44 +6,48 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.counting import LAPLACE, log_odds
-from svmstruct_py.cython_ext.arrays import Floats, Mask
-from svmstruct_py.cython_ext.forest import Forest
-from svmstruct_py.cython_ext.label_search import LabelSearch
-from svmstruct_py.cython_ext.label_set_likelihood import LabelSetLikelihood, label_marginals
-from svmstruct_py.cython_ext.label_set_oracle import LabelSetOracle, LabelSets
-from svmstruct_py.cython_ext.rows import FeatureRows
-from svmstruct_py.data_formats import stored, svmlight
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import InputError, UsageError
+from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.core.labels import Label, Labels
+from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.objective import Scale, Violation, typical_weight
+from svmstruct_py.core.options import Option
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Decoding, Examples, LikelihoodTask, Task, Tasks
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Floats, Mask
+from svmstruct_py.cython_ext.inference.label_set.decoder import LabelSearch
+from svmstruct_py.cython_ext.inference.label_set.forest import Forest
+from svmstruct_py.cython_ext.inference.label_set.likelihood import (
+    LabelSetLikelihood,
+    label_marginals,
+)
+from svmstruct_py.cython_ext.inference.label_set.oracle import LabelSetOracle, LabelSets
+from svmstruct_py.data_formats.datasets import svmlight
+from svmstruct_py.data_formats.datasets.label_lines import format_label_sets, read_predictions
+from svmstruct_py.data_formats.datasets.label_lists import read_label_lists
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.data_formats.label_lines import format_label_sets, read_predictions
-from svmstruct_py.data_formats.label_lists import read_label_lists
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Vectors
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Decoding, Examples, LikelihoodTask, Task, Tasks
-from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.features.counting import LAPLACE, log_odds
 from svmstruct_py.features.ids import columns_of
+from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
+from svmstruct_py.features.kernels.spaces import Embedding
 from svmstruct_py.features.scaling import SCALE, Columns
-from svmstruct_py.kernels.kernel import KERNEL_OPTIONS
-from svmstruct_py.kernels.spaces import Embedding
-from svmstruct_py.labels import Label, Labels
-from svmstruct_py.limits import require_memory
-from svmstruct_py.metrics.evaluation import Evaluation
 from svmstruct_py.metrics.label_sets import score_label_sets
-from svmstruct_py.objective import Scale, Violation, typical_weight
-from svmstruct_py.options import Option
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import (
     MIN_COUNT,
     as_mapping,
     require_format,
     require_linear,
 )
-from svmstruct_py.problems.bias import BIAS_VALUE, bias_value
 from svmstruct_py.problems.binary import tasks
 from svmstruct_py.problems.multilabel.pairs import FEW_LABELS, PAIRS, choose_search, search_for
 from svmstruct_py.problems.multilabel.sets import as_lists, as_mask, labels_of, sets_in_memory
-from svmstruct_py.problems.vectors import (
+from svmstruct_py.problems.vector.bias import BIAS_VALUE, bias_value
+from svmstruct_py.problems.vector.problem import (
     LabelledVectors,
     VectorProblem,
     labelled_vectors,

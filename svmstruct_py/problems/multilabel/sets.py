@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.cython_ext.arrays import Mask
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.labels import Label, Labels, labels_in_memory
+from svmstruct_py.core.limits import require_memory
+from svmstruct_py.cython_ext.base.arrays import Mask
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.errors import InputError
-from svmstruct_py.labels import Label, Labels, labels_in_memory
-from svmstruct_py.limits import require_memory
 
 
 def sets_in_memory(outputs: Iterable[Any]) -> Coded:

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Codes, Floats
-from svmstruct_py.cython_ext.parse_oracle import Parses
-from svmstruct_py.cython_ext.rows import FeatureRows, check_range
-from svmstruct_py.data_formats import stored
-from svmstruct_py.data_formats.span_template import SpanTemplate, parse_span_templates
-from svmstruct_py.data_formats.trees import Tree
-from svmstruct_py.features.spans import Sentences, SpanFeatures
-from svmstruct_py.kernels.spaces import Space, learn_space, restore_space, used_rows
-from svmstruct_py.limits import require_memory
-from svmstruct_py.pool import Pool
+from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.cython_ext.api.rows import FeatureRows, check_range
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats
+from svmstruct_py.cython_ext.inference.tree.oracle import Parses
+from svmstruct_py.data_formats.datasets.trees import Tree
+from svmstruct_py.data_formats.models import stored
+from svmstruct_py.data_formats.resources.span_template import SpanTemplate, parse_span_templates
+from svmstruct_py.features.kernels.spaces import Space, learn_space, restore_space, used_rows
 from svmstruct_py.problems.parse.lexicon import Lexicon
 from svmstruct_py.problems.parse.rules import Rules
+from svmstruct_py.problems.parse.spans import Sentences, SpanFeatures
 
 # A feature that pairs with rules has thousands of weights, so it must be this common.
 RULE_FEATURE_COUNT = 30

@@ -9,17 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.data_formats import boundaries, conll, trees
+from svmstruct_py.core.errors import InputError, UsageError
+from svmstruct_py.core.problem import Dataset
+from svmstruct_py.data_formats.datasets import conll, trees
+from svmstruct_py.data_formats.datasets.n_best import best_of_prefixed
+from svmstruct_py.data_formats.datasets.sniff import sniff
+from svmstruct_py.data_formats.datasets.trees import ESCAPES, Tree
 from svmstruct_py.data_formats.errors import counted, quote
-from svmstruct_py.data_formats.n_best import best_of_prefixed
+from svmstruct_py.data_formats.io import boundaries
+from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded, offsets_of
-from svmstruct_py.data_formats.sniff import sniff
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.data_formats.trees import ESCAPES, Tree
-from svmstruct_py.engine import ExampleView
-from svmstruct_py.errors import InputError, UsageError
-from svmstruct_py.features.spans import Sentences
 from svmstruct_py.problems.base import require_format
+from svmstruct_py.problems.parse.spans import Sentences
 
 CONLLU_TAGS = (3, 4)
 # In fewer words than this, all tags may be unseen by chance.
@@ -28,7 +29,7 @@ NEEDS_ESCAPE = re.compile(f"[{re.escape(''.join(map(chr, ESCAPES)))}]")
 TAGGED = "Give trees, columns with a word and its tag, or a sentence a line as word/TAG."
 
 
-class Treebank(ExampleView):
+class Treebank(Dataset):
     def __init__(self, all_trees: Sequence[Tree]) -> None:
         self.trees = all_trees
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.counting import conditional
-from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
+from svmstruct_py.core import sharing
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.data_formats.records import Coded, offsets_of
+from svmstruct_py.features.counting import conditional
 
 _normal = partial(unicodedata.normalize, "NFC")
 

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Codes
-from svmstruct_py.cython_ext.parse_oracle import Parses
-from svmstruct_py.cython_ext.parse_rivals import ParseRivals
-from svmstruct_py.data_formats.n_best import Scored
+from svmstruct_py.cython_ext.base.arrays import Codes
+from svmstruct_py.cython_ext.inference.tree.k_best import ParseKBest
+from svmstruct_py.cython_ext.inference.tree.oracle import Parses
+from svmstruct_py.data_formats.datasets.n_best import Scored
+from svmstruct_py.data_formats.datasets.trees import Tree, format_tree
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.data_formats.trees import Tree, format_tree
 from svmstruct_py.problems.n_best import TOKENS_A_RUN, ListLimit
 from svmstruct_py.problems.parse.parser import Parser
 from svmstruct_py.problems.parse.rules import TAG
@@ -32,7 +32,7 @@ class ListParser(Parser):
 
     def parse_one(self, parses: Parses, at: int, place: int, sentence: Tree) -> Tree | None:
         n_words = len(sentence.words)
-        found = ParseRivals(parses, self._looks).n_best(at, self.w, self.limit.to_seek(n_words))
+        found = ParseKBest(parses, self._looks).n_best(at, self.w, self.limit.to_seek(n_words))
         if found is None:
             return None
         derivations, scores = found

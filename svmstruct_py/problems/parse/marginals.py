@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Codes, Floats
-from svmstruct_py.cython_ext.parse_likelihood import ParseMarginals
-from svmstruct_py.cython_ext.parse_oracle import Parses
-from svmstruct_py.data_formats.trees import Bracket, Tree
-from svmstruct_py.engine import Decoding
+from svmstruct_py.core.problem import Decoding
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats
+from svmstruct_py.cython_ext.inference.tree.likelihood import ParseMarginals
+from svmstruct_py.cython_ext.inference.tree.oracle import Parses
+from svmstruct_py.data_formats.datasets.trees import Bracket, Tree
 from svmstruct_py.problems.parse.parser import Parser
 
 LEAST_PROBABILITY = 1e-6

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, groupby
 
-from svmstruct_py.cython_ext.arrays import Codes, Floats
-from svmstruct_py.cython_ext.parse_oracle import Parses
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats
+from svmstruct_py.cython_ext.inference.tree.oracle import Parses
+from svmstruct_py.data_formats.datasets.trees import Tree
 from svmstruct_py.data_formats.errors import InputError, counted, quote_some
-from svmstruct_py.data_formats.trees import Tree
 from svmstruct_py.metrics.brackets import FALLBACK
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.parse.encoder import Encoder
 from svmstruct_py.problems.parse.files import as_sentences
 

@@ -7,25 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.cython_ext.arrays import Codes, Floats
-from svmstruct_py.cython_ext.parse_likelihood import ParseLikelihood
-from svmstruct_py.cython_ext.parse_oracle import ParseOracle, Parses
-from svmstruct_py.data_formats import boundaries
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import InputError, UsageError
+from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.core.objective import Scale, Violation
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Decoding, Examples, LikelihoodTask, Task
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats
+from svmstruct_py.cython_ext.inference.tree.likelihood import ParseLikelihood
+from svmstruct_py.cython_ext.inference.tree.oracle import ParseOracle, Parses
+from svmstruct_py.data_formats.datasets.n_best import format_prefixed
+from svmstruct_py.data_formats.datasets.trees import Tree, format_tree, has_trees, parse_tree
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.data_formats.n_best import format_prefixed
-from svmstruct_py.data_formats.shards import Joined, Piece
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.data_formats.span_template import SpanTemplate, parse_span_templates
-from svmstruct_py.data_formats.trees import Tree, format_tree, has_trees, parse_tree
-from svmstruct_py.engine import Decoding, Examples, LikelihoodTask, Task
-from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.data_formats.io import boundaries
+from svmstruct_py.data_formats.io.shards import Joined, Piece
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.resources.span_template import SpanTemplate, parse_span_templates
 from svmstruct_py.features import builtin
-from svmstruct_py.features.spans import Sentences
 from svmstruct_py.metrics.brackets import score_trees
-from svmstruct_py.metrics.evaluation import Evaluation
-from svmstruct_py.objective import Scale, Violation
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import CompiledProblem, as_mapping
 from svmstruct_py.problems.n_best import ListLimit
 from svmstruct_py.problems.parse import files, options
@@ -35,6 +34,7 @@ from svmstruct_py.problems.parse.lists import ListParser
 from svmstruct_py.problems.parse.marginals import ProbableParser
 from svmstruct_py.problems.parse.parser import Parser
 from svmstruct_py.problems.parse.rules import Binariser, Rules
+from svmstruct_py.problems.parse.spans import Sentences
 
 log = logging.getLogger(__name__)
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.counting import conditional
-from svmstruct_py.cython_ext.arrays import Codes, Floats
-from svmstruct_py.cython_ext.grammar import Grammar, brackets_of
-from svmstruct_py.data_formats import stored
-from svmstruct_py.data_formats.trees import Bracket, Tree
-from svmstruct_py.errors import InputError
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats
+from svmstruct_py.cython_ext.inference.tree.grammar import Grammar, brackets_of
+from svmstruct_py.data_formats.datasets.trees import Bracket, Tree
+from svmstruct_py.data_formats.models import stored
+from svmstruct_py.features.counting import conditional
 
 TAG, PHRASE, PART, TOP = "tag", "phrase", "part", "top"
 

@@ -1,28 +1,28 @@
 """Sequences in arrays, and the same sequences as Python objects."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Indices
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.labels import labels_in_memory
+from svmstruct_py.core.problem import Dataset, Examples
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
-from svmstruct_py.engine import Examples, ExampleView
-from svmstruct_py.errors import InputError
-from svmstruct_py.features.dense import WordsWithVectors
 from svmstruct_py.features.ids import LARGEST_VALUE, vectors_in_memory
 from svmstruct_py.features.named import FeatureNames
-from svmstruct_py.labels import labels_in_memory
 from svmstruct_py.problems.sequence.layout import Layout
+from svmstruct_py.problems.sequence.word_vectors import WordsWithVectors
 
 # One row a token: words in columns, or feature vectors.
 Tokens = Coded | Vectors
 
 
-@frozen
-class Corpus(ExampleView):
+@dataclass(frozen=True)
+class Corpus(Dataset):
     layout: Layout
     tokens: Tokens
     starts: Indices

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Codes, Floats
-from svmstruct_py.errors import UsageError
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 
 MOST_STEPS = 100
 

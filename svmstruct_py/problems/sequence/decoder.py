@@ -2,22 +2,22 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices, Mask
-from svmstruct_py.data_formats.allowed_tags import AllowedTags
-from svmstruct_py.data_formats.frozen import frozen
+from svmstruct_py.core.errors import InputError, UsageError
+from svmstruct_py.core.labels import Labels
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Decoding
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
+from svmstruct_py.data_formats.datasets.allowed_tags import AllowedTags
+from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Vectors
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Decoding
-from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.features.kernels.spaces import Space
 from svmstruct_py.features.misfit import PLACEHOLDERS, Watch, check_length
-from svmstruct_py.kernels.spaces import Space
-from svmstruct_py.labels import Labels
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.n_best import TOKENS_A_RUN, ListLimit
 from svmstruct_py.problems.sequence.corpus import Tokens
 from svmstruct_py.problems.sequence.encoders import Encoder, Rows
@@ -40,7 +40,7 @@ class Tagged(NamedTuple):
     confidences: Floats | None
 
 
-@frozen
+@dataclass(frozen=True)
 class Decoder:
     layout: Layout
     labels: Labels
@@ -76,7 +76,7 @@ class Decoder:
         return Watch(judge, path)
 
     def in_memory(self, tokens: Tokens, starts: Indices) -> list[Any]:
-        """Return what `Engine.decode` does."""
+        """Return what `BatchProblem.decode` does."""
         allowed, names = self.decoding.allowed, self.labels.names
         mask = None if allowed is None else self.restrictions.in_memory(allowed, starts)
         if self.decoding.n_best:

@@ -2,25 +2,26 @@
 
 import logging
 from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
-from svmstruct_py.cython_ext.rows import FeatureRows
-from svmstruct_py.data_formats import stored
-from svmstruct_py.data_formats.frozen import frozen
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import InputError, UsageError
+from svmstruct_py.core.options import flag_of
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
+from svmstruct_py.data_formats.datasets.svmlight import NUMBER
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.data_formats.svmlight import NUMBER
-from svmstruct_py.data_formats.template import parse_templates
-from svmstruct_py.errors import InputError, UsageError
+from svmstruct_py.data_formats.resources.template import parse_templates
 from svmstruct_py.features.builtin import builtin_templates
-from svmstruct_py.features.dense import DenseFeatures, WordsWithVectors, require_given
 from svmstruct_py.features.ids import FeatureIds, columns_of
+from svmstruct_py.features.kernels.spaces import weighty
 from svmstruct_py.features.misfit import (
     FEW_ROWS,
     Profile,
@@ -31,12 +32,14 @@ from svmstruct_py.features.misfit import (
 from svmstruct_py.features.named import FeatureNames
 from svmstruct_py.features.scaling import Conversion, choose_scale
 from svmstruct_py.features.templates import TemplateFeatures
-from svmstruct_py.kernels.spaces import weighty
-from svmstruct_py.options import flag_of
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens
 from svmstruct_py.problems.sequence.layout import Layout
 from svmstruct_py.problems.sequence.options import VECTOR_LENGTH, VECTOR_WINDOW
+from svmstruct_py.problems.sequence.word_vectors import (
+    DenseFeatures,
+    WordsWithVectors,
+    require_given,
+)
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +56,7 @@ class Rows(NamedTuple):
     edges: FeatureRows | None
 
 
-@frozen
+@dataclass(frozen=True)
 class Encoder:
     """`order` is the order of the transitions.
 

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Indices
-from svmstruct_py.data_formats import conll, svmlight
+from svmstruct_py.core.labels import Labels
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.cython_ext.base.arrays import Indices
+from svmstruct_py.data_formats.datasets import conll, svmlight
+from svmstruct_py.data_formats.datasets.label_lines import format_labels
 from svmstruct_py.data_formats.errors import InputError, counted
-from svmstruct_py.data_formats.label_lines import format_labels
+from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.labels import Labels
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import require_format, warn_of_shared_slacks
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens
 from svmstruct_py.problems.sequence.layout import Layout

@@ -7,9 +7,9 @@ values, and a known value's weight is the difference from that.
 
 import numpy as np
 
-from svmstruct_py.counting import counts_by_class, log_priors, naive_bayes
-from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
-from svmstruct_py.cython_ext.rows import FeatureRows
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
+from svmstruct_py.features.counting import counts_by_class, log_priors, naive_bayes
 from svmstruct_py.features.templates import Family, TemplateFeatures
 from svmstruct_py.problems.sequence.encoders import Encoder
 

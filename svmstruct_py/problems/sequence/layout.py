@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from svmstruct_py.data_formats import stored
-from svmstruct_py.data_formats.conll import CONLLU_COLUMNS, first_word
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.data_formats.datasets.conll import CONLLU_COLUMNS, first_word
+from svmstruct_py.data_formats.datasets.sniff import DESCRIPTIONS, first_data_line, sniff
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.data_formats.frozen import frozen
-from svmstruct_py.data_formats.sniff import DESCRIPTIONS, first_data_line, sniff
-from svmstruct_py.data_formats.source import MAX_LINE_BYTES, Source
-from svmstruct_py.errors import UsageError
+from svmstruct_py.data_formats.io.source import MAX_LINE_BYTES, Source
+from svmstruct_py.data_formats.models import stored
 
 FORMATS = ("conll", "conllu", "svmhmm")
 
 
-@frozen
+@dataclass(frozen=True)
 class Layout:
     """Columns count from 0. SVM-hmm files have none."""
 

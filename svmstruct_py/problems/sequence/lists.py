@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from svmstruct_py.data_formats.n_best import HEADING
+from svmstruct_py.core.labels import Labels
+from svmstruct_py.data_formats.datasets.n_best import HEADING
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.labels import Labels
 from svmstruct_py.problems.sequence.files import Batch
 from svmstruct_py.problems.sequence.tagger import Paths
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from svmstruct_py.errors import UsageError
-from svmstruct_py.features.dense import MAX_WINDOW
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.options import Option
+from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS, check_kernel_options
 from svmstruct_py.features.scaling import SCALE
-from svmstruct_py.kernels.kernel import KERNEL_OPTIONS, check_kernel_options
-from svmstruct_py.options import Option
 from svmstruct_py.problems.base import COST_MATRIX, MIN_COUNT, SUPPORT
 from svmstruct_py.problems.sequence.layout import FORMATS
+from svmstruct_py.problems.sequence.word_vectors import MAX_WINDOW
 
 READING = ("learn", "evaluate")
 VECTOR_WINDOW, VECTOR_LENGTH = 1, 2.0

@@ -4,15 +4,15 @@ import unicodedata
 
 import numpy as np
 
-from svmstruct_py.chunk_tags import has_marked_tags, marked, outside_tags
-from svmstruct_py.cython_ext.arrays import Indices
-from svmstruct_py.data_formats import conll
+from svmstruct_py.core.labels import Labels
+from svmstruct_py.cython_ext.base.arrays import Indices
+from svmstruct_py.data_formats.datasets import conll
+from svmstruct_py.data_formats.datasets.label_lines import ORDER, read_labels
 from svmstruct_py.data_formats.errors import InputError, counted, quote, quote_some
-from svmstruct_py.data_formats.label_lines import ORDER, read_labels
+from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.data_formats.source import Source
 from svmstruct_py.features.misfit import PLACEHOLDERS
-from svmstruct_py.labels import Labels
+from svmstruct_py.metrics.chunk_tags import has_marked_tags, marked, outside_tags
 from svmstruct_py.problems.sequence.corpus import Corpus
 from svmstruct_py.problems.sequence.files import blaming_line
 from svmstruct_py.problems.sequence.layout import Layout

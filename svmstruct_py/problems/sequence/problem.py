@@ -7,30 +7,32 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py import sharing
-from svmstruct_py.chunk_tags import MAX_FAULT_RATE, SCHEMES, ChunkTags, chunk_tags_of
-from svmstruct_py.counting import LAPLACE, require_counts
-from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices
-from svmstruct_py.cython_ext.chain_likelihood import ChainLikelihood
-from svmstruct_py.cython_ext.chain_oracle import ChainOracle, Chains
-from svmstruct_py.cython_ext.sweep import Sweep
-from svmstruct_py.data_formats import boundaries, conll, stored
-from svmstruct_py.data_formats.cost_matrix import read_cost_matrix
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.core.labels import Label, Labels, align
+from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.objective import Scale, Violation, typical_weight
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Decoding, Examples, Factors, LikelihoodTask, Task
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
+from svmstruct_py.cython_ext.inference.chain.likelihood import ChainLikelihood
+from svmstruct_py.cython_ext.inference.chain.oracle import ChainOracle, Chains
+from svmstruct_py.cython_ext.solvers.sweep import Sweep
+from svmstruct_py.data_formats.datasets import conll
+from svmstruct_py.data_formats.datasets.n_best import best_under_headings
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.data_formats.n_best import best_under_headings
+from svmstruct_py.data_formats.io import boundaries
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.engine import Decoding, Examples, Factors, LikelihoodTask, Task
-from svmstruct_py.errors import UsageError
+from svmstruct_py.data_formats.resources.cost_matrix import read_cost_matrix
 from svmstruct_py.features.builtin import hmm_templates
+from svmstruct_py.features.counting import LAPLACE, require_counts
+from svmstruct_py.features.kernels.spaces import Space, learn_space, restore_space, used_rows
 from svmstruct_py.features.scaling import Scaling
-from svmstruct_py.kernels.spaces import Space, learn_space, restore_space, used_rows
-from svmstruct_py.labels import Label, Labels, align
-from svmstruct_py.limits import require_memory
-from svmstruct_py.metrics.evaluation import Evaluation
+from svmstruct_py.metrics.chunk_tags import MAX_FAULT_RATE, SCHEMES, ChunkTags, chunk_tags_of
 from svmstruct_py.metrics.sequences import score_sequences
-from svmstruct_py.objective import Scale, Violation, typical_weight
-from svmstruct_py.pool import Pool
 from svmstruct_py.problems.base import CompiledProblem, as_mapping, require_linear
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens, corpus_in_memory, tokens_in_memory
 from svmstruct_py.problems.sequence.costs import in_steps, typical_cost

@@ -1,17 +1,17 @@
 """Which labels each token may take, from a file or from Python."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
-from svmstruct_py.cython_ext.chain_rivals import dead_ends
-from svmstruct_py.data_formats.allowed_tags import AllowedTags
+from svmstruct_py.core.labels import Label, Labels, labels_in_memory
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
+from svmstruct_py.cython_ext.inference.chain.k_best import dead_ends
+from svmstruct_py.data_formats.datasets.allowed_tags import AllowedTags
 from svmstruct_py.data_formats.errors import InputError, counted, quote, quote_some
-from svmstruct_py.data_formats.frozen import frozen
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.labels import Label, Labels, labels_in_memory
 
 # A token's labels, or None for any.
 Choice = tuple[Label, ...] | None
@@ -19,7 +19,7 @@ Choice = tuple[Label, ...] | None
 Blame = Callable[[int, str, str], InputError]
 
 
-@frozen
+@dataclass(frozen=True)
 class Restrictions:
     """Makes masks by token and label. `penalty` forbids the pairs that break `scheme`."""
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from svmstruct_py.chunk_tags import has_marked_tags, marked, outside_tags
-from svmstruct_py.cython_ext.arrays import Codes, Indices
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.cython_ext.base.arrays import Codes, Indices
+from svmstruct_py.data_formats.datasets.svmlight import NUMBER
 from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded, Vectors
-from svmstruct_py.data_formats.source import Source
-from svmstruct_py.data_formats.svmlight import NUMBER
-from svmstruct_py.errors import InputError
+from svmstruct_py.metrics.chunk_tags import has_marked_tags, marked, outside_tags
 
 log = logging.getLogger(__name__)
 

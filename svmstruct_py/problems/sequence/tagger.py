@@ -1,20 +1,19 @@
 """Decoding a batch of sequences on all threads, within the memory that there is."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from svmstruct_py.cython_ext.arrays import Codes, Floats, Indices, Mask
-from svmstruct_py.cython_ext.chain_likelihood import write_marginals
-from svmstruct_py.cython_ext.chain_oracle import Chains
-from svmstruct_py.cython_ext.chain_rivals import ChainRivals
+from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
+from svmstruct_py.cython_ext.inference.chain.k_best import ChainKBest
+from svmstruct_py.cython_ext.inference.chain.likelihood import write_marginals
+from svmstruct_py.cython_ext.inference.chain.oracle import Chains
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.data_formats.frozen import frozen
-from svmstruct_py.kernels.spaces import identity
-from svmstruct_py.limits import require_memory
-from svmstruct_py.pool import Pool
+from svmstruct_py.features.kernels.spaces import identity
 from svmstruct_py.problems.n_best import ListLimit
 from svmstruct_py.problems.sequence.encoders import Encoder, Rows
 
@@ -33,7 +32,7 @@ class Paths(NamedTuple):
     confidences: Floats | None
 
 
-@frozen
+@dataclass(frozen=True)
 class Tagger:
     """`allowed` is by token and label. `penalty` forbids pairs, as `Chains.predict` takes it."""
 
@@ -66,11 +65,11 @@ class Tagger:
         """Return how far the best path with each label at each token is behind the best of all."""
         (chains, w), out = self._chains(-np.inf), np.empty((self.starts[-1], self.n_labels))
 
-        def work(rivals: ChainRivals, first: int, end: int) -> None:
+        def work(rivals: ChainKBest, first: int, end: int) -> None:
             for example in range(first, end):
                 rivals.write_shortfalls(example, out)
 
-        self._share(lambda: ChainRivals(chains, w, penalty), work)
+        self._share(lambda: ChainKBest(chains, w, penalty), work)
         return out
 
     def n_best(self, limit: ListLimit, penalty: Floats | None, confidence: bool) -> list[Paths]:
@@ -78,14 +77,14 @@ class Tagger:
         shortfalls = self.shortfalls(penalty) if confidence else None
         found = [Paths(np.zeros((1, 0), np.int32), np.zeros(1), None)] * len(lengths)
 
-        def work(rivals: ChainRivals, first: int, end: int) -> None:
+        def work(rivals: ChainKBest, first: int, end: int) -> None:
             for at in range(first, end):
                 codes, scores = rivals.n_best(at, limit.to_seek(lengths[at]))
                 limit.check(lengths[at], len(scores))
                 own = None if shortfalls is None else shortfalls[slice(*self.starts[at : at + 2])]
                 found[at] = Paths(codes, scores, None if own is None else margins(own, codes))
 
-        self._share(lambda: ChainRivals(chains, w, penalty), work)
+        self._share(lambda: ChainKBest(chains, w, penalty), work)
         return found
 
     def _chains(self, forbidden: float) -> tuple[Chains, Floats]:

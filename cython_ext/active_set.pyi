@@ -1,7 +1,0 @@
-from svmstruct_py.cython_ext.arrays import Floats, Indices
-
-class ActiveSet:
-    def renumber(self, kept: Indices) -> None: ...
-    def solve(
-        self, gram: Floats, bounds: Floats, alpha: Floats, cap: float, tolerance: float
-    ) -> bool: ...

@@ -1,0 +1,1 @@
+"""What a compiled problem implements. Other packages may cimport these."""

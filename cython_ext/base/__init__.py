@@ -1,0 +1,1 @@
+"""Arrays, memory, sorting and vector arithmetic, for all the other loops."""

@@ -1,3 +1,0 @@
-from svmstruct_py.cython_ext.arrays import Floats, Indices
-
-def format_entries(cuts: Indices, ids: Indices, values: Floats | None) -> list[bytes]: ...

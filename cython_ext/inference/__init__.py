@@ -1,0 +1,1 @@
+"""Maximising and summing over outputs, a folder for each structure."""

@@ -1,0 +1,3 @@
+from svmstruct_py.cython_ext.inference.chain.decoder import Decoder
+
+class Viterbi(Decoder): ...

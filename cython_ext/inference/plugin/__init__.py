@@ -1,0 +1,1 @@
+"""Inference by a plug-in's Python hooks."""

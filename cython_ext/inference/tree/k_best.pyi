@@ -1,0 +1,6 @@
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats
+from svmstruct_py.cython_ext.inference.tree.oracle import Parses
+
+class ParseKBest:
+    def __init__(self, parses: Parses, looks: Codes) -> None: ...
+    def n_best(self, example: int, w: Floats, count: int) -> tuple[Codes, Floats] | None: ...

@@ -1,0 +1,1 @@
+"""Inference over the classes and orders of vectors."""

@@ -1,0 +1,139 @@
+"""Swapped pairs within groups of rows, counted by sorting (Joachims 2006; Airola et al. 2011).
+
+A group is the rows starts[i] to starts[i + 1]. A pair is two of them on different levels.
+Levels count from 0 in each group, so they are below its size.
+"""
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
+
+import numpy as np
+
+from svmstruct_py.cython_ext.base.buffer cimport Buffer
+from svmstruct_py.cython_ext.api.rows cimport FeatureRows
+from svmstruct_py.cython_ext.api.rows import check_offsets
+from svmstruct_py.cython_ext.inference.vector.scalar_oracle cimport ScalarOracle
+from svmstruct_py.cython_ext.base.sorting cimport Item, sort_first
+
+
+@cython.final
+cdef class Groups:
+    """Counts the rows seen so far by level, in a Fenwick tree."""
+
+    cdef const int64_t[::1] starts
+    cdef const int32_t[::1] levels
+    cdef int64_t[::1] n_levels
+    cdef Buffer item_storage, tree_storage
+    cdef int32_t* tree
+    cdef int64_t size
+
+    def __init__(self, starts, levels):
+        check_offsets(starts, len(levels))
+        sizes = np.diff(starts)
+        if not sizes.all() or (levels < 0).any() or (levels >= np.repeat(sizes, sizes)).any():
+            raise ValueError("each group needs a row, and levels from 0 to below its size")
+        self.starts, self.levels = starts, levels
+        self.n_levels = np.maximum.reduceat(levels, starts[:len(sizes)]).astype(np.int64) + 1
+        self.item_storage, self.tree_storage = Buffer(), Buffer()
+
+    cdef Item* items(self, int64_t group) except NULL nogil:
+        cdef int64_t count = self.starts[group + 1] - self.starts[group]
+        return <Item*>self.item_storage.reserve(count * sizeof(Item))
+
+    cdef int clear(self, int64_t group) except -1 nogil:
+        self.size = self.n_levels[group]
+        self.tree = <int32_t*>self.tree_storage.reserve(self.size * sizeof(int32_t))
+        memset(self.tree, 0, self.size * sizeof(int32_t))
+        return 0
+
+    cdef inline void see(self, int64_t row) noexcept nogil:
+        cdef int64_t at = self.levels[row]
+        while at < self.size:
+            self.tree[at] += 1
+            at |= at + 1
+
+    cdef inline int64_t below(self, int64_t level) noexcept nogil:
+        cdef int64_t count = 0
+        while level:
+            count += self.tree[level - 1]
+            level &= level - 1
+        return count
+
+
+cdef class PairOracle(ScalarOracle):
+    """A group is an example. Each swapped pair adds its group's unit to the loss, and that
+    times the difference of its rows to ΔΨ. The margin is rescaled. O(m log m) for m rows.
+    """
+
+    cdef tuple arguments
+    cdef Groups groups
+    cdef const double[::1] units
+    cdef Buffer counts
+
+    def __init__(self, FeatureRows rows not None, starts, levels, units):
+        if len(levels) != rows.n_rows or len(units) != len(starts) - 1:
+            raise ValueError("need one level a row, and one unit a group")
+        self.arguments = (rows, starts, levels, units)
+        self.bind(rows, 0, len(units))
+        self.groups, self.units, self.counts = Groups(starts, levels), units, Buffer()
+
+    def fork(self):
+        return PairOracle(*self.arguments)
+
+    cdef int search(self, Py_ssize_t example, const double* w) except -1 nogil:
+        cdef int64_t first = self.groups.starts[example]
+        cdef int64_t size = self.groups.starts[example + 1] - first, k, seen = 0, n_swaps = 0
+        cdef double gain = 0, unit = self.units[example]
+        self.open_cut(0, 0)
+        if self.groups.n_levels[example] == 1:
+            return 0
+        cdef Item* items = self.groups.items(example)
+        cdef int64_t* counts = <int64_t*>self.counts.reserve(size * sizeof(int64_t))
+        for k in range(size):
+            items[k] = Item(self.score(first + k, w), first + k)
+        sort_first(items, size, size)
+
+        # A pair is swapped if its higher row scores less than its lower row plus 1.
+        self.groups.clear(example)
+        for k in range(size):
+            while seen < size and items[seen].key < items[k].key + 1:
+                self.groups.see(items[seen].row)
+                seen += 1
+            counts[k] = self.groups.below(self.groups.levels[items[k].row] + 1) - seen
+            n_swaps -= counts[k]
+        self.groups.clear(example)
+        seen = size
+        for k in range(size - 1, -1, -1):
+            while seen and items[k].key < items[seen - 1].key + 1:
+                seen -= 1
+                self.groups.see(items[seen].row)
+            counts[k] += self.groups.below(self.groups.levels[items[k].row])
+            if counts[k]:
+                self.add_part(0, items[k].row, 0, unit * counts[k])
+                gain -= counts[k] * items[k].key
+        self.cut.bound, self.cut.violation = unit * n_swaps, unit * (n_swaps + gain)
+        return 0
+
+
+def count_swaps(const double[::1] scores not None, starts, levels):
+    """Return each group's pairs whose higher row scores no more than its lower row."""
+    if scores.shape[0] != len(levels) or not np.isfinite(scores).all():
+        raise ValueError("need one finite score a row")
+    cdef Groups groups = Groups(starts, levels)
+    cdef int64_t[::1] swaps = np.zeros(len(starts) - 1, np.int64)
+    cdef int64_t group, first, size, k, seen
+    cdef Item* items
+    for group in range(swaps.shape[0]):
+        items, first = groups.items(group), groups.starts[group]
+        seen = size = groups.starts[group + 1] - first
+        for k in range(size):
+            items[k] = Item(scores[first + k], first + k)
+        sort_first(items, size, size)
+        groups.clear(group)
+        for k in range(size - 1, -1, -1):
+            while seen and items[k].key <= items[seen - 1].key:
+                seen -= 1
+                groups.see(items[seen].row)
+            swaps[group] += groups.below(groups.levels[items[k].row])
+    return np.array(swaps)

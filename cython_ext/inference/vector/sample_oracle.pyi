@@ -1,0 +1,17 @@
+from svmstruct_py.cython_ext.api.oracle import Rule
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Mask
+from svmstruct_py.cython_ext.inference.vector.scalar_oracle import ScalarOracle
+from svmstruct_py.cython_ext.inference.vector.table_loss import TableLoss
+
+class SampleOracle(ScalarOracle): ...
+
+class TableOracle(SampleOracle):
+    def __init__(
+        self, rows: FeatureRows, positive: Mask, bias: float, loss: TableLoss, rule: Rule
+    ) -> None: ...
+    def rivals(self) -> Mask: ...
+    def restrict(self, rows: Mask | None) -> None: ...
+
+class AveragePrecisionOracle(SampleOracle):
+    def __init__(self, rows: FeatureRows, positive: Mask) -> None: ...

@@ -1,0 +1,3 @@
+from svmstruct_py.cython_ext.api.oracle import Oracle
+
+class ScalarOracle(Oracle): ...

@@ -1,9 +1,0 @@
-from svmstruct_py.cython_ext.arrays import Indices
-from svmstruct_py.cython_ext.kernel_points import Points
-
-class Columns:
-    sources: Points
-    size: int
-    n_panels: int
-    counting: bool
-    def __init__(self, sources: Points, targets: Points, chosen: Indices) -> None: ...

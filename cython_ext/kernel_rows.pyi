@@ -1,9 +1,0 @@
-from svmstruct_py.cython_ext.arrays import Floats, Indices, Mask
-from svmstruct_py.cython_ext.kernel_columns import Columns
-
-class RowBatch:
-    def __init__(
-        self, columns: Columns, rows: Indices, store: Floats, slots: Indices, stored: Mask
-    ) -> None: ...
-    def add_to(self, out: Floats, coefficients: Floats) -> None: ...
-    def run(self, first_panel: int, end_panel: int) -> None: ...

@@ -1,0 +1,24 @@
+from typing import Protocol
+
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+
+class KernelSettings(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def gamma(self) -> float: ...
+    @property
+    def coef0(self) -> float: ...
+    @property
+    def degree(self) -> int: ...
+
+class Points:
+    rows: FeatureRows
+    definite: bool
+    n_evaluations: int
+    def __init__(
+        self, rows: FeatureRows, kernel: KernelSettings, hidden: Floats | float = 0
+    ) -> None: ...
+    def between(self, first: Indices, second: Indices) -> Floats: ...
+    def diagonal(self) -> Floats: ...

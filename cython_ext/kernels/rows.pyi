@@ -1,0 +1,9 @@
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
+from svmstruct_py.cython_ext.kernels.columns import Columns
+
+class RowBatch:
+    def __init__(
+        self, columns: Columns, rows: Indices, store: Floats, slots: Indices, stored: Mask
+    ) -> None: ...
+    def add_to(self, out: Floats, coefficients: Floats) -> None: ...
+    def run(self, first_panel: int, end_panel: int) -> None: ...

@@ -1,0 +1,181 @@
+"""Rows of a kernel matrix, computed, stored and summed a panel of columns at a time.
+
+A panel's columns are read once for the whole batch, and a value that is not to be
+stored never leaves the processor's cache. Threads take different panels.
+"""
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
+
+import numpy as np
+
+from svmstruct_py.cython_ext.kernels.columns cimport PANEL, TILE, Columns
+from svmstruct_py.cython_ext.kernels.points cimport RBF
+from svmstruct_py.cython_ext.api.rows cimport Table
+from svmstruct_py.cython_ext.api.rows import check_range
+from svmstruct_py.cython_ext.base.simd cimport add_scaled, count_marks, sum_rows
+
+
+cdef enum:
+    GROUP = 16  # rows that meet a tile in turn
+
+
+@cython.final
+cdef class RowBatch:
+    """Row i is in store[slots[i]] if `stored[i]`; otherwise it is put there, unless that is -1."""
+
+    cdef Columns columns
+    cdef const int64_t[::1] rows, slots
+    cdef const uint8_t[::1] stored
+    cdef double[:, ::1] store, out
+    cdef const double[:, ::1] coefficients
+    # Row i's features in the tiles are entries starts[i] to middles[i], and its others follow.
+    cdef int64_t[::1] starts, middles
+    cdef int32_t[::1] features
+    cdef double[::1] values
+
+    def __init__(self, Columns columns not None, rows, store, slots, stored):
+        cdef Table table = columns.sources.table
+        cdef int64_t i, k, at, end
+        check_range(rows, columns.sources.rows.n_rows)
+        check_range(slots[stored | (slots != -1)], len(store))
+        if not len(rows) == len(slots) == len(stored) or store.shape[1] != columns.size:
+            raise ValueError("need a slot for each row, as wide as the matrix")
+        self.columns, self.rows, self.store = columns, rows, store
+        self.slots, self.stored = slots, stored.view(np.uint8)
+        self.out, self.coefficients = None, np.zeros((len(rows), 0))
+        offsets = columns.sources.rows.arrays()[0]
+        lengths = np.where(stored, 0, offsets[rows + 1] - offsets[rows])
+        self.starts = np.concatenate([[0], np.cumsum(lengths)])
+        self.middles = np.array(self.starts)
+        self.features = np.empty(lengths.sum() + 1, np.int32)
+        self.values = np.empty(lengths.sum() + 1)
+        for i in range(self.rows.shape[0]):
+            end = self.starts[i + 1]
+            if self.stored[i]:
+                continue
+            for k in range(table.indptr[self.rows[i]], table.indptr[self.rows[i] + 1]):
+                if columns.places[table.indices[k]] >= 0:
+                    at, self.middles[i] = self.middles[i], self.middles[i] + 1
+                    self.features[at] = columns.places[table.indices[k]]
+                else:
+                    at = end = end - 1
+                    self.features[at] = table.indices[k]
+                self.values[at] = table.values[k] if table.values != NULL else 1
+
+    def add_to(self, out, coefficients):
+        """Let `run` also add coefficients[i, c] times row i to out[c], in the order of the rows."""
+        if (*coefficients.shape, self.columns.size) != (self.rows.shape[0], *out.shape):
+            raise ValueError("the arrays do not fit the batch")
+        self.out, self.coefficients = out, coefficients
+
+    def run(self, int64_t first_panel, int64_t end_panel):
+        cdef int64_t[::1] cursors = np.empty(self.features.shape[0], np.int64)
+        cdef double[:, ::1] scratch = np.empty((GROUP, PANEL))
+        cdef int64_t panel, group, i, c, first, size, end, n_rows = self.rows.shape[0]
+        cdef double* values
+        cdef double factor
+        if not 0 <= first_panel <= end_panel <= self.columns.n_panels:
+            raise ValueError("there are no such panels")
+        with nogil:
+            self.seek(&cursors[0], first_panel * PANEL)
+            for panel in range(first_panel, end_panel):
+                first = panel * PANEL
+                size = min(self.columns.size - first, PANEL)
+                end = 0
+                while end < n_rows:
+                    group, end = end, min(end + GROUP, n_rows)
+                    if not self.columns.counting:
+                        self.multiply_tiles(group, end, first, size, &scratch[0, 0])
+                    for i in range(group, end):
+                        values = &scratch[i - group, 0]
+                        if self.stored[i]:
+                            values = &self.store[self.slots[i], first]
+                        elif self.columns.counting:
+                            self.count(i, first, size, &cursors[0], values)
+                        else:
+                            self.finish(i, first, size, &cursors[0], values)
+                        if self.slots[i] >= 0 and not self.stored[i]:
+                            memcpy(&self.store[self.slots[i], first], values, size * sizeof(double))
+                        for c in range(self.coefficients.shape[1]):
+                            factor = self.coefficients[i, c]
+                            if factor != 0:
+                                add_scaled(&self.out[c, first], factor, values, size)
+
+    cdef void seek(self, int64_t* cursors, int64_t column) noexcept nogil:
+        """Find where each rare feature's list reaches `column`."""
+        cdef int64_t i, k, low, high
+        for i in range(self.rows.shape[0]):
+            for k in range(self.middles[i], self.starts[i + 1]):
+                low = self.columns.starts[self.features[k]]
+                high = self.columns.starts[self.features[k] + 1]
+                while low < high:
+                    if self.columns.listed[(low + high) // 2] < column:
+                        low = (low + high) // 2 + 1
+                    else:
+                        high = (low + high) // 2
+                cursors[k] = low
+
+    cdef void multiply_tiles(
+        self, int64_t group, int64_t end, int64_t first, int64_t size, double* out
+    ) noexcept nogil:
+        cdef int64_t tile, i
+        for tile in range((size + TILE - 1) // TILE):
+            for i in range(group, end):
+                if not self.stored[i]:
+                    sum_rows(
+                        out + (i - group) * PANEL + tile * TILE,
+                        &self.columns.tiles[first // TILE + tile, 0, 0],
+                        TILE,
+                        &self.features[self.starts[i]],
+                        &self.values[self.starts[i]],
+                        self.middles[i] - self.starts[i],
+                        0,
+                    )
+
+    cdef void finish(
+        self, int64_t i, int64_t first, int64_t size, int64_t* cursors, double* values
+    ) noexcept nogil:
+        """Add the rare features' products to the tiles', and apply the kernel."""
+        cdef const int32_t* listed = &self.columns.listed[0]
+        cdef int64_t k, at, end
+        for k in range(self.middles[i], self.starts[i + 1]):
+            at, end = cursors[k], self.columns.starts[self.features[k] + 1]
+            while at < end and listed[at] < first + size:
+                values[listed[at] - first] += self.values[k] * self.columns.values[at]
+                at += 1
+            cursors[k] = at
+        cdef double own = self.columns.sources.squared_norms[self.rows[i]]
+        self.columns.sources.apply(values, size, own, &self.columns.squared_norms[first])
+
+    cdef void count(
+        self, int64_t i, int64_t first, int64_t size, int64_t* cursors, double* values
+    ) noexcept nogil:
+        cdef const int32_t* listed = &self.columns.listed[0]
+        cdef const int32_t* lengths = &self.columns.lengths[first]
+        cdef const double* lookup = &self.columns.lookup[0]
+        cdef uint8_t counts[PANEL]
+        cdef int32_t places[PANEL]
+        cdef int64_t k, at, end
+        count_marks(
+            counts,
+            &self.columns.marks[first // PANEL, 0, 0],
+            &self.features[self.starts[i]],
+            self.middles[i] - self.starts[i],
+        )
+        for k in range(self.middles[i], self.starts[i + 1]):
+            at, end = cursors[k], self.columns.starts[self.features[k] + 1]
+            while at < end and listed[at] < first + size:
+                counts[listed[at] - first] += 1
+                at += 1
+            cursors[k] = at
+        if self.columns.sources.kind == RBF:  # by the squared distance, not the product
+            lookup += self.starts[i + 1] - self.starts[i]
+            for k in range(size):
+                places[k] = lengths[k] - 2 * counts[k]
+            for k in range(size):
+                values[k] = lookup[places[k]]
+        else:
+            for k in range(size):
+                values[k] = lookup[counts[k]]

@@ -1,6 +1,0 @@
-from svmstruct_py.cython_ext.arrays import Codes
-
-class LabelSearch:
-    n_labels: int
-    edges: Codes
-    def fork(self) -> LabelSearch: ...

@@ -1,6 +1,0 @@
-from svmstruct_py.cython_ext.arrays import Codes, Floats
-from svmstruct_py.cython_ext.parse_oracle import Parses
-
-class ParseRivals:
-    def __init__(self, parses: Parses, looks: Codes) -> None: ...
-    def n_best(self, example: int, w: Floats, count: int) -> tuple[Codes, Floats] | None: ...

@@ -1,3 +1,0 @@
-from svmstruct_py.cython_ext.oracle import Oracle
-
-class ScalarOracle(Oracle): ...

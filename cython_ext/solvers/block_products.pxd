@@ -1,0 +1,87 @@
+"""A block's constraints against w: their violations, and adding them to it."""
+
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
+
+from svmstruct_py.cython_ext.solvers.block cimport Block, sum_entries
+from svmstruct_py.cython_ext.base.buffer cimport Buffer
+from svmstruct_py.cython_ext.api.parts cimport SINGLE, Atom, add_atom, dot_atom
+from svmstruct_py.cython_ext.api.rows cimport Table
+from svmstruct_py.cython_ext.base.simd cimport prefetch
+from svmstruct_py.cython_ext.solvers.span_qp cimport Network, Place, best_combination
+
+
+# Scratch for one block.
+cdef struct Desk:
+    double* by_atom
+    double* violations
+    double* gradient
+    double* change
+    Network network
+
+
+cdef inline int lay_out(Desk* desk, const Block* block, Buffer scratch) except -1 nogil:
+    cdef int64_t n = block.n_members, n_places = block.extent.end - block.extent.first + 1
+    cdef size_t n_bytes = (4 * n + block.n_atoms) * sizeof(double) + n_places * sizeof(Place)
+    desk.by_atom = <double*>scratch.reserve(n_bytes)
+    desk.violations = desk.by_atom + block.n_atoms
+    desk.gradient = desk.violations + n
+    desk.change = desk.gradient + n
+    desk.network.spans, desk.network.size = block.spans, n
+    desk.network.extent = block.extent
+    desk.network.cycle = <int32_t*>(desk.change + n)
+    desk.network.places = <Place*>(desk.change + 2 * n)
+    return 0
+
+
+cdef inline double evaluate(
+    const Block* block, const Table* tables, const double* w, Desk* desk
+) noexcept nogil:
+    """Fill in the members' violations; return the slack that they need together."""
+    cdef int32_t k
+    cdef double slack = 0
+    for k in range(block.n_atoms):
+        desk.by_atom[k] = dot_atom(tables, block.atoms + k, w)
+    sum_entries(block, desk.by_atom, desk.violations)
+    for k in range(block.n_members):
+        desk.violations[k] = block.members[k].bound - desk.violations[k]
+        slack = max(slack, desk.violations[k])
+    return slack if block.simplex else best_combination(&desk.network, desk.violations)
+
+
+cdef inline void add_change(
+    const Block* block, const Table* tables, Desk* desk, double* w
+) noexcept nogil:
+    """w += Σ change[k] * member k."""
+    cdef int32_t k, entry, start = 0
+    memset(desk.by_atom, 0, block.n_atoms * sizeof(double))
+    for k in range(block.n_members):
+        if desk.change[k] != 0:
+            for entry in range(start, block.members[k].end):
+                desk.by_atom[block.entry_atoms[entry]] += desk.change[k] * block.coefficients[entry]
+        start = block.members[k].end
+    for k in range(block.n_atoms):
+        if desk.by_atom[k] != 0:
+            add_atom(tables, block.atoms + k, desk.by_atom[k], w)
+
+
+cdef inline void prefetch_block(const Block* block) noexcept nogil:
+    cdef int64_t at
+    for at in range(64, min(block.n_bytes, 1024), 64):
+        prefetch(<const char*>block + at)
+
+
+cdef inline void prefetch_rows(const Block* block, const Table* tables, bint starts) noexcept nogil:
+    """Ask for where the block's rows start, or, once that has arrived, for the rows."""
+    cdef const Atom* atom
+    cdef const int64_t* start
+    for atom in block.atoms[:min(block.n_atoms, 16)]:
+        if atom.table == SINGLE:
+            return
+        start = tables[atom.table].indptr + atom.row
+        if starts:
+            prefetch(start)
+        else:
+            prefetch(tables[atom.table].indices + start[0])
+            prefetch(tables[atom.table].indices + (start[0] + start[1]) // 2)
+            prefetch(tables[atom.table].indices + start[1])

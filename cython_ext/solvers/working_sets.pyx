@@ -1,0 +1,383 @@
+"""The n-slack dual: each example's blocks of constraints, and the w that their steps move.
+
+Blocks are optimised one at a time, with w updated at once. Searching and adding
+constraints touches only the example's own blocks, so threads can share that work
+while w stands still.
+"""
+
+cimport cython
+from libc.math cimport INFINITY
+from libc.stdint cimport INT32_MAX, int64_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
+
+import numpy as np
+
+from svmstruct_py.cython_ext.solvers.block cimport Block
+from svmstruct_py.cython_ext.solvers.block_arrays cimport dump_blocks, load_blocks
+from svmstruct_py.cython_ext.solvers.block_editor cimport BlockEditor
+from svmstruct_py.cython_ext.solvers.block_products cimport (
+    Desk, add_change, evaluate, lay_out, prefetch_block, prefetch_rows
+)
+from svmstruct_py.cython_ext.solvers.block_qp cimport BlockQP, ascend
+from svmstruct_py.cython_ext.base.buffer cimport Buffer
+from svmstruct_py.cython_ext.kernels.points cimport Points
+from svmstruct_py.cython_ext.api.oracle cimport LONG_SPAN, Cut, Oracle, Piece
+from svmstruct_py.cython_ext.solvers.packed_blocks cimport (
+    PackedBlocks, Record, block_of, prefetch_record, record_at, table_of
+)
+from svmstruct_py.cython_ext.api.parts cimport MAX_TABLES, Atom
+from svmstruct_py.cython_ext.api.rows cimport FeatureRows, Table
+from svmstruct_py.cython_ext.api.rows import check_range
+from svmstruct_py.cython_ext.base.simd cimport prefetch
+from svmstruct_py.cython_ext.solvers.span_qp cimport Place, ascend_spans
+from svmstruct_py.cython_ext.solvers.sweep cimport Sweep
+
+# The other blocks move w again before the next visit, so solving one exactly is wasted.
+cdef double ENOUGH_PROGRESS = 0.3
+
+
+@cython.final
+cdef class WorkingSets:
+    """`prices[i]` multiplies example i's slack, or its square, in the primal.
+
+    With `points`, the oracle's first table is the identity, and w holds the rows' scores
+    under that kernel. A step then moves only the scores that `focus` has named, and is
+    recorded in `steps` for the caller to apply to the others.
+    """
+
+    cdef Oracle oracle
+    cdef Block** heads
+    cdef Py_ssize_t n_examples
+    cdef const double[::1] prices
+    cdef bint squared
+    cdef double[::1] weights, recorded
+    cdef Points points
+    cdef FeatureRows near
+    cdef Table effects[MAX_TABLES]  # what adding an atom adds to w
+    cdef Buffer scratch, listed
+    cdef PackedBlocks packed
+    cdef int64_t[::1] owners
+    cdef int64_t n_listed  # 0 once a search may have replaced a listed block
+    cdef readonly object w, steps
+    cdef public double damping  # a step on α moves w this many times less
+    cdef readonly int64_t n_constraints, n_bytes  # as of the last `list_blocks`
+
+    def __init__(
+        self, Oracle oracle not None, const double[::1] prices not None, bint squared, Points points
+    ):
+        if prices.shape[0] != oracle.n_examples:
+            raise ValueError("need one price an example")
+        self.oracle, self.prices, self.squared = oracle, prices, squared
+        self.damping, self.packed = 1, PackedBlocks()
+        self.weights = self.w = np.zeros(oracle.size_psi)
+        self.points, self.effects = points, oracle.tables
+        if points is not None:
+            if points.rows.n_rows != oracle.tables[0].n_features:
+                raise ValueError("the points do not fit the oracle")
+            self.recorded = self.steps = np.zeros(oracle.size_psi)
+        self.scratch, self.listed = Buffer(), Buffer()
+        self.heads = <Block**>calloc(oracle.n_examples + 1, sizeof(Block*))
+        if self.heads == NULL:
+            raise MemoryError
+        self.n_examples = oracle.n_examples
+
+    def __dealloc__(self):
+        cdef Py_ssize_t i
+        cdef Block* block
+        for i in range(self.n_examples):
+            while self.heads[i] != NULL:
+                block = self.heads[i]
+                self.heads[i] = block.next
+                free(block)
+        free(self.heads)
+
+    def list_blocks(self):
+        """Number the blocks, until the next search. Return each one's example, ascending."""
+        cdef Py_ssize_t i
+        cdef Block* block
+        counts = np.zeros(self.n_examples, np.int64)
+        cdef int64_t[::1] count = counts
+        self.n_listed = self.n_constraints = self.n_bytes = 0
+        for i in range(self.n_examples):
+            block = self.heads[i]
+            while block != NULL:
+                self.listed.reserve((self.n_listed + 1) * sizeof(Block*))
+                (<Block**>self.listed.data)[self.n_listed] = block
+                self.n_listed += 1
+                self.n_constraints += block.n_members
+                self.n_bytes += block.n_bytes
+                if not block.simplex:
+                    self.n_bytes += (block.extent.end - block.extent.first) * sizeof(Place)
+                count[i] += 1
+                block = block.next
+        self.owners = np.repeat(np.arange(self.n_examples, dtype=np.int64), counts)
+        return np.array(self.owners)
+
+    def optimise(self, const int64_t[::1] order not None, double[::1] gaps not None):
+        """Visit listed blocks. gaps[k] becomes block k's share of the gap, before its visit."""
+        cdef Py_ssize_t k, count = order.shape[0]
+        cdef Block** blocks = <Block**>self.listed.data
+        check_range(order, min(self.n_listed, gaps.shape[0]))
+        if self.packed.n_blocks:
+            return self.optimise_packed(order, gaps)
+        with nogil:
+            for k in range(count):
+                if k + 4 < count:
+                    prefetch(blocks[order[k + 4]])
+                    prefetch_block(blocks[order[k + 3]])
+                    prefetch_rows(blocks[order[k + 2]], self.oracle.tables, True)
+                    prefetch_rows(blocks[order[k + 1]], self.oracle.tables, False)
+                gaps[order[k]] = self.visit_in_place(blocks[order[k]], self.owners[order[k]])
+
+    cdef optimise_packed(self, const int64_t[::1] order, double[::1] gaps):
+        cdef PackedBlocks packed = self.packed
+        cdef Py_ssize_t k, count = order.shape[0]
+        cdef Record* record
+        cdef Table table
+        with nogil:
+            for k in range(count):
+                if k + 8 < count:
+                    prefetch(&packed.starts[order[k + 8]])
+                    prefetch_record(packed, order[k + 2])
+                record = record_at(packed, order[k])
+                table = table_of(record)
+                gaps[order[k]] = self.visit(
+                    block_of(record), record.price, &table, &table, &packed.weights[0]
+                )
+
+    def optimise_examples(self, const int64_t[::1] examples not None):
+        """Visit the blocks of some examples, listed or not."""
+        cdef Py_ssize_t k
+        cdef Block* block
+        check_range(examples, self.n_examples)
+        with nogil:
+            for k in range(examples.shape[0]):
+                block = self.heads[examples[k]]
+                while block != NULL:
+                    self.visit_in_place(block, examples[k])
+                    block = block.next
+
+    def pack(self, int64_t most_bytes, map, n_threads):
+        """Have `optimise` work on a packed copy until `unpack`, and return that.
+
+        Return None if it would be too large. `map` may spread its calls over threads.
+        """
+        cdef Block** blocks = <Block**>self.listed.data
+        if self.points is not None or self.oracle.size_psi > INT32_MAX or self.n_listed == 0:
+            return None
+        if self.packed.plan(blocks, self.n_listed, self.oracle.tables) > most_bytes:
+            return None
+        self.packed.fill(np.asarray(self.prices)[self.owners], self.w, map, n_threads)
+        return self.packed
+
+    def unpack(self):
+        if self.packed.n_blocks:
+            self.packed.return_alphas()
+            self.w[self.packed.places] = self.packed.w
+
+    def measure(self):
+        """Return each listed block's share of the gap."""
+        cdef double[::1] gaps = np.zeros(self.n_listed)
+        cdef Py_ssize_t k
+        cdef Desk desk
+        with nogil:
+            for k in range(self.n_listed):
+                gaps[k] = self.assess(
+                    (<Block**>self.listed.data)[k],
+                    self.prices[self.owners[k]],
+                    self.oracle.tables,
+                    &self.weights[0],
+                    &desk,
+                )
+        return np.asarray(gaps)
+
+    def rows_of(self, const int64_t[::1] numbers not None):
+        """Return the rows of the first table that some listed blocks use, ascending."""
+        if self.points is None:
+            raise ValueError("only a kernel's rows can be listed")
+        cdef unsigned char[::1] used = np.zeros(self.points.rows.n_rows, np.uint8)
+        cdef Block* block
+        cdef Atom* atom
+        cdef Py_ssize_t k
+        check_range(numbers, self.n_listed)
+        for k in range(numbers.shape[0]):
+            block = (<Block**>self.listed.data)[numbers[k]]
+            for atom in block.atoms[:block.n_atoms]:
+                if atom.table == 0:
+                    used[atom.row] = True
+        return np.flatnonzero(used)
+
+    def focus(self, FeatureRows near not None):
+        """Take part of the kernel matrix, as a square sparse one."""
+        if not near.n_rows == near.n_features == self.oracle.tables[0].n_features:
+            raise ValueError("the matrix does not fit the points")
+        self.near, self.effects[0] = near, near.place(0, self.oracle.tables[0].width)
+
+    def dual_without_norm(self):
+        """Return the dual plus ½‖w‖², over the listed blocks."""
+        cdef double total = 0, mass
+        cdef Py_ssize_t number, k
+        cdef Block* block
+        for number in range(self.n_listed):
+            block, mass = (<Block**>self.listed.data)[number], 0
+            for k in range(block.n_members):
+                total += block.alpha[k] * block.members[k].bound
+                mass += block.alpha[k]
+            if self.squared:
+                total -= mass * mass / (4 * self.prices[self.owners[number]])
+        return total
+
+    def members(self):
+        """Return the α and the squared length of each constraint in the listed blocks."""
+        cdef double[:, ::1] out = np.zeros((2, self.n_constraints if self.n_listed else 0))
+        cdef Py_ssize_t number, k, at = 0
+        cdef Block* block
+        for number in range(self.n_listed):
+            block = (<Block**>self.listed.data)[number]
+            for k in range(block.n_members):
+                out[0, at], out[1, at] = block.alpha[k], block.gram[k * (block.n_members + 1)]
+                at += 1
+        return tuple(np.asarray(out))
+
+    def dump(self):
+        """Return the constraints and their α, as named arrays."""
+        return dump_blocks(self.heads, self.n_examples)
+
+    def load(self, arrays):
+        """Fill empty sets with what `dump` gave. Return Σ α ΔΨ, from which to set w."""
+        if len(self.list_blocks()):
+            raise ValueError("the working sets are not empty")
+        load_blocks(self.heads, self.oracle, arrays)
+        self.list_blocks()
+        return self.ray()[1]
+
+    def total(self):
+        """Return Σ α ΔΨ over the listed blocks, and mark their α as `ray` does."""
+        cdef Py_ssize_t number, k
+        cdef Block* block
+        for number in range(self.n_listed):
+            block = (<Block**>self.listed.data)[number]
+            for k in range(block.n_members):
+                block.members[k].marked_alpha = 0
+        return self.ray()[1]
+
+    def ray(self):
+        """Return Σ β bound and Σ β ΔΨ, for β the growth of each listed α since the last call."""
+        direction = np.zeros(self.oracle.size_psi)
+        cdef double[::1] out = direction
+        cdef double total = 0
+        cdef Py_ssize_t number, k
+        cdef Block* block
+        cdef Desk desk
+        for number in range(self.n_listed):
+            block = (<Block**>self.listed.data)[number]
+            lay_out(&desk, block, self.scratch)
+            for k in range(block.n_members):
+                desk.change[k] = max(block.alpha[k] - block.members[k].marked_alpha, 0)
+                total += desk.change[k] * block.members[k].bound
+                block.members[k].marked_alpha = block.alpha[k]
+            add_change(block, self.oracle.tables, &desk, &out[0])
+        return total, direction
+
+    cdef inline double assess(
+        self, Block* block, double price, const Table* tables, const double* w, Desk* desk
+    ) except? -1 nogil:
+        """Fill in the block's violations and gradient; return its share of the gap."""
+        cdef Py_ssize_t k
+        lay_out(desk, block, self.scratch)
+        cdef double slack = evaluate(block, tables, w, desk)
+        cdef double mass = 0, gap = price * slack, coupling = 0
+        if self.squared:
+            coupling = 0.5 / price
+            for k in range(block.n_members):
+                mass += block.alpha[k]
+            gap = price * slack * slack + 0.5 * coupling * mass * mass
+        for k in range(block.n_members):
+            gap -= block.alpha[k] * desk.violations[k]
+            desk.gradient[k] = desk.violations[k] - coupling * mass
+        return gap
+
+    cdef inline double visit_in_place(self, Block* block, Py_ssize_t example) except? -1 nogil:
+        return self.visit(
+            block, self.prices[example], self.oracle.tables, self.effects, &self.weights[0]
+        )
+
+    cdef double visit(
+        self, Block* block, double price, const Table* tables, const Table* effects, double* w
+    ) except? -1 nogil:
+        cdef Py_ssize_t n = block.n_members, k
+        cdef Desk desk
+        cdef double gap = self.assess(block, price, tables, w, &desk)
+        cdef bint moved = False
+        cdef BlockQP qp = BlockQP(n, block.gram, block.alpha, desk.gradient, price, 0)
+        if self.squared:
+            qp.cap, qp.coupling = INFINITY, 0.5 * self.damping / price
+        for k in range(n):
+            desk.gradient[k] *= self.damping
+
+        memcpy(desk.change, block.alpha, n * sizeof(double))
+        if block.simplex:
+            ascend(&qp, 0, ENOUGH_PROGRESS, n + (n > 1))
+        else:
+            ascend_spans(&qp, &desk.network, ENOUGH_PROGRESS, n)
+        for k in range(n):
+            desk.change[k] = (block.alpha[k] - desk.change[k]) / self.damping
+            moved |= desk.change[k] != 0
+        if moved:
+            add_change(block, effects, &desk, w)
+            if self.points is not None:
+                add_change(block, tables, &desk, &self.recorded[0])
+        return gap
+
+
+@cython.final
+cdef class BlockSweep(Sweep):
+    """Adds what the search finds to the working sets.
+
+    An inexact search can miss what the blocks already hold, so `known[i]`, if given,
+    receives the slack that they need.
+    """
+
+    cdef WorkingSets sets
+    cdef BlockEditor editor
+    cdef Buffer scratch
+    cdef double[::1] known
+
+    def __init__(self, Oracle oracle not None, WorkingSets sets not None, double[::1] known):
+        if oracle.n_examples != sets.n_examples or oracle.size_psi != sets.oracle.size_psi:
+            raise ValueError("the oracle does not fit the working sets")
+        if known is not None and known.shape[0] != sets.n_examples:
+            raise ValueError("need room for one slack an example")
+        self.oracle, self.sets, self.known = oracle, sets, known
+        self.editor, self.scratch = BlockEditor(), Buffer()
+        self.editor.builder.bind(oracle.tables, sets.points)
+
+    def run(self, examples, w, slacks, bounds):
+        self.sets.n_listed = self.sets.packed.n_blocks = 0
+        Sweep.run(self, examples, w, slacks, bounds)
+
+    cdef int keep(self, Py_ssize_t example, const double* w) except -1 nogil:
+        cdef Cut* cut = &self.oracle.cut
+        cdef Piece* piece
+        if cut.n_pieces == 0 and cut.violation > 0:
+            self.oracle.close_piece(0, 1, cut.bound)
+        for piece in cut.pieces[:cut.n_pieces]:
+            if piece.span.end - piece.span.first > LONG_SPAN:
+                # Half of what the cut adds to the known slack is enough to converge.
+                self.oracle.shorten((self.known_slack(example, w) + cut.violation) / 2)
+                break
+        self.editor.update(self.sets.heads + example, cut)
+        if self.known is not None:
+            self.known[example] = self.known_slack(example, w)
+        return 0
+
+    cdef double known_slack(self, Py_ssize_t example, const double* w) except? -1 nogil:
+        cdef Block* block = self.sets.heads[example]
+        cdef Desk desk
+        cdef double slack = 0
+        while block != NULL:
+            lay_out(&desk, block, self.scratch)
+            slack += evaluate(block, self.oracle.tables, w, &desk)
+            block = block.next
+        return slack

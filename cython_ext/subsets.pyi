@@ -1,6 +1,0 @@
-from svmstruct_py.cython_ext.label_search import LabelSearch
-
-MOST_LABELS: int
-
-class Subsets(LabelSearch):
-    def __init__(self, n_labels: int) -> None: ...

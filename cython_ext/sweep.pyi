@@ -1,6 +1,0 @@
-from svmstruct_py.cython_ext.arrays import Floats, Indices
-from svmstruct_py.cython_ext.oracle import Oracle
-
-class Sweep:
-    def __init__(self, oracle: Oracle) -> None: ...
-    def run(self, examples: Indices, w: Floats, slacks: Floats, bounds: Floats) -> None: ...

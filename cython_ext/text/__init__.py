@@ -1,0 +1,1 @@
+"""Scanning, numbering and writing text."""

@@ -1,0 +1,17 @@
+from svmstruct_py.cython_ext.base.arrays import Codes, Indices
+
+class TupleIndex:
+    size: int
+    def __init__(self, keys: Codes) -> None: ...
+    def keys(self) -> Codes: ...
+    def look_up(
+        self,
+        values: Codes,
+        starts: Indices,
+        tracks: Indices,
+        shifts: Indices,
+        grow: bool,
+        out: Codes,
+    ) -> None: ...
+
+def pack_rows(numbers: Codes, bases: Indices) -> tuple[Indices, Codes]: ...

@@ -1,0 +1,3 @@
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+
+def format_entries(cuts: Indices, ids: Indices, values: Floats | None) -> list[bytes]: ...

@@ -1,0 +1,18 @@
+from typing import TypedDict
+
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
+
+class Scanned(TypedDict):
+    label_names: list[str]
+    label_codes: Codes
+    lines: Indices
+    qids: Indices
+    has_qid: Mask
+    sids: Indices
+    costs: Floats
+    indptr: Indices
+    ids: Indices
+    values: Floats | None
+
+def count_lines(text: bytes) -> int: ...
+def scan_svmlight(text: bytes) -> Scanned: ...

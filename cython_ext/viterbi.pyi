@@ -1,3 +1,0 @@
-from svmstruct_py.cython_ext.decoder import Decoder
-
-class Viterbi(Decoder): ...

@@ -1,0 +1,1 @@
+"""Examples and predictions, a module for each format."""

@@ -1,0 +1,106 @@
+"""Predictions for SVM-light input: one line an example, the label and then any scores."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.data_formats.datasets.label_lists import EMPTY_SET
+from svmstruct_py.data_formats.datasets.svmlight import NUMBER, check_classes
+from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.records import Coded
+
+DIGITS = 8
+ORDER = "The order is: svmstruct evaluate GOLD PREDICTIONS"
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """`labels` is each line's first field. `n_scores` counts the first line's other fields."""
+
+    source: Source
+    labels: Coded
+    n_scores: int
+    fields: list[list[bytes]]
+    numbers: Indices
+
+    def column(self, index: int) -> Floats:
+        """Return one of each line's first three fields as a number."""
+        values = []
+        for fields, number in zip(self.fields, self.numbers, strict=True):
+            if len(fields) != len(self.fields[0]):
+                raise self.source.error(number, "the line has more or fewer scores than the first.")
+            text = fields[index].decode()
+            values.append(float(text) if NUMBER.fullmatch(text) else np.inf)
+            if abs(values[-1]) > 1e150:
+                raise self.source.error(number, f"{quote(text)} is not a score up to 1e150.")
+        return np.array(values)
+
+
+def format_labels(
+    labels: Coded, scores: Floats | None = None, confidences: Sequence[str] | None = None
+) -> bytes:
+    if scores is None:
+        forms = np.array([f"{name}\n" for name in labels.names], object)
+        text = "".join(forms[labels.codes].tolist()).encode()
+    else:
+        text = _format(labels.tolist(), scores)
+    if confidences is None:
+        return text
+    lines = zip(text.split(b"\n")[:-1], confidences, strict=True)
+    return b"".join([b"%s %s\n" % (line, confidence.encode()) for line, confidence in lines])
+
+
+def format_label_sets(sets: Iterable[Iterable[object]], scores: Floats) -> bytes:
+    return _format([",".join(map(str, labels)) or EMPTY_SET for labels in sets], scores)
+
+
+def format_scores(scores: Floats, digits: int = DIGITS) -> bytes:
+    return (f"%.{digits}g\n" * len(scores) % tuple(scores.tolist())).encode()
+
+
+def read_predictions(source: Source, gold: Source, gold_lines: Indices) -> Predictions:
+    """Read one line for each of the examples that `gold` has on `gold_lines`."""
+    rows: list[list[bytes]] = []
+    numbers, n_scores = [], 0
+    for number, line in source.lines():
+        fields = line.encode().split(None, 3 if rows else -1)
+        if not fields:
+            continue
+        if len(fields) > 1 and fields[1:] != [b"inf"] and not NUMBER.fullmatch(fields[1].decode()):
+            shown = quote(fields[1].decode())
+            message = f"{shown} is not a score, so this is not a predictions file."
+            raise source.error(number, message, ORDER)
+        if len(rows) == len(gold_lines):
+            examples = counted(len(gold_lines), "line")
+            raise source.error(number, f"one prediction too many: {gold.name} has {examples}.")
+        n_scores = n_scores if rows else len(fields) - 1
+        rows.append(fields[:3])
+        numbers.append(number)
+    if len(rows) < len(gold_lines):
+        ended = f"{source.name} ends after {counted(len(rows), 'prediction')}"
+        raise gold.error(gold_lines[len(rows)], f"no prediction for this line: {ended}.")
+    labels = Coded.of(fields[0].decode() for fields in rows)
+    return Predictions(source, labels, n_scores, rows, np.array(numbers, np.int64))
+
+
+def read_labels(source: Source, gold: Source, gold_lines: Indices) -> Coded:
+    found = read_predictions(source, gold, gold_lines)
+    check_classes(source, found.labels, found.numbers, required=True)
+    return found.labels
+
+
+def read_scores(source: Source, gold: Source, gold_lines: Indices) -> Floats:
+    """Read a score alone on each line."""
+    found = read_predictions(source, gold, gold_lines)
+    if found.n_scores:
+        raise source.error(found.numbers[0], "the prediction must be one number a line.")
+    return found.column(0)
+
+
+def _format(labels: Sequence[object], scores: Floats) -> bytes:
+    form = "%s" + " %.8g" * scores.shape[1] + "\n"
+    rows = zip(labels, scores.tolist(), strict=True)
+    return "".join([form % (label, *row) for label, row in rows]).encode()

@@ -1,0 +1,267 @@
+"""SVM-light and SVM-hmm files."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
+from svmstruct_py.cython_ext.text.scan_error import ScanError
+from svmstruct_py.cython_ext.text.scan_svmlight import scan_svmlight
+from svmstruct_py.data_formats.errors import InputError, quote
+from svmstruct_py.data_formats.io.source import Chunk, Source
+from svmstruct_py.data_formats.records import Coded, Growing, Vectors, grouped
+
+NUMBER = re.compile(r"[-+]?(\d+(?:\.\d*)?|\.\d+)([eE][-+]?\d{1,4})?", re.ASCII)
+UNKNOWN = ("?", "_", "-", "*", "na", "n/a", "nan", "none", "null", "unk", "unknown")
+PLACEHOLDER = re.compile(r"[^,;\s\x00-\x1f]+")
+LINE_FORM = "Each line is: label id:value id:value ..."
+NO_LABEL = "the line has no label."
+KEYWORD_FORMS = {
+    "qid": "a 64-bit whole number",
+    "sid": "a whole number",
+    "cost": "a number, 0 or more",
+}
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Some lines of a file, column by column. A missing label is the empty string.
+
+    Of several files read as one, `file_starts` has each one's first line. No qid spans two.
+    """
+
+    labels: Coded
+    vectors: Vectors
+    numbers: Indices
+    qids: Indices
+    has_qid: Mask
+    sids: Indices
+    costs: Floats
+    file_starts: Sequence[int] = ()
+
+    @classmethod
+    def join(cls, pieces: Iterable["Lines"]) -> "Lines":
+        """There must be a piece. None is kept after its turn."""
+        pieces = iter(pieces)
+        if len(first := list(islice(pieces, 2))) == 1:
+            return first[0]
+        labels: list[Coded] = []
+        columns = [Growing(kind) for kind in (np.int64, np.int64, np.bool_, np.int64, np.float64)]
+
+        def vectors_of(piece: Lines) -> Vectors:
+            labels.append(piece.labels)
+            own = piece.numbers, piece.qids, piece.has_qid, piece.sids, piece.costs
+            for column, values in zip(columns, own, strict=True):
+                column.extend(values)
+            return piece.vectors
+
+        vectors = Vectors.join(map(vectors_of, chain(first, pieces)))
+        numbers, qids, has_qid, sids, costs = (column.finish() for column in columns)
+        starts = first[0].file_starts
+        return cls(Coded.join(labels), vectors, numbers, qids, has_qid, sids, costs, starts)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def slice(self, start: int, end: int) -> "Lines":
+        span = slice(start, end)
+        return Lines(
+            self.labels.slice(start, end).compacted(),
+            self.vectors.slice(start, end),
+            self.numbers[span],
+            self.qids[span],
+            self.has_qid[span],
+            self.sids[span],
+            self.costs[span],
+            self.file_starts,
+        )
+
+    def files(self) -> Indices:
+        """Return a number for each line's file."""
+        return np.searchsorted(np.array(self.file_starts, np.int64), self.numbers, "right")
+
+    def group_starts(self) -> Indices:
+        """Return where each run of one qid starts, and where the last ends."""
+        is_new = self.qids[1:] != self.qids[:-1]
+        if self.file_starts:
+            is_new |= np.diff(self.files()) > 0
+        changes = np.flatnonzero(is_new) + 1
+        return np.concatenate([[0], changes, [len(self)]]) if len(self) else np.zeros(1, np.int64)
+
+
+Mapper = Callable[[Callable[[Chunk], Lines], Iterable[Chunk]], Iterable[Lines]]
+_previewed: WeakKeyDictionary[Source, Lines] = WeakKeyDictionary()
+
+
+def read_batches(source: Source, mapper: Mapper = map) -> Iterator[Lines]:
+    """Yield the lines in non-empty batches. `mapper` may scan several chunks at once."""
+    return filter(len, mapper(partial(scan, source), source.chunks()))
+
+
+def preview_all(source: Source, mapper: Mapper = map) -> Lines:
+    """Read the file, and keep its lines for the `read_all` that follows."""
+    _previewed[source] = read_all(source, mapper)
+    return _previewed[source]
+
+
+def read_all(source: Source, mapper: Mapper = map) -> Lines:
+    if source in _previewed:
+        return _previewed.pop(source)
+    batches = read_batches(source, mapper)
+    if (first := next(batches, None)) is None:
+        raise source.error(None, "the file has no examples.")
+    return Lines.join(chain([first], batches))
+
+
+def read_comments(source: Source) -> dict[int, bytes]:
+    """Return the text after the first # of each line, by its number, and leave the file unread."""
+    comments = {}
+    for text, number in source.preview():
+        end = 0
+        while (start := text.find(b"#", end)) >= 0:
+            while (newline := text.find(b"\n", end, start)) >= 0:
+                number, end = number + 1, newline + 1
+            end = text.find(b"\n", start)
+            comments[number] = text[start + 1 : end]
+    return comments
+
+
+def read_groups(source: Source, mapper: Mapper = map) -> Iterator[Lines]:
+    """Yield batches that never part a run of one qid."""
+    unfinished: list[Lines] = []
+    for batch in read_batches(source, mapper):
+        last = int(batch.group_starts()[-2])
+        if last or (unfinished and not _goes_on(unfinished[-1], batch)):
+            yield Lines.join([*unfinished, batch.slice(0, last)])
+            unfinished = []
+        unfinished.append(batch.slice(last, len(batch)))
+    if unfinished:
+        yield Lines.join(unfinished)
+
+
+def _goes_on(before: Lines, after: Lines) -> bool:
+    return bool(before.qids[-1] == after.qids[0] and before.files()[-1] == after.files()[0])
+
+
+def group_by_qid(source: Source, lines: Lines) -> tuple[Indices, Indices]:
+    """Return an order of the lines that brings each qid's together, and where each qid starts."""
+    if len(odd := np.flatnonzero(lines.has_qid != lines.has_qid[0])):
+        first = f"line {lines.numbers[0]} has {'one' if lines.has_qid[0] else 'none'}"
+        message = f"the line has {'no' if lines.has_qid[0] else 'a'} qid, but {first}."
+        raise source.error(lines.numbers[odd[0]], message, "Give every line a qid.")
+    if not lines.file_starts:
+        return grouped(lines.qids)
+    distinct, codes = np.unique(lines.qids, return_inverse=True)
+    return grouped(lines.files() * len(distinct) + codes)
+
+
+def without_placeholders(lines: Lines) -> Lines:
+    """Blank the labels such as ? or NaN, which a test line has for want of the true one.
+
+    Any word is one if features follow it. Alone on its line it may be a title, or a row of CSV.
+    """
+    labels, filled = lines.labels, np.diff(lines.vectors.indptr) > 0
+    has_features = np.bincount(labels.codes, filled, len(labels.names)) > 0
+    names = [
+        "" if name.lower() in UNKNOWN or (followed and PLACEHOLDER.fullmatch(name)) else name
+        for name, followed in zip(labels.names, has_features, strict=True)
+    ]
+    return replace(lines, labels=Coded(labels.codes, names))
+
+
+def read_grades(source: Source, lines: Lines, required: bool) -> Floats:
+    """Return the labels as real numbers. A missing one, if allowed, is 0."""
+    grades = []
+    for code, name in enumerate(lines.labels.names):
+        grades.append(float(name) if NUMBER.fullmatch(name) else 0.0 if not name else np.inf)
+        if abs(grades[-1]) > 1e100 or (required and not name):
+            message = f"the label {quote(name)} is not a number up to 1e100." if name else NO_LABEL
+            raise source.error(
+                lines.numbers[np.argmax(lines.labels.codes == code)], message, LINE_FORM
+            )
+    return np.array(grades)[lines.labels.codes]
+
+
+def class_key(label: str) -> str:
+    """Return one spelling for all the spellings of a whole number: +1, 1.0 and 1e0 give 1."""
+    if re.fullmatch(r"[-+]?[0-9]{1,99}", label):
+        return str(int(label))
+    if NUMBER.fullmatch(label):
+        from decimal import Decimal
+
+        number = Decimal(label)
+        if number == number.to_integral_value() and number.adjusted() < 100:
+            return str(int(number))
+    return label
+
+
+def check_classes(source: Source, labels: Coded, numbers: Indices, required: bool) -> None:
+    """Refuse a label that cannot be one class. `numbers` holds each label's line."""
+    faults = {code: class_fault(name, required) for code, name in enumerate(labels.names)}
+    rows = np.flatnonzero(np.isin(labels.codes, [code for code in faults if faults[code]]))
+    if len(rows) and (fault := faults[labels.codes[rows[0]]]):
+        raise source.error(numbers[rows[0]], *fault)
+
+
+def class_fault(label: str, required: bool) -> tuple[str, str] | None:
+    shown = quote(label)
+    if not label:
+        hint = f"{LINE_FORM} For sets of labels, give --problem multilabel."
+        return (NO_LABEL, hint) if required else None
+    if label.lower().startswith(("@relation", "@attribute", "%")):
+        return "this looks like an ARFF file, not an SVM-light file.", LINE_FORM
+    if re.fullmatch(r"\d+, ?\d+", label):
+        return (
+            f"the label {shown} is not one class.",
+            "Give each line one label, or --problem multilabel.",
+        )
+    if "," in label or ";" in label:
+        return f"{shown} is not one class; it looks like CSV or a list of labels.", LINE_FORM
+    if re.search(r"[\x00-\x20\x7f]", label):
+        return f"{shown} is not a label followed by id:value pairs.", LINE_FORM
+    if label.lower().lstrip("+-") in ("nan", "inf") or (
+        NUMBER.fullmatch(label) and not re.fullmatch(r"-?\d+", class_key(label))
+    ):
+        hint = "A class is a whole number or a word. For other numbers, give --problem regression."
+        return f"the label {shown} is not a class.", hint
+    return None
+
+
+def scan(source: Source, chunk: Chunk) -> Lines:
+    try:
+        found = scan_svmlight(chunk.text)
+    except ScanError as error:
+        raise _explain(source, chunk.first_line + error.line, error) from None
+    return Lines(
+        Coded(found["label_codes"], found["label_names"]),
+        Vectors(found["indptr"], found["ids"], found["values"]),
+        found["lines"] + chunk.first_line,
+        found["qids"],
+        found["has_qid"],
+        found["sids"],
+        found["costs"],
+        source._file_starts,
+    )
+
+
+def _explain(source: Source, line: int, error: ScanError) -> InputError:
+    name, colon, value = error.detail.partition(":")
+    if error.kind == "repeat":
+        return source.error(line, f"feature {name} is repeated.", "Give each id once a line.")
+    if error.kind == "keyword":
+        return source.error(line, f"{name} is {quote(value)}; it must be {KEYWORD_FORMS[name]}.")
+    if error.kind == "value":
+        hint = "Write a number straight after the colon."
+        if NUMBER.fullmatch(value.replace(",", ".")) and "," in value:
+            hint = f"Write decimals with a point: {value.replace(',', '.')}."
+        elif NUMBER.fullmatch(value) or value.lower().lstrip("+-") in ("nan", "inf", "infinity"):
+            hint = "Values must be finite, and at most 3.4e38 in size."
+        return source.error(line, f"feature {name} has the value {quote(value)}.", hint)
+    if colon and re.fullmatch(r"-?\d+", name, re.ASCII):
+        return source.error(line, f"the feature id {quote(name)} is not between 0 and 2^63 - 1.")
+    return source.error(line, f"{quote(error.detail)} is not an id:value pair.", LINE_FORM)

@@ -1,0 +1,1 @@
+"""Models and checkpoints, ours and the originals'."""

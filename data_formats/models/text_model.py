@@ -1,0 +1,202 @@
+"""The text models of SVM-light, SVM-perf, SVM-rank, SVM-multiclass and SVM-hmm.
+
+A header of one value a line, read by position, and then one vector a line.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.text.format_numbers import format_entries
+from svmstruct_py.data_formats.datasets import svmlight
+from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.io.output import write_file
+from svmstruct_py.data_formats.io.source import Chunk, Source
+from svmstruct_py.data_formats.io.streams import read_blocks
+from svmstruct_py.data_formats.models import stored
+from svmstruct_py.data_formats.records import Vectors
+
+LIGHT_602, LIGHT_620 = "SVM-light Version V6.02", "SVM-light Version V6.20"
+MULTICLASS, HMM = "SVM-multiclass Version V2.20", "SVM-HMM Version V3.10"
+FAMILIES = {LIGHT_602: "light", LIGHT_620: "light", MULTICLASS: "multiclass", HMM: "hmm"}
+HIGHEST_ID = 99_999_999  # that the originals read
+ENTRIES_A_PIECE = 20_000
+
+KERNEL = (
+    ("kernel", "kernel type"),
+    *((key, f"kernel parameter -{key} ") for key in "dgsru"),
+    ("highest", "highest feature index "),
+)
+DOCUMENTS = ("documents", "number of training documents ")
+END = (
+    ("count", "number of support vectors plus 1 "),
+    ("threshold", "threshold b, each following line is a SV (starting with alpha*y)"),
+)
+HEADERS = {
+    "light": (*KERNEL, DOCUMENTS, *END),
+    "multiclass": (
+        ("classes", "number of classes"),
+        ("features", "number of base features"),
+        ("loss", "loss function"),
+        *KERNEL,
+        DOCUMENTS,
+        *END,
+    ),
+    "hmm": (
+        *KERNEL,
+        ("features", "number of emission features "),
+        ("classes", "number of classes "),
+        ("transitions", "HMM order of transitions "),
+        ("emissions", "HMM order of emissions "),
+        ("loss", "loss function "),
+        *END,
+    ),
+}
+REALS = ("g", "s", "r", "threshold")
+RANGES = {"classes": (1, 2**31), "transitions": (0, 3), "emissions": (0, 1), "kernel": (0, 4)}
+
+
+@dataclass(frozen=True)
+class TextModel:
+    """`header` has the keys of HEADERS but `count` and `u`, whose text is `custom`.
+
+    Only multiclass lines have `qids`. `comments` may be empty.
+    """
+
+    version: str
+    header: Mapping[str, float]
+    coefficients: Floats
+    vectors: Vectors
+    qids: Indices | None = None
+    comments: Sequence[bytes] = ()
+    custom: str = "empty"
+
+    @property
+    def family(self) -> str:
+        return FAMILIES[self.version]
+
+
+def read_if_text_model(path: str) -> tuple[TextModel | None, Iterator[bytes]]:
+    """Return the model, or else the content of a file of another kind."""
+    blocks = read_blocks(path)
+    start = next(blocks, b"")
+    blocks = chain([start], blocks)
+    # A byte-order mark, and the zero bytes of UTF-16, are left for the source to decode.
+    if not start[:40].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").startswith(b"SVM-"):
+        return None, blocks
+    return _read(Source._of_blocks(path, blocks)), iter(())
+
+
+def write_text_model(path: str, model: TextModel) -> None:
+    write_file(path, chain([_format_header(model)], _format_vectors(model)))
+
+
+def _read(source: Source) -> TextModel:
+    chunks = list(source.preview())
+    version = chunks[0].text[: chunks[0].text.find(b"\n")].decode().strip()
+    if version not in FAMILIES:
+        hint = f"The known ones are: {', '.join(FAMILIES)}."
+        raise source.error(1, f"{quote(version)} is not a known kind of model.", hint)
+    layout = HEADERS[FAMILIES[version]]
+    (_, *head), body = _part_lines(chunks, len(layout) + 1)
+    if len(head) < len(layout) or (
+        source._lacks_last_newline and not body and b"#" not in head[-1]
+    ):
+        raise source.error(len(head) + 1, "the model is truncated: it ends within its header.")
+    fields = {key: line.decode() for (key, _), line in zip(layout, head, strict=True)}
+    header = {
+        key: _number(source, number, key, fields[key], meaning.strip())
+        for number, (key, meaning) in enumerate(layout, 2)
+        if key != "u"
+    }
+
+    # Every vector's line ends in a comment, so a cut within the last one shows.
+    if source._lacks_last_newline and body and b"#" not in body[-1].text:
+        raise source.error(body[-1].first_line, "the model is truncated within its last line.")
+    body = body or [Chunk(b"", len(layout) + 2)]
+    lines = svmlight.Lines.join(svmlight.scan(source, chunk) for chunk in body)
+    if len(lines) != (expected := int(header.pop("count")) - 1):
+        cause = "truncated" if len(lines) < expected else "damaged"
+        found = f"it has {counted(len(lines), 'vector')}, and its header says {expected:,}"
+        raise source.error(len(layout), f"the model is {cause}: {found}.")
+    coefficients = svmlight.read_grades(source, lines, required=True)
+    comments = svmlight.read_comments(source)
+    return TextModel(
+        version,
+        header,
+        coefficients,
+        lines.vectors.in_single_precision(),
+        lines.qids if version == MULTICLASS else None,
+        [comments.get(number, b"") for number in lines.numbers.tolist()],
+        fields["u"].partition("#")[0],
+    )
+
+
+def _part_lines(chunks: Sequence[Chunk], count: int) -> tuple[list[bytes], list[Chunk]]:
+    """Return the first lines and the rest. A line may be the whole model, so little is copied."""
+    head: list[bytes] = []
+    rest = []
+    for text, first_line in chunks:
+        *lines, others = text.split(b"\n", count - len(head))
+        head += lines
+        rest += [Chunk(others, first_line + len(lines))] if others else []
+    return head, rest
+
+
+def _number(source: Source, number: int, key: str, line: str, meaning: str) -> float:
+    text = line.partition("#")[0].strip()
+    if key in REALS and svmlight.NUMBER.fullmatch(text) and abs(float(text)) <= stored.LARGEST:
+        return float(text)
+    low, high = RANGES.get(key, (0, 2**63 - 1))
+    if (
+        key not in REALS
+        and re.fullmatch(r"[-+]?\d{1,19}", text)
+        and (key == "d" or low <= int(text) <= high)
+    ):
+        return int(text)
+    raise source.error(
+        number, f"the model is damaged: {quote(text)} is no {meaning.split(',')[0]}."
+    )
+
+
+def _format_header(model: TextModel) -> bytes:
+    lines, header = [model.version], {**model.header, "count": len(model.coefficients) + 1}
+    for key, meaning in HEADERS[model.family]:
+        if key == "u":
+            lines.append(f"{model.custom}# {meaning}")
+        else:
+            value = f"{header[key] + 0.0:.8g}" if key in REALS else int(header[key])
+            lines.append(f"{value} # {meaning}")
+    return "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
+
+
+def _format_vectors(model: TextModel) -> Iterator[bytes]:
+    """Short lines are formatted many at a time, and a long one in pieces."""
+    indptr, ids, values = model.vectors.indptr, model.vectors.ids, model.vectors.values
+    starts = [b"%.32g" % coefficient for coefficient in model.coefficients.tolist()]
+    if model.qids is not None:
+        starts = [b"%s qid:%d" % pair for pair in zip(starts, model.qids.tolist(), strict=True)]
+    ends = [b" #%s\n" % comment for comment in model.comments or [b""] * len(starts)]
+    row = 0
+    while row < len(starts):
+        end = int(np.searchsorted(indptr, indptr[row] + ENTRIES_A_PIECE, "right")) - 1
+        if end > row:
+            entries = format_entries(indptr[row : end + 1], ids, values)
+            yield b"".join(chain(*zip(starts[row:end], entries, ends[row:end], strict=True)))
+        else:
+            yield starts[row]
+            for at in range(indptr[row], indptr[row + 1], ENTRIES_A_PIECE):
+                cuts = np.array([at, min(at + ENTRIES_A_PIECE, indptr[row + 1])])
+                yield from format_entries(cuts, ids, values)
+            yield ends[row]
+        row = max(end, row + 1)
+
+
+def single_vector(indices: Indices, values: Floats) -> tuple[Floats, Vectors]:
+    """Return the coefficients and the vectors of a linear model's one line, less its zeros."""
+    kept = values != 0
+    return np.ones(1), Vectors(np.array([0, np.sum(kept)]), indices[kept], values[kept])

@@ -1,0 +1,1 @@
+"""The files that options name: templates, word vectors and costs."""

@@ -1,0 +1,1 @@
+"""svm_learn and svm_classify"""

@@ -1,0 +1,1 @@
+"""The programs of SVM-multiclass, SVM-hmm, SVM-perf and SVM-rank."""

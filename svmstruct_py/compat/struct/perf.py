@@ -1,0 +1,156 @@
+"""svm_perf_learn and svm_perf_classify"""
+
+import logging
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.compat import classifier, data
+from svmstruct_py.compat.kernel_flags import kernel_settings
+from svmstruct_py.compat.program import Call, Flag, Program, real, tuning, whole
+from svmstruct_py.compat.struct import flags as struct_flags
+from svmstruct_py.compat.struct.scoring import write_scores
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.models.text_model import LIGHT_620
+from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.metrics.binary import Outcomes, score_binary
+
+log = logging.getLogger(__name__)
+
+LOSSES = {
+    0: "zero-one",
+    1: "f1",
+    2: "error-rate",
+    3: "prbep",
+    4: "precision-at-k",
+    5: "recall-at-k",
+    10: "roc-area",
+    11: "average-precision",
+}
+WITHOUT_BIAS = (3, 10, 11)  # it cancels
+DEPTHS = {4: 0.5, 5: 2.0}
+BASES = {1: "spaced", 2: "cholesky"}
+MEASURES = {
+    "Accuracy ": "accuracy",
+    "Precision": "precision",
+    "Recall   ": "recall",
+    "F1       ": "f1",
+    "PRBEP    ": "prbep",
+    "ROCArea  ": "roc_area",
+    "AvgPrec  ": "average_precision",
+}
+
+
+def learn(call: Call) -> None:
+    from svmstruct_py import api as training
+    from svmstruct_py.compat.struct import learn as struct_learn
+    from svmstruct_py.compat.struct import sparse_kernel
+    from svmstruct_py.problems.binary import BinaryProblem
+    from svmstruct_py.problems.text_models.exporting import to_text_model
+    from svmstruct_py.problems.vector.problem import LabelledVectors
+
+    settings = _settings(call)
+    source, plan = struct_learn.begin(call)
+    with Pool() as pool:
+        lines, labels = data.read_training(source, pool)
+        n, n_positives = len(lines), int(np.sum(labels > 0))
+        n_features = data.highest_id(lines) + (call["--b"] != 0)
+        call.say(
+            "Reading training examples...done",
+            f"Training set properties: {n_features} features, {n} examples "
+            f"({n_positives} pos / {n - n_positives} neg)",
+        )
+        if call["-l"] in DEPTHS:
+            settings["k"] = max(int(min(n_positives * (call["--p"] or DEPTHS[call["-l"]]), n)), 1)
+        problem = BinaryProblem(**settings)
+        signs = Coded((labels > 0).astype(np.int32), [-1, 1]).compacted()
+        examples = LabelledVectors(lines.vectors, signs, np.ones(n))
+        fit: struct_learn.Fitting = training.fit
+        if call["-t"] and call["--t"]:
+            candidates: Vectors = lines.vectors
+            if call["--f"] not in (None, call.files[0]):
+                candidates = data.read_training(Source(call["--f"]), pool)[0].vectors
+            problem.basis = sparse_kernel.fixed_basis(
+                problem, candidates, BASES[call["--t"]], call["--k"], pool
+            )
+        elif call["-t"] and call["-w"] == 9 and call["--i"]:
+            fit = partial(
+                sparse_kernel.fit_sparse, size=call["--k"], free=call["-t"] == 2 and call["--i"] > 1
+            )
+        model, solution = struct_learn.train(source, problem, examples, plan, pool, fit)
+    text = replace(to_text_model(model), version=LIGHT_620)
+    struct_learn.finish(call, solution, text, highest=n_features + 1)
+
+
+def _settings(call: Call) -> dict[str, Any]:
+    loss, share, is_plain = call["-l"], call["--p"], call["-o"] == 2 and call["-p"] == 1
+    if loss not in LOSSES:
+        known = ", ".join(map(str, LOSSES))
+        raise UsageError(f"-l must be one of {known}. The loss {loss} needs a patched SVM-perf.")
+    if loss == 11:
+        log.warning("-l 11 is 100 (1 - AP), not scaled as in the original, so choose -c again.")
+    if loss >= 10 and not is_plain:
+        raise UsageError(f"-l {loss} needs -o 2 and -p 1.")
+    if share and ((loss == 4 and share > 1) or (loss == 5 and share < 1)):
+        raise UsageError("--p must be at most 1 for -l 4, and at least 1 for -l 5.")
+    if "--i" in call.given and call["--i"]:
+        if call["--t"]:
+            raise UsageError("--t fixes the basis, so it needs --i 0.")
+        if call["--i"] > 1 and call["-t"] in (1, 3) and call["-w"] == 9:
+            raise UsageError(f"--i {call['--i']} needs the RBF kernel, -t 2.")
+    settings = kernel_settings(call)
+    settings["loss"] = "hinge" if loss == 2 and is_plain else LOSSES[loss]
+    has_bias = call["--b"] and loss not in WITHOUT_BIAS
+    return settings | ({"bias_value": abs(call["--b"])} if has_bias else {"bias": "none"})
+
+
+def classify(call: Call) -> None:
+    labels, _, scores = write_scores(call, classifier.open_model(call, "regression")[1])
+    classifier.say_opening(call)
+    if not labels.any():  # unlabelled
+        return
+    truth = labels > 0
+    ranks = np.argsort(np.lexsort((~truth, scores))).astype(np.float64)  # ties put negatives first
+    measures = score_binary(Outcomes(None, None, truth, scores > 0, ranks), None, None).measures
+    classifier.say_losses(call, 100 - 100 * measures["accuracy"], int(measures["accuracy"] < 1), 1)
+    call.say(
+        "NOTE: The average loss is the percentage of lines that are wrong. The zero/one",
+        "      figure takes the whole file as one example.",
+    )
+    call.say(*(f"{name}: {100 * measures[key]:5.2f}" for name, key in MEASURES.items()), level=0)
+
+
+LOSS = Flag(
+    whole, 2, "0 zero/one, 1 F1, 2 errors, 3 PRBEP, 4 precision@k, 5 recall@k, 10 ROC area, 11 AP"
+)
+svm_perf_learn = Program(
+    learn,
+    "Trains a classifier on TRAIN for a measure over the whole sample.",
+    struct_flags.FILES,
+    {
+        **struct_flags.learner_flags(LOSS, 9, algorithms=(0, 1, 2, 3, 4, 9)),
+        "--b": Flag(real, 1, "the value of the bias feature; 0 for none"),
+        "--p": Flag(
+            real, 0, "k over the number of positives; 0 is 0.5 for -l 4, and 2 for -l 5", low=0
+        ),
+        "--k": Flag(
+            whole, 500, "the most basis vectors, under -w 9 with a kernel or under --t", low=1
+        ),
+        "--i": Flag(
+            whole, 2, "under -w 9: 0 no limit, 1 training vectors, 2 or 4 any", (0, 1, 2, 4)
+        ),
+        "--t": Flag(whole, 0, "fix the basis first: 1 evenly spaced lines, 2 Cholesky", range(3)),
+        "--f": Flag(str, None, "has the candidates for --t, in place of TRAIN"),
+        **tuning("--r", "--s"),
+    },
+)
+svm_perf_classify = Program(
+    classify,
+    "Scores each line of TEST with a model from svm_perf_learn.",
+    classifier.FILES,
+    classifier.STRUCT_FLAGS | tuning("--d"),
+)

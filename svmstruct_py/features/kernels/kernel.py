@@ -1,0 +1,87 @@
+"""A kernel's settings, and the options that give them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.options import Option
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.data_formats.models import stored
+
+PARAMETERS = {
+    "linear": (),
+    "polynomial": ("gamma", "coef0", "degree", "low_rank", "basis", "cache_size"),
+    "rbf": ("gamma", "low_rank", "basis", "cache_size"),
+    "sigmoid": ("gamma", "coef0", "low_rank", "basis", "cache_size"),
+}
+CACHE_MEGABYTES = 1000
+KERNEL_OPTIONS = (
+    Option("kernel", "linear", "Compares two inputs.", choices=tuple(PARAMETERS)),
+    Option("gamma", None, "The kernel's factor (default: scaled to the data).", kind=float),
+    Option("coef0", None, "Added by polynomial (default 1) and sigmoid (0).", kind=float),
+    Option("degree", None, "Of the polynomial (default 3).", kind=int, minimum=1),
+    Option("low_rank", None, "Approximate the kernel from this many rows.", kind=int, minimum=1),
+    Option(
+        "basis",
+        None,
+        "Picks those rows (default random).",
+        choices=("random", "spaced", "cholesky"),
+    ),
+    Option(
+        "cache_size",
+        None,
+        f"Megabytes of kernel values to keep (default {CACHE_MEGABYTES}).",
+        kind=float,
+        minimum=0,
+    ),
+)
+HIGHEST_DEGREE = 100
+
+
+def check_kernel_options(settings: Mapping[str, Any]) -> None:
+    name = settings["kernel"]
+    for option in KERNEL_OPTIONS[1:]:
+        if settings[option.name] is not None and option.name not in PARAMETERS[name]:
+            users = " or ".join(key for key, own in PARAMETERS.items() if option.name in own)
+            raise UsageError(f"{option.flag} needs --kernel {users}.")
+    if settings["basis"] and not settings["low_rank"]:
+        raise UsageError("--basis needs --low-rank.")
+    if settings["gamma"] is not None and settings["gamma"] <= 0:
+        raise UsageError("--gamma must be above 0.")
+    if (settings["degree"] or 1) > HIGHEST_DEGREE:
+        raise UsageError(f"--degree must be at most {HIGHEST_DEGREE}.")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    gamma: float
+    coef0: float
+    degree: int
+
+    @classmethod
+    def fitted(cls, settings: Mapping[str, Any], rows: FeatureRows) -> "Kernel":
+        """Fill in the defaults. γ makes the kernel's argument about 1 in size.
+
+        The sigmoid's is a tenth of that, where it is still close to an inner product.
+        """
+        name, gamma, coef0 = settings["kernel"], settings["gamma"], settings["coef0"]
+        if gamma is None:
+            is_rbf = name == "rbf"
+            size = rows.variance(sharing.total) if is_rbf else sharing.mean(rows.squared_norms())
+            argument = 0.1 if name == "sigmoid" else 1.0
+            gamma = float(f"{argument / max(size or 1.0, 1e-300):.3g}")
+        if coef0 is None:
+            coef0 = float(name == "polynomial")
+        return cls(name, gamma, coef0, settings["degree"] or 3)
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "Kernel":
+        gamma, coef0 = stored.real(state["gamma"]), stored.real(state["coef0"])
+        return cls(state["name"], gamma, coef0, stored.whole(state["degree"], 1, HIGHEST_DEGREE))
+
+    def __str__(self) -> str:
+        shown = [key for key in PARAMETERS[self.name] if hasattr(self, key)]
+        return ", ".join([self.name, *(f"{key} {getattr(self, key):.10g}" for key in shown)])

@@ -1,0 +1,1 @@
+"""The public hooks, their adapter to `BatchProblem`, and their check."""

@@ -1,0 +1,284 @@
+"""Training, classifying and evaluating through a plug-in's Python hooks."""
+
+import glob
+import math
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import Error, HookError, UsageError
+from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.core.hard_constraints import HardConstraints
+from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.objective import Scale, Violation, dot
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import BatchProblem, Decoding, Examples, LikelihoodTask, Task
+from svmstruct_py.cython_ext.api.oracle import sum_repeats
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.inference.plugin.callback_likelihood import CallbackLikelihood
+from svmstruct_py.cython_ext.inference.plugin.callback_oracle import CallbackOracle
+from svmstruct_py.cython_ext.inference.plugin.constrained_oracle import ConstrainedOracle
+from svmstruct_py.data_formats.datasets.n_best import HEADING, Scored, has_headings
+from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.io.paths import is_pattern
+from svmstruct_py.data_formats.io.shards import Joined
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.records import offsets_of
+from svmstruct_py.features.counting import LAPLACE, conditional
+from svmstruct_py.plugins.hooks import Hooks, Sparse, blaming, difference
+from svmstruct_py.plugins.known_outputs import CheckedSearch, Found
+from svmstruct_py.plugins.problem import Constraint, Problem
+
+SCALE_SAMPLE = 100
+STRENGTH = 4.0
+
+
+def as_batch(problem: Problem[Any, Any]) -> BatchProblem:
+    return problem if isinstance(problem, BatchProblem) else PluginAdapter(problem)
+
+
+class PluginAdapter(BatchProblem):
+    decodings = ("--n-best",)
+
+    def __init__(self, problem: Problem[Any, Any]) -> None:
+        self.problem = problem
+        self.hooks = Hooks(problem)
+
+    def read_training(self, source: Source, pool: Pool | None = None) -> Examples:
+        examples = list(self.each_example(source, labelled=True))
+        if not examples:
+            raise source.error(None, "the file has no examples.")
+        return examples
+
+    def each_example(self, source: Source, labelled: bool = False) -> Iterator[tuple[Any, Any]]:
+        """The format is the plug-in's own, so it gets several files one by one."""
+        files: Iterable[tuple[Source, int, int | None]] = [(source, 0, None)]
+        if isinstance(source, Joined):
+            files = ((own.source(source._encoding), own.skipped, own.end) for own in source.pieces)
+        for file, first, end in files:
+            for number, (x, y) in enumerate(
+                islice(self.hooks.examples(file), first, end), first + 1
+            ):
+                if labelled and y is None:
+                    raise file.error(None, f"example {number} has no output.")
+                yield x, y
+
+    def joined(self, source: Source) -> Source:
+        """A pattern that matches nothing may mean something else to the plug-in."""
+        is_own = is_pattern(source.path) and not glob.glob(source.path, recursive=True)
+        return source if is_own else super().joined(source)
+
+    def reads_folder(self, folder: Source) -> bool:
+        """Try it: a plug-in for images may well take a folder."""
+        try:
+            next(self.hooks.examples(Source(folder.path, folder._encoding)), None)
+        except Error as error:
+            return not isinstance(error.__context__, IsADirectoryError)
+        return True
+
+    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
+        truths, first = self._set_up(examples), sharing.place(len(examples))[0] + 1
+        for number, (_, y) in enumerate(examples, first):
+            if loss := self.hooks.loss(y, y):
+                raise HookError(f"the hook loss gives {loss:g}, not 0, for true output {number}.")
+
+        search = CheckedSearch(self.hooks, examples, truths, rule, first)
+        task = replace(self._task(search.find, len(examples), rule), audit=search.audit)
+        return self._constrain(task, examples)
+
+    def prepare_mistakes(self, examples: Examples, pool: Pool, seed: int) -> Task:
+        truths = self._set_up(examples, "perceptron")
+
+        def find(example: int, w: Floats) -> Found:
+            x = examples[example][0]
+            found = self.hooks.psi(x, self.hooks.output("classify", x, w))
+            indices, values = difference(truths[example], found)
+            # Whatever its score, the cut of another output must count as violated.
+            loss = 1 + 2 * max(dot(values, w[indices]), 0) if len(indices) else 0.0
+            return loss, indices, values
+
+        return self._task(find, len(examples), Violation())
+
+    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
+        truths, n = self._set_up(examples, "crf"), len(examples)
+
+        def find(example: int, w: Floats) -> Found:
+            return self.hooks.log_partition(examples[example][0], w)
+
+        def surprise(example: int, w: Floats) -> Found:
+            log_partition, indices, values = find(example, w)
+            return abs(log_partition), *difference(truths[example], (indices, values))
+
+        likelihood = CallbackLikelihood(find, truths, int(self.problem.size_psi))
+        scale, summary = self._scale(surprise, n), self._summary(n)
+        return LikelihoodTask(likelihood, np.ones(n), scale, summary, exact=self.problem.exact)
+
+    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
+        truths = self._set_up(examples, "generative")
+        groups = self.hooks.event_groups()
+        indices, values = map(np.concatenate, zip(*truths, strict=True))
+        if (values < 0).any():
+            raise HookError(
+                "--method generative takes Ψ as counts, and the hook psi gave one below 0."
+            )
+        counts = np.bincount(indices, values, len(groups)) + (smoothing or LAPLACE)
+        return conditional(counts, groups), self._summary(len(examples))
+
+    def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        return [self.hooks.output("classify", x, w) for x in inputs]
+
+    def predict_least_loss(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        return [self.hooks.output("classify_least_loss", x, w) for x in inputs]
+
+    def marginals(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        return [self._probability(x, self.hooks.output("classify", x, w), w) for x in inputs]
+
+    def n_best(self, inputs: Iterable[Any], w: Floats, pool: Pool, k: int) -> list[Any]:
+        return [self._n_best(x, w, k) for x in inputs]
+
+    def classify_source(
+        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
+    ) -> Iterator[bytes]:
+        for x, _ in self.each_example(source):
+            if decoding.n_best:
+                for rank, (y, score) in enumerate(self._n_best(x, w, decoding.n_best), 1):
+                    yield (HEADING % (rank, score) + self._format(x, y) + "\n").encode()
+                continue
+            y = self.hooks.output(
+                "classify_least_loss" if decoding.least_loss else "classify", x, w
+            )
+            text = self._format(x, y)
+            if decoding.marginals:
+                text += f"\t{self._probability(x, y, w):.8g}"
+            yield (text + "\n").encode()
+
+    def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
+        can_list = type(self.problem).classify_n_best is not Problem.classify_n_best
+        if can_list and os.path.isfile(predictions.path) and has_headings(predictions):
+            hint = "Classify without --n-best."
+            raise predictions.error(1, "a plug-in's n-best lists cannot be scored.", hint)
+        truths = [y for _, y in self.read_training(gold)]
+        found = list(self.hooks.each("read_predictions", predictions))
+        if len(found) != len(truths):
+            raise predictions.error(
+                None,
+                f"there are {counted(len(found), 'prediction')} "
+                f"for the {counted(len(truths), 'example')} of {gold.name}.",
+            )
+        measures: Mapping[str, float] = self.hooks.call("evaluate", truths, found)
+        with blaming("the result of the hook evaluate"):
+            return Evaluation({str(name): float(value) for name, value in measures.items()})
+
+    def _set_up(self, examples: Examples, method: str = "svm") -> list[Sparse]:
+        """Return the true outputs' Ψ."""
+        self.hooks.init_model(examples)
+        if sharing.is_shard():
+            self.hooks.agree_on_state()
+        require_memory(int(self.problem.size_psi), "the weights", "Make size_psi smaller.")
+        if method != "svm" and list(self.hooks.each("initial_constraints", examples)):
+            raise UsageError(f"--method {method} cannot keep to the problem's initial constraints.")
+        return [self.hooks.psi(x, y) for x, y in examples]
+
+    def _task(self, find: Callable[[int, Floats], Found], n: int, rule: Violation) -> Task:
+        oracle = CallbackOracle(find, n, int(self.problem.size_psi), rule)
+        scale, exact = self._scale(find, n), self.problem.exact
+        return Task(oracle, np.ones(n), scale, exact, self._summary(n), slow=True)
+
+    def _scale(self, find: Callable[[int, Floats], Found], n: int) -> Scale:
+        """Measure the worst outputs at w = 0. Loss and ‖ΔΨ‖² both grow with their wrong parts."""
+        zero = np.zeros(int(self.problem.size_psi))
+        zero.flags.writeable = False
+        first, n_all = sharing.place(n)
+        sample = np.unique(np.linspace(0, n_all - 1, SCALE_SAMPLE).astype(int)) - first
+        mistakes = [find(example, zero) for example in sample.tolist() if 0 <= example < n]
+        real = sharing.gathered((loss, dot(values, values)) for loss, _, values in mistakes if loss)
+        loss, squared_norm = np.mean(real, axis=0) if real else (1.0, 1.0)
+        return Scale(float(loss), float(squared_norm), STRENGTH)
+
+    def _summary(self, n: int) -> str:
+        weights = counted(int(self.problem.size_psi), "weight")
+        return f"{counted(sharing.total(n), 'example')}, {weights}"
+
+    def _format(self, x: Any, y: Any) -> str:
+        text = self.hooks.call("format_prediction", x, y)
+        if not isinstance(text, str):
+            raise HookError("the hook format_prediction must return a string.")
+        return text
+
+    def _n_best(self, x: Any, w: Floats, k: int) -> Scored:
+        outputs = list(islice(self.hooks.each("classify_n_best", x, w, k), min(k, sys.maxsize)))
+        if not outputs or any(y is None for y in outputs):
+            raise HookError("the hook classify_n_best must give one output or more, and no None.")
+        return [(y, self._score(x, y, w)) for y in outputs]
+
+    def _score(self, x: Any, y: Any, w: Floats) -> float:
+        indices, values = self.hooks.psi(x, y)
+        return dot(values, w[indices])
+
+    def _probability(self, x: Any, y: Any, w: Floats) -> float:
+        return math.exp(min(self._score(x, y, w) - self.hooks.log_partition(x, w)[0], 0))
+
+    def _constrain(self, task: Task, examples: Examples) -> Task:
+        constraints: list[Constraint] = list(self.hooks.each("initial_constraints", examples))
+        if not sharing.total(len(constraints)):
+            return task
+        if not all(map(_is_valid, constraints)):
+            raise HookError(
+                "the hook initial_constraints must give Constraint objects, each with a finite "
+                "bound and a slack that is None or a whole number from 0. A hard one has no slack."
+            )
+        n = len(examples)
+        extra: dict[object, int] = {}
+        owners = np.array(
+            [
+                slack
+                if (slack := constraint.slack) is not None and slack < n
+                else n + extra.setdefault(object() if slack is None else slack, len(extra))
+                for constraint in constraints
+            ]
+        )
+        ordered = [constraints[k] for k in np.argsort(owners, kind="stable")]
+        vectors = [self.hooks.vector("initial_constraints", each.vector) for each in ordered]
+        bounds = np.array([each.bound for each in ordered], np.float64)
+        if sharing.is_shard() and not _holds_them(np.sort(owners) - n, vectors, bounds):
+            return task
+        if places := [k for k, each in enumerate(ordered) if each.is_hard]:
+            own, size = [sum_repeats(*vectors[k]) for k in places], task.oracle.size_psi
+            hard = HardConstraints(own, bounds[places], np.sort(owners)[places], size)
+            task = replace(task, hard=hard)
+        oracle = ConstrainedOracle(
+            task.oracle,
+            offsets_of(np.bincount(owners, minlength=n)),
+            offsets_of([len(indices) for indices, _ in vectors]),
+            np.concatenate([indices for indices, _ in vectors]),
+            np.concatenate([values for _, values in vectors]),
+            bounds,
+        )
+        return replace(task, oracle=oracle)
+
+
+def _holds_them(extra_slacks: Indices, vectors: list[Sparse], bounds: Floats) -> bool:
+    """Constraints that do not depend on the examples count once, and so go to the first shard."""
+    own = [each.tobytes() for vector in ((extra_slacks, bounds), *vectors) for each in vector]
+    if len(sharing.union([tuple(own)])) > 1 or (extra_slacks < 0).any():
+        raise UsageError(
+            "on a cluster, the hook initial_constraints must give the same constraints whatever "
+            "the examples, and none with an example's slack."
+        )
+    return sharing.is_first()
+
+
+def _is_valid(constraint: object) -> bool:
+    if not isinstance(constraint, Constraint):
+        return False
+    slack, bound = constraint.slack, constraint.bound
+    is_number = isinstance(slack, int | np.integer) and slack >= 0
+    if slack is not None and (constraint.hard or not is_number):
+        return False
+    return isinstance(bound, int | float | np.number) and math.isfinite(bound)

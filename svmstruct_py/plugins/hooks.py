@@ -1,0 +1,177 @@
+"""Calling a plug-in's hooks, so that a failure or a bad result names the hook."""
+
+import json
+import math
+import operator
+import os
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import Error, HookError
+from svmstruct_py.core.objective import Violation
+from svmstruct_py.cython_ext.api.oracle import sum_repeats
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.plugins.problem import Problem, Vector
+
+Sparse = tuple[Indices, Floats]
+LIBRARIES = (os.path.dirname(__file__) + os.sep, os.path.dirname(np.__file__) + os.sep, "<")
+
+
+@contextmanager
+def blaming(what: str) -> Iterator[None]:
+    """Turn an exception from a plug-in into a HookError that points at its line."""
+    try:
+        yield
+    except (Error, MemoryError, BrokenPipeError):
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)[1:]
+        own = [frame for frame in frames if not frame.filename.startswith(LIBRARIES)]
+        own = [frame for frame in own if frame.filename == own[0].filename]
+        place = f"{own[-1].filename}:{own[-1].lineno}: " if own else ""
+        raise HookError(f"{place}{what} raised {type(error).__name__}: {error}") from error
+
+
+def is_pair(example: object) -> bool:
+    return isinstance(example, tuple | list) and len(example) == 2
+
+
+def search_hook(rule: Violation) -> str:
+    suffix = "_general" if rule.squared else "_slack" if rule.rescale_slack else ""
+    return "find_most_violated_constraint" + suffix
+
+
+class Hooks:
+    def __init__(self, problem: Problem[Any, Any]) -> None:
+        self.problem = problem
+
+    def call(self, hook: str, *arguments: Any) -> Any:
+        try:
+            return getattr(self.problem, hook)(*arguments)
+        except Exception:
+            with blaming(f"the hook {hook}"):
+                raise
+
+    def each(self, hook: str, *arguments: Any) -> Iterator[Any]:
+        """Iterate over a hook's result, which may be a generator."""
+        with blaming(f"the hook {hook}"):
+            yield from getattr(self.problem, hook)(*arguments)
+
+    def examples(self, source: Any) -> Iterator[tuple[Any, Any]]:
+        for example in self.each("read_examples", source):
+            if not is_pair(example):
+                raise HookError("the hook read_examples must give (x, y) pairs.")
+            yield example[0], example[1]
+
+    def init_model(self, examples: Any) -> None:
+        self._set_size("init_model", examples)
+
+    def agree_on_state(self) -> None:
+        """Replace what a shard's `init_model` learned by what all the shards' did."""
+
+        def own() -> tuple[int, Any]:
+            return int(self.problem.size_psi), self.call("get_state")
+
+        def merge(surveys: Sequence[tuple[int, Any]]) -> tuple[int, Any]:
+            if len({json.dumps(each, default=_spelled) for each in surveys}) > 1:
+                if type(self.problem).merge_states is Problem.merge_states:
+                    raise HookError(
+                        f"init_model learned something else from each shard, and the problem "
+                        f"{self.problem.name} lacks the hook merge_states."
+                    )
+                self._set_size("merge_states", [state for _, state in surveys])
+            return own()
+
+        self.problem.size_psi, state = sharing.merged(own(), merge)
+        self.call("set_state", state)
+
+    def _set_size(self, hook: str, argument: Any) -> None:
+        self.call(hook, argument)
+        size = self.problem.size_psi
+        if not isinstance(size, int | np.integer) or size < 1:
+            raise HookError(f"the hook {hook} must set size_psi above 0, not to {size!r}.")
+
+    def output(self, hook: str, *arguments: Any) -> Any:
+        found = self.call(hook, *arguments)
+        if found is None:
+            raise HookError(f"the hook {hook} returned None instead of an output.")
+        return found
+
+    def search(self, x: Any, y: Any, w: Floats, rule: Violation) -> Any:
+        return self.output(search_hook(rule), x, y, w, *([rule] if rule.squared else []))
+
+    def loss(self, y: Any, candidate: Any) -> float:
+        loss = self.call("loss", y, candidate)
+        if not isinstance(loss, int | float | np.number | np.bool_) or not 0 <= loss < math.inf:
+            raise HookError(f"the hook loss must return a finite number, 0 or more, not {loss!r}.")
+        return float(loss)
+
+    def psi(self, x: Any, y: Any) -> Sparse:
+        return self.vector("psi", self.call("psi", x, y))
+
+    def log_partition(self, x: Any, w: Floats) -> tuple[float, Indices, Floats]:
+        found = self.call("log_partition", x, w)
+        if not (is_pair(found) and isinstance(found[0], int | float | np.number)):
+            raise HookError("the hook log_partition must return a number and a vector.")
+        if not math.isfinite(found[0]):
+            raise HookError(
+                f"the hook log_partition gave {found[0]}. Subtract the highest score before exp."
+            )
+        return float(found[0]), *self.vector("log_partition", found[1])
+
+    def event_groups(self) -> Indices:
+        """Return the groups, numbered from 0."""
+        groups = self.call("event_groups")
+        with blaming("the result of the hook event_groups"):
+            groups = np.asarray(groups)
+        if groups.shape != (self.problem.size_psi,) or groups.dtype.kind not in "iu":
+            raise HookError("the hook event_groups must return a whole number for each weight.")
+        return np.unique(groups, return_inverse=True)[1]
+
+    def vector(self, hook: str, vector: Vector) -> Sparse:
+        """Return the indices and values of a vector that `hook` returned."""
+        size = self.problem.size_psi
+        try:
+            indices, values = _as_sparse(vector, size)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise HookError(
+                f"the hook {hook} must give {{index: value}} or a vector of length "
+                f"size_psi = {size}: {error}."
+            ) from None
+        if len(outside := indices[(indices < 0) | (indices >= size)]):
+            raise HookError(
+                f"the hook {hook} gave the index {outside[0]}, out of the range 0 to {size - 1} "
+                "that size_psi allows."
+            )
+        if not np.isfinite(values).all():
+            raise HookError(f"the hook {hook} gave a value that is not finite.")
+        return indices, values
+
+
+def _spelled(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else repr(value)
+
+
+def difference(a: Sparse, b: Sparse) -> Sparse:
+    return sum_repeats(np.concatenate([a[0], b[0]]), np.concatenate([a[1], -b[1]]))
+
+
+def _as_sparse(vector: Vector, size: int) -> Sparse:
+    if hasattr(vector, "tocoo"):
+        if math.prod(vector.shape) != size or max(vector.shape) != size:
+            raise ValueError(f"its shape is {vector.shape}")
+        entries = vector.reshape(1, size).tocoo()
+        return entries.col.astype(np.int64), entries.data.astype(np.float64)
+    if isinstance(vector, Mapping):
+        indices = np.fromiter(map(operator.index, vector), np.int64, len(vector))
+        return indices, np.fromiter(vector.values(), np.float64, len(vector))
+    dense = np.asarray(vector, np.float64)
+    if dense.shape != (size,):
+        raise ValueError(f"its shape is {dense.shape}")
+    indices = np.flatnonzero(dense)
+    return indices, dense[indices]

@@ -1,0 +1,199 @@
+"""The hooks that define a problem, modelled on SVM-struct's."""
+
+import ast
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, NoReturn, TypeAlias, TypeVar
+
+from svmstruct_py.core.errors import HookError
+from svmstruct_py.core.objective import Violation
+from svmstruct_py.core.options import Option, resolve
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.data_formats.io.source import Source
+
+X = TypeVar("X")
+Y = TypeVar("Y")
+
+# A mapping from index to value, a dense vector of length `size_psi`, or a scipy sparse one.
+Vector: TypeAlias = Any
+# What `classify --marginals` adds to a prediction.
+PROBABILITY = re.compile(r"\t[0-9][-+.0-9e]*$")
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """The requirement `w @ vector >= bound - slack`.
+
+    `slack` from 0 to n - 1 names a training example's slack. A larger number names an
+    extra slack, shared by the constraints that give it; None is a slack of its own.
+    Each extra slack is priced like an example's. A constraint has no slack, and always
+    holds, if it is `hard`, or if it has the bound 0 and names no slack.
+    """
+
+    vector: Vector
+    bound: float
+    slack: int | None = None
+    hard: bool = False
+
+    @property
+    def is_hard(self) -> bool:
+        return self.hard or (self.slack is None and self.bound == 0)
+
+
+class Problem(Generic[X, Y]):
+    """Says what Ψ, the loss and the search are. Subclass it to learn outputs of your own.
+
+    Hooks that take `w` may run concurrently: modify neither `self` nor `w`, and do not
+    keep `w`. Indices start at 0.
+    """
+
+    #: Identifies the problem in its models; by default, the class's name.
+    name: ClassVar[str] = ""
+    #: Each becomes a flag of the commands and an entry of `settings`.
+    options: ClassVar[Sequence[Option]] = ()
+    #: Set to False if the searches are approximate; the certificate is then an estimate.
+    exact: bool = True
+    #: For the measures of `evaluate`, as in {"wer": False}. Choosing C by one needs its entry.
+    greater_is_better: ClassVar[Mapping[str, bool]] = {}
+    #: The length of Ψ and of w. `init_model` sets it, and loading a model restores it.
+    size_psi: int = 0
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        cls.name = cls.__dict__.get("name") or cls.__name__
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = resolve(self.options, settings, self.name)
+
+    def read_examples(self, source: Source) -> Iterable[tuple[X, Y | None]]:
+        """Yield a file's (input, output) pairs, with None for an output that is not given."""
+        self._missing("read_examples")
+
+    def init_model(self, examples: Sequence[tuple[X, Y]]) -> None:
+        """Learn what Ψ needs from the training examples, and set `size_psi`."""
+        if not self.size_psi:
+            self._missing("init_model")
+
+    def psi(self, x: X, y: Y) -> Vector:
+        """Return the joint feature vector: {index: value}, or an array of length `size_psi`."""
+        self._missing("psi")
+
+    def loss(self, y: Y, candidate: Y) -> float:
+        """Return the cost of predicting `candidate` when `y` is true: 0 or more, and 0 for `y`."""
+        self._missing("loss")
+
+    def classify(self, x: X, w: Floats) -> Y:
+        """Return the output that maximises `w @ psi(x, output)`."""
+        self._missing("classify")
+
+    def find_most_violated_constraint(self, x: X, y: Y, w: Floats) -> Y:
+        """Return the output that most violates the rescaled margin.
+
+        Maximises `loss(y, candidate) + w @ psi(x, candidate)` over all outputs,
+        including `y`.
+        """
+        return self._search_in_general("find_most_violated_constraint", x, y, w, Violation())
+
+    def find_most_violated_constraint_slack(self, x: X, y: Y, w: Floats) -> Y:
+        """Return the output that needs the most rescaled slack.
+
+        Maximises `loss(y, candidate) * (1 + w @ psi(x, candidate) - w @ psi(x, y))`.
+        """
+        rule = Violation(rescale_slack=True)
+        return self._search_in_general("find_most_violated_constraint_slack", x, y, w, rule)
+
+    def find_most_violated_constraint_general(
+        self, x: X, y: Y, w: Floats, violation: Violation
+    ) -> Y:
+        """Maximise `violation(loss(y, candidate), w @ psi(x, candidate) - w @ psi(x, y))`.
+
+        Squared slacks need this hook. It also serves for either of the two above.
+        """
+        self._missing("find_most_violated_constraint_general")
+
+    def initial_constraints(self, examples: Sequence[tuple[X, Y]]) -> Iterable[Constraint]:
+        """Return constraints on w that hold throughout training."""
+        return ()
+
+    def log_partition(self, x: X, w: Floats) -> tuple[float, Vector]:
+        """Return log Z and the expected Ψ, where P(output) = exp(w @ psi(x, output)) / Z."""
+        self._missing("log_partition")
+
+    def classify_least_loss(self, x: X, w: Floats) -> Y:
+        """Return the candidate with the least `loss(output, candidate)`, on average under P."""
+        self._missing("classify_least_loss")
+
+    def classify_n_best(self, x: X, w: Floats, k: int) -> Iterable[Y]:
+        """Return the k distinct outputs with the highest scores, best first, or all if fewer."""
+        self._missing("classify_n_best")
+
+    def event_groups(self) -> Sequence[int]:
+        """Take Ψ as counts of events, and return a number for each: that of its distribution.
+
+        A generative model's weight is the logarithm of an event's share within its group.
+        """
+        self._missing("event_groups")
+
+    def format_prediction(self, x: X, y: Y) -> str:
+        """Return the text that `classify` writes for one example, less the final newline.
+
+        The default is a Python literal, in which NumPy arrays become lists.
+        """
+        try:
+            return repr(_as_literal(y))
+        except TypeError:
+            self._missing("format_prediction")
+
+    def read_predictions(self, source: Source) -> Iterable[Y]:
+        """Read back what `format_prediction` wrote."""
+        if type(self).format_prediction is not Problem.format_prediction:
+            self._missing("read_predictions")
+        for number, line in source.lines():
+            try:
+                if line.strip():
+                    yield ast.literal_eval(PROBABILITY.sub("", line.strip()))
+            except (ValueError, TypeError, SyntaxError, RecursionError):
+                raise source.error(number, "the prediction is not a Python literal.") from None
+
+    def evaluate(self, gold: Sequence[Y], predicted: Sequence[Y]) -> Mapping[str, float]:
+        """Return named measures. The default, `accuracy`, is the share with no loss."""
+        losses = [self.loss(y, found) for y, found in zip(gold, predicted, strict=True)]
+        return {"accuracy": losses.count(0) / len(losses)}
+
+    def get_state(self) -> Mapping[str, Any]:
+        """Return what `init_model` learned. Each value is a numeric array, or fit for JSON."""
+        return {}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        """Take back what `get_state` returned, in a process that has not seen the data."""
+        if state:
+            self._missing("set_state")
+
+    def merge_states(self, states: Sequence[Mapping[str, Any]]) -> None:
+        """Do what `init_model` would for all the examples, from each shard's `get_state`.
+
+        Only a cluster needs this, and only if the shards' states differ.
+        """
+        self._missing("merge_states")
+
+    def _search_in_general(self, hook: str, x: X, y: Y, w: Floats, rule: Violation) -> Y:
+        general = type(self).find_most_violated_constraint_general
+        if general is Problem.find_most_violated_constraint_general:
+            self._missing(hook)
+        return self.find_most_violated_constraint_general(x, y, w, rule)
+
+    def _missing(self, hook: str) -> NoReturn:
+        raise HookError(f"the problem {self.name} lacks the hook {hook}.")
+
+
+def _as_literal(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if type(value) in (list, tuple, set):
+        return type(value)(map(_as_literal, value))
+    if type(value) is dict:
+        return dict(map(_as_literal, value.items()))
+    if value is not None and type(value) not in (str, bytes, int, float, bool):
+        raise TypeError
+    return value

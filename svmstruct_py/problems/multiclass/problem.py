@@ -1,0 +1,253 @@
+"""One label of several for each vector (Crammer and Singer 2001), scaled as in SVM-multiclass."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.core import sharing
+from svmstruct_py.core.automatic import AUTO, Automatic
+from svmstruct_py.core.errors import InputError, UsageError
+from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.core.labels import Label, Labels, align
+from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.objective import Scale, Violation, typical_weight
+from svmstruct_py.core.options import Option
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Examples, Factors, LikelihoodTask, Task
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats
+from svmstruct_py.cython_ext.inference.chain.likelihood import ChainLikelihood
+from svmstruct_py.cython_ext.inference.chain.oracle import Chains
+from svmstruct_py.cython_ext.inference.vector.multiclass_oracle import (
+    MulticlassOracle,
+    WestonWatkinsOracle,
+)
+from svmstruct_py.data_formats.datasets.label_lines import read_labels
+from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.models import stored
+from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.data_formats.resources.cost_matrix import read_cost_matrix
+from svmstruct_py.features.counting import LAPLACE, counts_by_class, log_priors, naive_bayes
+from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
+from svmstruct_py.features.scaling import SCALE
+from svmstruct_py.metrics.classes import score_classes
+from svmstruct_py.problems.base import COST_MATRIX, MIN_COUNT, WITH_LOSS, as_mapping, require_linear
+from svmstruct_py.problems.vector.attributes import FORMAT, read_outcomes
+from svmstruct_py.problems.vector.bias import BIAS_VALUE, bias_value, with_constant
+from svmstruct_py.problems.vector.classifier import Classifier, read_classes
+from svmstruct_py.problems.vector.problem import LabelledVectors
+
+WRONG = 100.0
+STRENGTH, CRF_STRENGTH = 8.0, 100.0
+# Of the rarer of two classes, before a third label counts as a slip.
+LINES_A_SLIP = 20
+
+
+class MulticlassProblem(Classifier):
+    """w is (features, classes), and then any biases. Those of naive Bayes are its priors."""
+
+    name = "multiclass"
+    options = (
+        Option(
+            "loss",
+            "zero-one",
+            "100 for a wrong class, or the square of the labels' difference.",
+            choices=("zero-one", "squared"),
+            methods=WITH_LOSS,
+        ),
+        COST_MATRIX,
+        Option(
+            "variant",
+            "crammer-singer",
+            "One slack an example, or one for each wrong class.",
+            choices=("crammer-singer", "weston-watkins"),
+            methods=("svm",),
+        ),
+        Automatic(
+            "bias",
+            "none",
+            "An intercept for each class.",
+            choices=("regularised", "none"),
+            methods=SCALE.methods,
+        ),
+        replace(BIAS_VALUE, methods=SCALE.methods),
+        FORMAT,
+        SCALE,
+        MIN_COUNT,
+        *KERNEL_OPTIONS,
+    )
+
+    decodings = ("--n-best",)
+
+    labels: Labels
+    costs: Floats | None = None
+    has_priors = False
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        if self.settings["cost_matrix"] and self.settings["loss"] != "zero-one":
+            raise UsageError("--cost-matrix replaces --loss; give one of them.")
+        self.one_slack = self.settings["variant"] == "crammer-singer"
+        if settings.get("bias") is None and self.settings["bias_value"] not in (1, AUTO):
+            self.settings["bias"] = self._given["bias"] = "regularised"
+        if bias_value(self.settings) and self.settings["kernel"] != "linear":
+            raise UsageError("under a kernel, multiclass takes no --bias.")
+
+    @property
+    def bias(self) -> float:
+        return bias_value(self.settings) or float(self.has_priors)
+
+    @property
+    def has_hooks(self) -> bool:
+        return bool(self.one_slack)
+
+    def layout(self) -> tuple[int, int]:
+        return len(self.labels), len(self.labels) * bool(self.bias)
+
+    def known_labels(self) -> Labels:
+        return self.labels
+
+    def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
+        examples = super().read_training(source, pool)
+        if self.is_inferred:
+            _refuse_slips(source, examples)
+        return examples
+
+    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
+        if rule.squared and not self.one_slack:
+            raise UsageError(
+                "--variant weston-watkins adds its slacks up, so it cannot square them."
+            )
+        examples, truth = self._learn_labels(examples)
+        embedding = self.embed(examples.vectors, pool, seed, examples.costs, truth)
+        rows, losses = with_constant(embedding.rows, self.bias), self._losses()
+        typical = float(losses[losses > 0].mean()) if losses.any() else WRONG
+        chains = Chains(rows, None, np.arange(len(truth) + 1), len(losses), 0, 0)
+        oracle = MulticlassOracle if self.one_slack else WestonWatkinsOracle
+        return Task(
+            oracle(rows, truth, losses, rule),
+            examples.costs,
+            Scale(typical, 2 * embedding.variance, STRENGTH, cost=typical_weight(examples.costs)),
+            True,
+            self._summary(len(truth)),
+            matrix=embedding.matrix,
+            width=len(self.labels),
+            factors=Factors(chains, truth, losses) if self.one_slack else None,
+        )
+
+    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
+        require_linear(self.settings, "crf")
+        task = self.prepare(examples, Violation(), pool, seed)
+        assert task.factors is not None
+        likelihood = ChainLikelihood(task.factors.chains, task.factors.truth)
+        scale = replace(task.scale, loss=1.0, strength=CRF_STRENGTH)
+        return LikelihoodTask(likelihood, task.costs, scale, task.summary)
+
+    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
+        (examples, truth), self.has_priors = self._learn_labels(examples), True
+        rows, n_classes = self.embed_counts(examples, pool), len(self.labels)
+        counts = counts_by_class(rows, truth, n_classes, examples.costs)
+        table = naive_bayes(counts, smoothing or LAPLACE, self.groups())
+        priors = log_priors(np.asarray(np.bincount(truth, examples.costs, n_classes), np.float64))
+        return np.append(table, priors), self._summary(len(truth))
+
+    def decide(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[Coded, Floats]:
+        scores = self.scores(vectors, w, pool)
+        if self.bias:
+            scores += self.bias * w[-len(self.labels) :]
+        return self.labels.decode(scores.argmax(axis=1).astype(np.int32)), scores
+
+    def log_shares(self, scores: Floats) -> Floats:
+        return scores
+
+    def least_loss(self, best: Coded, probabilities: Floats) -> Coded:
+        if self.costs is None:
+            return best
+        return self.labels.decode((probabilities @ self.costs).argmin(axis=1).astype(np.int32))
+
+    def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
+        if self.scores_columns(gold):
+            return score_classes(*align(*read_outcomes(gold, predictions)[:2], numeric=True))
+        lines = read_classes(gold, Pool(1))
+        found = read_labels(predictions, gold, lines.numbers)
+        return score_classes(*align(lines.labels, found, numeric=True))
+
+    def row(self, x: Any) -> FeatureRows:
+        return with_constant(super().row(x), self.bias)
+
+    def psi(self, x: Any, y: Label) -> dict[int, float]:
+        (numbers, values), label = self.row(x).entries(), int(self.labels.encode_known([y])[0])
+        return as_mapping(numbers.astype(np.int64) * len(self.labels) + label, values)
+
+    def loss(self, y: Label, candidate: Label) -> float:
+        truth, found = self.labels.encode_known([y, candidate])
+        return WRONG * float(truth != found) if self.costs is None else self.costs[truth, found]
+
+    def find_most_violated_constraint_general(
+        self, x: Any, y: Label, w: Floats, violation: Violation
+    ) -> Label:
+        truth = self.labels.encode_known([y])
+        oracle = MulticlassOracle(self.row(x), truth, self._losses(), violation)
+        oracle.most_violated(0, w)
+        return self.labels.names[oracle.found]
+
+    def get_state(self) -> dict[str, Any]:
+        own = {"labels": self.labels.names, "costs": self.costs, "has_priors": self.has_priors}
+        return own | super().get_state()
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self.labels, self.costs = Labels.from_state(state["labels"], numeric=True), state["costs"]
+        if self.costs is not None:
+            stored.array(self.costs, np.float64, len(self.labels), len(self.labels))
+        self.has_priors = bool(state.get("has_priors"))
+        super().set_state(state)
+
+    def _losses(self) -> Floats:
+        return WRONG * (1 - np.eye(len(self.labels))) if self.costs is None else self.costs
+
+    def _learn_labels(self, examples: Examples) -> tuple[LabelledVectors, Codes]:
+        examples = self.labelled(examples)
+        self.labels = Labels(sharing.union(examples.labels.names), numeric=True)
+        self.labels.warn_if_alone()
+        classes = counted(len(self.labels), "class", "classes")
+        require_memory(len(self.labels) ** 2, classes, "Check that the labels are classes.")
+        if path := self.settings["cost_matrix"]:
+            self.costs = read_cost_matrix(Source(path), [str(name) for name in self.labels.names])
+        elif self.settings["loss"] == "squared":
+            self.costs = _squared_differences(self.labels)
+        return examples, self.labels.encode(examples.labels)
+
+    def _summary(self, n: int) -> str:
+        classes = counted(len(self.labels), "class", "classes")
+        return self.summary(counted(sharing.total(n), "example"), classes)
+
+
+def _refuse_slips(source: Source, examples: LabelledVectors) -> None:
+    """Lone labels beside two common ones are slips in a binary file, and no classes."""
+    labels = Labels(sharing.union(examples.labels.names), numeric=True)
+    codes = labels.encode(examples.labels)
+    counts = sharing.total(np.bincount(codes, minlength=len(labels)))
+    is_lone = counts == 1
+    if np.sum(~is_lone) != 2 or is_lone.sum() * LINES_A_SLIP > counts[~is_lone].min():
+        return
+    assert examples.lines is not None
+    for row in np.flatnonzero(is_lone[codes])[:1]:
+        lone, *common = (
+            quote(str(labels.names[k])) for k in (codes[row], *np.flatnonzero(~is_lone))
+        )
+        raise source.error(
+            examples.lines[row],
+            f"only this line has the label {lone}, in a file of {' and '.join(common)}.",
+            "Correct it, or give --problem multiclass if it is a class.",
+        )
+
+
+def _squared_differences(labels: Labels) -> Floats:
+    try:
+        numbers = np.array([int(labels.key(name)) for name in labels.names], np.int32)
+    except (ValueError, OverflowError):
+        raise InputError("--loss squared needs labels that are whole numbers below 2^31.") from None
+    return np.subtract.outer(numbers, numbers, dtype=np.float64) ** 2

@@ -1,0 +1,177 @@
+"""An order for the lines of each query, scaled as in SVM-rank (Joachims 2002, 2006)."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from svmstruct_py.core import sharing
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.core.objective import Scale, Violation
+from svmstruct_py.core.options import Option
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Dataset, Examples, Task
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.inference.vector.pair_oracle import PairOracle
+from svmstruct_py.data_formats.datasets import svmlight
+from svmstruct_py.data_formats.datasets.label_lines import read_scores
+from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.io import boundaries
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.records import Vectors, offsets_of
+from svmstruct_py.features.ids import vectors_in_memory
+from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
+from svmstruct_py.features.scaling import SCALE
+from svmstruct_py.metrics.rankings import Pairs, score_rankings
+from svmstruct_py.problems.base import (
+    MIN_COUNT,
+    require_plain_rule,
+    require_qids_apart,
+    warn_of_shared_slacks,
+)
+from svmstruct_py.problems.vector.problem import ScoringProblem
+
+log = logging.getLogger(__name__)
+
+STRENGTH = 1.0
+LARGE_QUERY = 1000
+MEASURING = ("learn", "evaluate")
+
+
+@dataclass(frozen=True)
+class Queries(Dataset):
+    vectors: Vectors
+    starts: Indices
+    grades: Floats
+
+    @classmethod
+    def of(cls, vectors: Vectors, grades: Floats, order: Indices, starts: Indices) -> "Queries":
+        is_in_order = (np.diff(order) > 0).all()
+        return cls(vectors if is_in_order else vectors.take(order), starts, grades[order])
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def example(self, index: int) -> tuple[Any, Any]:
+        first, end = self.starts[index : index + 2]
+        return self.vectors.slice(first, end).tolist(), self.grades[first:end].tolist()
+
+
+class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
+    """An input is a query's vectors. Its output is a grade for each, and a prediction a score.
+
+    Ψ depends on which pairs the grades order, so there are no Python hooks.
+    """
+
+    name = "rank"
+    refusals: ClassVar[Mapping[str, str]] = {
+        "crf": "the sum over all orders of a query has no quick form",
+        "generative": "an order has no events to count",
+    }
+    options = (
+        Option(
+            "loss",
+            "swapped-pairs",
+            "A query's swapped pairs, as a count or as a fraction.",
+            choices=("swapped-pairs", "swapped-fraction"),
+            methods=("svm", "perceptron"),
+        ),
+        Option(
+            "no_relevant",
+            "zero",
+            "MAP and NDCG of a query with no grade above 0.",
+            choices=("zero", "one", "skip"),
+            commands=MEASURING,
+        ),
+        Option(
+            "gain",
+            "linear",
+            "Of NDCG: the grade, or 2^grade - 1.",
+            choices=("linear", "exponential"),
+            commands=MEASURING,
+        ),
+        SCALE,
+        MIN_COUNT,
+        *KERNEL_OPTIONS,
+    )
+
+    def read_training(self, source: Source, pool: Pool) -> Queries:
+        lines = svmlight.read_all(source, pool.map)
+        grades = svmlight.read_grades(source, lines, required=True)
+        order, starts = svmlight.group_by_qid(source, lines)
+        require_qids_apart(source, lines.qids, lines.numbers)
+        warn_of_shared_slacks(source, lines)
+        if len(priced := lines.numbers[lines.costs != 1]):
+            log.warning("%s", source.error(priced[0], "cost is ignored in a ranking."))
+        return Queries.of(lines.vectors, grades, order, starts)
+
+    def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
+        return boundaries.qid_runs() if training else boundaries.lines()
+
+    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
+        require_plain_rule(rule, "rank")
+        queries = as_queries(examples)
+        pairs, sizes = Pairs.of(queries.grades, queries.starts), np.diff(queries.starts)
+        if not (n_pairs := sharing.total(pairs.counts.sum())):
+            raise InputError(
+                "no query has two lines with different grades, so there is nothing to rank.",
+                hint="The lines of one query share a qid, and a better line has a larger label.",
+            )
+        embedding, n_lines = self.embed(queries.vectors, pool, seed), sharing.total(sizes.sum())
+        units = np.ones(len(queries))
+        if self.settings["loss"] == "swapped-fraction":
+            units /= np.maximum(pairs.counts, 1)
+        unit = float(sharing.total(np.sum(units * pairs.counts)) / n_pairs)
+        strength = STRENGTH * sharing.total(sizes[pairs.counts > 0].sum()) / n_pairs
+        counts = counted(sharing.total(len(queries)), "query", "queries"), counted(n_lines, "line")
+        return Task(
+            PairOracle(embedding.rows, queries.starts, pairs.levels, units),
+            np.ones(len(queries)),
+            Scale(unit, 2 * unit**2 * embedding.variance, strength, int(n_lines)),
+            True,
+            self.summary(*counts, counted(int(n_pairs), "pair")),
+            large_cuts=bool(sizes.max() > LARGE_QUERY),
+            matrix=embedding.matrix,
+            row_starts=queries.starts,
+        )
+
+    def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        vectors, starts = _vectors_in_memory(inputs)
+        self.check(vectors)
+        scores = self.values(vectors, w, pool).tolist()
+        return [scores[starts[k] : starts[k + 1]] for k in range(len(starts) - 1)]
+
+    def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
+        lines = svmlight.read_all(gold)
+        grades = svmlight.read_grades(gold, lines, required=True)
+        order, starts = svmlight.group_by_qid(gold, lines)
+        scores = read_scores(predictions, gold, lines.numbers)
+        conventions = self.settings["gain"], self.settings["no_relevant"]
+        return score_rankings(grades[order], scores[order], starts, *conventions)
+
+
+def _vectors_in_memory(inputs: Iterable[Any]) -> tuple[Vectors, Indices]:
+    try:
+        queries = [list(query) for query in inputs]
+    except TypeError:
+        raise InputError("a query must be a list of vectors.") from None
+    vectors = vectors_in_memory(vector for query in queries for vector in query)
+    return vectors, offsets_of([len(query) for query in queries])
+
+
+def as_queries(examples: Examples) -> Queries:
+    if isinstance(examples, Queries):
+        return examples
+    vectors, starts = _vectors_in_memory(x for x, _ in examples)
+    grades = []
+    for number, ((_, y), size) in enumerate(zip(examples, np.diff(starts), strict=True), 1):
+        try:
+            grades.append(np.array(y, np.float64))
+        except (TypeError, ValueError):
+            grades.append(np.zeros(0))
+        if not size or grades[-1].shape != (size,) or not np.isfinite(grades[-1]).all():
+            raise InputError(f"query {number} needs a vector, and a finite grade for each.")
+    return Queries(vectors, starts, np.concatenate(grades))

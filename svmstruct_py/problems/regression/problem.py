@@ -1,0 +1,132 @@
+"""A number for each vector, with the ε-insensitive loss (Vapnik 1995)."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from svmstruct_py.core import sharing
+from svmstruct_py.core.automatic import AUTO, Automatic, rounded
+from svmstruct_py.core.certificate import SPARE_GAP
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.core.objective import Violation, typical_weight
+from svmstruct_py.core.options import Option
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Examples, Task
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.data_formats.datasets import svmlight
+from svmstruct_py.data_formats.datasets.label_lines import DIGITS, read_scores
+from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.models import stored
+from svmstruct_py.data_formats.records import Coded
+from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
+from svmstruct_py.features.scaling import SCALE
+from svmstruct_py.metrics.numbers import score_numbers
+from svmstruct_py.problems.base import MIN_COUNT, require_plain_rule
+from svmstruct_py.problems.vector.bias import FREE_BIAS
+from svmstruct_py.problems.vector.inequalities import Hinges, regression
+from svmstruct_py.problems.vector.problem import LabelledVectors, ScoringProblem, labelled_vectors
+
+# Of the targets' spread.
+TUBE = 0.1
+# In interquartile ranges beyond a quartile, and in spreads from 0.
+WILD, FAR = 10.0, 100.0
+MOST_DIGITS = 17
+
+
+class RegressionProblem(ScoringProblem[Any, float]):
+    """The output is not a choice among Ψ, so there are no Python hooks."""
+
+    name = "regression"
+    refusals: ClassVar[Mapping[str, str]] = dict.fromkeys(
+        ("crf", "perceptron", "generative"), "its output is a number, not the best of some choices"
+    )
+    options = (
+        Automatic("tube", 0.1, "Errors up to this size cost nothing.", minimum=0),
+        Option("cost_factor", 1.0, "Multiplies the cost of predicting too low.", minimum=0),
+        Option("bias", "free", "The intercept.", choices=("free", "none")),
+        SCALE,
+        MIN_COUNT,
+        *KERNEL_OPTIONS,
+    )
+
+    def coupling(self) -> str | None:
+        return FREE_BIAS if self.settings["bias"] == "free" else super().coupling()
+
+    def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
+        lines = svmlight.read_all(source, pool.map)
+        targets = _coded(svmlight.read_grades(source, lines, required=True).tolist())
+        return labelled_vectors(source, replace(lines, labels=targets))
+
+    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
+        require_plain_rule(rule, "regression")
+        examples = LabelledVectors.of(examples, _coded)
+        targets, settings = np.array(examples.labels.tolist()), self.settings
+        if not len(weighty := sharing.merged(targets[examples.costs > 0], np.concatenate)):
+            raise InputError("every example has cost 0.")
+        centre, spread = float(np.median(weighty)), _spread(weighty)
+        embedding = self.embed(examples.vectors, pool, seed, examples.costs, targets - centre)
+        summary = self.summary(counted(sharing.total(len(targets)), "example"))
+        if settings["tube"] == AUTO:
+            settings["tube"] = rounded(TUBE * spread)
+        remoteness = abs(centre) / (spread or abs(centre) * 1e-9 or 1.0)
+        self.digits = min(DIGITS + int(math.log10(max(remoteness, 1))), MOST_DIGITS)
+        # A free bias takes up any shift of the targets, and the solvers work best near 0.
+        is_free = settings["bias"] == "free"
+        shift = centre if is_free and remoteness > FAR else 0.0
+        # A line is two inequalities, so the unit 2 gives the mean over the lines.
+        hinges = Hinges(
+            embedding, 2, 0, is_free, rule, summary, spread or 1.0, typical_weight(examples.costs)
+        )
+        sides = regression(
+            targets - shift, examples.costs, settings["cost_factor"], settings["tube"]
+        )
+        task = _shifted(hinges.task(sides), shift)
+        # A wild target's slack would swamp the relative gap, and any w would be within it.
+        is_swamped = np.mean(np.abs(weighty - centre)) > 2 * spread > 0
+        return replace(task, epsilon=SPARE_GAP * spread) if is_swamped else task
+
+    def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        return list(self.values(self.vectors(inputs), w, pool).tolist())
+
+    def get_state(self) -> dict[str, Any]:
+        return {"digits": self.digits, **super().get_state()}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self.digits = stored.whole(state.get("digits", DIGITS), DIGITS, MOST_DIGITS)
+        super().set_state(state)
+
+    def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
+        lines = svmlight.read_all(gold)
+        targets = svmlight.read_grades(gold, lines, required=True)
+        return score_numbers(targets, read_scores(predictions, gold, lines.numbers))
+
+
+def _spread(targets: Floats) -> float:
+    """Return the standard deviation, with the wildest targets pulled in to the others."""
+    low, high = np.percentile(targets, [25, 75])
+    reach = WILD * (high - low) or np.inf
+    return float(np.std(targets.clip(low - reach, high + reach)))
+
+
+def _shifted(task: Task, shift: float) -> Task:
+    def set_intercept(weights: Floats, w: Floats) -> None:
+        assert task.complete is not None
+        task.complete(weights, w)
+        weights[-1] += shift
+
+    return replace(task, complete=set_intercept) if shift else task
+
+
+def _coded(outputs: Iterable[Any]) -> Coded:
+    try:
+        coded = Coded.of(map(float, outputs))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"an output must be a number: {error}.") from None
+    if not (np.abs(coded.names) <= 1e100).all():
+        raise InputError("an output must be finite, and at most 1e100.")
+    return coded

@@ -1,0 +1,159 @@
+"""Writing a model as the text of another program that can express it."""
+
+import logging
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.labels import Labels
+from svmstruct_py.core.model import Model
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.base.tables import entries_by_column
+from svmstruct_py.data_formats.errors import quote
+from svmstruct_py.data_formats.models.text_model import (
+    HIGHEST_ID,
+    HMM,
+    LIGHT_602,
+    LIGHT_620,
+    MULTICLASS,
+    TextModel,
+    single_vector,
+    write_text_model,
+)
+from svmstruct_py.data_formats.records import Vectors
+from svmstruct_py.features.ids import LARGEST_VALUE
+from svmstruct_py.features.kernels.spaces import KernelSpace, Space
+from svmstruct_py.problems.text_models.importing import EVERY_ID, KERNEL_NAMES, HmmLayout
+from svmstruct_py.registry import builtin_base
+
+if TYPE_CHECKING:
+    from svmstruct_py.problems.binary import BinaryProblem
+    from svmstruct_py.problems.multiclass.problem import MulticlassProblem
+    from svmstruct_py.problems.sequence import SequenceProblem
+    from svmstruct_py.problems.vector.problem import ScoringProblem
+
+log = logging.getLogger(__name__)
+
+LINEAR = {"kernel": 0, "d": 3, "g": 1, "s": 1, "r": 1}
+
+
+def save_text_model(path: str, text: TextModel) -> None:
+    ids = text.vectors.ids
+    if len(ids) and (ids.min() == 0 or ids.max() > HIGHEST_ID):
+        log.warning("%s has ids outside 1 to %s, which only we can read.", path, f"{HIGHEST_ID:,}")
+    if not (np.abs(text.vectors.filled_values()) <= LARGEST_VALUE).all():
+        raise _inexpressible("a weight is beyond single precision")
+    write_text_model(path, text)
+
+
+def to_text_model(model: Model, n_features: int = 0) -> TextModel:
+    """`n_features` is the highest id in training, if that is above the model's own."""
+    w, kind = model.w, builtin_base(type(model.problem))
+    common = {"documents": model.certificate.constraints, "threshold": 0.0}
+    if kind in ("binary", "multiclass") and cast("MulticlassProblem", model.problem).attributes:
+        raise _inexpressible("the originals need numbered features, and this model has categories")
+    if model.training.get("method") == "generative" and kind != "binary":
+        raise _inexpressible("the originals have no place for its prior probabilities")
+    if any(key.endswith("units") for key in model.problem.get_state()):
+        raise _inexpressible("the originals cannot scale a kernel's inputs", "--scale none")
+    if kind in ("binary", "rank", "regression"):
+        problem = cast("BinaryProblem | ScoringProblem[Any, Any]", model.problem)
+        ids, space = problem.features.ids, problem.space
+        header = common | _kernel_fields(space) | {"threshold": -problem.intercept(w)}
+        header["highest"] = max(int(ids[-1]), n_features)
+        if is_rank := problem.name == "rank":  # its header also says which unseen ids count
+            header["highest"] = max(header["highest"], problem.highest_counted_id)
+        if isinstance(space, KernelSpace):
+            lines = w[:-1], problem.features.vectors(space.support.rows)
+        else:
+            lines = single_vector(ids, w[:-1])
+        return TextModel(LIGHT_620 if is_rank else LIGHT_602, header, *lines)
+    if kind == "multiclass":
+        return _multiclass(cast("MulticlassProblem", model.problem), w, common, n_features)
+    if kind == "sequence":
+        return _sequence(cast("SequenceProblem", model.problem), w, common, n_features)
+    raise _inexpressible(f"none of the original programs has the problem {model.problem.name}")
+
+
+def _kernel_fields(space: Space) -> dict[str, float]:
+    if not isinstance(space, KernelSpace):
+        return dict(LINEAR)
+    kernel = space.kernel
+    fields: dict[str, float] = {**LINEAR, "kernel": KERNEL_NAMES.index(kernel.name)}
+    if kernel.name == "rbf":
+        return fields | {"g": kernel.gamma}
+    return fields | {"s": kernel.gamma, "r": kernel.coef0, "d": kernel.degree}
+
+
+def _multiclass(
+    problem: "MulticlassProblem", w: Floats, common: Mapping[str, Any], n_features: int
+) -> TextModel:
+    if problem.bias:
+        raise _inexpressible("SVM-multiclass has no bias", "--bias none")
+    n_classes, ids, space = _count(problem.labels), problem.features.ids, problem.space
+    n_features = max(int(ids[-1]), n_features, problem.highest_counted_id)
+    _check_ids(ids, n_classes * n_features)
+    header = {**common, **_kernel_fields(space), "classes": n_classes, "features": n_features}
+    header |= {"loss": problem.settings["loss"] == "squared", "highest": n_classes * n_features + 1}
+    if not isinstance(space, KernelSpace):
+        line = single_vector(*_by_column(w, ids, n_features, 0))
+        return TextModel(MULTICLASS, header, *line, np.zeros(1, np.int64))
+    rows, columns = np.nonzero(w.reshape(-1, n_classes))
+    vectors = problem.features.vectors(space.support.rows).take(rows)
+    shifted = vectors.ids + np.repeat(columns, np.diff(vectors.indptr)) * n_features
+    vectors = Vectors(vectors.indptr, shifted, vectors.values)
+    return TextModel(MULTICLASS, header, w[w != 0], vectors, columns + 1)
+
+
+def _sequence(
+    problem: "SequenceProblem", w: Floats, common: Mapping[str, Any], n_features: int
+) -> TextModel:
+    if problem.layout.format != "svmhmm":
+        raise _inexpressible("SVM-hmm needs numbered features, and this model makes its own")
+    if isinstance(problem.space, KernelSpace):
+        raise _inexpressible("SVM-hmm has no working kernels")
+    if problem.encoder.marked:
+        raise _inexpressible("SVM-hmm has no bias, which centred features need", "--scale none")
+    encoder, n = problem.encoder, _count(problem.labels)
+    tables = [
+        part.get_state()["ids"] for part in (encoder.nodes, encoder.edges) if part is not None
+    ]
+    n_features = max(n_features, *(int(ids[-1]) for ids in tables))
+    layout = HmmLayout(n, n_features, encoder.order, len(tables) - 1)
+    parts, start = [], layout.base + n_features
+    for ids, width in zip(tables, (n, n * n), strict=False):
+        _check_ids(ids, layout.size)
+        parts.append(_by_column(w[: len(ids) * width], ids, n_features, start))
+        w, start = w[len(ids) * width :], start + width * n_features
+    indices, values = map(np.concatenate, zip((np.arange(len(w)) + n + 1, w), *parts, strict=True))
+    header = {**common, **LINEAR, "highest": layout.size + 1, "features": n_features, "classes": n}
+    header |= {"transitions": layout.transitions, "emissions": layout.emissions, "loss": 1}
+    return TextModel(HMM, header, *single_vector(indices, values))
+
+
+def _by_column(w: Floats, ids: Indices, n_features: int, start: int) -> tuple[Indices, Floats]:
+    """Lay a table out with the features of each column together."""
+    table = w.reshape(len(ids), -1)
+    return entries_by_column(table, ids, start + np.arange(table.shape[1]) * n_features)
+
+
+def _count(labels: Labels) -> int:
+    for number, name in enumerate(labels.names, 1):
+        if labels.key(name) != str(number):
+            found = f"this model has {quote(str(name))} where they have {number}"
+            raise _inexpressible(f"the originals' classes are 1, 2, 3 and so on, and {found}")
+    return len(labels)
+
+
+def _check_ids(ids: Indices, size: int) -> None:
+    if ids[0] == 0 or size >= EVERY_ID:
+        raise _inexpressible(
+            "its weights are numbered from feature ids, which must be small and above 0"
+        )
+
+
+def _inexpressible(reason: str, flags: str = "") -> InputError:
+    hint = flags and f"Learn with {flags}, or with a numeric -c."
+    return InputError(f"the model has no text form: {reason}.", hint=hint)

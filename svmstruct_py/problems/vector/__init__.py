@@ -1,0 +1,1 @@
+"""What the problems share whose inputs are feature vectors."""

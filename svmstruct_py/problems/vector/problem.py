@@ -1,0 +1,287 @@
+"""What the problems share whose inputs are feature vectors."""
+
+import logging
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py.core import sharing
+from svmstruct_py.core.automatic import AUTO
+from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.labels import labels_in_memory
+from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Dataset, Decoding, Examples
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
+from svmstruct_py.data_formats.datasets import svmlight
+from svmstruct_py.data_formats.datasets.label_lines import DIGITS, format_scores
+from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.models import stored
+from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.features.counting import require_counts
+from svmstruct_py.features.ids import FeatureIds, columns_of, vectors_in_memory
+from svmstruct_py.features.kernels.kernel import check_kernel_options
+from svmstruct_py.features.kernels.spaces import (
+    Embedding,
+    Space,
+    learn_space,
+    restore_space,
+    weighty,
+)
+from svmstruct_py.features.misfit import Profile, Watch, check_length, check_vectors
+from svmstruct_py.features.ridge import ridge_penalty
+from svmstruct_py.features.scaling import Columns, Conversion, Scaling, choose_scale
+from svmstruct_py.plugins.problem import X, Y
+from svmstruct_py.problems.base import (
+    CompiledProblem,
+    require_format,
+    require_linear,
+    warn_of_shared_slacks,
+)
+from svmstruct_py.problems.vector.bias import choose_bias, choose_bias_value
+
+log = logging.getLogger(__name__)
+
+NUMBERS = re.compile(r"[-+.,\d\seE]*")
+LEAST_VARIANCE = 10.0
+
+
+@dataclass(frozen=True)
+class LabelledVectors(Dataset):
+    vectors: Vectors
+    labels: Coded
+    costs: Floats
+    lines: Indices | None = None
+
+    @classmethod
+    def of(
+        cls, examples: Examples, code: Callable[[Iterable[Any]], Coded] = labels_in_memory
+    ) -> "LabelledVectors":
+        if isinstance(examples, cls):
+            return examples
+        inputs, outputs = zip(*examples, strict=True)
+        return cls(vectors_in_memory(inputs), code(outputs), np.ones(len(inputs)))
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def example(self, index: int) -> tuple[Any, Any]:
+        x = self.vectors.slice(index, index + 1).tolist()[0]
+        return x, self.labels.names[self.labels.codes[index]]
+
+    def take(self, chosen: Indices) -> "LabelledVectors":
+        labels = Coded(self.labels.codes[chosen], self.labels.names).compacted()
+        lines = None if self.lines is None else self.lines[chosen]
+        return LabelledVectors(self.vectors.take(chosen), labels, self.costs[chosen], lines)
+
+    def for_whole_sample(self, loss: str) -> "LabelledVectors":
+        """A loss that counts rows can leave some out, but cannot weigh them."""
+        if not len(kept := np.flatnonzero(self.costs)):
+            raise InputError("every example has cost 0.")
+        if np.ptp(self.costs[kept]):
+            log.warning(
+                "costs above 0 count alike, because --loss %s is over the whole sample.", loss
+            )
+        return self if len(kept) == len(self) else self.take(kept)
+
+
+def labelled_vectors(source: Source, lines: svmlight.Lines) -> LabelledVectors:
+    warn_of_shared_slacks(source, lines)
+    return LabelledVectors(lines.vectors, lines.labels, lines.costs, lines.numbers)
+
+
+def refuse_title(source: Source, lines: svmlight.Lines) -> None:
+    """One word above lines that all have numbers would pass for a class with no features."""
+    labels = lines.labels
+    if len(lines) > 2 and not lines.vectors.indptr[1] and labels.codes[0] not in labels.codes[1:]:
+        words = [name for name in labels.names if not NUMBERS.fullmatch(name)]
+        if words == [labels.names[labels.codes[0]]]:
+            message = f"{quote(words[0])} looks like a title, since all other labels are numbers."
+            raise source.error(lines.numbers[0], message, "Start a comment with #.")
+
+
+class VectorProblem(CompiledProblem[X, Y]):
+    """A vector is {id: value} or dense. w is the space's table, and then a few more weights."""
+
+    features: FeatureIds
+    space: Space
+    profile = Profile()
+    # Ψ has features whose value is 1, beside the bias, so the rows' length matters.
+    has_unit_features = False
+    # Given before training: the vectors in whose span a kernel model is to lie.
+    basis: Vectors | None = None
+    # Unseen ids up to this one lengthen an RBF distance, as in the originals' models.
+    highest_counted_id = -1
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        check_kernel_options(self.settings)
+
+    @abstractmethod
+    def layout(self) -> tuple[int, int]:
+        """Return the width of the table, and how many weights follow it."""
+
+    @property
+    @abstractmethod
+    def bias(self) -> float:
+        """The value of the feature whose weights follow the table, or 0 if there is none."""
+
+    def embed(
+        self,
+        vectors: Vectors,
+        pool: Pool,
+        seed: int,
+        costs: Floats | None = None,
+        targets: Floats | Codes | None = None,
+    ) -> Embedding:
+        """Learn the features and the space, make the open choices, and set `size_psi`."""
+        if costs is not None and not sharing.greatest(costs.any()):
+            raise InputError("every example has cost 0.")
+        settings, features = self.settings, FeatureIds.learn(vectors, self.settings["min_count"])
+        self.profile = Profile.learn(vectors)
+        rows, is_linear = features.rows(vectors), settings["kernel"] == "linear"
+        is_scaled, columns, scaling = choose_scale(settings), None, None
+        if is_scaled or settings.get("bias") == AUTO:
+            columns = columns_of(weighty(rows, costs))
+            choose_bias(settings, is_linear and columns.needs_bias)
+        if columns and is_scaled:
+            scaling = columns.scaling(not is_linear or bool(self.bias), self.has_unit_features)
+        self.features = FeatureIds(features.ids, scaling)
+        choose_bias_value(settings, weighty(rows, costs) if is_linear and not is_scaled else None)
+        rows = self.features.scaled(rows)
+        basis = None if self.basis is None else self.features.rows(self.basis)
+        self.space, embedding = learn_space(rows, settings, pool, seed, basis, costs)
+        self.size_psi = self._size()
+        what = f"the weights of {counted(self.layout()[0], 'label')}"
+        require_memory(self.size_psi, what, "Raise --min-count.")
+        if columns and is_scaled and is_linear:
+            own = targets if targets is None or costs is None else targets[costs > 0]
+            variance = self.informative_variance(columns, weighty(rows, costs), own)
+            return replace(embedding, variance=min(embedding.variance, variance))
+        return embedding
+
+    def informative_variance(
+        self, columns: Columns, rows: FeatureRows, targets: Floats | Codes | None
+    ) -> float:
+        """Return a bound on the variance that the default C follows.
+
+        Correlated columns have most of theirs in a few directions. If the others tell the
+        targets apart too, C must be large enough for those.
+        """
+        if targets is None or not columns.is_dense or rows.n_features <= LEAST_VARIANCE:
+            return np.inf
+        return max(ridge_penalty(rows, targets), LEAST_VARIANCE)
+
+    def embed_counts(self, examples: LabelledVectors, pool: Pool) -> FeatureRows:
+        """As `embed`, for naive Bayes."""
+        require_linear(self.settings, "generative")
+        choose_bias_value(self.settings, None)
+        rows = self.embed(examples.vectors, pool, 0, examples.costs).rows
+        require_counts(rows, examples.lines, examples.costs)
+        return rows
+
+    def summary(self, *counts: str) -> str:
+        return ", ".join([*counts, counted(len(self.features), "feature")])
+
+    def in_training_units(self, w: Floats) -> Floats:
+        return self._converted(w, Scaling.unfold)
+
+    def compact(self, w: Floats) -> Floats:
+        if self.settings["kernel"] == "linear":
+            w, self.features = self._converted(w, Scaling.fold), FeatureIds(self.features.ids)
+        self.space, kept, w = self.space.compact(w, self.layout()[0])
+        self.size_psi = len(w)
+        if kept is not None:
+            self.features = self.features.keeping(kept)
+        return w
+
+    def _converted(self, w: Floats, convert: Conversion) -> Floats:
+        if self.features.scaling is None:
+            return w
+        w, end = w.copy(), len(self.features) * (width := self.layout()[0])
+        change = convert(self.features.scaling, w[:end].reshape(-1, width))
+        if self.bias:
+            w[end : end + width] += change / self.bias
+        return w
+
+    def linearise(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[FeatureRows, Floats]:
+        hidden = self.features.unseen_squares(vectors, self.highest_counted_id)
+        return self.space.linearise(self.features.rows(vectors), w, self.layout()[0], pool, hidden)
+
+    def scores(self, vectors: Vectors, w: Floats, pool: Pool) -> Floats:
+        """Return the vectors' products with the table."""
+        (rows, w), width = self.linearise(vectors, w, pool), self.layout()[0]
+        return rows.scores(w[: rows.n_features * width], width)
+
+    def vectors(self, inputs: Iterable[Any]) -> Vectors:
+        if isinstance(inputs, Vectors):
+            return inputs
+        self.check(vectors := vectors_in_memory(inputs))
+        return vectors
+
+    def check(self, vectors: Vectors) -> None:
+        """Refuse vectors that are plainly unlike those of training."""
+        check_length(vectors, self.profile)
+        check_vectors(vectors, [self.features], self.profile)
+
+    def read_test(self, source: Source) -> Iterator[svmlight.Lines]:
+        watch: Watch[Vectors] = Watch(self.check, source.name)
+        for lines in svmlight.read_batches(source):
+            watch.see(lines.vectors, len(lines), lines.numbers[0])
+            yield lines
+
+    def row(self, x: Any) -> FeatureRows:
+        return self.space.features(self.features.rows(self.vectors([x])))
+
+    def classify(self, x: X, w: Floats) -> Y:
+        output: Y = self.predict([x], w, Pool(1))[0]
+        return output
+
+    def get_state(self) -> dict[str, Any]:
+        own = {"highest_counted_id": self.highest_counted_id} | self.profile.get_state()
+        return own | self.features.get_state() | self.space.get_state()
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self.features, self.profile = FeatureIds.from_state(state), Profile.from_state(state)
+        self.highest_counted_id = stored.whole(state.get("highest_counted_id", -1), -1)
+        self.space = restore_space(state, len(self.features))
+        if self.size_psi != self._size():
+            raise ValueError("the weights do not fit the features")
+
+    def _size(self) -> int:
+        width, n_extra = self.layout()
+        return self.space.size * width + n_extra
+
+
+class ScoringProblem(VectorProblem[X, Y]):
+    """A line's label is a number, and its prediction a score. w ends with the intercept."""
+
+    # How many significant digits a prediction needs.
+    digits = DIGITS
+
+    @property
+    def bias(self) -> float:
+        return float(self.settings.get("bias") != "none")
+
+    def layout(self) -> tuple[int, int]:
+        return 1, 1
+
+    def intercept(self, w: Floats) -> float:
+        return float(w[-1])
+
+    def values(self, vectors: Vectors, w: Floats, pool: Pool) -> Floats:
+        return self.scores(vectors, w, pool)[:, 0] + self.intercept(w)
+
+    def classify_source(
+        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
+    ) -> Iterator[bytes]:
+        require_format(source, ("svmlight", "svmhmm"))
+        for lines in self.read_test(source):
+            svmlight.read_grades(source, svmlight.without_placeholders(lines), required=False)
+            yield format_scores(self.values(lines.vectors, w, pool), self.digits)

@@ -1,0 +1,1 @@
+"""Opening stored models, and guarding the files that outputs would replace."""

@@ -1,0 +1,130 @@
+"""Whether the file that `classify` is to write holds earlier predictions, or data.
+
+Tagged words, trees and alignments are predicted in the format of their training data, so
+their form may not tell. Predictions are therefore stamped as they are written. A file that has
+lost its stamp, or never had one, counts as predictions if it has the inputs of TEST.
+"""
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from svmstruct_py.core.errors import Error
+from svmstruct_py.core.problem import BatchProblem
+from svmstruct_py.data_formats.datasets.sniff import sniff
+from svmstruct_py.data_formats.io.contents import Content, content_of, first_lines, spare, start_of
+from svmstruct_py.data_formats.io.output import is_stamped
+from svmstruct_py.data_formats.io.shards import join
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.io.streams import is_stream
+from svmstruct_py.plugins.adapter import PluginAdapter
+from svmstruct_py.plugins.problem import Problem
+
+# What predictions in the format of their data, or in a plug-in's own, may be taken for.
+LOOKALIKES = (Content.PREDICTIONS, Content.DATA, Content.TEXT)
+SAMPLE_EXAMPLES = 20
+
+
+def spare_all_but_predictions(path: str, test: Source, problem: Problem[Any, Any]) -> None:
+    """`test` is left unread."""
+    if is_stream(path) or is_stamped(path) or (found := content_of(path)) is Content.NOTHING:
+        return
+    if found not in LOOKALIKES:
+        spare(path, ())
+    elif not isinstance(problem, BatchProblem):
+        if not _is_from_plugin(path, test, PluginAdapter(problem)):
+            spare(path, (), Content.DATA if found is Content.PREDICTIONS else found)
+    elif found is not Content.PREDICTIONS and not _is_from_builtin(path, test, problem):
+        spare(path, ())
+
+
+def _is_from_builtin(path: str, test: Source, problem: BatchProblem) -> bool:
+    lines, form = first_lines(start_of(path)), sniff(start_of(path))
+    if form == "conll" and _has_labels_twice(lines, problem):
+        return True
+    own, own_form = first_lines(test := join(test)), sniff(test, eager=True)
+    if form == "conll" and own_form == "pairs":
+        return all(re.fullmatch(r"\d+ \S+", line) for line in lines)
+    if form == "conll" and _width(lines) <= _width(own):
+        return False
+    if form == "trees" and not all(re.match(r"\(TOP \((?!.*-NONE-).*\)$", x) for x in lines):
+        return False
+    if form == "fasta" and not all(row == row.upper() and row[:1] != ">" for row in lines[1::2]):
+        return False
+    inputs, own_inputs = _inputs(lines, form), _inputs(own, own_form)
+    is_copy = lines == own and form != "trees"
+    return bool(inputs) and not is_copy and _start_alike(inputs, own_inputs)
+
+
+def _has_labels_twice(lines: Sequence[str], problem: Any) -> bool:
+    """Say whether there is one column more than in training, with the labels' names again."""
+    from svmstruct_py.problems.sequence.layout import Layout
+
+    if attributes := getattr(problem, "attributes", None):
+        label, width = len(attributes.values), len(attributes.values) + 1
+    elif isinstance(layout := getattr(problem, "layout", None), Layout):
+        label, width = layout.label, layout.width
+    else:
+        return False
+    rows = _rows(lines)
+    if not rows or any(len(row) != width + 1 for row in rows):
+        return False
+    labels = {row[label] for row in rows}
+    return 2 * sum(row[-1] in labels for row in rows) > len(rows)
+
+
+def _rows(lines: Sequence[str]) -> list[list[str]]:
+    return [line.split() for line in lines if line and not line.startswith("-DOCSTART-")]
+
+
+def _width(lines: Sequence[str]) -> int:
+    return max(map(len, _rows(lines)), default=0)
+
+
+def _inputs(lines: Sequence[str], form: str | None) -> Sequence[str]:
+    """Return the words, or the letters, of the formats that predictions repeat them in."""
+    if form == "fasta":
+        rows = (line for line in lines if not line.startswith((">", ";", "#")))
+        return re.sub(r"[-.\s]", "", "".join(rows)).upper()
+    if form == "trees":
+        tagged = re.findall(r"\(\s*([^\s()]+)\s+([^\s()]+)\s*\)", " ".join(lines))
+        return [word for tag, word in tagged if tag != "-NONE-"]
+    if form == "conllu":
+        return [row[1] for row in _rows(lines) if row[0].isdigit() and len(row) > 1]
+    if form == "coreference":
+        return [row[min(3, len(row) - 2)] for row in _rows(lines) if row[0][0] != "#"]
+    if form != "conll":
+        return []
+    if all("/" in field for row in _rows(lines) for field in row):
+        return [field.rpartition("/")[0] for row in _rows(lines) for field in row]
+    return [row[0] for row in _rows(lines)]
+
+
+def _start_alike(these: Sequence[object], those: Sequence[object]) -> bool:
+    return bool(those) and all(a == b for a, b in zip(these, those, strict=False))
+
+
+def _is_from_plugin(path: str, test: Source, engine: PluginAdapter) -> bool:
+    """Ask the plug-in's own readers. A pipe cannot be read twice, so it is not compared."""
+
+    def sample(hook: str, file: str) -> list[Any]:
+        try:
+            source = Source(file, test._encoding)
+            return list(islice(engine.hooks.each(hook, source), SAMPLE_EXAMPLES))
+        except Error:
+            return []
+
+    kind = type(engine.problem)
+    has_own_format = kind.format_prediction is not Problem.format_prediction
+    can_read = not has_own_format or kind.read_predictions is not Problem.read_predictions
+    if can_read and not sample("read_predictions", path):
+        return not has_own_format and content_of(path) is Content.PREDICTIONS
+    examples = sample("read_examples", path)
+    if all(y is None for _, y in examples):
+        return can_read or content_of(path) is not Content.DATA
+    own = sample("read_examples", test.path) if os.path.isfile(test.path) else []
+    if not has_own_format and content_of(path) is Content.PREDICTIONS:
+        return True
+    return _start_alike(*([repr(x) for x, _ in each] for each in (examples, own)))

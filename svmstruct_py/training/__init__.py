@@ -1,0 +1,1 @@
+"""From data to weights: the run loop, checkpoints, tuning and clusters."""

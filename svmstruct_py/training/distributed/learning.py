@@ -1,0 +1,185 @@
+"""`learn` on a cluster: the steps of a `Job`, with the examples on the workers."""
+
+import logging
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, NoReturn
+
+import numpy as np
+
+from svmstruct_py import registry
+from svmstruct_py.core.callbacks import NOTHING
+from svmstruct_py.core.certificate import Iteration
+from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Examples, Tasks
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.plugins.adapter import as_batch
+from svmstruct_py.plugins.problem import Problem
+from svmstruct_py.problems.detection import infer_problem
+from svmstruct_py.training.distributed.connection import Cluster, connect
+from svmstruct_py.training.distributed.consensus import Traffic
+from svmstruct_py.training.distributed.recipe import Recipe
+from svmstruct_py.training.distributed.replica import Outcome, Replica, Setup, outbound
+from svmstruct_py.training.distributed.sharded import sharded_task, stand_in
+from svmstruct_py.training.distributed.splitting import Data, Files, InMemory, own_files
+from svmstruct_py.training.job import Job
+from svmstruct_py.training.solving import Plan, Progress, Solution, solve_each
+from svmstruct_py.training.tuning.trial import Cell, Trial
+from svmstruct_py.training.workflow import Workflow
+
+log = logging.getLogger(__name__)
+
+# What a thread reports while it waits for a job, so that it can be abandoned.
+WAITING = Iteration(0, None, None, 0.0, 0, 0.0)
+
+
+@contextmanager
+def cluster_job(
+    train: Source | Examples,
+    problem: registry.ProblemClass | None,
+    settings: dict[str, Any],
+    method: str,
+    workflow: Workflow,
+    threads: int | None,
+) -> Iterator["ClusterJob"]:
+    """Starting a cluster takes seconds, so it waits until the options and the paths are checked."""
+    files = Files.of(train) if isinstance(train, Source) else None
+    with ExitStack() as stack:
+        join = cache(
+            lambda: stack.enter_context(connect(workflow.scheduler, workflow.workers, threads))
+        )
+        if problem is None and files and isinstance(train, Source):
+            name = infer_problem(train, Pool(1), lambda: join().run(_infer, files))
+            log.info("Problem: %s, inferred from %s", name, train.name)
+            problem = registry.find_problem(name)
+        instance = registry.choose_problem(train, problem, settings)
+        yield ClusterJob(instance, method, workflow, join, stack)
+
+
+def _infer(files: Files) -> str:
+    return infer_problem(files.open(), Pool(1))
+
+
+class ClusterJob(Job):
+    """Trains the final model in shards if it can, and else label by label or on one worker."""
+
+    def __init__(
+        self,
+        problem: Problem[Any, Any],
+        method: str,
+        workflow: Workflow,
+        join: Callable[[], Cluster],
+        stack: ExitStack,
+    ) -> None:
+        super().__init__(problem, method, workflow, Pool(1))
+        self._join, self._stack, self._traffic = join, stack, Traffic()
+        self._replica: Any = None
+
+    @property
+    def traffic(self) -> dict[str, int]:
+        own = self._traffic
+        return {"workers": own.workers, "rounds": own.rounds, "bytes": own.n_bytes}
+
+    def _prepare(self, train: Source | Examples, plan: Plan) -> tuple[Any, Trial | None]:
+        obstacle, tunes = self._obstacle(plan), self.workflow.tunes
+        if obstacle and not tunes and not as_batch(self.problem).trains_apart:
+            raise UsageError(f"this cannot be trained in shards, since {obstacle}.")
+        cluster, recipe = self._join(), Recipe.of(self.problem)
+        data = own_files(cluster, recipe, train) if isinstance(train, Source) else self.read(train)
+        if obstacle or tunes:
+            self._replica = cluster.share(Replica(self._setup(recipe, data, plan)))
+        if obstacle:
+            work: Any = self._whole_work(obstacle)
+        else:
+            task = sharded_task(cluster, self.problem, data, plan, self._traffic)
+            work = self._stack.enter_context(task)
+        if not tunes:
+            return work, None
+        n_folds = cluster.run(Replica.n_folds, self._replica)
+        folds = None if self.workflow.validation is not None else np.arange(n_folds)
+        return work, Trials(self.problem, (), folds, None, self.method, "", cluster, self._replica)
+
+    def _solve(self, work: Any, plan: Plan, progress: Progress) -> Solution:
+        if isinstance(work, Tasks):
+            with Pool(self._join().threads) as pool:
+                c = plan.choose_c(work)
+                return solve_each(work, c, plan, pool, progress, self._solve_part)
+        if work.solver:
+            self._replica = None
+            return replace(super()._solve(work, plan, progress), solver="n-slack")
+        cluster = self._join()
+        outcome = self._solve_there(None, plan, cluster.threads // cluster.size, lambda: None)
+        for iteration in outcome.trace:
+            progress(iteration)
+        return outcome.solution
+
+    def _obstacle(self, plan: Plan) -> str | None:
+        if self.method != "svm":
+            return f"--method {self.method} needs all the examples in one process"
+        if plan.c == math.inf:
+            return "-c inf is judged by each example's slack"
+        if plan.solver not in (None, "n-slack"):
+            return f"--solver {plan.solver} needs all the examples in one process"
+        return as_batch(self.problem).coupling()
+
+    def _setup(self, recipe: Recipe, data: Files | Examples, plan: Plan) -> Setup:
+        held_out, own = self.workflow.validation, self.workflow
+        if isinstance(held_out, Source):
+            held_out = own_files(self._join(), recipe, held_out)
+        validation = None if held_out is None else _portable(held_out)
+        return Setup(recipe, _portable(data), validation, own.folds, self.method, outbound(plan))
+
+    def _whole_work(self, obstacle: str) -> Any:
+        cluster = self._join()
+        sketch = cluster.run(Replica.sketch, self._replica)
+        sketch.learned.restore(self.problem)
+        self._traffic.workers = cluster.size
+        if sketch.names:
+            return Tasks(sketch.names, _elsewhere, sketch.scale, "", threaded=False)
+        log.info("Cluster: one worker trains the final model, since %s", obstacle)
+        return stand_in(sketch.n_examples, sketch.learned.size_psi, sketch.scale)
+
+    def _solve_part(
+        self, tasks: Tasks, number: int, plan: Plan, pool: Pool, progress: Progress
+    ) -> tuple[Solution, float]:
+        outcome = self._solve_there(number, plan, 1, partial(progress, WAITING))
+        return outcome.solution, outcome.allowed_gap
+
+    def _solve_there(
+        self, part: int | None, plan: Plan, threads: int, watch: Callable[[], None]
+    ) -> Outcome:
+        arguments = self._replica, part, outbound(plan), max(threads, 1)
+        outcome: Outcome = self._join().run(Replica.solve, *arguments, watch=watch)
+        if outcome.state is not None:
+            plan.callback.keep(outcome.state)
+        return outcome
+
+
+@dataclass(frozen=True)
+class Trials(Trial):
+    """A trial whose folds are jobs. `folds` has only their numbers."""
+
+    cluster: Cluster
+    replica: Any
+
+    def at_once(self, pool: Pool) -> int:
+        return self.cluster.threads
+
+    def run(
+        self, fold: int, c_values: Sequence[float], plan: Plan, pool: Pool, progress: Progress
+    ) -> list[Cell]:
+        arguments = fold, c_values, self.measure, outbound(replace(plan, callback=NOTHING))
+        watch = partial(progress, WAITING)
+        return list(self.cluster.run(Replica.fold, self.replica, *arguments, watch=watch))
+
+
+def _portable(data: Files | Examples) -> Data:
+    return data if isinstance(data, Files) else InMemory.of(data)
+
+
+def _elsewhere(number: int) -> NoReturn:
+    raise AssertionError("the examples are on the workers")

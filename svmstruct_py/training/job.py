@@ -1,0 +1,195 @@
+"""The steps of one `learn`: read, set up, resume, choose C, and solve.
+
+What only some runs need is imported by its step, to keep the others' start short.
+"""
+
+import logging
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from svmstruct_py import registry
+from svmstruct_py.core.errors import InputError, UsageError
+from svmstruct_py.core.model import Model, load
+from svmstruct_py.core.options import Option
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Examples, Handed
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.data_formats.errors import blaming_file, counted
+from svmstruct_py.data_formats.io.shards import locating
+from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.plugins.adapter import as_batch
+from svmstruct_py.plugins.hooks import is_pair
+from svmstruct_py.plugins.problem import Problem
+from svmstruct_py.training.methods import METHODS
+from svmstruct_py.training.solving import Plan, Progress, Solution
+from svmstruct_py.training.workflow import EVERY_SECONDS, Workflow
+
+if TYPE_CHECKING:
+    from svmstruct_py.training.checkpoint import Checkpoint
+    from svmstruct_py.training.tuning.trial import Trial
+
+log = logging.getLogger(__name__)
+
+
+class Job:
+    """After `run`, `table` has the scores by C, if it was chosen."""
+
+    def __init__(
+        self, problem: Problem[Any, Any], method: str, workflow: Workflow, pool: Pool
+    ) -> None:
+        self.problem, self.method, self.workflow, self.pool = problem, method, workflow, pool
+        self.table: dict[str, Any] | None = None
+        self.resumed_from = 0
+
+    @property
+    def traffic(self) -> dict[str, int]:
+        return {}
+
+    def run(self, train: Source | Examples, plan: Plan, progress: Progress) -> Solution:
+        earlier, checkpoint = self._earlier_model(), self._checkpoint()
+        digests = self._digests(train) if checkpoint else {}
+        if checkpoint and not checkpoint.follows_data:
+            plan = replace(plan, c=plan.c or (None if self.workflow.tunes else checkpoint.c))
+        is_open = plan.c is None and (checkpoint is None or checkpoint.follows_data)
+        chosen = as_batch(self.problem).leave_open(self.method) if is_open else []
+        work, trial = self._prepare(train, plan)
+        if checkpoint:
+            callback = checkpoint.claim(digests | self._identity(work, plan, trial))
+            plan, self.resumed_from = replace(plan, callback=callback), checkpoint.resumed_from
+        if earlier and plan.callback.earlier() is None:
+            plan = replace(plan, initial=self._weights_of(earlier))
+        if trial:
+            plan = self._tuned(trial, work, plan)
+        del earlier, trial
+        if is_open:
+            self._announce(chosen, work, plan)
+        solution = self._solve(work, plan, progress)
+        if checkpoint:
+            checkpoint.write()
+        return solution
+
+    def _prepare(self, train: Source | Examples, plan: Plan) -> tuple[Any, "Trial | None"]:
+        engine = as_batch(self.problem)
+        train = engine.joined(train) if isinstance(train, Source) else train
+        with locating(train):
+            examples = self.read(train)
+            trial = self.trial(examples, plan) if self.workflow.tunes else None
+            return METHODS[self.method].prepare(engine, examples, plan, self.pool), trial
+
+    def _announce(self, chosen: list[Option], work: Any, plan: Plan) -> None:
+        """Print the flags that repeat what the data decided."""
+        values = {option: self.problem.settings[option.name] for option in chosen}
+        flags = {option.flag: value for option, value in values.items() if value != option.default}
+        if "-c" in METHODS[self.method].flags and not plan.c_by_name:
+            flags = {"-c": plan.choose_c(work)} | flags
+        words = (f"{k} {v}" if isinstance(v, str) else f"{k} {v:.10g}" for k, v in flags.items())
+        if flags:
+            log.info("Chosen from the data: %s", " ".join(words))
+
+    def _solve(self, work: Any, plan: Plan, progress: Progress) -> Solution:
+        return METHODS[self.method].run(work, plan, self.pool, progress)
+
+    def read(self, train: Source | Examples) -> Examples:
+        if isinstance(train, Source):
+            train = as_batch(self.problem).read_training(train, self.pool)
+        return _checked(train.take() if isinstance(train, Handed) else train)
+
+    def trial(self, examples: Examples, plan: Plan) -> "Trial":
+        from svmstruct_py.training.tuning import folds, scoring, trial
+
+        problem, held_out, dealt = trial.copy_of(self.problem), self.workflow.validation, None
+        if isinstance(held_out, Source):
+            with blaming_file(held_out.name):
+                held_out = _checked(scoring.read_validation(problem, held_out, self.pool))
+        elif held_out is not None:
+            held_out = _checked(held_out)
+        else:
+            dealt = folds.deal(problem, examples, self.workflow.folds, plan.seed)
+        return trial.Trial(problem, examples, dealt, held_out, self.method, "")
+
+    def _tuned(self, trial: "Trial", work: Any, plan: Plan) -> Plan:
+        from svmstruct_py.training.tuning import search
+
+        trial = replace(trial, measure=self._measure())
+        table = search.choose(trial, self.workflow.c_values, plan.default_c(work), plan, self.pool)
+        self.table, by_label = table, table.get("c_by_label", {})
+        where = "on the validation data" if trial.folds is None else f"over {trial.n_folds} folds"
+        chosen = "one for each label" if by_label else f"{table['chosen']:.10g}"
+        log.info("C: %s, by %s %s", chosen, trial.measure, where)
+        return replace(plan, c=table["chosen"], c_by_name=by_label)
+
+    def _measure(self) -> str:
+        from svmstruct_py.training.tuning.scoring import own_measure
+
+        return self.workflow.measure or own_measure(self.problem)
+
+    def _earlier_model(self) -> Model | None:
+        init = self.workflow.init
+        if init is None or isinstance(init, Model):
+            return init
+        return load(init, type(self.problem), **registry.files_for_loading(self.problem))
+
+    def _weights_of(self, earlier: Model) -> Floats:
+        from svmstruct_py.inspection.transfer import transfer
+
+        try:
+            w, n_matched = transfer(earlier.problem, earlier.w, self.problem)
+        except UsageError as error:
+            raise UsageError(f"--init: {error}") from None
+        n_weights = int((earlier.w != 0).sum())
+        if n_weights and not n_matched:
+            log.warning("no weight of the --init model fits these features and labels.")
+        log.info(
+            "Start: %s of the earlier model's %s", counted(n_matched, "weight"), f"{n_weights:,}"
+        )
+        return as_batch(self.problem).in_training_units(w)
+
+    def _checkpoint(self) -> "Checkpoint | None":
+        if not self.workflow.checkpoint:
+            return None
+        from svmstruct_py.training.checkpoint import Checkpoint
+
+        every = self.workflow.checkpoint_every
+        return Checkpoint(
+            os.fspath(self.workflow.checkpoint), EVERY_SECONDS if every is None else every
+        )
+
+    def _digests(self, train: Source | Examples) -> dict[str, Any]:
+        from svmstruct_py.training.identity import digest_of_data
+
+        if (held_out := self.workflow.validation) is None:
+            return {"other data": digest_of_data(train)}
+        return {
+            "other data": digest_of_data(train),
+            "other validation data": digest_of_data(held_out),
+        }
+
+    def _identity(self, work: Any, plan: Plan, trial: "Trial | None") -> dict[str, Any]:
+        from svmstruct_py.training.identity import of_problem
+
+        own = self.workflow
+        c = "cv" if own.tunes else repr(float(plan.c or plan.default_c(work))).removesuffix(".0")
+        flags = {
+            "--method": self.method,
+            "--rescaling": "slack" if plan.rule.rescale_slack else "margin",
+            "--squared-slacks": plan.rule.squared,
+            "--solver": plan.solver,
+            "--folds": trial and trial.folds is not None and trial.n_folds,
+            "--measure": trial and self._measure(),
+            "--c-values": own.c_values,
+            # It deals the folds, and gives the perceptron its result.
+            "--seed": str(plan.seed) if own.tunes or self.method == "perceptron" else None,
+        }
+        given = {flag: value for flag, value in flags.items() if value}
+        # A cluster numbers features in another order, and its states have no working sets.
+        given["--workers or --scheduler"] = own.has_cluster or None
+        return given | of_problem(self.problem, work.scale) | {"-c": c}
+
+
+def _checked(examples: Examples) -> Examples:
+    if not examples:
+        raise InputError("there are no examples.")
+    if isinstance(examples, list) and not all(map(is_pair, examples)):
+        raise InputError("examples in memory must be (x, y) pairs, as zip(inputs, outputs) gives.")
+    return examples

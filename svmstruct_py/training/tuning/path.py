@@ -1,0 +1,55 @@
+"""Solving for rising values of C, each from the end of the one before."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from svmstruct_py.core.callbacks import NOTHING, Relay
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Tasks
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.training.methods import Method
+from svmstruct_py.training.solving import Plan, Progress
+
+
+def solve_path(
+    method: Method,
+    work: Any,
+    c_values: Sequence[float],
+    plan: Plan,
+    pool: Pool,
+    progress: Progress = lambda _: None,
+    warm: bool = True,
+) -> Iterator[tuple[Floats, bool]]:
+    """Yield the weights for each C, and whether they have converged."""
+    if isinstance(work, Tasks):
+        yield from _by_task(method, work, c_values, plan, pool, progress, warm)
+        return
+    callback = Relay() if warm else NOTHING
+    for number, c in enumerate(c_values):
+        stopping = plan.stopping.with_share(1 / (len(c_values) - number))
+        own = replace(plan, c=c, stopping=stopping, callback=callback)
+        solution = method.run(work, own, pool, progress)
+        yield solution.w, solution.certificate.converged
+
+
+def _by_task(
+    method: Method,
+    tasks: Tasks,
+    c_values: Sequence[float],
+    plan: Plan,
+    pool: Pool,
+    progress: Progress,
+    warm: bool,
+) -> Iterator[tuple[Floats, bool]]:
+    """One task's whole path at a time, so that few working sets are held."""
+    outer, inner = (Pool(1), pool) if tasks.threaded else (pool, Pool(1))
+    count = len(tasks.names)
+
+    def path(number: int) -> list[tuple[Floats, bool]]:
+        own = replace(plan, stopping=plan.stopping.with_share(outer.threads / (count - number)))
+        return list(solve_path(method, tasks.make(number), c_values, own, inner, progress, warm))
+
+    for solutions in zip(*outer.map(path, range(count), count), strict=True):
+        weights, converged = zip(*solutions, strict=True)
+        yield tasks.join(weights), all(converged)

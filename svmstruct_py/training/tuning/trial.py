@@ -1,0 +1,90 @@
+"""One fold's work: train on the rest along the path, and score what was held out."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmstruct_py import registry
+from svmstruct_py.core.errors import HookError, InputError, UsageError
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Examples, Tasks
+from svmstruct_py.cython_ext.base.arrays import Indices
+from svmstruct_py.plugins.adapter import as_batch
+from svmstruct_py.plugins.hooks import blaming
+from svmstruct_py.plugins.problem import Problem
+from svmstruct_py.training.methods import METHODS
+from svmstruct_py.training.solving import Plan, Progress
+from svmstruct_py.training.tuning.folds import take
+from svmstruct_py.training.tuning.path import solve_path
+from svmstruct_py.training.tuning.scoring import score
+
+# JSON for one fold and one C: "score", "converged", and for labels that are trained apart,
+# "labels" with each one's true, predicted and correct count.
+Cell = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`problem` is not set up yet. There are `folds`, or else `validation`."""
+
+    problem: Problem[Any, Any]
+    examples: Examples
+    folds: Indices | None
+    validation: Examples | None
+    method: str
+    measure: str
+
+    @property
+    def n_folds(self) -> int:
+        return 1 if self.folds is None else int(self.folds.max()) + 1
+
+    def at_once(self, pool: Pool) -> int:
+        """Give each thread a fold of its own. A plug-in's Python would gain nothing by that."""
+        return pool.threads if registry.is_builtin(type(self.problem)) else 1
+
+    def run(
+        self, fold: int, c_values: Sequence[float], plan: Plan, pool: Pool, progress: Progress
+    ) -> list[Cell]:
+        try:
+            return self._run(fold, c_values, plan, pool, progress)
+        except InputError as error:
+            if self.folds is None or error.line is not None:
+                raise
+            hint = "Try other --folds, or --validation."
+            raise InputError(f"in fold {fold + 1}, {error.message}", hint=hint) from None
+
+    def _run(
+        self, fold: int, c_values: Sequence[float], plan: Plan, pool: Pool, progress: Progress
+    ) -> list[Cell]:
+        train, held_out = self.examples, self.validation
+        if self.folds is not None:
+            held_out = take(train, np.flatnonzero(self.folds == fold))
+            train = take(train, np.flatnonzero(self.folds != fold))
+        assert held_out is not None
+        problem, method, cells = copy_of(self.problem), METHODS[self.method], list[Cell]()
+        work = method.prepare(as_batch(problem), train, plan, pool)
+        for w, converged in solve_path(method, work, c_values, plan, pool, progress):
+            evaluation = score(problem, held_out, w, pool)
+            cells.append({"score": self._value(evaluation.measures), "converged": converged})
+            if isinstance(work, Tasks):
+                own = evaluation.tables[0]
+                counts = np.column_stack([own.gold, own.predicted, own.correct]).tolist()
+                cells[-1]["labels"] = dict(zip(own.names, counts, strict=True))
+        return cells
+
+    def _value(self, measures: dict[str, float]) -> float:
+        if self.measure not in measures:
+            known = ", ".join(measures)
+            raise UsageError(f"--measure must be one of {known}, not {self.measure!r}.")
+        if not np.isfinite(measures[self.measure]):
+            raise HookError(f"the measure {self.measure} is not a finite number.")
+        return measures[self.measure]
+
+
+def copy_of(problem: Problem[Any, Any]) -> Problem[Any, Any]:
+    """Each fold sets up a problem of its own."""
+    with blaming(f"copying the problem {problem.name} for -c cv"):
+        return copy.deepcopy(problem)
