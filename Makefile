@@ -8,7 +8,7 @@ export SHARED DATA
 EXPERIMENTS := experiments accuracy methods reuters naive-bayes parsing coreference alignment
 BIN := "$(abspath $(VENV))"/bin
 DEMO := build/demo
-NATIVE := $(wildcard cython_ext/*.pyx cython_ext/*.pxd cython_ext/*.h)
+NATIVE := $(shell find cython_ext -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 # Prints one extra's requirements. Asking pip for .[extra] would compile everything again.
 REQUIREMENTS = $(BIN)/python -c "from importlib.metadata import requires; \
 	print(*(r.partition(';')[0] for r in requires('svmstruct-py') if r.endswith('== \"$(1)\"')), sep='\n')"
@@ -38,7 +38,7 @@ fuzz: install $(VENV)/.extra-fuzz
 lint: install $(VENV)/.extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH=$(BIN):"$$PATH" cython-lint cython_ext/*.pyx cython_ext/*.pxd
+	@PATH=$(BIN):"$$PATH" cython-lint $(filter-out %.h,$(NATIVE))
 	rm -rf build/tree && mkdir -p build/tree/svmstruct_py
 	ln -s "$(CURDIR)"/svmstruct_py/* "$(CURDIR)/cython_ext" "$(CURDIR)/data_formats" build/tree/svmstruct_py
 	ln -s "$(CURDIR)/experiments" "$(CURDIR)/examples" "$(CURDIR)/fuzz" "$(CURDIR)/setup.py" "$(CURDIR)/pyproject.toml" build/tree
@@ -68,7 +68,8 @@ experiment-steps: install $(VENV)/.extra-plot
 		PYTHON=$(VENV)/bin/python SVMSTRUCT=$(VENV)/bin/svmstruct
 
 clean:
-	rm -rf build dist *.egg-info cython_ext/*.so $(VENV)
+	rm -rf build dist *.egg-info $(VENV)
+	find cython_ext -name '*.so' -delete
 
 # The build tools stay in the environment, so that after an edit only what changed is compiled.
 $(VENV)/.installed: pyproject.toml setup.py

@@ -1,4 +1,4 @@
-"""Compile the Cython kernels. Everything else is declared in pyproject.toml."""
+"""List the packages, and compile the Cython loops. The rest is declared in pyproject.toml."""
 
 import multiprocessing
 import os
@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from Cython.Build import cythonize
-from setuptools import Extension, setup
+from setuptools import Extension, find_packages, setup
 
 SOURCES = Path("cython_ext")
 STAGE = Path("build", "pxd")
@@ -36,23 +36,23 @@ def flags_for(module: str) -> list[str]:
     if not SANITIZED:
         return FLAGS
     # Only the scanners guide the fuzzer: counting the steps of numeric loops would slow it.
-    return FLAGS + SANITIZER_FLAGS + ["-fsanitize=fuzzer-no-link"] * module.startswith("scan_")
+    return FLAGS + SANITIZER_FLAGS + ["-fsanitize=fuzzer-no-link"] * (".scan_" in module)
 
 
 def stage_declarations() -> None:
     """Copy the .pxd files to the dotted path under which they are cimported."""
-    package = STAGE / "svmstruct_py" / "cython_ext"
-    package.mkdir(parents=True, exist_ok=True)
-    for folder in (package, package.parent):
-        if not (folder / "__init__.py").exists():
-            (folder / "__init__.py").touch()
-    for declaration in SOURCES.glob("*.pxd"):
-        shutil.copy2(declaration, package)
+    for declaration in SOURCES.rglob("*.pxd"):
+        copy = STAGE / "svmstruct_py" / declaration
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        for folder in copy.parents[: len(declaration.parts)]:
+            if not (folder / "__init__.py").exists():
+                (folder / "__init__.py").touch()
+        shutil.copy2(declaration, copy)
 
 
 def headers_of(source: Path) -> set[Path]:
     """Return those of our headers that a C file includes, directly or not."""
-    names = re.findall(r'^#include "(\w+\.h)"', source.read_text("utf-8"), re.MULTILINE)
+    names = re.findall(r'^#include "([\w/]+\.h)"', source.read_text("utf-8"), re.MULTILINE)
     direct = {SOURCES / name for name in names if (SOURCES / name).exists()}
     return direct.union(*map(headers_of, direct))
 
@@ -60,12 +60,12 @@ def headers_of(source: Path) -> set[Path]:
 stage_declarations()
 extensions = [
     Extension(
-        f"svmstruct_py.cython_ext.{source.stem}",
+        name := ".".join(["svmstruct_py", *source.with_suffix("").parts]),
         [source.as_posix()],
         include_dirs=[str(SOURCES)],
-        extra_compile_args=flags_for(source.stem),
+        extra_compile_args=flags_for(name),
     )
-    for source in sorted(SOURCES.glob("*.pyx"))
+    for source in sorted(SOURCES.rglob("*.pyx"))
 ]
 # Cython's run-time support is compiled once, not into every kernel.
 extensions.append(Extension(RUNTIME, [], extra_compile_args=flags_for(RUNTIME)))
@@ -87,4 +87,10 @@ modules = cythonize(
 )
 for module in modules:
     module.depends = sorted(header.as_posix() for header in headers_of(Path(module.sources[0])))
-setup(ext_modules=modules, options={"build_ext": {"parallel": str(os.cpu_count() or 1)}})
+# Three folders in the checkout, one import name once installed.
+inner = find_packages(include=["cython_ext*", "data_formats*"])
+setup(
+    packages=find_packages(include=["svmstruct_py*"]) + [f"svmstruct_py.{name}" for name in inner],
+    ext_modules=modules,
+    options={"build_ext": {"parallel": str(os.cpu_count() or 1)}},
+)

@@ -19,7 +19,7 @@ from experiments.parsing import short_trees
 from svmstruct_py import Source, Violation
 from svmstruct_py.core.certificate import Stopping
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Task
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.inference.tree.oracle import ParseOracle
 from svmstruct_py.cython_ext.solvers.sweep import Sweep

@@ -20,9 +20,9 @@ import numpy as np
 from experiments.step import start, write_lines
 from svmstruct_py import InputError
 from svmstruct_py.core.certificate import Iteration
+from svmstruct_py.core.charts import Bars
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.inspection import plots
-from svmstruct_py.metrics.charts import Bars
 
 ABSENT = "–"
 Runs = Mapping[str, dict[str, Any] | None]  # None for one that was skipped

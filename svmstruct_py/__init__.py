@@ -19,12 +19,13 @@ if TYPE_CHECKING:
         NotSeparableError,
         UsageError,
     )
-    from svmstruct_py.core.model import Model, load
+    from svmstruct_py.core.model import Model
     from svmstruct_py.core.objective import Violation
     from svmstruct_py.core.options import Option
     from svmstruct_py.data_formats.io.source import Source
     from svmstruct_py.inspection.export import named_weights
     from svmstruct_py.plugins.problem import Constraint, Problem
+    from svmstruct_py.storage.loading import load
 
 __all__ = [
     "Certificate",
@@ -49,14 +50,15 @@ __all__ = [
 
 # Searched in turn on first use, so that a small program imports only what it runs.
 _MODULES = (
-    "errors",
-    "data_formats.source",
-    "options",
-    "certificate",
-    "objective",
-    "problem",
-    "model",
-    "training",
+    "core.errors",
+    "data_formats.io.source",
+    "core.options",
+    "core.certificate",
+    "core.objective",
+    "plugins.problem",
+    "core.model",
+    "storage.loading",
+    "api",
     "inspection.export",
 )
 

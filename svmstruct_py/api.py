@@ -15,11 +15,10 @@ from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.model import Model
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.data_formats.errors import blaming_file, counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.learners.choice import SOLVERS
-from svmstruct_py.plugins.adapter import as_batch
-from svmstruct_py.plugins.problem import Problem
 from svmstruct_py.training.job import Job
 from svmstruct_py.training.methods import METHODS
 from svmstruct_py.training.solving import Plan, Progress, Solution, reporting_overflow
@@ -111,7 +110,7 @@ def learn(
 
 
 def fit(
-    problem: Problem[Any, Any],
+    problem: BatchProblem,
     train: Data,
     plan: Plan,
     pool: Pool,
@@ -123,7 +122,7 @@ def fit(
 
 
 def _run(job: Job, train: Data, plan: Plan, progress: Progress | None) -> tuple[Model, Solution]:
-    problem, method, engine, trace = job.problem, job.method, as_batch(job.problem), []
+    problem, method, engine, trace = job.problem, job.method, job.problem, []
 
     def record(iteration: Iteration) -> None:
         trace.append(iteration)
@@ -178,7 +177,7 @@ def _require(flag: str, value: str, choices: Iterable[str]) -> None:
         raise UsageError(f"{flag} must be one of {', '.join(choices)}, not {value!r}.")
 
 
-def _require_method(problem: Problem[Any, Any], method: str) -> None:
+def _require_method(problem: BatchProblem, method: str) -> None:
     for option in problem.options:
         value = problem.settings[option.name]
         if option.methods and method not in option.methods and value != option.default:

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
+from svmstruct_py.data_formats.errors import as_flag, spelling
 from svmstruct_py.data_formats.io.output import remove_unfinished
 
 # Python makes an exception of SIGINT by itself. Windows has no SIGHUP.
@@ -20,7 +21,8 @@ class Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
         clear_line = "\r\x1b[K" if sys.stderr.isatty() else ""
-        print(clear_line + prefix + record.getMessage(), file=sys.stderr, flush=True)
+        with spelling(as_flag):
+            print(clear_line + prefix + record.getMessage(), file=sys.stderr, flush=True)
 
 
 @contextmanager

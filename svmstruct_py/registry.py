@@ -9,28 +9,29 @@ from typing import Any
 
 from svmstruct_py.core.errors import HookError, UsageError
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import BatchProblem, ProblemBase
 from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.plugins.adapter import as_batch
 from svmstruct_py.plugins.hooks import blaming
 from svmstruct_py.plugins.problem import Problem
 from svmstruct_py.problems.detection import infer_problem
 
 log = logging.getLogger(__name__)
 
-ProblemClass = type[Problem[Any, Any]]
+ProblemClass = type[ProblemBase]
 ProblemSpec = str | os.PathLike[str] | ProblemClass
 
 PROBLEMS = {
     "align": "svmstruct_py.problems.align:AlignProblem",
     "binary": "svmstruct_py.problems.binary:BinaryProblem",
     "cluster": "svmstruct_py.problems.cluster:ClusterProblem",
-    "multiclass": "svmstruct_py.problems.multiclass.problem:MulticlassProblem",
+    "multiclass": "svmstruct_py.problems.multiclass:MulticlassProblem",
     "multilabel": "svmstruct_py.problems.multilabel:MultilabelProblem",
     "parse": "svmstruct_py.problems.parse:ParseProblem",
-    "rank": "svmstruct_py.problems.rank.problem:RankProblem",
-    "regression": "svmstruct_py.problems.regression.problem:RegressionProblem",
+    "rank": "svmstruct_py.problems.rank:RankProblem",
+    "regression": "svmstruct_py.problems.regression:RegressionProblem",
     "sequence": "svmstruct_py.problems.sequence:SequenceProblem",
 }
-METHODS = ("svm", "generative")
 ENTRY_POINTS = "svmstruct_py.problems"
 # Starts the name of the module of a plug-in that was given by its path.
 LOADED = "svmstruct_plugin_"
@@ -45,19 +46,9 @@ def builtin_problems() -> list[ProblemClass]:
     return [load_entry(entry) for entry in PROBLEMS.values()]
 
 
-def is_builtin(problem: ProblemClass) -> bool:
-    return problem.name in PROBLEMS and problem is load_entry(PROBLEMS[problem.name])
-
-
-def builtin_base(problem: ProblemClass) -> str | None:
-    """Name the built-in problem that this is or derives from, without importing the others."""
-    bases = (base for base in problem.__mro__ if issubclass(base, Problem) and is_builtin(base))
-    return next((base.name for base in bases), None)
-
-
 def find_problem(spec: ProblemSpec) -> ProblemClass:
     """Resolve a class, a built-in name, `plugin.py`, `plugin.py:Class`, or an installed name."""
-    if isinstance(spec, type) and issubclass(spec, Problem):
+    if isinstance(spec, type) and issubclass(spec, (Problem, BatchProblem)):
         return spec
     if not isinstance(spec, str | os.PathLike):
         raise UsageError(
@@ -75,7 +66,7 @@ def find_problem(spec: ProblemSpec) -> ProblemClass:
 
 def choose_problem(
     data: object, problem: ProblemSpec | None, settings: dict[str, Any], pool: Pool | None = None
-) -> Problem[Any, Any]:
+) -> BatchProblem:
     """Create the problem that was named, or else the one that the file's format implies."""
     if problem is None:
         if not isinstance(data, Source):
@@ -95,9 +86,9 @@ def input_files(problem: ProblemClass | None, settings: dict[str, Any]) -> list[
     return files
 
 
-def files_for_loading(problem: Problem[Any, Any]) -> dict[str, Any]:
+def files_for_loading(problem: BatchProblem) -> dict[str, Any]:
     """Return the settings that a plug-in may need to load a model, which holds no path."""
-    options = () if is_builtin(type(problem)) else problem.options
+    options = () if problem.is_builtin else problem.options
     return {option.name: problem.settings[option.name] for option in options if option.path}
 
 
@@ -116,7 +107,7 @@ def _from_file(path: str, name: str | None) -> ProblemClass:
     classes = {
         key: value
         for key, value in vars(module).items()
-        if isinstance(value, type) and issubclass(value, Problem)
+        if isinstance(value, type) and issubclass(value, (Problem, BatchProblem))
     }
     if name is not None:
         if name not in classes:
@@ -141,14 +132,14 @@ def _installed(name: str) -> ProblemClass:
         raise UsageError(f"there is no problem named {name!r}. Give {known}, or a path/to/file.py.")
     with blaming(f"loading the plug-in {name}"):
         found = installed[name].load()
-    if not (isinstance(found, type) and issubclass(found, Problem)):
+    if not (isinstance(found, type) and issubclass(found, (Problem, BatchProblem))):
         raise HookError(f"the plug-in {name} is not a subclass of svmstruct_py.Problem.")
     return found
 
 
-def create(problem: ProblemClass, settings: dict[str, Any]) -> Problem[Any, Any]:
+def create(problem: ProblemClass, settings: dict[str, Any]) -> BatchProblem:
     with blaming(f"creating the problem {problem.name}"):
         instance = problem(**settings)
     if not hasattr(instance, "settings"):
         raise HookError(f"{problem.name}.__init__ must call super().__init__(**settings).")
-    return instance
+    return as_batch(instance)

@@ -8,7 +8,7 @@ on:
     paths:
       - .github/workflows/wheels.yml
       - cibuildwheel.toml
-      - cython_ext/*.h
+      - cython_ext/**/*.h
       - MANIFEST.in
       - pyproject.toml
       - setup.py

@@ -10,7 +10,9 @@ class SanitizedFinder:
     def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if not name.startswith("svmstruct_py.cython_ext."):
             return None
-        return PathFinder.find_spec(name, [os.environ["SVMSTRUCT_SANITIZED"]])
+        folder = os.path.join(os.environ["SVMSTRUCT_SANITIZED"], *name.split(".")[2:-1])
+        found = PathFinder.find_spec(name, [folder])
+        return found if found and found.loader else None  # a folder has no loader
 
 
 sys.meta_path.insert(0, SanitizedFinder)

@@ -6,10 +6,11 @@ import click
 
 from svmstruct_py import registry
 from svmstruct_py.cli.command import ProblemCommand, cluster_options, problem_option
-from svmstruct_py.core.model import DECODERS, classify_file, load
+from svmstruct_py.core.model import DECODERS, classify_file
 from svmstruct_py.core.pool import Pool, sized_for
 from svmstruct_py.data_formats.io.output import check_writable, stamp, write_file
 from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.storage.loading import load
 from svmstruct_py.storage.replacing import spare_all_but_predictions
 
 
@@ -68,7 +69,7 @@ def classify(
     check_writable(predictions, [*inputs, allowed_tags] if allowed_tags else inputs)
     model = load(model_path, problem, **settings)
     source = Source(test, encoding)
-    spare_all_but_predictions(predictions, source, model.problem)
+    spare_all_but_predictions(predictions, source, model.batch)
     allowed = None if allowed_tags is None else Source(allowed_tags, encoding)
     options: dict[str, Any] = {
         "decode": decode,

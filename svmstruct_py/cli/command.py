@@ -13,6 +13,7 @@ from svmstruct_py.console import messages
 from svmstruct_py.core.automatic import Automatic
 from svmstruct_py.core.errors import HookError
 from svmstruct_py.core.options import Option
+from svmstruct_py.core.problem import is_builtin
 
 METAVARS = {int: "N", float: "X"}
 # Keywords of the Python API, which a problem's option would be mistaken for.
@@ -107,7 +108,7 @@ class ProblemCommand(Command):
         """A model holds no path, so every command takes those of a plug-in."""
         options = [option for option in problem.options if self.options_of in option.commands]
         reserved = RESERVED | RESERVED_IN.get(self.name or "", set())
-        if self.options_of != "learn" and not registry.is_builtin(problem):
+        if self.options_of != "learn" and not is_builtin(problem):
             paths = (each for each in problem.options if each.path and each.name not in reserved)
             options += [each for each in paths if each not in options]
         for option in options:

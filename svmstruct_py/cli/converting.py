@@ -4,7 +4,6 @@ import logging
 from dataclasses import replace
 
 from svmstruct_py.core.errors import UsageError
-from svmstruct_py.core.model import from_blocks, from_text_model
 from svmstruct_py.data_formats.errors import blaming_file, quote
 from svmstruct_py.data_formats.io.contents import Content
 from svmstruct_py.data_formats.io.output import check_writable, write_file
@@ -15,6 +14,7 @@ from svmstruct_py.problems.binary import BinaryProblem
 from svmstruct_py.problems.text_models.exporting import save_text_model, to_text_model
 from svmstruct_py.problems.text_models.importing import KERNEL_NAMES
 from svmstruct_py.problems.vector.problem import VectorProblem
+from svmstruct_py.storage.loading import from_blocks, from_text_model
 
 log = logging.getLogger(__name__)
 

@@ -7,13 +7,12 @@ import click
 
 from svmstruct_py import registry
 from svmstruct_py.cli.command import ProblemCommand, problem_option
-from svmstruct_py.core.model import load
 from svmstruct_py.data_formats.io.contents import Content
 from svmstruct_py.data_formats.io.output import check_writable, write_file
 from svmstruct_py.data_formats.io.shards import locating
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.inspection import plots
-from svmstruct_py.plugins.adapter import as_batch
+from svmstruct_py.storage.loading import load
 
 
 @click.command(cls=ProblemCommand, short_help="Score predictions against the true outputs.")
@@ -44,11 +43,11 @@ def evaluate(
         check_writable(plot, inputs, [Content.PLOT])
     source = Source(gold, encoding)
     if model:
-        instance = load(model, problem, **settings).problem
+        instance = load(model, problem, **settings).batch
     else:
         instance = registry.choose_problem(source, problem, settings)
-    with locating(source := (engine := as_batch(instance)).joined(source)):
-        evaluation = engine.evaluate_sources(source, Source(predictions))
+    with locating(source := instance.joined(source)):
+        evaluation = instance.evaluate_sources(source, Source(predictions))
     text = json.dumps(evaluation.measures) + "\n" if as_json else evaluation.text()
     write_file("-", [text.encode()])
     if plot is not None:

@@ -28,13 +28,13 @@ def _program(module: str, name: str) -> Callable[..., int]:
     return main
 
 
-svm_learn = _program("light_learn", "svm_learn")
-svm_classify = _program("light_classify", "svm_classify")
-svm_multiclass_learn = _program("multiclass", "svm_multiclass_learn")
-svm_multiclass_classify = _program("multiclass", "svm_multiclass_classify")
-svm_hmm_learn = _program("hmm", "svm_hmm_learn")
-svm_hmm_classify = _program("hmm", "svm_hmm_classify")
-svm_perf_learn = _program("perf", "svm_perf_learn")
-svm_perf_classify = _program("perf", "svm_perf_classify")
-svm_rank_learn = _program("rank", "svm_rank_learn")
-svm_rank_classify = _program("rank", "svm_rank_classify")
+svm_learn = _program("light.learn", "svm_learn")
+svm_classify = _program("light.classify", "svm_classify")
+svm_multiclass_learn = _program("struct.multiclass", "svm_multiclass_learn")
+svm_multiclass_classify = _program("struct.multiclass", "svm_multiclass_classify")
+svm_hmm_learn = _program("struct.hmm", "svm_hmm_learn")
+svm_hmm_classify = _program("struct.hmm", "svm_hmm_classify")
+svm_perf_learn = _program("struct.perf", "svm_perf_learn")
+svm_perf_classify = _program("struct.perf", "svm_perf_classify")
+svm_rank_learn = _program("struct.rank", "svm_rank_learn")
+svm_rank_classify = _program("struct.rank", "svm_rank_classify")

@@ -15,6 +15,7 @@ from svmstruct_py.console import messages, signal_statuses
 from svmstruct_py.core.errors import Error, UsageError
 from svmstruct_py.core.pool import sized_for
 from svmstruct_py.core.version import __version__
+from svmstruct_py.data_formats.errors import as_flag, spelling
 from svmstruct_py.data_formats.io.contents import Content, spare
 from svmstruct_py.data_formats.io.output import in_place
 
@@ -73,6 +74,10 @@ class Program(NamedTuple):
     flags: Mapping[str, Flag]
 
     def main(self, name: str, arguments: Sequence[str] | None) -> int:
+        with spelling(as_flag):
+            return self._main(name, arguments)
+
+    def _main(self, name: str, arguments: Sequence[str] | None) -> int:
         try:
             with signal_statuses(), messages(quiet=True):
                 call = self._parse(list(sys.argv[1:] if arguments is None else arguments))

@@ -1,8 +1,17 @@
 """The errors that this package raises on purpose."""
 
-from svmstruct_py.data_formats.errors import Error, InputError
+from svmstruct_py.data_formats.errors import Error, InputError, Message, option
 
-__all__ = ["ClusterError", "Error", "HookError", "InputError", "NotSeparableError", "UsageError"]
+__all__ = [
+    "ClusterError",
+    "Error",
+    "HookError",
+    "InputError",
+    "Message",
+    "NotSeparableError",
+    "UsageError",
+    "option",
+]
 
 
 class UsageError(Error, ValueError):

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from svmstruct_py.core.charts import Bars, LazyChart
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
-from svmstruct_py.metrics.charts import Bars, LazyChart
 
 
 @dataclass(frozen=True)

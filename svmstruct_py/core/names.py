@@ -9,7 +9,6 @@ import numpy as np
 
 from svmstruct_py.cython_ext.base.arrays import Indices, Mask
 from svmstruct_py.data_formats.records import offsets_of
-from svmstruct_py.features.ids import FeatureIds
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -77,7 +76,8 @@ class Numbered(Names):
         return list(map(str, self.ids[places].tolist()))
 
     def places_in(self, other: "Self") -> Indices:
-        return FeatureIds(other.ids).numbers(self.ids).astype(np.int64)
+        places = np.searchsorted(other.ids, self.ids)
+        return np.where(other.ids.take(places, mode="clip") == self.ids, places, -1)
 
 
 class Joined(Names):

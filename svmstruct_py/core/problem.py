@@ -1,225 +1,28 @@
-"""A problem's work on whole data sets. This is all that `learn` and the commands call.
-
-Built-in problems do it in compiled code; `PluginAdapter` does it through a plug-in's hooks.
-"""
+"""All that training, tuning, inspection and the commands know of a problem."""
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, NoReturn, Protocol
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.evaluation import Evaluation
-from svmstruct_py.core.hard_constraints import HardConstraints
-from svmstruct_py.core.kernel_matrix import KernelMatrix
-from svmstruct_py.core.objective import Scale, Violation
-from svmstruct_py.core.options import Option
+from svmstruct_py.core.names import Numbered
+from svmstruct_py.core.objective import Violation
+from svmstruct_py.core.options import Option, resolve
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.cython_ext.api.likelihood import Likelihood
-from svmstruct_py.cython_ext.api.oracle import Oracle
-from svmstruct_py.cython_ext.api.rows import FeatureRows
-from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
-from svmstruct_py.cython_ext.inference.chain.oracle import Chains
+from svmstruct_py.core.task import LikelihoodTask, Task, Tasks
+from svmstruct_py.core.weights import FEATURES, WeightBlock
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.shards import Joined, Piece, join
 from svmstruct_py.data_formats.io.source import Source
 
-Examples = Sequence[tuple[Any, Any]]
-
-
-class Dataset(Sequence[tuple[Any, Any]]):
-    """Examples held in arrays, which become Python objects only when asked for."""
-
-    @abstractmethod
-    def example(self, index: int) -> tuple[Any, Any]: ...
-
-    def __getitem__(self, index: Any) -> Any:
-        chosen = range(len(self))[index]
-        return self.example(chosen) if isinstance(chosen, int) else list(map(self.example, chosen))
-
-
-class Handed(Dataset):
-    """Examples that their owner gives up, so that their memory is free once they are prepared."""
-
-    def __init__(self, examples: Examples) -> None:
-        self._examples = examples
-
-    def __len__(self) -> int:
-        return len(self._examples)
-
-    def example(self, index: int) -> tuple[Any, Any]:
-        return self._examples[index]
-
-    def take(self) -> Examples:
-        examples, self._examples = self._examples, ()
-        return examples
-
-
-@dataclass(frozen=True)
-class Margins:
-    """A task's mean slack, where it is  Σ weight * max(0, bound - sign * score)  over the rows.
-
-    w ends with the weight of a feature whose value is `bias`. A `free` bias is not in w.
-    Under a kernel, a row is one of its points, or one less another. `start` is α to go on from.
-    """
-
-    rows: FeatureRows
-    signs: Floats
-    bounds: Floats
-    weights: Floats
-    bias: float
-    free: bool
-    start: Floats | None = None
-
-    def squared_lengths(self, matrix: KernelMatrix | None) -> Floats:
-        if matrix is None:
-            return self.rows.squared_norms()
-        offsets, points = self.rows.arrays()[0], self.rows.arrays()[1].astype(np.int64)
-        first = points[offsets[:-1]]
-        last = points[offsets[1:] - 1]
-        diagonal = matrix.sources.diagonal()
-        if len(points) == self.rows.n_rows:
-            return diagonal[first]
-        return np.asarray(
-            diagonal[first] + diagonal[last] - 2 * matrix.sources.between(first, last)
-        )
-
-
-@dataclass(frozen=True)
-class Fit:
-    """A solution of `margins`, row by row. Only the coordinate solver gives α."""
-
-    margins: Margins
-    scores: Floats
-    alphas: Floats | None
-    bounded: Mask  # α is as large as it may be
-
-    @property
-    def slacks(self) -> Floats:
-        return np.maximum(self.margins.bounds - self.margins.signs * self.scores, 0)
-
-
-class Factors(NamedTuple):
-    """A task's examples as chains, with a loss by (true label, label) that adds up along them."""
-
-    chains: Chains
-    truth: Codes
-    losses: Floats
-
-
-class Shrinking(Protocol):
-    """A search of one large example that can be confined to the rows it is likely to get wrong.
-
-    It is then quicker. What it finds is still a constraint, but may not be the most violated.
-    """
-
-    def rivals(self) -> Mask:
-        """Return the rows that matter near the last search's w: at least enough to repeat it."""
-
-    def restrict(self, rows: Mask | None) -> None:
-        """Confine the search to some rivals. None frees it."""
-
-
-@dataclass(frozen=True)
-class Task:
-    """A training set, ready for a learner. The oracle may have extra slacks at its end.
-
-    With a kernel `matrix`, the oracle's w starts with the rows' scores, `width` for each.
-    The model's weights have the coefficients of the rows in their place.
-    """
-
-    oracle: Oracle
-    costs: Floats  # one for each training example
-    scale: Scale
-    exact: bool
-    summary: str
-    slow: bool = False  # the search costs far more than a step on the working set
-    large_cuts: bool = False  # 1-slack is faster, as when one constraint involves thousands of rows
-    epsilon: float | None = None  # stops a run that is given no rule, in place of the gap
-    margins: Margins | None = None
-    matrix: KernelMatrix | None = None
-    width: int = 1
-    row_starts: Indices | None = None  # each example's rows of the matrix; by default one each
-    factors: Factors | None = None
-    shrinking: Shrinking | None = None  # of the oracle
-    # Changes the model's weights in what the objective leaves open; also gets the oracle's w.
-    complete: Callable[[Floats, Floats], None] | None = None
-    # Gives the task to solve next, if any, as in transduction. The result is then `local`.
-    revise: Callable[[Fit], "Task | None"] | None = None
-    # Gives the task with the latent outputs that a w prefers, or None if they are these already.
-    impute: Callable[[Floats], "Task | None"] | None = None
-    relaxed: bool = False  # the search is exact over a larger set, of fractional outputs
-    # Gives the solver for a C, if the examples are on other machines.
-    solver: Callable[[float], Any] | None = None
-    hard: HardConstraints | None = None
-    # Holds the slacks at a w against other hooks than the search, and returns them corrected.
-    audit: Callable[[Floats, Floats], Floats] | None = None
-
-    @property
-    def may_miss(self) -> bool:
-        """Say whether the search is approximate, or is exact only by a plug-in's word."""
-        return not self.exact or self.audit is not None
-
-    @property
-    def convex(self) -> bool:
-        return self.matrix is None or self.matrix.sources.definite
-
-    @property
-    def certificate_kind(self) -> str:
-        if self.revise or self.impute or not self.convex:
-            return "local"
-        return "estimate" if not self.exact else "relaxed" if self.relaxed else "exact"
-
-    def shares(self, n_examples: int) -> Floats:
-        """Return each slack's share of C, in a training set of this size."""
-        n_extra = self.oracle.n_examples - len(self.costs)
-        return np.concatenate([self.costs, np.ones(n_extra)]) / n_examples
-
-    def table_of(self, vector: Floats) -> Floats:
-        """Return a view of the entries that are under the kernel."""
-        assert self.matrix is not None
-        return vector[: self.matrix.n_rows * self.width].reshape(-1, self.width)
-
-    def image(self, coefficients: Floats) -> Floats:
-        """Return the w that the oracle reads for these coefficients."""
-        if self.matrix is None:
-            return coefficients
-        w = coefficients.copy()
-        self.table_of(w)[:] = self.matrix.combine(self.table_of(coefficients))
-        return w
-
-
-@dataclass(frozen=True)
-class Tasks:
-    """Tasks that share their data and no weight. Each has a column of the whole w."""
-
-    names: Sequence[str]
-    make: Callable[[int], Task]
-    scale: Scale
-    summary: str
-    threaded: bool  # each task keeps all threads busy by itself
-
-    def join(self, weights: Sequence[Floats]) -> Floats:
-        return np.column_stack(weights).ravel()
-
-    def column(self, w: Floats, number: int) -> Floats:
-        """Return one task's weights, from what `join` gave."""
-        return w[number :: len(self.names)].copy()
-
-
-@dataclass(frozen=True)
-class LikelihoodTask:
-    """A training set, ready for the CRF. `support` is as the option of that name."""
-
-    likelihood: Likelihood
-    costs: Floats
-    scale: Scale
-    summary: str
-    support: str | None = "all"
-    exact: bool = True
+MEAN_LOSS = "mean_loss"
 
 
 @dataclass(frozen=True)
@@ -250,7 +53,27 @@ class Decoding:
         return [flag for flag, is_asked in asked.items() if is_asked]
 
 
-class BatchProblem(ABC):
+class ProblemBase:
+    """What a `BatchProblem` and a plug-in's `Problem` both have: a name, options and a state."""
+
+    #: Identifies the problem in its models; by default, the class's name.
+    name: ClassVar[str] = ""
+    #: Each becomes a flag of the commands and an entry of `settings`.
+    options: ClassVar[Sequence[Option]] = ()
+    #: For the measures of `evaluate`, as in {"wer": False}. Choosing C by one needs its entry.
+    greater_is_better: ClassVar[Mapping[str, bool]] = {}
+    #: The length of Ψ and of w. `init_model` sets it, and loading a model restores it.
+    size_psi: int = 0
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        cls.name = cls.__dict__.get("name") or cls.__name__
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = resolve(self.options, settings, self.name)
+
+
+class BatchProblem(ProblemBase, ABC):
     """A problem that lacks a method's hook refuses it, for its reason in `refusals`.
 
     `decodings` lists the `Decoding.extras` that it offers. It is never asked for others.
@@ -258,6 +81,76 @@ class BatchProblem(ABC):
 
     refusals: ClassVar[Mapping[str, str]] = {}
     decodings: ClassVar[Sequence[str]] = ()
+    # Every fold needs each of the `strata`, or its measures mean nothing.
+    needs_every_stratum: ClassVar[bool] = False
+
+    @property
+    def origin(self) -> ProblemBase:
+        """The object whose class the user named: this one, or the plug-in that it adapts."""
+        return self
+
+    @property
+    def is_builtin(self) -> bool:
+        return is_builtin(type(self.origin))
+
+    @property
+    def has_hooks(self) -> bool:
+        """Say whether `origin` has the hooks for one example, which `check` tests."""
+        return False
+
+    @property
+    def is_compiled(self) -> bool:
+        """Say whether it works without the GIL, so that folds gain by threads."""
+        return True
+
+    @abstractmethod
+    def get_state(self) -> Mapping[str, Any]:
+        """Return what fitting learned. Each value is a numeric array, or fit for JSON."""
+
+    @abstractmethod
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        """Take back what `get_state` returned, in a process that has not seen the data."""
+
+    def weight_blocks(self) -> list[WeightBlock]:
+        """Return the named tables that w consists of, in order."""
+        return [WeightBlock(FEATURES, Numbered(np.arange(self.size_psi)))]
+
+    def derived_blocks(self, w: Floats, exported: bool) -> list[tuple[WeightBlock, Floats]]:
+        """Return further tables that `inspect` shows or exports, with their values."""
+        return []
+
+    def transferable(self, old: Any, block: str) -> bool:
+        """Say whether a block of an earlier model's problem means the same here."""
+        return True
+
+    def adopt(self, old: Any, w: Floats) -> Floats:
+        """Adjust weights that were matched by name with those of an earlier model's problem."""
+        return w
+
+    @property
+    def label_column(self) -> tuple[int, int] | None:
+        """Where the data is in columns: the label's place, and the number of columns."""
+        return None
+
+    def read_validation(self, source: Source, pool: Pool) -> Examples:
+        """Read held-out examples, after the training file."""
+        return self.read_training(source, pool)
+
+    def strata(self, examples: Examples) -> Indices:
+        """Return a group for each example, to spread evenly over folds; -1 is never held out."""
+        return np.zeros(len(examples), np.int64)
+
+    @property
+    def measure(self) -> str:
+        """The key of `score` that the loss stands for."""
+        return MEAN_LOSS
+
+    def is_greater_better(self, measure: str) -> bool:
+        return self.greater_is_better.get(measure, measure != MEAN_LOSS)
+
+    @abstractmethod
+    def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
+        """Return what `evaluate` would say of the predictions for examples in memory."""
 
     @abstractmethod
     def read_training(self, source: Source, pool: Pool) -> Examples:
@@ -358,3 +251,8 @@ class BatchProblem(ABC):
     @abstractmethod
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         """Score a predictions file. The model may not have been set up."""
+
+
+def is_builtin(problem: type[ProblemBase]) -> bool:
+    """A model names any other problem as a plug-in, which must be given again to load it."""
+    return problem.__module__.startswith("svmstruct_py.problems.")

@@ -1,22 +1,35 @@
 """A stretch of w as a table with named rows and columns."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 
 from svmstruct_py.core.labels import Labels
-from svmstruct_py.core.names import Listed, Names, Numbered
+from svmstruct_py.core.names import Listed, Names
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats
-from svmstruct_py.features.kernels.spaces import KernelSpace, Space
+from svmstruct_py.cython_ext.kernels.points import Points
 
 # The one column of a table that has no labels.
 PLAIN = Listed([""])
+BIAS = Listed(["bias"])
 FEATURES, SUPPORT = "features", "support-vectors"
 
 
+class Support(Protocol):
+    """The vectors that a kernel compares an input with."""
+
+    @property
+    def kernel(self) -> Any: ...
+
+    @property
+    def support(self) -> Points: ...
+
+
 @dataclass(frozen=True)
-class Table:
+class WeightBlock:
     """Row by row, from `offset` on. A weight times `unit` is what one occurrence adds to a score.
 
     Units may differ by row or by column, and a table whose unit is 0 has no effect.
@@ -28,7 +41,7 @@ class Table:
     columns: Names = PLAIN
     unit: float | Floats = 1.0
     offset: int = 0
-    space: KernelSpace | None = None
+    space: Support | None = None
     inputs: Names | None = None
 
     @property
@@ -66,10 +79,10 @@ def label_names(labels: Labels) -> Listed:
     return Listed(list(map(str, labels.names)), list(map(labels.key, labels.names)))
 
 
-def input_table(space: Space, features: Names, columns: Names) -> Table:
-    """Return the table that w starts with."""
-    if not isinstance(space, KernelSpace):
-        return Table(FEATURES, features, columns)
-    name = SUPPORT if space.mixtures is None else "directions"
-    numbers = Numbered(np.arange(1, space.size + 1))
-    return Table(name, numbers, columns, space=space, inputs=features)
+def placed(blocks: Sequence[WeightBlock], size: int) -> list[WeightBlock]:
+    """Give each block its offset in a w of this size, and leave out the empty ones."""
+    offsets = np.cumsum([0, *(block.size for block in blocks)]).tolist()
+    assert offsets[-1] == size, "the blocks must cover w"
+    return [
+        replace(each, offset=at) for each, at in zip(blocks, offsets, strict=False) if each.size
+    ]

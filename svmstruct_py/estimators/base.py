@@ -15,9 +15,9 @@ from svmstruct_py import api as training
 from svmstruct_py import registry
 from svmstruct_py.core.automatic import AUTO
 from svmstruct_py.core.certificate import Certificate
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.model import PROBABILISTIC, Model
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Examples
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Vectors
@@ -76,18 +76,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """A problem holds compiled objects, so it travels as the state that a model file has."""
         state = dict(super().__getstate__())
         if model := state.get("model_"):
-            problem = model.problem
+            problem = model.batch
             own = {field.name: getattr(model, field.name) for field in fields(model)}
-            state["model_"] = own | {"problem": (problem.settings, problem.get_state())}
+            state["model_"] = own | {"batch": (problem.settings, problem.get_state())}
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if own := state.get("model_"):
-            settings, learned = own["problem"]
+            settings, learned = own["batch"]
             problem = registry.create(registry.find_problem(self._problem_name), settings)
             problem.size_psi = len(own["w"])
             problem.set_state(learned)
-            state = state | {"model_": Model(**own | {"problem": problem})}
+            state = state | {"model_": Model(**own | {"batch": problem})}
         super().__setstate__(state)
 
     @property

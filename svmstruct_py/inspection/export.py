@@ -7,11 +7,9 @@ import numpy as np
 
 from svmstruct_py.core.model import Model
 from svmstruct_py.core.names import Names
-from svmstruct_py.core.weights import Table
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.io.tsv import field
 from svmstruct_py.inspection.selection import Selection
-from svmstruct_py.inspection.tables import aligner_of, letter_pairs, tables_of
 
 HEADER = b"table\tfeature\tlabel\tweight\n"
 LINES_A_BATCH = 1 << 16
@@ -43,12 +41,10 @@ def _lines(weights: list[Weight]) -> bytes:
 def _batches(
     model: Model, selection: Selection, show: Callable[[str], str]
 ) -> Iterator[list[Weight]]:
-    tables = tables_of(model.problem)
+    tables = model.blocks
     selection.check(tables)
     parts = [(table, table.scores(model.w)) for table in tables]
-    if aligner := aligner_of(model.problem):
-        alphabet = aligner.alphabet
-        parts.append((Table("log-odds", letter_pairs(alphabet.letters)), alphabet.odds[:, None]))
+    parts += model.batch.derived_blocks(model.w, exported=True)
     for table, scores in parts:
         chosen = selection.cells(table, scores)
         rows, columns = np.nonzero(chosen)

@@ -6,12 +6,13 @@ from itertools import tee
 from typing import Any
 
 from svmstruct_py import registry
-from svmstruct_py.core.model import Model, from_blocks, from_text_model
+from svmstruct_py.core.model import Model
 from svmstruct_py.core.options import Option
 from svmstruct_py.data_formats.io.tsv import printable
 from svmstruct_py.data_formats.models.model_file import read_model
 from svmstruct_py.data_formats.models.text_model import read_if_text_model
 from svmstruct_py.plugins.problem import Problem
+from svmstruct_py.storage.loading import from_blocks, from_text_model
 
 log = logging.getLogger(__name__)
 

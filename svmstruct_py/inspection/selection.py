@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmstruct_py.core.errors import UsageError
-from svmstruct_py.core.weights import PLAIN, Table
+from svmstruct_py.core.weights import PLAIN, WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.data_formats.errors import quote, quote_some
 
@@ -16,7 +16,7 @@ class Selection:
     labels: Sequence[str] = ()
     feature: str | None = None
 
-    def check(self, tables: Sequence[Table]) -> None:
+    def check(self, tables: Sequence[WeightBlock]) -> None:
         sides = [side for table in tables for side in (table.rows, table.columns)]
         for label in self.labels:
             if not any(side.mentioning(label).any() for side in sides):
@@ -24,7 +24,7 @@ class Selection:
                 hint = f" It has them for {quote_some(known)}." if known else ""
                 raise UsageError(f"the model has no weights for the label {quote(label)}.{hint}")
 
-    def cells(self, table: Table, scores: Floats) -> Mask:
+    def cells(self, table: WeightBlock, scores: Floats) -> Mask:
         """Say which of a table's weights are chosen. None that is 0 is."""
         chosen: Mask = scores != 0
         if self.labels:
@@ -38,7 +38,7 @@ class Selection:
         return chosen
 
 
-def _rows_with(table: Table, text: str) -> Mask:
+def _rows_with(table: WeightBlock, text: str) -> Mask:
     """A support vector has the text if one of its features does."""
     if not table.is_support:
         return table.rows.containing(text)

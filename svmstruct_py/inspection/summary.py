@@ -6,14 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py import registry
 from svmstruct_py.core.model import Model
-from svmstruct_py.core.names import Listed
 from svmstruct_py.core.options import without_paths
-from svmstruct_py.core.weights import FEATURES, SUPPORT, Table
+from svmstruct_py.core.weights import FEATURES, SUPPORT, WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.inspection.selection import Selection
-from svmstruct_py.inspection.tables import aligner_of, tables_of
 
 log = logging.getLogger(__name__)
 
@@ -25,16 +22,19 @@ WHOLE |= {"substitution-scores": 30, "gap-scores": 2}
 
 def summarise(model: Model, top: int, selection: Selection) -> dict[str, Any]:
     """Of each large table, or each of its labels, give the `top` highest and lowest weights."""
-    problem, tables = model.problem, tables_of(model.problem)
+    problem, tables = model.batch, model.blocks
     selection.check(tables)
-    parts = [*_alignment_scores(model), *((t, t.scores(model.w)) for t in tables if t.has_effect)]
+    parts = [
+        *problem.derived_blocks(model.w, exported=False),
+        *((t, t.scores(model.w)) for t in tables if t.has_effect),
+    ]
     space = next((table.space for table in tables if table.space), None)
     shown = {table.name: _table(table, scores, top, selection) for table, scores in parts}
     if top and selection != Selection() and not any(each["weights"] for each in shown.values()):
         log.warning("no weight matches. A model drops the features whose weights are all 0.")
     return {
         "problem": problem.name,
-        "builtin": registry.is_builtin(type(problem)),
+        "builtin": problem.is_builtin,
         "settings": without_paths(problem.options, problem.settings),
         "training": dict(model.training),
         "certificate": model.certificate.reported(),
@@ -46,19 +46,7 @@ def summarise(model: Model, top: int, selection: Selection) -> dict[str, Any]:
     }
 
 
-def _alignment_scores(model: Model) -> list[tuple[Table, Floats]]:
-    """Return what the weights add up to for a pair of letters, and for a gap."""
-    if not (aligner := aligner_of(model.problem)):
-        return []
-    letters, (matrix, gaps) = Listed(aligner.alphabet.letters), aligner.bind([]).scores(model.w)
-    kinds = Listed(["inner"] if aligner.local else ["inner", "end"])
-    return [
-        (Table("substitution-scores", letters, letters), matrix),
-        (Table("gap-scores", kinds, Listed(["first", "further"])), gaps[: len(kinds)]),
-    ]
-
-
-def _table(table: Table, scores: Floats, top: int, selection: Selection) -> dict[str, Any]:
+def _table(table: WeightBlock, scores: Floats, top: int, selection: Selection) -> dict[str, Any]:
     chosen, width = selection.cells(table, scores), len(table.columns)
     if top and width <= WHOLE.get(table.name, 0):
         shown, cells = EVERY, np.flatnonzero(chosen)

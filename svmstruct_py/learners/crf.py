@@ -20,7 +20,7 @@ from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.objective import dot
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import LikelihoodTask
+from svmstruct_py.core.task import LikelihoodTask
 from svmstruct_py.cython_ext.api.likelihood import Support, tables_of
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.data_formats.models import stored

@@ -6,7 +6,7 @@ from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.objective import Objective, Violation, dot
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Task
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.solvers.factored_dual import FactoredDual
 from svmstruct_py.data_formats.models import stored

@@ -8,7 +8,7 @@ from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.hard_constraints import HardConstraints
 from svmstruct_py.core.objective import dot
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Task
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.solvers.active_set import ActiveSet
 from svmstruct_py.cython_ext.solvers.joint_cuts import SparseVector, add_each, multiply_each

@@ -9,7 +9,7 @@ import numpy as np
 
 from svmstruct_py.core.objective import Objective
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Task
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.learners.n_slack import NSlack
 from svmstruct_py.learners.solver import Point

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from svmstruct_py.core.kernel_matrix import KernelMatrix
-from svmstruct_py.core.problem import Margins
+from svmstruct_py.core.task import Margins
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ import numpy as np
 from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.objective import Objective, dot
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Shrinking, Task
+from svmstruct_py.core.task import Shrinking, Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.cython_ext.solvers.joint_cuts import JointSweep
 from svmstruct_py.data_formats.models import stored

@@ -14,7 +14,7 @@ import numpy as np
 
 from svmstruct_py.core.callbacks import NOTHING, Callback, State
 from svmstruct_py.core.certificate import Certificate, Iteration, Stopping
-from svmstruct_py.core.problem import Task
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.solvers.perceptron_sweep import PerceptronSweep
 from svmstruct_py.data_formats.models import stored

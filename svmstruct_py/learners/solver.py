@@ -11,7 +11,7 @@ import numpy as np
 from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.objective import Objective, dot
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Task
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.solvers.sweep import Sweep
 from svmstruct_py.data_formats.models import stored

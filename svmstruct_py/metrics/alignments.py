@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from svmstruct_py.core.charts import Histogram
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.cython_ext.base.arrays import Indices
-from svmstruct_py.metrics.charts import Histogram
 
 
 def score_alignments(n_found: Indices, n_true: Indices) -> Evaluation:

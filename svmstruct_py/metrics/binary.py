@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from svmstruct_py.core.charts import Curve, Curves
 from svmstruct_py.core.evaluation import Counts, Evaluation
 from svmstruct_py.core.labels import Label
+from svmstruct_py.core.orderings import Ordering
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
-from svmstruct_py.metrics.charts import Curve, Curves
 from svmstruct_py.metrics.classes import count_labels
-from svmstruct_py.metrics.orderings import Ordering
 
 
 @dataclass(frozen=True)

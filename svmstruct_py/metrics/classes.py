@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from svmstruct_py.core.charts import Confusion
 from svmstruct_py.core.evaluation import Counts, Evaluation
 from svmstruct_py.cython_ext.base.arrays import Codes
-from svmstruct_py.metrics.charts import Confusion
 
 
 def count_labels(names: Sequence[str], gold: Codes, predicted: Codes) -> Counts:

@@ -7,13 +7,13 @@ from functools import partial
 
 import numpy as np
 
+from svmstruct_py.core.charts import Chart, Curve, Curves
 from svmstruct_py.core.evaluation import Counts, Evaluation
 from svmstruct_py.core.labels import Labels
 from svmstruct_py.cython_ext.base.arrays import Mask
 from svmstruct_py.data_formats.datasets.label_scores import read_label_scores
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.metrics.charts import Chart, Curve, Curves
 
 MOST_CURVES = 6
 

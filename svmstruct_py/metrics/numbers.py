@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from svmstruct_py.core.charts import Scatter
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.cython_ext.base.arrays import Floats
-from svmstruct_py.metrics.charts import Scatter
 
 
 def score_numbers(gold: Floats, predicted: Floats) -> Evaluation:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py.core.charts import Bars
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.metrics.charts import Bars
 
 # Each item's cluster. A list may have an item twice, and then goes cluster by cluster.
 Partition = Mapping[Any, Any] | Sequence[tuple[Any, Any]]

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from svmstruct_py.core.charts import Curve, Curves
 from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.core.orderings import Ordering
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.inference.vector.pair_oracle import count_swaps
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.metrics.charts import Curve, Curves
-from svmstruct_py.metrics.orderings import Ordering
 
 NDCG_DEPTHS = (1, 3, 5, 10)
 

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from svmstruct_py.core.charts import Confusion
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.evaluation import Counts, Evaluation
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices
-from svmstruct_py.metrics.charts import Confusion
 from svmstruct_py.metrics.chunk_tags import ChunkTags, chunk_tags_of
 from svmstruct_py.metrics.classes import count_labels
 

@@ -1,6 +1,7 @@
 """Training, classifying and evaluating through a plug-in's Python hooks."""
 
 import glob
+import logging
 import math
 import os
 import sys
@@ -12,13 +13,17 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import Error, HookError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.hard_constraints import HardConstraints
 from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.names import Listed
 from svmstruct_py.core.objective import Scale, Violation, dot
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import BatchProblem, Decoding, Examples, LikelihoodTask, Task
+from svmstruct_py.core.problem import MEAN_LOSS, BatchProblem, Decoding, ProblemBase
+from svmstruct_py.core.task import LikelihoodTask, Task
+from svmstruct_py.core.weights import FEATURES, WeightBlock
 from svmstruct_py.cython_ext.api.oracle import sum_repeats
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.inference.plugin.callback_likelihood import CallbackLikelihood
@@ -35,20 +40,81 @@ from svmstruct_py.plugins.hooks import Hooks, Sparse, blaming, difference
 from svmstruct_py.plugins.known_outputs import CheckedSearch, Found
 from svmstruct_py.plugins.problem import Constraint, Problem
 
+log = logging.getLogger(__name__)
+
 SCALE_SAMPLE = 100
 STRENGTH = 4.0
 
 
-def as_batch(problem: Problem[Any, Any]) -> BatchProblem:
+def as_batch(problem: ProblemBase) -> BatchProblem:
     return problem if isinstance(problem, BatchProblem) else PluginAdapter(problem)
 
 
 class PluginAdapter(BatchProblem):
     decodings = ("--n-best",)
 
-    def __init__(self, problem: Problem[Any, Any]) -> None:
-        self.problem = problem
-        self.hooks = Hooks(problem)
+    is_compiled, has_hooks = False, True
+
+    def __init__(self, problem: Any) -> None:
+        self.problem: Problem[Any, Any] = problem
+        self.hooks, self.settings = Hooks(problem), problem.settings
+        vars(self).update(name=problem.name, options=problem.options)
+
+    @property
+    def origin(self) -> ProblemBase:
+        return self.problem
+
+    @property
+    def size_psi(self) -> int:
+        return int(self.problem.size_psi)
+
+    @size_psi.setter
+    def size_psi(self, size: int) -> None:
+        self.problem.size_psi = size
+
+    def get_state(self) -> Any:
+        return self.hooks.call("get_state")
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self.hooks.call("set_state", state)
+
+    def weight_blocks(self) -> list[WeightBlock]:
+        """A plug-in may have had something else by the hook's name, so a misfit is no error."""
+        if callable(hook := getattr(self.problem, "feature_names", None)):
+            try:
+                with blaming("the hook feature_names"):
+                    names = list(hook())
+                if len(names) == self.size_psi and all(isinstance(name, str) for name in names):
+                    return [WeightBlock(FEATURES, Listed(names))]
+                fault = f"the hook feature_names must return {self.size_psi:,} strings."
+            except HookError as error:
+                fault = str(error)
+            log.warning("the weights go by their indices: %s", fault)
+        return super().weight_blocks()
+
+    def is_greater_better(self, measure: str) -> bool:
+        declared = self.problem.greater_is_better
+        if not isinstance(declared, Mapping) or not all(type(v) is bool for v in declared.values()):
+            raise HookError("greater_is_better must map the names of measures to True or False.")
+        if measure not in (known := {"accuracy": True, MEAN_LOSS: False, **declared}):
+            raise UsageError(
+                f"--measure {measure}: the problem {self.name} does not say which way that is "
+                f'better.\nGive its class greater_is_better = {{"{measure}": True}}, or False, '
+                f"or choose one of {', '.join(known)}."
+            )
+        return known[measure]
+
+    def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
+        inputs, gold = map(list, zip(*examples, strict=True))
+        (read_only := w.view()).flags.writeable = False
+        found = self.predict(inputs, read_only, pool)
+        mean_loss = float(np.mean(list(map(self.hooks.loss, gold, found))))
+        return Evaluation({MEAN_LOSS: mean_loss} | self._measures(gold, found))
+
+    def _measures(self, gold: list[Any], found: list[Any]) -> dict[str, float]:
+        measures = self.hooks.call("evaluate", gold, found)
+        with blaming("the result of the hook evaluate"):
+            return {str(name): float(value) for name, value in measures.items()}
 
     def read_training(self, source: Source, pool: Pool | None = None) -> Examples:
         examples = list(self.each_example(source, labelled=True))
@@ -171,9 +237,7 @@ class PluginAdapter(BatchProblem):
                 f"there are {counted(len(found), 'prediction')} "
                 f"for the {counted(len(truths), 'example')} of {gold.name}.",
             )
-        measures: Mapping[str, float] = self.hooks.call("evaluate", truths, found)
-        with blaming("the result of the hook evaluate"):
-            return Evaluation({str(name): float(value) for name, value in measures.items()})
+        return Evaluation(self._measures(truths, found))
 
     def _set_up(self, examples: Examples, method: str = "svm") -> list[Sparse]:
         """Return the true outputs' Ψ."""

@@ -1,16 +1,16 @@
 """Testing a problem's hooks against each other, on its own data."""
 
+import json
 import os
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from svmstruct_py.core.certificate import Certificate
 from svmstruct_py.core.errors import Error, HookError, UsageError
-from svmstruct_py.core.model import Model, load
+from svmstruct_py.core.model import STATE, split_state
 from svmstruct_py.core.objective import Violation, dot
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem
@@ -18,10 +18,8 @@ from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.plugins.adapter import PluginAdapter
-from svmstruct_py.plugins.hooks import Hooks, Sparse, search_hook
+from svmstruct_py.plugins.hooks import Hooks, Sparse, blaming, search_hook
 from svmstruct_py.plugins.problem import Problem
-from svmstruct_py.problems.base import CompiledProblem
-from svmstruct_py.registry import files_for_loading
 
 # Small weights let the loss decide a search, and large ones the score.
 WEIGHT_SCALES = (0.0, 0.01, 0.1, 0.3, 1.0, 10.0)
@@ -41,12 +39,10 @@ class Beaten(HookError):
     """A search returned less than the best."""
 
 
-def check(
-    problem: Problem[Any, Any], source: Source, max_examples: int, seed: int
-) -> Iterator[Finding]:
+def check(problem: BatchProblem, source: Source, max_examples: int, seed: int) -> Iterator[Finding]:
     """Yield a finding for each hook. A fault that later checks stand on is the last."""
-    if isinstance(problem, CompiledProblem) and not problem.has_hooks:
-        raise UsageError(f"with these options, the built-in {problem.name} has no hooks to check.")
+    if not problem.has_hooks:
+        raise UsageError(f"with these options, the problem {problem.name} has no hooks to check.")
     checker = Checker(problem, source, max_examples, seed)
     for hook, test in (
         ("read_examples", checker.read_examples),
@@ -77,7 +73,7 @@ def check(
         if checker.offers(hook):
             yield checker.attempt(hook, test)
     yield checker.attempt("get_state, set_state", checker.state)
-    if not isinstance(problem, BatchProblem):
+    if isinstance(problem, PluginAdapter):
         yield checker.attempt("format_prediction, read_predictions", checker.predictions)
 
 
@@ -94,10 +90,14 @@ class Trial:
 
 
 class Checker:
-    def __init__(
-        self, problem: Problem[Any, Any], source: Source, max_examples: int, seed: int
-    ) -> None:
-        self.problem, self.source, self.max_examples = problem, source, max_examples
+    def __init__(self, batch: BatchProblem, source: Source, max_examples: int, seed: int) -> None:
+        problem = cast("Problem[Any, Any]", batch.origin)
+        self.batch, self.problem, self.source, self.max_examples = (
+            batch,
+            problem,
+            source,
+            max_examples,
+        )
         self.hooks, self.rng = Hooks(problem), np.random.default_rng(seed)
         self.sample: list[tuple[int, Any, Any]] = []
         self.trials: list[Trial] = []
@@ -114,10 +114,7 @@ class Checker:
             return Finding(hook, "inexact" if excused else "wrong", str(error))
 
     def read_examples(self) -> str:
-        engine = (
-            self.problem if isinstance(self.problem, BatchProblem) else PluginAdapter(self.problem)
-        )
-        self.examples = engine.read_training(engine.joined(self.source), Pool(1))
+        self.examples = self.batch.read_training(self.batch.joined(self.source), Pool(1))
         chosen = np.sort(self.rng.permutation(len(self.examples))[: self.max_examples])
         self.sample = [(k + 1, *self.examples[k]) for k in chosen.tolist()]
         return f"{len(self.sample):,} of {counted(len(self.examples), 'example')} checked"
@@ -176,11 +173,12 @@ class Checker:
 
     def state(self) -> str:
         w = self.trials[-1].w
-        certificate = Certificate.absent()
-        with tempfile.TemporaryDirectory() as folder:
-            files = files_for_loading(self.problem)
-            Model(self.problem, w, certificate, {}).save(path := os.path.join(folder, "model"))
-            restored = Hooks(load(path, type(self.problem), **files).problem)
+        plain, arrays = split_state(self.batch.get_state())
+        with blaming(f"creating the problem {self.problem.name}"):
+            restored = Hooks(type(self.problem)(**self.problem.settings))
+        restored.problem.size_psi = len(w)
+        arrays = {name.removeprefix(STATE): array.copy() for name, array in arrays.items()}
+        restored.call("set_state", json.loads(json.dumps(plain)) | arrays)
         for trial in self.trials[-len(self.sample) :]:
             try:
                 own, other = (hooks.psi(trial.x, trial.y) for hooks in (self.hooks, restored))

@@ -4,11 +4,11 @@ import ast
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, NoReturn, TypeAlias, TypeVar
+from typing import Any, Generic, NoReturn, TypeAlias, TypeVar
 
 from svmstruct_py.core.errors import HookError
 from svmstruct_py.core.objective import Violation
-from svmstruct_py.core.options import Option, resolve
+from svmstruct_py.core.problem import ProblemBase
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.io.source import Source
 
@@ -41,30 +41,15 @@ class Constraint:
         return self.hard or (self.slack is None and self.bound == 0)
 
 
-class Problem(Generic[X, Y]):
+class Problem(ProblemBase, Generic[X, Y]):
     """Says what Ψ, the loss and the search are. Subclass it to learn outputs of your own.
 
     Hooks that take `w` may run concurrently: modify neither `self` nor `w`, and do not
     keep `w`. Indices start at 0.
     """
 
-    #: Identifies the problem in its models; by default, the class's name.
-    name: ClassVar[str] = ""
-    #: Each becomes a flag of the commands and an entry of `settings`.
-    options: ClassVar[Sequence[Option]] = ()
     #: Set to False if the searches are approximate; the certificate is then an estimate.
     exact: bool = True
-    #: For the measures of `evaluate`, as in {"wer": False}. Choosing C by one needs its entry.
-    greater_is_better: ClassVar[Mapping[str, bool]] = {}
-    #: The length of Ψ and of w. `init_model` sets it, and loading a model restores it.
-    size_psi: int = 0
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        super().__init_subclass__(**keywords)
-        cls.name = cls.__dict__.get("name") or cls.__name__
-
-    def __init__(self, **settings: Any) -> None:
-        self.settings = resolve(self.options, settings, self.name)
 
     def read_examples(self, source: Source) -> Iterable[tuple[X, Y | None]]:
         """Yield a file's (input, output) pairs, with None for an output that is not given."""

@@ -8,16 +8,20 @@ import numpy as np
 
 from svmstruct_py.core import sharing
 from svmstruct_py.core.automatic import AUTO, left_open
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.core.labels import Labels
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import BatchProblem, Examples
+from svmstruct_py.core.problem import MEAN_LOSS, BatchProblem
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.datasets.sniff import DESCRIPTIONS, first_data_line, sniff
 from svmstruct_py.data_formats.datasets.svmlight import Lines
 from svmstruct_py.data_formats.io.shards import Joined
 from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.plugins.problem import Problem, X, Y
 
 log = logging.getLogger(__name__)
@@ -128,3 +132,14 @@ def require_qids_apart(source: Source, qids: Indices, numbers: Indices) -> None:
         if len(twice := every[1:][every[1:] == every[:-1]]):
             hint = "On a cluster, keep the lines of a qid together."
             raise source.error(None, f"two shards have lines with qid {twice[0]}.", hint)
+
+
+def with_mean_cost(
+    evaluation: Evaluation, costs: Floats | None, labels: Labels, gold: Coded, found: Coded
+) -> Evaluation:
+    """A label that training lacks costs the most, whatever is predicted."""
+    if costs is not None:
+        true_codes, codes = labels.encode(gold), labels.encode(found)
+        losses = np.where(true_codes < 0, costs.max(), costs[true_codes, codes])
+        evaluation.measures[MEAN_LOSS] = float(losses.mean())
+    return evaluation

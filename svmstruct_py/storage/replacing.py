@@ -27,14 +27,14 @@ LOOKALIKES = (Content.PREDICTIONS, Content.DATA, Content.TEXT)
 SAMPLE_EXAMPLES = 20
 
 
-def spare_all_but_predictions(path: str, test: Source, problem: Problem[Any, Any]) -> None:
+def spare_all_but_predictions(path: str, test: Source, problem: BatchProblem) -> None:
     """`test` is left unread."""
     if is_stream(path) or is_stamped(path) or (found := content_of(path)) is Content.NOTHING:
         return
     if found not in LOOKALIKES:
         spare(path, ())
-    elif not isinstance(problem, BatchProblem):
-        if not _is_from_plugin(path, test, PluginAdapter(problem)):
+    elif isinstance(problem, PluginAdapter):
+        if not _is_from_plugin(path, test, problem):
             spare(path, (), Content.DATA if found is Content.PREDICTIONS else found)
     elif found is not Content.PREDICTIONS and not _is_from_builtin(path, test, problem):
         spare(path, ())
@@ -58,16 +58,11 @@ def _is_from_builtin(path: str, test: Source, problem: BatchProblem) -> bool:
     return bool(inputs) and not is_copy and _start_alike(inputs, own_inputs)
 
 
-def _has_labels_twice(lines: Sequence[str], problem: Any) -> bool:
+def _has_labels_twice(lines: Sequence[str], problem: BatchProblem) -> bool:
     """Say whether there is one column more than in training, with the labels' names again."""
-    from svmstruct_py.problems.sequence.layout import Layout
-
-    if attributes := getattr(problem, "attributes", None):
-        label, width = len(attributes.values), len(attributes.values) + 1
-    elif isinstance(layout := getattr(problem, "layout", None), Layout):
-        label, width = layout.label, layout.width
-    else:
+    if problem.label_column is None:
         return False
+    label, width = problem.label_column
     rows = _rows(lines)
     if not rows or any(len(row) != width + 1 for row in rows):
         return False

@@ -11,13 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py import registry
 from svmstruct_py.core.objective import Scale
+from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.data_formats.io.paths import is_pattern, list_files
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.io.streams import read_blocks
-from svmstruct_py.plugins.hooks import Hooks
-from svmstruct_py.plugins.problem import Problem
 
 # Of the built-in problems: these leave the objective as it is.
 INDIFFERENT = {"cache_size", "no_relevant", "gain", "strict", "up_to", "ill_formed"}
@@ -40,10 +38,10 @@ def digest_of_data(data: Any) -> str:
     return _digest(chunk.text for chunk in data.preview())
 
 
-def of_problem(problem: Problem[Any, Any], scale: Scale) -> dict[str, Any]:
+def of_problem(problem: BatchProblem, scale: Scale) -> dict[str, Any]:
     """For a problem that is set up. Defaults are left out, so a new option changes nothing."""
     identity: dict[str, Any] = {"--problem": problem.name}
-    is_builtin = registry.is_builtin(type(problem))
+    is_builtin = problem.is_builtin
     for option in problem.options:
         value = problem.settings[option.name]
         if value == option.default or (is_builtin and option.name in INDIFFERENT):
@@ -52,7 +50,7 @@ def of_problem(problem: Problem[Any, Any], scale: Scale) -> dict[str, Any]:
             identity[option.flag] = value
         elif _is_lasting(value):
             identity[f"another {option.flag} file"] = _digest(_content(value))
-    state = Hooks(problem).call("get_state")
+    state = problem.get_state()
     if is_builtin:
         state = {k: v for k, v in state.items() if v is not None and k not in FOR_PREDICTION}
     identity["other features or labels"] = _digest(_spelled([int(problem.size_psi), state]))

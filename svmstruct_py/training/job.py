@@ -9,18 +9,18 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from svmstruct_py import registry
+from svmstruct_py.core.dataset import Examples, Handed
 from svmstruct_py.core.errors import InputError, UsageError
-from svmstruct_py.core.model import Model, load
+from svmstruct_py.core.model import Model
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Examples, Handed
+from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.errors import blaming_file, counted
 from svmstruct_py.data_formats.io.shards import locating
 from svmstruct_py.data_formats.io.source import Source
-from svmstruct_py.plugins.adapter import as_batch
 from svmstruct_py.plugins.hooks import is_pair
-from svmstruct_py.plugins.problem import Problem
+from svmstruct_py.storage.loading import load
 from svmstruct_py.training.methods import METHODS
 from svmstruct_py.training.solving import Plan, Progress, Solution
 from svmstruct_py.training.workflow import EVERY_SECONDS, Workflow
@@ -35,9 +35,7 @@ log = logging.getLogger(__name__)
 class Job:
     """After `run`, `table` has the scores by C, if it was chosen."""
 
-    def __init__(
-        self, problem: Problem[Any, Any], method: str, workflow: Workflow, pool: Pool
-    ) -> None:
+    def __init__(self, problem: BatchProblem, method: str, workflow: Workflow, pool: Pool) -> None:
         self.problem, self.method, self.workflow, self.pool = problem, method, workflow, pool
         self.table: dict[str, Any] | None = None
         self.resumed_from = 0
@@ -52,7 +50,7 @@ class Job:
         if checkpoint and not checkpoint.follows_data:
             plan = replace(plan, c=plan.c or (None if self.workflow.tunes else checkpoint.c))
         is_open = plan.c is None and (checkpoint is None or checkpoint.follows_data)
-        chosen = as_batch(self.problem).leave_open(self.method) if is_open else []
+        chosen = self.problem.leave_open(self.method) if is_open else []
         work, trial = self._prepare(train, plan)
         if checkpoint:
             callback = checkpoint.claim(digests | self._identity(work, plan, trial))
@@ -70,7 +68,7 @@ class Job:
         return solution
 
     def _prepare(self, train: Source | Examples, plan: Plan) -> tuple[Any, "Trial | None"]:
-        engine = as_batch(self.problem)
+        engine = self.problem
         train = engine.joined(train) if isinstance(train, Source) else train
         with locating(train):
             examples = self.read(train)
@@ -92,16 +90,16 @@ class Job:
 
     def read(self, train: Source | Examples) -> Examples:
         if isinstance(train, Source):
-            train = as_batch(self.problem).read_training(train, self.pool)
-        return _checked(train.take() if isinstance(train, Handed) else train)
+            train = self.problem.read_training(train, self.pool)
+        return _checked(train.release() if isinstance(train, Handed) else train)
 
     def trial(self, examples: Examples, plan: Plan) -> "Trial":
-        from svmstruct_py.training.tuning import folds, scoring, trial
+        from svmstruct_py.training.tuning import folds, trial
 
         problem, held_out, dealt = trial.copy_of(self.problem), self.workflow.validation, None
         if isinstance(held_out, Source):
             with blaming_file(held_out.name):
-                held_out = _checked(scoring.read_validation(problem, held_out, self.pool))
+                held_out = _checked(problem.read_validation(problem.joined(held_out), self.pool))
         elif held_out is not None:
             held_out = _checked(held_out)
         else:
@@ -120,21 +118,19 @@ class Job:
         return replace(plan, c=table["chosen"], c_by_name=by_label)
 
     def _measure(self) -> str:
-        from svmstruct_py.training.tuning.scoring import own_measure
-
-        return self.workflow.measure or own_measure(self.problem)
+        return self.workflow.measure or self.problem.measure
 
     def _earlier_model(self) -> Model | None:
         init = self.workflow.init
         if init is None or isinstance(init, Model):
             return init
-        return load(init, type(self.problem), **registry.files_for_loading(self.problem))
+        return load(init, type(self.problem.origin), **registry.files_for_loading(self.problem))
 
     def _weights_of(self, earlier: Model) -> Floats:
         from svmstruct_py.inspection.transfer import transfer
 
         try:
-            w, n_matched = transfer(earlier.problem, earlier.w, self.problem)
+            w, n_matched = transfer(earlier.batch, earlier.w, self.problem)
         except UsageError as error:
             raise UsageError(f"--init: {error}") from None
         n_weights = int((earlier.w != 0).sum())
@@ -143,7 +139,7 @@ class Job:
         log.info(
             "Start: %s of the earlier model's %s", counted(n_matched, "weight"), f"{n_weights:,}"
         )
-        return as_batch(self.problem).in_training_units(w)
+        return self.problem.in_training_units(w)
 
     def _checkpoint(self) -> "Checkpoint | None":
         if not self.workflow.checkpoint:

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py.core.certificate import Certificate
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import BatchProblem, Examples, LikelihoodTask, Task, Tasks
+from svmstruct_py.core.problem import BatchProblem
+from svmstruct_py.core.task import LikelihoodTask, Task, Tasks
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.learners import crf, perceptron
 from svmstruct_py.training.solving import Plan, Progress, Solution, solve

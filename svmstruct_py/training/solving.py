@@ -14,7 +14,7 @@ from svmstruct_py.core.certificate import Certificate, Iteration, Stopping
 from svmstruct_py.core.errors import InputError, NotSeparableError
 from svmstruct_py.core.objective import Objective, Violation
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Fit, LikelihoodTask, Margins, Task, Tasks
+from svmstruct_py.core.task import Fit, LikelihoodTask, Margins, Task, Tasks
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.learners import cutting_plane

@@ -5,11 +5,11 @@ import os
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from svmstruct_py.core.dataset import Dataset, Examples
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.options import flag_of
-from svmstruct_py.core.problem import Dataset, Examples
+from svmstruct_py.core.problem import ProblemBase
 from svmstruct_py.data_formats.io.source import Source
-from svmstruct_py.plugins.problem import Problem
 
 CV = "cv"
 FOLDS = 5
@@ -48,9 +48,7 @@ class Workflow:
             raise UsageError("--checkpoint-every must be a number of seconds, 0 or more.")
 
     @classmethod
-    def taken_from(
-        cls, settings: dict[str, Any], problem: type[Problem[Any, Any]] | None
-    ) -> "Workflow":
+    def taken_from(cls, settings: dict[str, Any], problem: type[ProblemBase] | None) -> "Workflow":
         """Remove these options from `settings`, but for those that a plug-in has as its own."""
         taken = {"tunes", *(option.name for option in problem.options)} if problem else {"tunes"}
         names = [each.name for each in fields(cls) if each.name not in taken]

@@ -8,7 +8,6 @@ import pytest
 
 from svmstruct_py import Source, UsageError, learn, load, registry
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.inspection.tables import tables_of
 from svmstruct_py.inspection.transfer import transfer
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -26,8 +25,8 @@ def examples_of(problem, path):
 
 
 def prepared(problem, examples, **settings):
-    instance = registry.find_problem(problem)(**settings)
-    instance.init_model(examples)
+    instance = registry.create(registry.find_problem(problem), settings)
+    instance.origin.init_model(examples)
     return instance
 
 
@@ -43,7 +42,9 @@ def random_model(problem, examples, tmp_path, **settings):
 
 
 def score(problem, w, x, y):
-    return sum(w[index] * value for index, value in problem.psi(x, y).items())
+    return sum(
+        w[index] * value for index, value in getattr(problem, "origin", problem).psi(x, y).items()
+    )
 
 
 @pytest.mark.parametrize(
@@ -67,7 +68,7 @@ def test_outputs_keep_their_scores(problem, path, settings, changes, tmp_path):
     old = random_model(problem, some, tmp_path, **settings)
     new = prepared(problem, examples[::-1], **settings | changes)
 
-    w, n_matched = transfer(old.problem, old.w, new)
+    w, n_matched = transfer(old.batch, old.w, new)
 
     assert n_matched == np.count_nonzero(old.w) > 0
     for x, y in some[:12]:
@@ -82,7 +83,7 @@ def test_labels_and_ids_may_come_and_go(tmp_path):
     old = random_model("sequence", before, tmp_path, transition_order=2, emission_order=1)
     new = prepared("sequence", after, transition_order=2, emission_order=1)
 
-    w, n_matched = transfer(old.problem, old.w, new)
+    w, n_matched = transfer(old.batch, old.w, new)
 
     x = [{5: 1, 1: 7}, {10**12: 3}, {5: -1}]
     assert 0 < n_matched == np.count_nonzero(w) < np.count_nonzero(old.w)
@@ -98,7 +99,7 @@ def test_a_new_word_keeps_the_score_of_an_unknown_one(tmp_path):
     old = random_model("parse", [example("dogs")], tmp_path, features="rules")
     old = replace(old, w=np.arange(1.0, len(old.w) + 1))
     new = prepared("parse", [example("cats")], features="rules")
-    w, _ = transfer(old.problem, old.w, new)
+    w, _ = transfer(old.batch, old.w, new)
     assert score(new, w, *example("cats")) == score(old.problem, old.w, *example("cats"))
 
 
@@ -109,7 +110,7 @@ def test_scores_stay(problem, path, tmp_path):
     examples = examples_of(problem, path)
     old, new = random_model(problem, examples[:9], tmp_path), prepared(problem, examples)
     inputs = [x for x, _ in examples[:5]]
-    found = new.predict(inputs, transfer(old.problem, old.w, new)[0], Pool(1))
+    found = new.predict(inputs, transfer(old.batch, old.w, new)[0], Pool(1))
     assert np.hstack(found) == pytest.approx(np.hstack(old.predict(inputs)))
 
 
@@ -118,7 +119,7 @@ def test_pairs_keep_their_scores(path):
     old, new = learn(EXAMPLES / path, threads=1), registry.find_problem("cluster")()
     examples = new.read_training(Source(EXAMPLES / path.replace("train", "test")), Pool(1))
     new.init_model(examples)
-    w, _ = transfer(old.problem, old.w, new)
+    w, _ = transfer(old.batch, old.w, new)
 
     # Two neighbours, all of whose features the new run has.
     x = examples.inputs[0]
@@ -134,7 +135,7 @@ def test_categories_are_matched_by_value_and_the_sign_follows_the_positive_class
     before = [(("red", "big"), "yes"), (("tan", "small"), "no")]
     old = random_model("binary", before, tmp_path)
     new = prepared("binary", [*before, (("blue", "huge"), "no")], positive="no")
-    w, _ = transfer(old.problem, old.w, new)
+    w, _ = transfer(old.batch, old.w, new)
     for x, y in before:
         assert score(new, w, x, y) == pytest.approx(score(old.problem, old.w, x, y))
 
@@ -142,31 +143,31 @@ def test_categories_are_matched_by_value_and_the_sign_follows_the_positive_class
 @pytest.mark.parametrize("folder", sorted(MODELS.iterdir()), ids=lambda folder: folder.name)
 def test_every_stored_model_has_names_and_transfers_to_itself(folder):
     model = load(folder / "model")
-    tables = tables_of(model.problem)
+    tables = model.blocks
     for table in tables:
         assert len(set(table.rows)) == len(table.rows)
         assert len(set(table.columns)) == len(table.columns)
     if tables[0].space:
         with pytest.raises(UsageError, match="only a linear model"):
-            transfer(model.problem, model.w, model.problem)
+            transfer(model.batch, model.w, model.batch)
     else:
-        assert np.array_equal(transfer(model.problem, model.w, model.problem)[0], model.w)
+        assert np.array_equal(transfer(model.batch, model.w, model.batch)[0], model.w)
 
 
 def test_a_plugin_without_names_needs_the_same_state(tmp_path):
     examples = [("sunflower", 3), ("rain", 0)]
     old = random_model(SPLITTER, examples, tmp_path)
-    assert np.array_equal(transfer(old.problem, old.w, prepared(SPLITTER, examples))[0], old.w)
+    assert np.array_equal(transfer(old.batch, old.w, prepared(SPLITTER, examples))[0], old.w)
     with pytest.raises(UsageError, match=r"the model has \d+ weights, and this run"):
-        transfer(old.problem, old.w, prepared(SPLITTER, examples[:1]))
+        transfer(old.batch, old.w, prepared(SPLITTER, examples[:1]))
     with pytest.raises(UsageError, match="get_state gives something else"):
-        transfer(old.problem, old.w, prepared(SPLITTER, [("sunflowez", 3), ("zain", 0)]))
+        transfer(old.batch, old.w, prepared(SPLITTER, [("sunflowez", 3), ("zain", 0)]))
 
 
 @pytest.mark.parametrize("hook", [["a"], lambda self: ["a"], lambda self, x: x])
 def test_something_else_by_the_hooks_name_leaves_indices(hook):
     problem = prepared(type("Own", (SPLITTER,), {"feature_names": hook}), [("rain", 0)])
-    assert list(tables_of(problem)[0].rows) == list(map(str, range(problem.size_psi)))
+    assert list(problem.weight_blocks()[0].rows) == list(map(str, range(problem.size_psi)))
 
 
 def test_what_makes_no_sense_is_refused(tmp_path):
@@ -178,4 +179,4 @@ def test_what_makes_no_sense_is_refused(tmp_path):
         (prepared("sequence", vectors, kernel="rbf", low_rank=2), "only a linear"),
     ]:
         with pytest.raises(UsageError, match=reason):
-            transfer(old.problem, old.w, new)
+            transfer(old.batch, old.w, new)

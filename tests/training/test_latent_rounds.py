@@ -10,7 +10,7 @@ from svmstruct_py import Source, learn
 from svmstruct_py.core.certificate import Stopping
 from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Task
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.inference.plugin.callback_oracle import CallbackOracle
 from svmstruct_py.problems.cluster.files import read_training
 from svmstruct_py.training import solving

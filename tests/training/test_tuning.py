@@ -14,6 +14,7 @@ from support.samples import SAMPLES
 from support.tasks import TASKS
 from svmstruct_py import Source, learn, load, registry
 from svmstruct_py.core.certificate import Stopping
+from svmstruct_py.core.dataset import take
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.learners import factored
@@ -78,7 +79,7 @@ def test_folds_hold_whole_examples_once_each(name, write):
     assert np.ptp(np.bincount(dealt)) <= 1
     for fold in range(3):
         chosen = np.flatnonzero(dealt == fold)
-        assert list(folds.take(examples, chosen)) == [examples[k] for k in chosen]
+        assert list(take(examples, chosen)) == [examples[k] for k in chosen]
 
 
 def test_classes_are_spread_evenly_and_unlabelled_lines_are_never_scored(write):

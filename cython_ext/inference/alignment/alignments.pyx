@@ -17,7 +17,9 @@ from libc.string cimport memset
 import numpy as np
 
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
-from svmstruct_py.cython_ext.inference.alignment.gotoh cimport FIRST, OVERRUN, PAIR, SECOND, Gaps, Gotoh
+from svmstruct_py.cython_ext.inference.alignment.gotoh cimport (
+    FIRST, OVERRUN, PAIR, SECOND, Gaps, Gotoh
+)
 from svmstruct_py.cython_ext.inference.alignment.gotoh import table_bytes
 from svmstruct_py.cython_ext.api.oracle cimport Oracle
 from svmstruct_py.cython_ext.api.parts cimport SINGLE

@@ -10,7 +10,9 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
-from svmstruct_py.cython_ext.inference.chain.decoder cimport MAX_ORDER, Chain, Decoder, power, transitions_at
+from svmstruct_py.cython_ext.inference.chain.decoder cimport (
+    MAX_ORDER, Chain, Decoder, power, transitions_at
+)
 from svmstruct_py.cython_ext.base.hashing cimport mix
 
 

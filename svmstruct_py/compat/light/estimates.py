@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Fit
+from svmstruct_py.core.task import Fit
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.cython_ext.kernels.points import Points

@@ -24,7 +24,7 @@ from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.options import resolve
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Fit, Margins
+from svmstruct_py.core.task import Fit, Margins
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.data_formats.errors import blaming_file

@@ -7,7 +7,7 @@ import numpy as np
 
 from svmstruct_py.compat.program import Call
 from svmstruct_py.core.errors import UsageError
-from svmstruct_py.core.problem import Task
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.datasets.svmlight import Lines
 from svmstruct_py.data_formats.io.source import Source

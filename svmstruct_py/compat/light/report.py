@@ -11,7 +11,7 @@ from svmstruct_py.compat.light.estimates import xi_alpha_errors
 from svmstruct_py.compat.light.modes import is_transductive
 from svmstruct_py.compat.program import Call
 from svmstruct_py.core.kernel_matrix import KernelMatrix
-from svmstruct_py.core.problem import Fit
+from svmstruct_py.core.task import Fit
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.problems.vector.inequalities import Inequalities
 from svmstruct_py.training.solving import Solution

@@ -31,7 +31,7 @@ COUNTS = " {} examples, {} tokens, {} features, {} classes... "
 
 def learn(call: Call) -> None:
     from svmstruct_py.compat.struct import learn as struct_learn
-    from svmstruct_py.core.problem import Handed
+    from svmstruct_py.core.dataset import Handed
     from svmstruct_py.problems.sequence import SequenceProblem
     from svmstruct_py.problems.text_models.exporting import to_text_model
 

@@ -11,11 +11,11 @@ from svmstruct_py import api as training
 from svmstruct_py.compat.kernel_flags import with_kernel_flags
 from svmstruct_py.compat.program import Call
 from svmstruct_py.core.certificate import Stopping
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.model import Model
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Examples
 from svmstruct_py.data_formats.errors import blaming_file
 from svmstruct_py.data_formats.io.output import check_writable
 from svmstruct_py.data_formats.io.source import Source

@@ -8,8 +8,8 @@ from svmstruct_py.compat import classifier, data
 from svmstruct_py.compat.kernel_flags import kernel_settings
 from svmstruct_py.compat.program import Call, Flag, Program, tuning, whole
 from svmstruct_py.compat.struct import flags as struct_flags
+from svmstruct_py.core.dataset import Handed
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Handed
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.data_formats.io.output import write_file

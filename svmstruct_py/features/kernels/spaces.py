@@ -15,7 +15,9 @@ from svmstruct_py.core import sharing
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.kernel_matrix import KernelMatrix
 from svmstruct_py.core.limits import available_memory, require_memory
+from svmstruct_py.core.names import Names, Numbered
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.weights import FEATURES, SUPPORT, WeightBlock
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.cython_ext.base.tables import nonzero_rows
@@ -229,3 +231,12 @@ def identity(size: int) -> FeatureRows:
 
 def _overflow() -> InputError:
     return InputError("the kernel overflowed.", hint="Lower --gamma or --degree.")
+
+
+def input_block(space: Space, features: Names, columns: Names) -> WeightBlock:
+    """Return the table that w starts with."""
+    if not isinstance(space, KernelSpace):
+        return WeightBlock(FEATURES, features, columns)
+    name = SUPPORT if space.mixtures is None else "directions"
+    numbers = Numbered(np.arange(1, space.size + 1))
+    return WeightBlock(name, numbers, columns, space=space, inputs=features)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py.core.charts import Bars, Chart, Confusion, Curves, Histogram, Scatter
 from svmstruct_py.inspection.plots.canvas import BLUE, COLOURS, GREY, RED, Canvas
-from svmstruct_py.metrics.charts import Bars, Chart, Confusion, Curves, Histogram, Scatter
 
 LETTER = 0.085  # inches
 MOST_VECTOR_POINTS = 5000

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import Dataset, Examples, some
 from svmstruct_py.core.errors import InputError
-from svmstruct_py.core.problem import Dataset, Examples
-from svmstruct_py.cython_ext.base.arrays import Mask
+from svmstruct_py.cython_ext.base.arrays import Indices, Mask
 from svmstruct_py.data_formats.datasets import fasta
 from svmstruct_py.data_formats.datasets.fasta import Pair, Record
 from svmstruct_py.data_formats.errors import counted, quote
@@ -28,6 +28,9 @@ class Aligned(Dataset):
         if isinstance(examples, Aligned):
             return examples
         return cls([alignment_in_memory(x, y) for x, y in examples])
+
+    def take(self, chosen: Indices) -> "Aligned":
+        return Aligned(some(self.pairs, chosen))
 
     def __len__(self) -> int:
         return len(self.pairs)

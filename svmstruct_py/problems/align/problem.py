@@ -7,12 +7,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Decoding, Examples, Task
+from svmstruct_py.core.problem import Decoding
+from svmstruct_py.core.task import Task
+from svmstruct_py.core.weights import WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.cython_ext.inference.alignment.oracle import AlignOracle
 from svmstruct_py.data_formats.datasets.fasta import format_pair
@@ -21,7 +24,7 @@ from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import offsets_of
 from svmstruct_py.metrics.alignments import score_alignments
-from svmstruct_py.problems.align import files
+from svmstruct_py.problems.align import files, weights
 from svmstruct_py.problems.align.aligner import SHORTER, Aligner, require_room
 from svmstruct_py.problems.align.alphabet import Alphabet
 from svmstruct_py.problems.align.files import Aligned
@@ -43,6 +46,7 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
     """An input is two strings, and an output is the two with their gaps."""
 
     name = "align"
+    measure = "q"
     refusals: ClassVar[Mapping[str, str]] = {
         "crf": "it has a search for the best alignment, but no sum over all of them",
         "generative": "its features are not counts of events",
@@ -136,9 +140,9 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
         truths = files.read_aligned(gold)
         found = files.read_predictions(predictions, truths, gold.name)
         with blaming_file(gold.name):
-            return self.score(truths, found)
+            return self._compare(truths, found)
 
-    def score(self, gold: Aligned, found: Aligned) -> Evaluation:
+    def _compare(self, gold: Aligned, found: Aligned) -> Evaluation:
         """The two must have the same sequences."""
         truths = gold.paths(marked := self._is_marked(gold))
         n_true = np.array([mask.sum() for _, mask in truths])
@@ -163,6 +167,20 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
     ) -> Rows:
         sequences, paths = self._example(x, y)
         return rows_of(sequences[0], self._oracle(sequences, paths, violation).find(0, w))
+
+    def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
+        inputs = [x for x, _ in examples]
+        found = list(zip(inputs, self.predict(inputs, w, pool), strict=True))
+        return self._compare(Aligned.of(examples), Aligned.of(found))
+
+    def weight_blocks(self) -> list[WeightBlock]:
+        return weights.weight_blocks(self.aligner)
+
+    def derived_blocks(self, w: Floats, exported: bool) -> list[tuple[WeightBlock, Floats]]:
+        return weights.log_odds(self.aligner) if exported else weights.scores(self.aligner, w)
+
+    def adopt(self, old: "AlignProblem", w: Floats) -> Floats:
+        return weights.with_old_odds(old.aligner, self.aligner, w)
 
     def get_state(self) -> dict[str, Any]:
         return {**self.aligner.alphabet.get_state(), "marked": self.marked}

@@ -7,22 +7,26 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py.core import sharing
-from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.dataset import Examples
+from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
-from svmstruct_py.core.labels import Label, Labels
+from svmstruct_py.core.labels import Label, Labels, labels_in_memory
+from svmstruct_py.core.names import Listed, Names
 from svmstruct_py.core.objective import Scale, Violation, typical_weight
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Examples, LikelihoodTask, Task
-from svmstruct_py.cython_ext.base.arrays import Floats, Mask
+from svmstruct_py.core.problem import MEAN_LOSS
+from svmstruct_py.core.task import LikelihoodTask, Task
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.label_set.forest import Forest
 from svmstruct_py.cython_ext.inference.label_set.likelihood import LabelSetLikelihood
 from svmstruct_py.cython_ext.inference.label_set.oracle import LabelSets
 from svmstruct_py.cython_ext.inference.vector.hinge_oracle import HingeOracle
-from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.errors import counted, quote, quote_some
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.features.counting import LAPLACE, log_odds
-from svmstruct_py.metrics.binary import score_binary
+from svmstruct_py.metrics.binary import Outcomes, score_binary
+from svmstruct_py.plugins.hooks import blaming
 from svmstruct_py.problems.base import as_mapping, require_linear, require_plain_rule
 from svmstruct_py.problems.binary import options, tasks
 from svmstruct_py.problems.binary.classes import (
@@ -36,7 +40,7 @@ from svmstruct_py.problems.binary.own_loss import LossFunction, list_losses
 from svmstruct_py.problems.vector.bias import FREE_BIAS, bias_value
 from svmstruct_py.problems.vector.classifier import Classifier, read_classes
 from svmstruct_py.problems.vector.inequalities import Hinges, classification
-from svmstruct_py.problems.vector.problem import LabelledVectors
+from svmstruct_py.problems.vector.problem import LabelledVectors, sides
 from svmstruct_py.problems.vector.revisions import revised_task, transduction
 
 CRF_STRENGTH = 30.0
@@ -47,6 +51,7 @@ class BinaryProblem(Classifier):
 
     name = "binary"
     options = options.OPTIONS
+    needs_every_stratum = True
 
     classes: Classes | None = None
     own_loss: LossFunction | None = None
@@ -163,6 +168,9 @@ class BinaryProblem(Classifier):
         else:
             lines = read_classes(gold, Pool(1))
             outcomes = read_outcomes(predictions, gold, lines, self.classes, positive)
+        return self._score(outcomes)
+
+    def _score(self, outcomes: Outcomes) -> Evaluation:
         k = options.depth(self.settings, int(outcomes.truth.sum()), len(outcomes.truth))
         return score_binary(outcomes, self.settings["beta"], k)
 
@@ -182,6 +190,48 @@ class BinaryProblem(Classifier):
         is_wrong = oracle.most_violated(0, w)[3] > 0
         label: Label = self._classes.decode((signs > 0) != is_wrong).tolist()[0]
         return label
+
+    def strata(self, examples: Examples) -> Indices:
+        labels = sides(examples, labels_in_memory)[1]
+        unlabelled = find_unlabelled(labels, self.settings["unlabelled"])
+        return np.where(unlabelled, -1, super().strata(examples))
+
+    @property
+    def measure(self) -> str:
+        if (loss := self.settings["loss"]) in ("hinge", "error-rate", "zero-one"):
+            return "accuracy"
+        return MEAN_LOSS if self.own_loss else str(loss).replace("-", "_")
+
+    def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
+        (inputs, labels), classes = sides(examples, labels_in_memory), self._classes
+        known = np.flatnonzero(~find_unlabelled(labels, self.settings["unlabelled"]))
+        labels = Coded(labels.codes[known], labels.names).compacted()
+        if not len(known):
+            raise InputError("the validation data has no labels.")
+        if len(classes.labels) == 2 and (others := classes.labels.unseen(labels.names)):
+            raise InputError(f"the validation data has other classes: {quote_some(others)}.")
+        found, scores = self.decide(self.vectors(inputs), w, pool)
+        truth, predicted = classes.is_positive(labels), classes.is_positive(found)[known]
+        evaluation = self._score(
+            Outcomes(classes.negative, classes.positive, truth, predicted, scores[known, 0])
+        )
+        if self.own_loss:
+            tn, fp, fn, tp = np.bincount(2 * truth + predicted, minlength=4)
+            with blaming("the loss function"):
+                evaluation.measures[MEAN_LOSS] = float(self.own_loss(tp, fp, fn, tn))
+        return evaluation
+
+    def column_names(self) -> Names:
+        positive = self._classes.positive
+        return Listed(["" if positive is None else str(positive)], [""])
+
+    def adopt(self, old: "BinaryProblem", w: Floats) -> Floats:
+        """The scores change sign if the other class was positive."""
+        before, after = old._classes, self._classes
+        crossed = (before.positive, after.negative), (before.negative, after.positive)
+        key = after.labels.key
+        is_swapped = any(a is not None and b is not None and key(a) == key(b) for a, b in crossed)
+        return 0.0 - w if is_swapped else w
 
     def get_state(self) -> dict[str, Any]:
         classes = self._classes

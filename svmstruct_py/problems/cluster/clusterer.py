@@ -8,15 +8,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import InputError, UsageError
+from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Examples, Task
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.data_formats.datasets.sniff import DESCRIPTIONS
 from svmstruct_py.data_formats.errors import blaming_file, counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.features.misfit import Watch, check_length
+from svmstruct_py.metrics.partitions import score_partitions
 from svmstruct_py.problems.cluster import files, searches
 from svmstruct_py.problems.cluster.encoders import ENCODERS, Encoder, PairEncoder, learn_encoder
 from svmstruct_py.problems.cluster.inputs import (
@@ -98,6 +101,15 @@ class Clusterer:
 
         checked = self._checked(map(input_in_memory, inputs), lambda x: x, None)
         return list(self._workers(pool).map(clusters, checked))
+
+    def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
+        def partition(clusters: Iterable[Iterable[Any]]) -> dict[Any, int]:
+            return {item: number for number, cluster in enumerate(clusters) for item in cluster}
+
+        own = Clusterings.of(examples)
+        found = self.predict([x.plain() for x in own.inputs], w, pool)
+        gold = map(as_lists, own.inputs, own.truths)
+        return score_partitions(zip(map(partition, gold), map(partition, found), strict=True))
 
     def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
         def text(each: files.Unclustered) -> bytes:

@@ -10,16 +10,20 @@ import numpy as np
 from svmstruct_py.core import sharing
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.names import Numbered
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.weights import BIAS, FEATURES, PLAIN, WeightBlock
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Mask
 from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
+from svmstruct_py.data_formats.resources.template import Template
 from svmstruct_py.features.ids import FeatureIds, columns_of
 from svmstruct_py.features.misfit import Profile, check_vectors
 from svmstruct_py.features.scaling import Conversion, Scaling, choose_scale
+from svmstruct_py.features.template_names import Templated
 from svmstruct_py.features.templates import TemplateFeatures
 from svmstruct_py.problems.cluster.graphs import together
 from svmstruct_py.problems.cluster.inputs import Clusterings, Pairs, Text
@@ -46,6 +50,9 @@ class Encoder(ABC, Generic[Kind]):
 
     @abstractmethod
     def scores(self, x: Kind, graph: PairGraph, w: Floats) -> Floats: ...
+
+    @abstractmethod
+    def weight_blocks(self) -> list[WeightBlock]: ...
 
     @abstractmethod
     def get_state(self) -> dict[str, Any]: ...
@@ -118,6 +125,13 @@ class TextEncoder(Encoder[Text]):
     def get_state(self) -> dict[str, Any]:
         return self.features.get_state()
 
+    def weight_blocks(self) -> list[WeightBlock]:
+        def wording(template: Template) -> list[str]:
+            first, *others = (f"{COLUMNS[macro.column]}=" for macro in template.macros)
+            return [first, *(f" {other}" for other in others), ""]
+
+        return [WeightBlock(FEATURES, Templated(self.features, wording))]
+
     def _batches(self, x: Text, graph: PairGraph) -> Iterator[FeatureRows]:
         table, (earlier, later) = _table(x), graph.ends()
         for at in range(0, graph.n_pairs, PAIRS_A_BATCH):
@@ -181,6 +195,10 @@ class PairEncoder(Encoder[Pairs]):
     def compact(self, w: Floats) -> Floats:
         w, self.features = self.converted(w, Scaling.fold), FeatureIds(self.features.ids)
         return w
+
+    def weight_blocks(self) -> list[WeightBlock]:
+        bias = WeightBlock("bias", BIAS, PLAIN, self.constant)
+        return [WeightBlock(FEATURES, Numbered(self.features.ids)), bias]
 
     def scores(self, x: Pairs, graph: PairGraph, w: Floats) -> Floats:
         return self.rows([x], Pool(1)).scores(w, 1)[:, 0]

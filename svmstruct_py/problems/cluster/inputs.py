@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from svmstruct_py.core.dataset import Dataset, Examples, some
 from svmstruct_py.core.errors import InputError
-from svmstruct_py.core.problem import Dataset, Examples
-from svmstruct_py.cython_ext.base.arrays import Codes, Floats
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
 from svmstruct_py.data_formats.datasets.coreference import Span, in_order
 from svmstruct_py.data_formats.records import Vectors, offsets_of
@@ -97,6 +97,9 @@ class Clusterings(Dataset):
             raise InputError("the inputs must be all texts, or all pair features.")
         truths = [truth_in_memory(x, y) for x, (_, y) in zip(inputs, examples, strict=True)]
         return cls(inputs, truths, np.ones(len(inputs)))
+
+    def take(self, chosen: Indices) -> "Clusterings":
+        return Clusterings(some(self.inputs, chosen), some(self.truths, chosen), self.costs[chosen])
 
     def __len__(self) -> int:
         return len(self.inputs)

@@ -6,11 +6,14 @@ Every command imports this module for its options, so the rest is imported where
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Decoding, Examples, Task
+from svmstruct_py.core.problem import Decoding
+from svmstruct_py.core.task import Task
+from svmstruct_py.core.weights import WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.datasets.sniff import sniff
 from svmstruct_py.data_formats.io import boundaries
@@ -81,6 +84,16 @@ class ClusterProblem(CompiledProblem[Any, list[list[Any]]]):
         from svmstruct_py.problems.cluster.files import read_for_scoring
 
         return score_partitions(read_for_scoring(gold, predictions))
+
+    @property
+    def measure(self) -> str:
+        return "pairwise_f1" if self.clusterer.encoder.format == "pairs" else "conll_f1"
+
+    def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
+        return self.clusterer.score(examples, w, pool)
+
+    def weight_blocks(self) -> list[WeightBlock]:
+        return self.clusterer.encoder.weight_blocks()
 
     def get_state(self) -> dict[str, Any]:
         return self.clusterer.get_state()

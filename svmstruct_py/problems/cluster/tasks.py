@@ -9,7 +9,7 @@ import numpy as np
 
 from svmstruct_py.core import sharing
 from svmstruct_py.core.objective import Scale, Violation, dot, typical_weight
-from svmstruct_py.core.problem import Task
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.inference.partition.antecedent_oracle import AntecedentOracle

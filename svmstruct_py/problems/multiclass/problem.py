@@ -8,14 +8,18 @@ import numpy as np
 
 from svmstruct_py.core import sharing
 from svmstruct_py.core.automatic import AUTO, Automatic
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
-from svmstruct_py.core.labels import Label, Labels, align
+from svmstruct_py.core.labels import Label, Labels, align, labels_in_memory
 from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.names import Names
 from svmstruct_py.core.objective import Scale, Violation, typical_weight
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Examples, Factors, LikelihoodTask, Task
+from svmstruct_py.core.problem import MEAN_LOSS
+from svmstruct_py.core.task import Factors, LikelihoodTask, Task
+from svmstruct_py.core.weights import label_names
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.cython_ext.inference.chain.likelihood import ChainLikelihood
@@ -34,11 +38,18 @@ from svmstruct_py.features.counting import LAPLACE, counts_by_class, log_priors,
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.metrics.classes import score_classes
-from svmstruct_py.problems.base import COST_MATRIX, MIN_COUNT, WITH_LOSS, as_mapping, require_linear
+from svmstruct_py.problems.base import (
+    COST_MATRIX,
+    MIN_COUNT,
+    WITH_LOSS,
+    as_mapping,
+    require_linear,
+    with_mean_cost,
+)
 from svmstruct_py.problems.vector.attributes import FORMAT, read_outcomes
 from svmstruct_py.problems.vector.bias import BIAS_VALUE, bias_value, with_constant
 from svmstruct_py.problems.vector.classifier import Classifier, read_classes
-from svmstruct_py.problems.vector.problem import LabelledVectors
+from svmstruct_py.problems.vector.problem import LabelledVectors, sides
 
 WRONG = 100.0
 STRENGTH, CRF_STRENGTH = 8.0, 100.0
@@ -193,6 +204,19 @@ class MulticlassProblem(Classifier):
         oracle = MulticlassOracle(self.row(x), truth, self._losses(), violation)
         oracle.most_violated(0, w)
         return self.labels.names[oracle.found]
+
+    @property
+    def measure(self) -> str:
+        return "accuracy" if self.costs is None else MEAN_LOSS
+
+    def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
+        inputs, labels = sides(examples, labels_in_memory)
+        found = self.decide(self.vectors(inputs), w, pool)[0]
+        evaluation = score_classes(*align(labels, found, numeric=True))
+        return with_mean_cost(evaluation, self.costs, self.labels, labels, found)
+
+    def column_names(self) -> Names:
+        return label_names(self.labels)
 
     def get_state(self) -> dict[str, Any]:
         own = {"labels": self.labels.names, "costs": self.costs, "has_priors": self.has_priors}

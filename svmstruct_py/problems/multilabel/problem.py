@@ -2,19 +2,23 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.labels import Label, Labels
 from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.names import Listed, Names
 from svmstruct_py.core.objective import Scale, Violation, typical_weight
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Decoding, Examples, LikelihoodTask, Task, Tasks
+from svmstruct_py.core.problem import Decoding
+from svmstruct_py.core.task import LikelihoodTask, Task, Tasks
+from svmstruct_py.core.weights import WeightBlock, label_names
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.cython_ext.inference.label_set.decoder import LabelSearch
@@ -30,7 +34,7 @@ from svmstruct_py.data_formats.datasets.label_lists import read_label_lists
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.data_formats.records import Vectors
+from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.features.counting import LAPLACE, log_odds
 from svmstruct_py.features.ids import columns_of
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
@@ -52,16 +56,19 @@ from svmstruct_py.problems.vector.problem import (
     VectorProblem,
     labelled_vectors,
     refuse_title,
+    sides,
 )
 
 STRENGTH, CRF_STRENGTH = 3.0, 10.0
 UNEVEN = 0.2
+MEASURES = {"hamming": "hamming_loss", "f1": "example_f1", "macro-f1": "macro_f1"}
 
 
 class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
     """w is (features, labels), then the labels' biases, then the pairs' weights."""
 
     name = "multilabel"
+    greater_is_better: ClassVar[Mapping[str, bool]] = {"hamming_loss": False}
     options = (
         Option(
             "loss",
@@ -217,6 +224,30 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         is_f1 = self.settings["loss"] == "f1"
         oracle = LabelSetOracle(self._sets(x), self._mask(y), is_f1, violation)
         return as_lists(oracle.find(0, w)[None], self.labels)[0]
+
+    @property
+    def measure(self) -> str:
+        return MEASURES[self.settings["loss"]]
+
+    def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
+        inputs, gold = sides(examples, sets_in_memory)
+        found = sets_in_memory(self.predict(inputs, w, pool))
+        labels = labels_of(Coded.of([tuple(self.labels.names)]), gold)
+        masks = as_mask(gold, labels), as_mask(found, labels)
+        occurs = (masks[0] | masks[1]).any(axis=0)
+        names = [str(labels.names[k]) for k in np.flatnonzero(occurs)]
+        return score_label_sets(names, masks[0][:, occurs], masks[1][:, occurs], len(labels))
+
+    def column_names(self) -> Names:
+        return label_names(self.labels)
+
+    def weight_blocks(self) -> list[WeightBlock]:
+        labels, edges = label_names(self.labels), np.sort(self.search.edges, axis=1).tolist()
+        pairs = Listed(
+            [f"{labels.names[a]},{labels.names[b]}" for a, b in edges],
+            [frozenset((labels.keys[a], labels.keys[b])) for a, b in edges],
+        )
+        return [*super().weight_blocks(), WeightBlock("label-pairs", pairs)]
 
     def get_state(self) -> dict[str, Any]:
         forest = self.search.edges if isinstance(self.search, Forest) else None

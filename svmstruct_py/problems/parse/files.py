@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py.core.dataset import Dataset, some
 from svmstruct_py.core.errors import InputError, UsageError
-from svmstruct_py.core.problem import Dataset
+from svmstruct_py.cython_ext.base.arrays import Indices
 from svmstruct_py.data_formats.datasets import conll, trees
 from svmstruct_py.data_formats.datasets.n_best import best_of_prefixed
 from svmstruct_py.data_formats.datasets.sniff import sniff
@@ -32,6 +33,9 @@ TAGGED = "Give trees, columns with a word and its tag, or a sentence a line as w
 class Treebank(Dataset):
     def __init__(self, all_trees: Sequence[Tree]) -> None:
         self.trees = all_trees
+
+    def take(self, chosen: Indices) -> "Treebank":
+        return Treebank(some(self.trees, chosen))
 
     def __len__(self) -> int:
         return len(self.trees)

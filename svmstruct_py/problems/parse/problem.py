@@ -3,16 +3,19 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Decoding, Examples, LikelihoodTask, Task
+from svmstruct_py.core.problem import Decoding
+from svmstruct_py.core.task import LikelihoodTask, Task
+from svmstruct_py.core.weights import WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.cython_ext.inference.tree.likelihood import ParseLikelihood
 from svmstruct_py.cython_ext.inference.tree.oracle import ParseOracle, Parses
@@ -27,7 +30,7 @@ from svmstruct_py.features import builtin
 from svmstruct_py.metrics.brackets import score_trees
 from svmstruct_py.problems.base import CompiledProblem, as_mapping
 from svmstruct_py.problems.n_best import ListLimit
-from svmstruct_py.problems.parse import files, options
+from svmstruct_py.problems.parse import files, options, weights
 from svmstruct_py.problems.parse.encoder import Encoder
 from svmstruct_py.problems.parse.lexicon import Lexicon
 from svmstruct_py.problems.parse.lists import ListParser
@@ -46,6 +49,9 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
     """An input is a list of (word, tag), and an output a bracketed string."""
 
     name = "parse"
+    greater_is_better: ClassVar[Mapping[str, bool]] = dict.fromkeys(
+        ["crossing_brackets", "fallback_trees"], False
+    )
     options = options.OPTIONS
     decodings = ("--n-best",)
 
@@ -182,6 +188,18 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
     ) -> str:
         oracle = ParseOracle(*self._derivation(x, y), self.settings["loss"], violation)
         return format_tree(self.encoder.restore(files.tagged(x), oracle.find(0, w)))
+
+    @property
+    def measure(self) -> str:
+        return "exact_match" if self.settings["loss"] == "zero-one" else "f1"
+
+    def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
+        inputs, gold = zip(*examples, strict=True)
+        found = self.predict(inputs, w, pool)
+        return score_trees(list(map(parse_tree, gold)), list(map(parse_tree, found)))
+
+    def weight_blocks(self) -> list[WeightBlock]:
+        return weights.weight_blocks(self.encoder)
 
     def get_state(self) -> dict[str, Any]:
         return self.encoder.get_state()

@@ -1,21 +1,21 @@
-"""A parser's weights by name. `parse_oracle.pyx` has their order."""
+"""A parser's weights by name. `tree/oracle.pyx` has their order."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from svmstruct_py.core.names import Joined, Listed
-from svmstruct_py.core.weights import Table, input_table
+from svmstruct_py.core.weights import WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Indices
+from svmstruct_py.features.kernels.spaces import input_block
 from svmstruct_py.features.template_names import Templated
+from svmstruct_py.problems.parse.encoder import Encoder
 from svmstruct_py.problems.parse.lexicon import Lexicon
 from svmstruct_py.problems.parse.rules import PART, ROOT, Chain, Symbol
 from svmstruct_py.problems.parse.spans import SPECIAL, SpanFeatures
 
 if TYPE_CHECKING:
     from typing_extensions import Self
-
-    from svmstruct_py.problems.parse import ParseProblem
 
 OUTSIDE = dict(zip(SPECIAL, ("_B-1", "_B+1"), strict=False))
 
@@ -36,8 +36,8 @@ class LexicalRules(Listed):
         return np.array(found, np.int64)
 
 
-def parse_tables(problem: "ParseProblem") -> list[Table]:
-    encoder, rules = problem.encoder, problem.encoder.rules
+def weight_blocks(encoder: Encoder) -> list[WeightBlock]:
+    rules = encoder.rules
     names = [" ".join([_symbol(a), "->", _symbol(b), _symbol(c)]) for a, b, c in rules.rules]
     binary = Listed(names, rules.rules)
     chains = Listed(list(map(_chain, rules.chains)), rules.chains)
@@ -46,11 +46,11 @@ def parse_tables(problem: "ParseProblem") -> list[Table]:
     forms = [(form, label) for form in ("{}", "@{}", "{} (unary)") for label in rules.labels]
     labels = Listed([form.format(label) for form, label in forms], forms)
     return [
-        input_table(encoder.space, _span_names(encoder.for_labels), labels),
-        Table("rule-features", _span_names(encoder.for_rules), Joined([binary, real])),
-        Table("rules", binary),
-        Table("unary-chains", chains),
-        Table("lexical-rules", LexicalRules(encoder.lexicon)),
+        input_block(encoder.space, _span_names(encoder.for_labels), labels),
+        WeightBlock("rule-features", _span_names(encoder.for_rules), Joined([binary, real])),
+        WeightBlock("rules", binary),
+        WeightBlock("unary-chains", chains),
+        WeightBlock("lexical-rules", LexicalRules(encoder.lexicon)),
     ]
 
 

@@ -8,12 +8,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import Dataset, Examples, rows_of
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Dataset, Examples, Task
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.inference.vector.pair_oracle import PairOracle
 from svmstruct_py.data_formats.datasets import svmlight
@@ -52,6 +53,10 @@ class Queries(Dataset):
         is_in_order = (np.diff(order) > 0).all()
         return cls(vectors if is_in_order else vectors.take(order), starts, grades[order])
 
+    def take(self, chosen: Indices) -> "Queries":
+        rows, starts = rows_of(self.starts, chosen)
+        return Queries(self.vectors.take(rows), starts, self.grades[rows])
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 
@@ -67,6 +72,8 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
     """
 
     name = "rank"
+    measure = "swapped_pairs"
+    greater_is_better: ClassVar[Mapping[str, bool]] = {measure: False}
     refusals: ClassVar[Mapping[str, str]] = {
         "crf": "the sum over all orders of a query has no quick form",
         "generative": "an order has no events to count",
@@ -149,8 +156,15 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
         grades = svmlight.read_grades(gold, lines, required=True)
         order, starts = svmlight.group_by_qid(gold, lines)
         scores = read_scores(predictions, gold, lines.numbers)
+        return self._score(grades[order], scores[order], starts)
+
+    def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
+        queries = as_queries(examples)
+        return self._score(queries.grades, self.values(queries.vectors, w, pool), queries.starts)
+
+    def _score(self, grades: Floats, scores: Floats, starts: Indices) -> Evaluation:
         conventions = self.settings["gain"], self.settings["no_relevant"]
-        return score_rankings(grades[order], scores[order], starts, *conventions)
+        return score_rankings(grades, scores, starts, *conventions)
 
 
 def _vectors_in_memory(inputs: Iterable[Any]) -> tuple[Vectors, Indices]:

@@ -10,12 +10,13 @@ import numpy as np
 from svmstruct_py.core import sharing
 from svmstruct_py.core.automatic import AUTO, Automatic, rounded
 from svmstruct_py.core.certificate import SPARE_GAP
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.objective import Violation, typical_weight
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Examples, Task
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.data_formats.datasets.label_lines import DIGITS, read_scores
@@ -29,7 +30,12 @@ from svmstruct_py.metrics.numbers import score_numbers
 from svmstruct_py.problems.base import MIN_COUNT, require_plain_rule
 from svmstruct_py.problems.vector.bias import FREE_BIAS
 from svmstruct_py.problems.vector.inequalities import Hinges, regression
-from svmstruct_py.problems.vector.problem import LabelledVectors, ScoringProblem, labelled_vectors
+from svmstruct_py.problems.vector.problem import (
+    LabelledVectors,
+    ScoringProblem,
+    labelled_vectors,
+    sides,
+)
 
 # Of the targets' spread.
 TUBE = 0.1
@@ -42,6 +48,10 @@ class RegressionProblem(ScoringProblem[Any, float]):
     """The output is not a choice among Ψ, so there are no Python hooks."""
 
     name = "regression"
+    measure = "mean_absolute_error"
+    greater_is_better: ClassVar[Mapping[str, bool]] = dict.fromkeys(
+        ["mean_absolute_error", "root_mean_squared_error"], False
+    )
     refusals: ClassVar[Mapping[str, str]] = dict.fromkeys(
         ("crf", "perceptron", "generative"), "its output is a number, not the best of some choices"
     )
@@ -92,6 +102,11 @@ class RegressionProblem(ScoringProblem[Any, float]):
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return list(self.values(self.vectors(inputs), w, pool).tolist())
+
+    def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
+        inputs, targets = sides(examples, _coded)
+        found = self.values(self.vectors(inputs), w, pool)
+        return score_numbers(np.array(targets.tolist(), np.float64), found)
 
     def get_state(self) -> dict[str, Any]:
         return {"digits": self.digits, **super().get_state()}

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py.core.dataset import Dataset, Examples, rows_of
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.labels import labels_in_memory
-from svmstruct_py.core.problem import Dataset, Examples
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
@@ -34,6 +34,18 @@ class Corpus(Dataset):
     @property
     def token_costs(self) -> Floats | None:
         return None if self.costs.all() else np.repeat(self.costs, np.diff(self.starts))
+
+    def take(self, chosen: Indices) -> "Corpus":
+        (rows, starts), tokens = rows_of(self.starts, chosen), self.tokens
+        if isinstance(tokens, WordsWithVectors):
+            tokens = WordsWithVectors(tokens.codes[rows], tokens.names, tokens.vectors[rows])
+        elif isinstance(tokens, Coded):
+            tokens = Coded(tokens.codes[rows], tokens.names)
+        else:
+            tokens = tokens.take(rows)
+        labels = Coded(self.labels.codes[rows], self.labels.names).compacted()
+        lines = None if self.lines is None else self.lines[rows]
+        return Corpus(self.layout, tokens, starts, labels, self.costs[chosen], lines, self.names)
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -21,12 +21,12 @@ from svmstruct_py.data_formats.io.output import check_writable, write_file
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.io.tsv import field, printable
 from svmstruct_py.data_formats.records import Coded, offsets_of
-from svmstruct_py.inspection.tables import feature_names
 from svmstruct_py.problems.sequence import SequenceProblem
 from svmstruct_py.problems.sequence.corpus import Corpus
 from svmstruct_py.problems.sequence.encoders import learn_encoder
 from svmstruct_py.problems.sequence.files import read_batches, read_corpus
 from svmstruct_py.problems.sequence.layout import find_layout
+from svmstruct_py.problems.sequence.weights import feature_names
 
 log = logging.getLogger(__name__)
 
@@ -95,7 +95,7 @@ def featurize(
             own = rows if text is texts[0] else encoder.rows(text.tokens, text.starts, pool)
             write_file(path, _lines(text, own.nodes, entries))
     if names:
-        write_file(names, _names(labels.names, iter(feature_names(encoder.nodes))))
+        write_file(names, _names(labels.names, iter(feature_names(encoder, encoder.nodes))))
 
 
 def _check_paths(

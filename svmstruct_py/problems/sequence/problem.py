@@ -1,5 +1,6 @@
 """A label for each token of a sequence, scaled as in SVM-hmm (Altun et al. 2003)."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -8,13 +9,16 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py.core import sharing
-from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.dataset import Examples
+from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.labels import Label, Labels, align
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.objective import Scale, Violation, typical_weight
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Decoding, Examples, Factors, LikelihoodTask, Task
+from svmstruct_py.core.problem import MEAN_LOSS, Decoding
+from svmstruct_py.core.task import Factors, LikelihoodTask, Task
+from svmstruct_py.core.weights import WeightBlock, label_names
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.inference.chain.likelihood import ChainLikelihood
 from svmstruct_py.cython_ext.inference.chain.oracle import ChainOracle, Chains
@@ -33,7 +37,8 @@ from svmstruct_py.features.kernels.spaces import Space, learn_space, restore_spa
 from svmstruct_py.features.scaling import Scaling
 from svmstruct_py.metrics.chunk_tags import MAX_FAULT_RATE, SCHEMES, ChunkTags, chunk_tags_of
 from svmstruct_py.metrics.sequences import score_sequences
-from svmstruct_py.problems.base import CompiledProblem, as_mapping, require_linear
+from svmstruct_py.problems.base import CompiledProblem, as_mapping, require_linear, with_mean_cost
+from svmstruct_py.problems.sequence import weights
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens, corpus_in_memory, tokens_in_memory
 from svmstruct_py.problems.sequence.costs import in_steps, typical_cost
 from svmstruct_py.problems.sequence.decoder import Decoder
@@ -50,6 +55,8 @@ from svmstruct_py.problems.sequence.screening import (
     warn_of_strays,
 )
 from svmstruct_py.problems.sequence.tagger import Tagger, require_lattice
+
+log = logging.getLogger(__name__)
 
 STRENGTH, CRF_STRENGTH = 6.0, 100.0
 
@@ -220,6 +227,38 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     ) -> list[Label]:
         oracle = self._oracle(*self._encode(x), self.labels.encode_known(y), violation, 1)
         return self.labels.decode(oracle.find(0, w)).tolist()
+
+    @property
+    def label_column(self) -> tuple[int, int]:
+        return self.layout.label, self.layout.width
+
+    @property
+    def measure(self) -> str:
+        if self.costs is not None:
+            return MEAN_LOSS
+        if self.settings["loss"] != "hamming":
+            return "sequence_accuracy"
+        return "f1" if self.scheme else "accuracy"
+
+    def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
+        corpus = examples if isinstance(examples, Corpus) else corpus_in_memory(examples)
+        if len(corpus.layout.inputs) != len(self.layout.inputs):
+            raise InputError("the validation data has other columns than the training data.")
+        found = self.tag(corpus.tokens, corpus.starts, w, pool, self.penalty)
+        aligned = align(corpus.labels, found, self.labels.numeric)
+        evaluation = score_sequences(*aligned, corpus.starts, self.settings["strict"])
+        if self.scheme:  # a fold may have no chunk at all
+            evaluation.measures.setdefault("f1", 0.0)
+        return with_mean_cost(evaluation, self.costs, self.labels, corpus.labels, found)
+
+    def weight_blocks(self) -> list[WeightBlock]:
+        return weights.weight_blocks(self.encoder, self.space, label_names(self.labels))
+
+    def transferable(self, old: "SequenceProblem", block: str) -> bool:
+        if block != weights.VECTORS or weights.share_vectors(old.encoder, self.encoder):
+            return True
+        log.warning("the model has other word vectors, so their weights start from 0.")
+        return False
 
     def get_state(self) -> dict[str, Any]:
         return {

@@ -26,7 +26,6 @@ from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.features.ids import LARGEST_VALUE
 from svmstruct_py.features.kernels.spaces import KernelSpace, Space
 from svmstruct_py.problems.text_models.importing import EVERY_ID, KERNEL_NAMES, HmmLayout
-from svmstruct_py.registry import builtin_base
 
 if TYPE_CHECKING:
     from svmstruct_py.problems.binary import BinaryProblem
@@ -50,7 +49,7 @@ def save_text_model(path: str, text: TextModel) -> None:
 
 def to_text_model(model: Model, n_features: int = 0) -> TextModel:
     """`n_features` is the highest id in training, if that is above the model's own."""
-    w, kind = model.w, builtin_base(type(model.problem))
+    w, kind = model.w, model.batch.name if model.batch.is_builtin else None
     common = {"documents": model.certificate.constraints, "threshold": 0.0}
     if kind in ("binary", "multiclass") and cast("MulticlassProblem", model.problem).attributes:
         raise _inexpressible("the originals need numbered features, and this model has categories")

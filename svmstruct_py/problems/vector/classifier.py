@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import Dataset, Examples
 from svmstruct_py.core.labels import Label, Labels, labels_in_memory
+from svmstruct_py.core.names import Listed, Names
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Dataset, Decoding, Examples
+from svmstruct_py.core.problem import Decoding
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.data_formats.datasets.label_lines import format_labels
@@ -32,6 +34,7 @@ from svmstruct_py.problems.vector.problem import (
     VectorProblem,
     labelled_vectors,
     refuse_title,
+    sides,
 )
 
 
@@ -129,6 +132,33 @@ class Classifier(VectorProblem[Any, Label]):
             shown = None if self.attributes else scores
             yield render(found, probabilities if decoding.marginals else shown)
         self.known_labels().warn_of_unseen(given, source.name)
+
+    @property
+    def label_column(self) -> tuple[int, int] | None:
+        return self.attributes and (len(self.attributes.values), len(self.attributes.values) + 1)
+
+    def read_validation(self, source: Source, pool: Pool) -> Examples:
+        """The training file's categories stay in force."""
+        if not self.attributes:
+            return labelled_vectors(source, read_classes(source, pool))
+        table = read_table(source)[0]
+        assert isinstance(table.tokens, Coded)
+        return list(zip(table.tokens.tolist(), table.labels.tolist(), strict=True))
+
+    def strata(self, examples: Examples) -> Indices:
+        """The classes, numbered in the order of their lines."""
+        labels = sides(examples, labels_in_memory)[1]
+        key = Labels([], numeric=True).key
+        return Coded.of(map(key, labels.names)).codes[labels.codes].astype(np.int64)
+
+    def feature_names(self) -> Names:
+        if not self.attributes:
+            return super().feature_names()
+        columns = enumerate(self.attributes.values)
+        every = [f"{column}={value}" for column, values in columns for value in values]
+        # A damaged model may have ids that its attributes lack.
+        ids = self.features.ids.tolist()
+        return Listed([every[id_ - 1] if 0 < id_ <= len(every) else str(id_) for id_ in ids])
 
     def get_state(self) -> dict[str, Any]:
         return {"attributes": self.attributes and self.attributes.values, **super().get_state()}

@@ -8,7 +8,7 @@ from svmstruct_py.core import sharing
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.objective import Scale, Violation
-from svmstruct_py.core.problem import Margins, Task
+from svmstruct_py.core.task import Margins, Task
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.vector.hinge_oracle import FreeBiasOracle, HingeOracle

@@ -11,11 +11,14 @@ import numpy as np
 
 from svmstruct_py.core import sharing
 from svmstruct_py.core.automatic import AUTO
+from svmstruct_py.core.dataset import Dataset, Examples
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.labels import labels_in_memory
 from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.names import Names, Numbered
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Dataset, Decoding, Examples
+from svmstruct_py.core.problem import Decoding
+from svmstruct_py.core.weights import BIAS, PLAIN, WeightBlock
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.data_formats.datasets import svmlight
@@ -30,6 +33,7 @@ from svmstruct_py.features.kernels.kernel import check_kernel_options
 from svmstruct_py.features.kernels.spaces import (
     Embedding,
     Space,
+    input_block,
     learn_space,
     restore_space,
     weighty,
@@ -89,6 +93,13 @@ class LabelledVectors(Dataset):
                 "costs above 0 count alike, because --loss %s is over the whole sample.", loss
             )
         return self if len(kept) == len(self) else self.take(kept)
+
+
+def sides(examples: Examples, code: Callable[[Iterable[Any]], Coded]) -> tuple[Any, Coded]:
+    """Return the inputs as they are, and the outputs."""
+    if isinstance(examples, LabelledVectors):
+        return examples.vectors, examples.labels
+    return [x for x, _ in examples], code(y for _, y in examples)
 
 
 def labelled_vectors(source: Source, lines: svmlight.Lines) -> LabelledVectors:
@@ -242,6 +253,17 @@ class VectorProblem(CompiledProblem[X, Y]):
     def classify(self, x: X, w: Floats) -> Y:
         output: Y = self.predict([x], w, Pool(1))[0]
         return output
+
+    def feature_names(self) -> Names:
+        return Numbered(self.features.ids)
+
+    def column_names(self) -> Names:
+        return PLAIN
+
+    def weight_blocks(self) -> list[WeightBlock]:
+        columns, has_tail = self.column_names(), bool(self.layout()[1])
+        bias = WeightBlock("bias", BIAS, columns, self.bias)
+        return [input_block(self.space, self.feature_names(), columns), *[bias] * has_tail]
 
     def get_state(self) -> dict[str, Any]:
         own = {"highest_counted_id": self.highest_counted_id} | self.profile.get_state()

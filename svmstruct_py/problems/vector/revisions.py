@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from svmstruct_py.core.errors import InputError
-from svmstruct_py.core.problem import Fit, Task
+from svmstruct_py.core.task import Fit, Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.problems.vector.inequalities import Hinges, Inequalities
 

@@ -22,7 +22,7 @@ import numpy as np
 from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.objective import Objective, dot
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Task
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners.n_slack import SETTLED

@@ -13,12 +13,12 @@ import numpy as np
 from svmstruct_py import registry
 from svmstruct_py.core.callbacks import NOTHING
 from svmstruct_py.core.certificate import Iteration
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Examples, Tasks
+from svmstruct_py.core.problem import BatchProblem
+from svmstruct_py.core.task import Tasks
 from svmstruct_py.data_formats.io.source import Source
-from svmstruct_py.plugins.adapter import as_batch
-from svmstruct_py.plugins.problem import Problem
 from svmstruct_py.problems.detection import infer_problem
 from svmstruct_py.training.distributed.connection import Cluster, connect
 from svmstruct_py.training.distributed.consensus import Traffic
@@ -69,7 +69,7 @@ class ClusterJob(Job):
 
     def __init__(
         self,
-        problem: Problem[Any, Any],
+        problem: BatchProblem,
         method: str,
         workflow: Workflow,
         join: Callable[[], Cluster],
@@ -86,7 +86,7 @@ class ClusterJob(Job):
 
     def _prepare(self, train: Source | Examples, plan: Plan) -> tuple[Any, Trial | None]:
         obstacle, tunes = self._obstacle(plan), self.workflow.tunes
-        if obstacle and not tunes and not as_batch(self.problem).trains_apart:
+        if obstacle and not tunes and not self.problem.trains_apart:
             raise UsageError(f"this cannot be trained in shards, since {obstacle}.")
         cluster, recipe = self._join(), Recipe.of(self.problem)
         data = own_files(cluster, recipe, train) if isinstance(train, Source) else self.read(train)
@@ -124,7 +124,7 @@ class ClusterJob(Job):
             return "-c inf is judged by each example's slack"
         if plan.solver not in (None, "n-slack"):
             return f"--solver {plan.solver} needs all the examples in one process"
-        return as_batch(self.problem).coupling()
+        return self.problem.coupling()
 
     def _setup(self, recipe: Recipe, data: Files | Examples, plan: Plan) -> Setup:
         held_out, own = self.workflow.validation, self.workflow

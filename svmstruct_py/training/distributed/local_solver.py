@@ -6,7 +6,7 @@ import numpy as np
 
 from svmstruct_py.core.objective import Objective, dot
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Task
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.learners.n_slack import CHEAP_BYTES, NSlack
 from svmstruct_py.training.distributed.sparse import Packed

@@ -14,7 +14,7 @@ from svmstruct_py.data_formats.datasets.sniff import sniff
 from svmstruct_py.data_formats.io.boundaries import Finder
 from svmstruct_py.data_formats.io.shards import Joined, join, locating
 from svmstruct_py.data_formats.io.source import Chunk, Source
-from svmstruct_py.plugins.adapter import PluginAdapter, as_batch
+from svmstruct_py.plugins.adapter import PluginAdapter
 from svmstruct_py.training.distributed.connection import Cluster
 from svmstruct_py.training.distributed.recipe import Learned, Recipe
 from svmstruct_py.training.distributed.sparse import Packed
@@ -50,7 +50,7 @@ class Predictor:
 
 def classify_on(cluster: Cluster, model: Model, source: Source, **options: Any) -> Iterator[bytes]:
     """Yield the predictions file. `options` are those of `classify_file`."""
-    engine, recipe = as_batch(model.problem), Recipe.of(model.problem, is_trained=True)
+    engine, recipe = model.batch, Recipe.of(model.batch, is_trained=True)
     predictor, n_jobs = cluster.share(Predictor.of(model, recipe)), JOBS_A_THREAD * cluster.threads
     if isinstance(engine, PluginAdapter):
         files = own_files(cluster, recipe, source)

@@ -13,8 +13,7 @@ from svmstruct_py import registry
 from svmstruct_py.core.automatic import Automatic
 from svmstruct_py.core.errors import HookError, InputError
 from svmstruct_py.core.model import STATE, split_state
-from svmstruct_py.plugins.hooks import Hooks
-from svmstruct_py.plugins.problem import Problem
+from svmstruct_py.core.problem import BatchProblem, is_builtin
 
 SAME_FILES = "Every worker needs the same file at the same path, as on a shared disk."
 
@@ -30,15 +29,15 @@ class Recipe:
     files: dict[str, str | None]
 
     @classmethod
-    def of(cls, problem: Problem[Any, Any], is_trained: bool = False) -> "Recipe":
+    def of(cls, problem: BatchProblem, is_trained: bool = False) -> "Recipe":
         """A trained problem has no more need of the files that its options name."""
-        kind, settings = type(problem), dict(problem.settings)
+        kind, settings = type(problem.origin), dict(problem.settings)
         files = {}
         for option in problem.options:
             if option.path and not is_trained and (path := settings[option.name]):
                 settings[option.name] = path = os.path.abspath(path)
                 files[path] = _digest(path)
-        if registry.is_builtin(kind):
+        if is_builtin(kind):
             return cls(kind.name, kind.name, None, settings, files)
         if kind.__module__.startswith(registry.LOADED):
             path = os.path.abspath(_file_of(kind))
@@ -51,7 +50,7 @@ class Recipe:
         code = _digest(_file_of(kind)) if is_named else None
         return cls(kind.name, cloudpickle.dumps(kind), code, settings, files)
 
-    def create(self) -> Problem[Any, Any]:
+    def create(self) -> BatchProblem:
         for path, digest in self.files.items():
             if (found := _digest(path)) != digest:
                 fault = "a worker has another version of it." if found else "a worker lacks it."
@@ -75,17 +74,17 @@ class Learned:
     chosen: dict[str, Any]
 
     @classmethod
-    def of(cls, problem: Problem[Any, Any]) -> "Learned":
-        plain, arrays = split_state(Hooks(problem).call("get_state"))
+    def of(cls, problem: BatchProblem) -> "Learned":
+        plain, arrays = split_state(problem.get_state())
         names = [option.name for option in problem.options if isinstance(option, Automatic)]
         chosen = {name: problem.settings[name] for name in names}
         return cls(int(problem.size_psi), json.dumps(plain), arrays, chosen)
 
-    def restore(self, problem: Problem[Any, Any]) -> None:
+    def restore(self, problem: BatchProblem) -> None:
         problem.size_psi = self.size_psi
         problem.settings |= self.chosen
         arrays = {name.removeprefix(STATE): array for name, array in self.arrays.items()}
-        Hooks(problem).call("set_state", json.loads(self.plain) | arrays)
+        problem.set_state(json.loads(self.plain) | arrays)
 
 
 @lru_cache(maxsize=8)

@@ -11,9 +11,8 @@ from svmstruct_py.core.callbacks import NOTHING, Relay, State
 from svmstruct_py.core.certificate import Iteration
 from svmstruct_py.core.objective import Scale
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Tasks
+from svmstruct_py.core.task import Tasks
 from svmstruct_py.data_formats.io.shards import locating
-from svmstruct_py.plugins.adapter import as_batch
 from svmstruct_py.training.distributed.recipe import Learned, Recipe
 from svmstruct_py.training.distributed.splitting import Data
 from svmstruct_py.training.job import Job
@@ -117,7 +116,7 @@ class Replica:
             if self._job is None:
                 job, examples, source = self._read()
                 with locating(source):
-                    prepare, engine = METHODS[job.method].prepare, as_batch(job.problem)
+                    prepare, engine = METHODS[job.method].prepare, job.problem
                     self._work = prepare(engine, examples, self.setup.plan, job.pool)
                 self._job = job
         return self._job, self._work

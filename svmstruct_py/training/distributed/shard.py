@@ -13,11 +13,10 @@ from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.hard_constraints import HardConstraints
 from svmstruct_py.core.objective import Objective, Scale, Violation
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Task
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.io.shards import locating
 from svmstruct_py.data_formats.io.source import Source
-from svmstruct_py.plugins.adapter import as_batch
 from svmstruct_py.training.distributed.local_solver import LocalSolver, Slacks, Update
 from svmstruct_py.training.distributed.recipe import Learned, Recipe
 from svmstruct_py.training.distributed.replies import reply
@@ -142,7 +141,7 @@ class Shard:
         vars(self).clear()
 
     def _prepare(self) -> Outline:
-        order, engine = self.order, as_batch(self.problem)
+        order, engine = self.order, self.problem
         with locating(source := order.data.open()):
             examples = (
                 engine.read_training(source, self.pool) if isinstance(source, Source) else source

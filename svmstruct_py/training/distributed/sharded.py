@@ -4,16 +4,17 @@ import logging
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.objective import Scale, Violation
-from svmstruct_py.core.problem import BatchProblem, Examples, Task
+from svmstruct_py.core.problem import BatchProblem
+from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.inference.plugin.callback_oracle import CallbackOracle
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.plugins.problem import Problem
 from svmstruct_py.training.distributed.connection import Cluster
 from svmstruct_py.training.distributed.consensus import Consensus, Totals, Traffic
 from svmstruct_py.training.distributed.recipe import Recipe
@@ -30,13 +31,13 @@ log = logging.getLogger(__name__)
 @contextmanager
 def sharded_task(
     cluster: Cluster,
-    problem: Problem[Any, Any],
+    problem: BatchProblem,
     data: Files | Examples,
     plan: Plan,
     traffic: Traffic,
 ) -> Iterator[Task]:
     """Also sets the problem up, from the shards' merged surveys."""
-    recipe, is_plugin = Recipe.of(problem), not isinstance(problem, BatchProblem)
+    recipe, is_plugin = Recipe.of(problem), not problem.is_compiled
     parts = split(cluster, recipe, data, cluster.size)
     with closing(
         Workers(cluster, [Order(recipe, part, plan.rule, plan.seed) for part in parts])

@@ -8,12 +8,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import InputError, UsageError
-from svmstruct_py.core.problem import BatchProblem, Examples
+from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.data_formats.datasets.sniff import sniff
 from svmstruct_py.data_formats.io.shards import Joined, Piece, data_files, locating
 from svmstruct_py.data_formats.io.source import Source
-from svmstruct_py.plugins.adapter import PluginAdapter, as_batch
+from svmstruct_py.plugins.adapter import PluginAdapter
 from svmstruct_py.training.distributed.connection import Cluster
 from svmstruct_py.training.distributed.recipe import SAME_FILES, Recipe
 
@@ -117,7 +118,7 @@ def _is_stream(path: str) -> bool:
 
 
 def _select(recipe: Recipe, files: Files, folder: Piece | None) -> Files:
-    engine = as_batch(recipe.create())
+    engine = recipe.create()
     files.open()
     if isinstance(engine, PluginAdapter):
         is_whole = folder and engine.reads_folder(folder.source(files.encoding))
@@ -129,7 +130,7 @@ def _select(recipe: Recipe, files: Files, folder: Piece | None) -> Files:
 
 def _find_cuts(recipe: Recipe, file: Files) -> list[tuple[int, float]]:
     """Return how many units come before some of the examples, and what share of the file."""
-    engine, source = as_batch(recipe.create()), file.open()
+    engine, source = recipe.create(), file.open()
     cuts: list[tuple[int, int]] = []
     spacing = size = 1
     with locating(source):

@@ -6,7 +6,7 @@ from typing import Any
 
 from svmstruct_py.core.callbacks import NOTHING, Relay
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Tasks
+from svmstruct_py.core.task import Tasks
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.training.methods import Method
 from svmstruct_py.training.solving import Plan, Progress

@@ -15,7 +15,6 @@ from svmstruct_py.core.pool import Pool
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.training.solving import Abandoned, Plan
-from svmstruct_py.training.tuning.table import sign_of
 from svmstruct_py.training.tuning.trial import Cell, Trial
 
 log = logging.getLogger(__name__)
@@ -41,7 +40,7 @@ def choose(
     centre, steps = _nearest_step(default), FIRST_STEPS
     wanted = sorted(set(map(float, grid))) if grid else first_values(default)
     cells: Cells = {}
-    sign = sign_of(trial.problem, trial.measure)
+    sign = 1 if trial.problem.is_greater_better(trial.measure) else -1
     while wanted:
         cells = dict(sorted((cells | _try(trial, wanted, plan, pool)).items()))
         scores = np.array([[cell["score"] for cell in own] for own in cells.values()])

@@ -1,40 +1,9 @@
-"""The table of scores by C, and which way a measure is better."""
+"""The table of scores by C."""
 
-from collections.abc import Mapping
 from typing import Any
 
-from svmstruct_py.core.errors import HookError, UsageError
-from svmstruct_py.core.problem import BatchProblem
-from svmstruct_py.plugins.problem import Problem
-
-# Of the built-in problems' measures, those that are not shares, and those that should be small.
+# The measures that are not shares.
 RATIOS = ("r2", "lift", "mean_loss", "mean_absolute_error", "root_mean_squared_error")
-LOWER_IS_BETTER = (
-    "crossing_brackets",
-    "fallback_trees",
-    "hamming_loss",
-    "mean_absolute_error",
-    "mean_loss",
-    "root_mean_squared_error",
-    "swapped_pairs",
-)
-EVERY_PLUGIN = {"accuracy": True, "mean_loss": False}
-
-
-def sign_of(problem: Problem[Any, Any], measure: str) -> int:
-    """Return 1 if more of a measure is better, and -1 if less is."""
-    if isinstance(problem, BatchProblem):
-        return -1 if measure in LOWER_IS_BETTER else 1
-    declared = problem.greater_is_better
-    if not isinstance(declared, Mapping) or not all(type(v) is bool for v in declared.values()):
-        raise HookError("greater_is_better must map the names of measures to True or False.")
-    if measure not in (known := {**EVERY_PLUGIN, **declared}):
-        raise UsageError(
-            f"--measure {measure}: the problem {problem.name} does not say which way that is "
-            f'better.\nGive its class greater_is_better = {{"{measure}": True}}, or False, '
-            f"or choose one of {', '.join(known)}."
-        )
-    return 1 if known[measure] else -1
 
 
 def table_text(table: dict[str, Any]) -> str:

@@ -7,19 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py import registry
+from svmstruct_py.core.dataset import Examples, take
 from svmstruct_py.core.errors import HookError, InputError, UsageError
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Examples, Tasks
+from svmstruct_py.core.problem import BatchProblem
+from svmstruct_py.core.task import Tasks
 from svmstruct_py.cython_ext.base.arrays import Indices
-from svmstruct_py.plugins.adapter import as_batch
 from svmstruct_py.plugins.hooks import blaming
-from svmstruct_py.plugins.problem import Problem
 from svmstruct_py.training.methods import METHODS
 from svmstruct_py.training.solving import Plan, Progress
-from svmstruct_py.training.tuning.folds import take
 from svmstruct_py.training.tuning.path import solve_path
-from svmstruct_py.training.tuning.scoring import score
 
 # JSON for one fold and one C: "score", "converged", and for labels that are trained apart,
 # "labels" with each one's true, predicted and correct count.
@@ -30,7 +27,7 @@ Cell = dict[str, Any]
 class Trial:
     """`problem` is not set up yet. There are `folds`, or else `validation`."""
 
-    problem: Problem[Any, Any]
+    problem: BatchProblem
     examples: Examples
     folds: Indices | None
     validation: Examples | None
@@ -43,7 +40,7 @@ class Trial:
 
     def at_once(self, pool: Pool) -> int:
         """Give each thread a fold of its own. A plug-in's Python would gain nothing by that."""
-        return pool.threads if registry.is_builtin(type(self.problem)) else 1
+        return pool.threads if self.problem.is_compiled else 1
 
     def run(
         self, fold: int, c_values: Sequence[float], plan: Plan, pool: Pool, progress: Progress
@@ -65,9 +62,9 @@ class Trial:
             train = take(train, np.flatnonzero(self.folds != fold))
         assert held_out is not None
         problem, method, cells = copy_of(self.problem), METHODS[self.method], list[Cell]()
-        work = method.prepare(as_batch(problem), train, plan, pool)
+        work = method.prepare(problem, train, plan, pool)
         for w, converged in solve_path(method, work, c_values, plan, pool, progress):
-            evaluation = score(problem, held_out, w, pool)
+            evaluation = problem.score(held_out, w, pool)
             cells.append({"score": self._value(evaluation.measures), "converged": converged})
             if isinstance(work, Tasks):
                 own = evaluation.tables[0]
@@ -84,7 +81,7 @@ class Trial:
         return measures[self.measure]
 
 
-def copy_of(problem: Problem[Any, Any]) -> Problem[Any, Any]:
+def copy_of(problem: BatchProblem) -> BatchProblem:
     """Each fold sets up a problem of its own."""
     with blaming(f"copying the problem {problem.name} for -c cv"):
         return copy.deepcopy(problem)

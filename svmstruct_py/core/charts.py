@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svmstruct_py.core.orderings import Ordering
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
-from svmstruct_py.metrics.orderings import Ordering
 
 RECALL_STEPS = 100
 

@@ -1,0 +1,180 @@
+"""What a problem offers a learner: inference that is bound to a training set."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from svmstruct_py.core.hard_constraints import HardConstraints
+from svmstruct_py.core.kernel_matrix import KernelMatrix
+from svmstruct_py.core.objective import Scale
+from svmstruct_py.cython_ext.api.likelihood import Likelihood
+from svmstruct_py.cython_ext.api.oracle import Oracle
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
+from svmstruct_py.cython_ext.inference.chain.oracle import Chains
+
+
+@dataclass(frozen=True)
+class Margins:
+    """A task's mean slack, where it is  Σ weight * max(0, bound - sign * score)  over the rows.
+
+    w ends with the weight of a feature whose value is `bias`. A `free` bias is not in w.
+    Under a kernel, a row is one of its points, or one less another. `start` is α to go on from.
+    """
+
+    rows: FeatureRows
+    signs: Floats
+    bounds: Floats
+    weights: Floats
+    bias: float
+    free: bool
+    start: Floats | None = None
+
+    def squared_lengths(self, matrix: KernelMatrix | None) -> Floats:
+        if matrix is None:
+            return self.rows.squared_norms()
+        offsets, points = self.rows.arrays()[0], self.rows.arrays()[1].astype(np.int64)
+        first = points[offsets[:-1]]
+        last = points[offsets[1:] - 1]
+        diagonal = matrix.sources.diagonal()
+        if len(points) == self.rows.n_rows:
+            return diagonal[first]
+        return np.asarray(
+            diagonal[first] + diagonal[last] - 2 * matrix.sources.between(first, last)
+        )
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A solution of `margins`, row by row. Only the coordinate solver gives α."""
+
+    margins: Margins
+    scores: Floats
+    alphas: Floats | None
+    bounded: Mask  # α is as large as it may be
+
+    @property
+    def slacks(self) -> Floats:
+        return np.maximum(self.margins.bounds - self.margins.signs * self.scores, 0)
+
+
+class Factors(NamedTuple):
+    """A task's examples as chains, with a loss by (true label, label) that adds up along them."""
+
+    chains: Chains
+    truth: Codes
+    losses: Floats
+
+
+class Shrinking(Protocol):
+    """A search of one large example that can be confined to the rows it is likely to get wrong.
+
+    It is then quicker. What it finds is still a constraint, but may not be the most violated.
+    """
+
+    def rivals(self) -> Mask:
+        """Return the rows that matter near the last search's w: at least enough to repeat it."""
+
+    def restrict(self, rows: Mask | None) -> None:
+        """Confine the search to some rivals. None frees it."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A training set, ready for a learner. The oracle may have extra slacks at its end.
+
+    With a kernel `matrix`, the oracle's w starts with the rows' scores, `width` for each.
+    The model's weights have the coefficients of the rows in their place.
+    """
+
+    oracle: Oracle
+    costs: Floats  # one for each training example
+    scale: Scale
+    exact: bool
+    summary: str
+    slow: bool = False  # the search costs far more than a step on the working set
+    large_cuts: bool = False  # 1-slack is faster, as when one constraint involves thousands of rows
+    epsilon: float | None = None  # stops a run that is given no rule, in place of the gap
+    margins: Margins | None = None
+    matrix: KernelMatrix | None = None
+    width: int = 1
+    row_starts: Indices | None = None  # each example's rows of the matrix; by default one each
+    factors: Factors | None = None
+    shrinking: Shrinking | None = None  # of the oracle
+    # Changes the model's weights in what the objective leaves open; also gets the oracle's w.
+    complete: Callable[[Floats, Floats], None] | None = None
+    # Gives the task to solve next, if any, as in transduction. The result is then `local`.
+    revise: Callable[[Fit], "Task | None"] | None = None
+    # Gives the task with the latent outputs that a w prefers, or None if they are these already.
+    impute: Callable[[Floats], "Task | None"] | None = None
+    relaxed: bool = False  # the search is exact over a larger set, of fractional outputs
+    # Gives the solver for a C, if the examples are on other machines.
+    solver: Callable[[float], Any] | None = None
+    hard: HardConstraints | None = None
+    # Holds the slacks at a w against other hooks than the search, and returns them corrected.
+    audit: Callable[[Floats, Floats], Floats] | None = None
+
+    @property
+    def may_miss(self) -> bool:
+        """Say whether the search is approximate, or is exact only by a plug-in's word."""
+        return not self.exact or self.audit is not None
+
+    @property
+    def convex(self) -> bool:
+        return self.matrix is None or self.matrix.sources.definite
+
+    @property
+    def certificate_kind(self) -> str:
+        if self.revise or self.impute or not self.convex:
+            return "local"
+        return "estimate" if not self.exact else "relaxed" if self.relaxed else "exact"
+
+    def shares(self, n_examples: int) -> Floats:
+        """Return each slack's share of C, in a training set of this size."""
+        n_extra = self.oracle.n_examples - len(self.costs)
+        return np.concatenate([self.costs, np.ones(n_extra)]) / n_examples
+
+    def table_of(self, vector: Floats) -> Floats:
+        """Return a view of the entries that are under the kernel."""
+        assert self.matrix is not None
+        return vector[: self.matrix.n_rows * self.width].reshape(-1, self.width)
+
+    def image(self, coefficients: Floats) -> Floats:
+        """Return the w that the oracle reads for these coefficients."""
+        if self.matrix is None:
+            return coefficients
+        w = coefficients.copy()
+        self.table_of(w)[:] = self.matrix.combine(self.table_of(coefficients))
+        return w
+
+
+@dataclass(frozen=True)
+class Tasks:
+    """Tasks that share their data and no weight. Each has a column of the whole w."""
+
+    names: Sequence[str]
+    make: Callable[[int], Task]
+    scale: Scale
+    summary: str
+    threaded: bool  # each task keeps all threads busy by itself
+
+    def join(self, weights: Sequence[Floats]) -> Floats:
+        return np.column_stack(weights).ravel()
+
+    def column(self, w: Floats, number: int) -> Floats:
+        """Return one task's weights, from what `join` gave."""
+        return w[number :: len(self.names)].copy()
+
+
+@dataclass(frozen=True)
+class LikelihoodTask:
+    """A training set, ready for the CRF. `support` is as the option of that name."""
+
+    likelihood: Likelihood
+    costs: Floats
+    scale: Scale
+    summary: str
+    support: str | None = "all"
+    exact: bool = True

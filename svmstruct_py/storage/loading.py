@@ -1,0 +1,146 @@
+"""From a model file, ours or an original's, to a model."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from svmstruct_py import registry
+from svmstruct_py.core.certificate import Certificate
+from svmstruct_py.core.errors import Error, InputError, UsageError
+from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.model import STATE, Model
+from svmstruct_py.core.options import flag_of, from_stored
+from svmstruct_py.core.problem import BatchProblem, is_builtin
+from svmstruct_py.data_formats.errors import blaming_file
+from svmstruct_py.data_formats.models import stored
+from svmstruct_py.data_formats.models.model_file import (
+    Arrays,
+    read_model,
+)
+from svmstruct_py.data_formats.models.text_model import TextModel, read_if_text_model
+from svmstruct_py.problems.text_models import importing
+
+
+def load(
+    path: str | os.PathLike[str], problem: registry.ProblemSpec | None = None, **settings: Any
+) -> Model:
+    """Read a model. Nothing in the file is run or imported, so a plug-in must be given again.
+
+    `settings` override the options that the problem accepts after training, such as `beam`,
+    and give a plug-in the files that it reads when it predicts.
+    The text models of SVM-light and its relatives are read too.
+    """
+    path = os.fspath(path)
+    text, blocks = read_if_text_model(path)
+    if text:
+        return from_text_model(text, path, problem, **settings)
+    return from_blocks(blocks, path, problem, **settings)
+
+
+def from_blocks(
+    blocks: Iterator[bytes], path: str, problem: registry.ProblemSpec | None, /, **settings: Any
+) -> Model:
+    """Read a model in our own format from a file that is already open."""
+    document, arrays = read_model(path, blocks)
+    try:
+        problem_class = _problem_of(path, document["problem"], document["builtin"], problem)
+        _check_overrides(problem_class, settings)
+        saved = from_stored(problem_class.options, stored.of_type(document["settings"], dict))
+        if gone := sorted(set(saved) - {option.name for option in problem_class.options}):
+            raise InputError(f"the model has {flag_of(gone[0])}, which its problem lacks.", path)
+        if document["builtin"]:
+            _check_settings(problem_class, saved)
+        instance = registry.create(problem_class, saved | settings)
+        with blaming_file(path):
+            return _restore(instance, document, arrays)
+    except Error:
+        raise
+    except stored.FAULTS as error:
+        raise InputError(f"the model is damaged: {error}.", path) from None
+
+
+def from_text_model(
+    text: TextModel, path: str, problem: registry.ProblemSpec | None, /, **settings: Any
+) -> Model:
+    problem_class = problem_of_text(text, path, problem)
+    _check_overrides(problem_class, settings)
+    with blaming_file(path):
+        translation = importing.translate(text, problem_class.name)
+    return from_translation(translation, text.version, problem_class, settings)
+
+
+def problem_of_text(
+    text: TextModel, path: str, problem: registry.ProblemSpec | None
+) -> registry.ProblemClass:
+    """SVM-light's layout does not name its problem, which is binary unless another is given."""
+    names = importing.PROBLEMS[text.family]
+    problem_class = registry.find_problem(problem or names[0])
+    if problem_class.name not in names or not is_builtin(problem_class):
+        raise InputError(
+            f"the model is for {' or '.join(names)}, not for {problem_class.name}.", path
+        )
+    return problem_class
+
+
+def from_translation(
+    translation: importing.Translation,
+    version: str,
+    problem: registry.ProblemClass,
+    settings: dict[str, Any],
+) -> Model:
+    saved, state, w = translation
+    instance = registry.create(problem, saved | settings)
+    instance.size_psi = len(w)
+    instance.set_state(state)
+    return Model(instance, w, Certificate.absent(), {"converted_from": version})
+
+
+def _check_overrides(problem: registry.ProblemClass, settings: Mapping[str, Any]) -> None:
+    for option in problem.options:
+        if option.path and not is_builtin(problem):
+            continue
+        if option.name in settings and list(option.commands) == ["learn"]:
+            raise UsageError(f"{option.flag} is fixed when the model is learned.")
+
+
+def _check_settings(problem: registry.ProblemClass, saved: dict[str, Any]) -> None:
+    """A fault in these is the file's, and no misuse of an option."""
+    try:
+        problem(**saved)
+    except UsageError as error:
+        raise ValueError(str(error).removesuffix(".")) from None
+
+
+def _restore(problem: BatchProblem, document: dict[str, Any], arrays: Arrays) -> Model:
+    size = stored.whole(document["size_psi"])
+    require_memory(size + size // 8, "the model's weights", "")
+    w = stored.scattered(size, arrays["nonzero"], arrays["weights"])
+    problem.size_psi = size
+    state = document["state"] | {
+        name.removeprefix(STATE): arrays[name] for name in arrays if name.startswith(STATE)
+    }
+    problem.set_state(state)
+    certificate = Certificate.from_json(document["certificate"])
+    parts = {k: Certificate.from_json(part) for k, part in document["certificates"].items()}
+    training = stored.of_type(document["training"], dict)
+    return Model(problem, w, certificate, training, certificates=parts)
+
+
+def _problem_of(
+    path: str, name: str, builtin: bool, given: registry.ProblemSpec | None
+) -> registry.ProblemClass:
+    if given is None:
+        if not builtin:
+            raise UsageError(
+                f"{path} was learned with the plug-in {name}. A model never loads code, "
+                "so give the plug-in again with --problem."
+            )
+        if name not in registry.PROBLEMS:
+            hint = "Upgrade svmstruct-py."
+            raise InputError(f"this release has no problem named {name!r}.", path, hint=hint)
+        given = name
+    found = registry.find_problem(given)
+    if (found.name, is_builtin(found)) != (name, builtin):
+        kind = "built-in problem" if builtin else "plug-in"
+        raise InputError(f"the model is for the {kind} {name}, not for {found.name}.", path)
+    return found
