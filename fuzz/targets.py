@@ -168,15 +168,16 @@ def _model_seeds() -> Iterator[Input]:
 
 # The originals number their classes from 1.
 NUMBERED = cases.RANK.text.replace(b"\n0 ", b"\n3 ")
+# They scale nothing, and their multiclass has no bias.
 TEXT_CASES = [
     cases.BINARY,
-    cases.BINARY.varied(kernel="rbf"),
-    cases.RANK.varied(kernel="polynomial"),
-    cases.REGRESSION.varied(kernel="sigmoid"),
-    Case("multiclass", NUMBERED),
-    Case("multiclass", NUMBERED, {"kernel": "rbf"}),
-    Case("sequence", NUMBERED),
-    Case("sequence", NUMBERED, {"emission_order": 1}),
+    cases.BINARY.varied(kernel="rbf", scale="none"),
+    cases.RANK.varied(kernel="polynomial", scale="none"),
+    cases.REGRESSION.varied(kernel="sigmoid", scale="none"),
+    Case("multiclass", NUMBERED, {"bias": "none"}),
+    Case("multiclass", NUMBERED, {"kernel": "rbf", "scale": "none"}),
+    Case("sequence", NUMBERED, {"scale": "none"}),
+    Case("sequence", NUMBERED, {"emission_order": 1, "scale": "none"}),
 ]
 
 

@@ -13,7 +13,7 @@ from fuzz.targets import TARGETS, TEXT_CASES, Input, as_text, saved
 from svmstruct_py import Error, InputError, load
 from svmstruct_py.core import limits
 
-RBF = cases.BINARY.varied(kernel="rbf")
+RBF = cases.BINARY.varied(kernel="rbf", scale="none")
 POLYNOMIAL = cases.BINARY.varied(kernel="polynomial")
 SQUARED = cases.Case("multiclass", cases.RANK.text, {"loss": "squared", "method": "crf"})
 PARSER = cases.TREES.varied(method="generative")

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from svmstruct_py.cython_ext.text.scan_svmlight import count_lines
-from svmstruct_py.data_formats.errors import InputError
+from svmstruct_py.data_formats.errors import InputError, Message
 from svmstruct_py.data_formats.io.streams import display_name, read_blocks
 
 log = logging.getLogger(__name__)
@@ -65,7 +65,9 @@ class Source:
         for chunk in self.chunks():
             yield from enumerate(chunk.text.decode().split("\n")[:-1], chunk.first_line)
 
-    def error(self, line: int | None, message: str, hint: str = "") -> InputError:
+    def error(
+        self, line: int | None, message: str | Message, hint: str | Message = ""
+    ) -> InputError:
         """Return an error to raise, which names this file and `line`."""
         return InputError(message, self.name, None if line is None else int(line), hint)
 

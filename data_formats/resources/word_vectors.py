@@ -25,7 +25,7 @@ def read_word_vectors(source: Source) -> tuple[list[str], Table]:
     try:
         return _read(source)
     except InputError as error:
-        error.hint = FORM if "NUL" in error.message else error.hint
+        error.hint = FORM if "NUL" in str(error.message) else error.hint
         raise
 
 

@@ -26,12 +26,12 @@ def open_model(call: Call, problem: str, **settings: Any) -> tuple[TextModel, "M
         reading = reader.submit(_read, path)
         translating = reader.submit(lambda: translate(reading.result(), problem))
         from svmstruct_py import registry
-        from svmstruct_py.core import model
+        from svmstruct_py.storage import loading
 
         registry.find_problem(problem)
-    found = model.problem_of_text(text := reading.result(), path, problem)
+    found = loading.problem_of_text(text := reading.result(), path, problem)
     with blaming_file(path):
-        return text, model.from_translation(translating.result(), text.version, found, settings)
+        return text, loading.from_translation(translating.result(), text.version, found, settings)
 
 
 def _read(path: str) -> TextModel:

@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
@@ -23,6 +24,7 @@ from svmstruct_py.data_formats.io.shards import Joined, Piece, join
 from svmstruct_py.data_formats.io.source import Source
 
 MEAN_LOSS = "mean_loss"
+MARGIN = Violation()
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,24 @@ class Decoding:
             "--confidence": self.confidence,
         }
         return [flag for flag, is_asked in asked.items() if is_asked]
+
+
+class Capability(Enum):
+    """What a learner may require of a problem."""
+
+    ORACLE = "loss-augmented inference"
+    MISTAKES = "inference with no loss"
+    LIKELIHOOD = "a sum over all outputs"
+    COUNTS = "events to count"
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """What a problem is fitted and bound for."""
+
+    capability: Capability = Capability.ORACLE
+    rule: Violation = MARGIN
+    seed: int = 0
 
 
 class ProblemBase:
@@ -136,6 +156,9 @@ class BatchProblem(ProblemBase, ABC):
         """Read held-out examples, after the training file."""
         return self.read_training(source, pool)
 
+    def check_examples(self, examples: Examples, w: Floats) -> None:
+        """Refuse the held-out inputs that `classify` would, unless `score` does."""
+
     def strata(self, examples: Examples) -> Indices:
         """Return a group for each example, to spread evenly over folds; -1 is never held out."""
         return np.zeros(len(examples), np.int64)
@@ -202,6 +225,10 @@ class BatchProblem(ProblemBase, ABC):
         """Set the model up as a generative one. Return its log-probabilities, and a summary."""
         self.refuse("generative")
 
+    def lacks(self, capability: Capability) -> str | None:
+        """Say why the problem cannot offer this, if it cannot."""
+        return self.refusals.get(METHOD_OF.get(capability, ""))
+
     def refuse(self, method: str) -> NoReturn:
         reason = self.refusals.get(method, "it has no such model")
         raise UsageError(f"--method {method} cannot train this problem: {reason}.")
@@ -251,6 +278,13 @@ class BatchProblem(ProblemBase, ABC):
     @abstractmethod
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         """Score a predictions file. The model may not have been set up."""
+
+
+METHOD_OF = {
+    Capability.MISTAKES: "perceptron",
+    Capability.LIKELIHOOD: "crf",
+    Capability.COUNTS: "generative",
+}
 
 
 def is_builtin(problem: type[ProblemBase]) -> bool:

@@ -178,3 +178,13 @@ class LikelihoodTask:
     summary: str
     support: str | None = "all"
     exact: bool = True
+
+
+@dataclass(frozen=True)
+class CountTask:
+    """A training set's events, counted. The function takes the smoothing, or None for its own."""
+
+    log_probabilities: Callable[[float | None], Floats]
+
+
+Work = Task | Tasks | LikelihoodTask | CountTask

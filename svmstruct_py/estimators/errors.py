@@ -30,7 +30,9 @@ def naming_parameters(parameters: Iterable[str]) -> Iterator[None]:
     except UsageError as error:
         raise UsageError(reword(str(error))) from None
     except InputError as error:
-        raise DataError(reword(error.message), error.path, error.line, reword(error.hint)) from None
+        raise DataError(
+            reword(str(error.message)), error.path, error.line, reword(str(error.hint))
+        ) from None
 
 
 @contextmanager

@@ -124,6 +124,16 @@ class SequenceTagger(Estimator):
         return table[places_among(problem.labels, self.classes_)]
 
     @property
+    def intercept_(self) -> Floats:
+        """(classes,): what every token adds to its scores."""
+        return np.asarray(self._marker_weights()[0])
+
+    @property
+    def boundary_coef_(self) -> Floats:
+        """(2, classes): what a sequence's first token adds, and what its last does."""
+        return self._marker_weights()[1:]
+
+    @property
     def transition_coef_(self) -> Floats:
         """(previous class, class): the transitions of order 1."""
         problem, width = self._problem, len(self.classes_)
@@ -144,6 +154,14 @@ class SequenceTagger(Estimator):
         if self._problem.layout.inputs:
             return tokens.WORDS
         return tokens.FEATURES if hasattr(self, "vocabulary_") else tokens.VECTORS
+
+    def _marker_weights(self) -> Floats:
+        problem, width = self._problem, len(self.classes_)
+        if not problem.encoder.marked:
+            return np.zeros((3, width))
+        first = len(problem.encoder.nodes) * width
+        table = self.model_.w[first : first + 3 * width].reshape(3, width)
+        return table.take(places_among(problem.labels, self.classes_), 1)
 
     def _learn_classes(self, labels: list[Any]) -> Coded:
         try:

@@ -160,7 +160,7 @@ class Columns:
             is_off = not PLAIN_LENGTHS[0] <= length <= PLAIN_LENGTHS[1]
         units = np.where(n_off > 0, units * length if is_off else units, 1.0)
         # A column of ones is a bias, and alone no reason to copy the rows.
-        is_moved = (centres != 0) & ((n_off > 0) | (centres != 1))
+        is_moved = (np.abs(centres) > SMALLEST_UNIT) & ((n_off > 0) | (centres != 1))
         return Scaling(centres, units) if is_moved.any() or (units != 1).any() else None
 
     @cached_property
@@ -173,7 +173,8 @@ class Columns:
     @cached_property
     def _has_two_values(self) -> Mask:
         n_zeros = self.n - self.counts
-        return np.where(n_zeros > 0, self.lows == self.highs, self.n_lows + self.n_highs == self.n)
+        has_only_ends: Mask = self.n_lows + self.n_highs == self.n
+        return np.asarray(np.where(n_zeros > 0, self.lows == self.highs, has_only_ends))
 
     @cached_property
     def _centres(self) -> Floats:

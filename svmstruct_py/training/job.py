@@ -97,6 +97,7 @@ class Job:
         from svmstruct_py.training.tuning import folds, trial
 
         problem, held_out, dealt = trial.copy_of(self.problem), self.workflow.validation, None
+        name = held_out.name if isinstance(held_out, Source) else None
         if isinstance(held_out, Source):
             with blaming_file(held_out.name):
                 held_out = _checked(problem.read_validation(problem.joined(held_out), self.pool))
@@ -104,7 +105,7 @@ class Job:
             held_out = _checked(held_out)
         else:
             dealt = folds.deal(problem, examples, self.workflow.folds, plan.seed)
-        return trial.Trial(problem, examples, dealt, held_out, self.method, "")
+        return trial.Trial(problem, examples, dealt, held_out, name, self.method, "")
 
     def _tuned(self, trial: "Trial", work: Any, plan: Plan) -> Plan:
         from svmstruct_py.training.tuning import search

@@ -16,11 +16,11 @@ from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.core.task import LikelihoodTask, Task, Tasks
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.learners import crf, perceptron
+from svmstruct_py.training.fitting import check_task
 from svmstruct_py.training.solving import Plan, Progress, Solution, solve
 
 log = logging.getLogger(__name__)
 
-SMALLEST_SQUARED_NORM = 1e-100
 
 Work = Task | Tasks | LikelihoodTask | Floats
 
@@ -78,14 +78,6 @@ def _generative(engine: BatchProblem, examples: Examples, plan: Plan, pool: Pool
 
 def _run_generative(w: Floats, plan: Plan, pool: Pool, progress: Progress) -> Solution:
     return Solution(w, replace(Certificate.absent(), converged=True), "")
-
-
-def check_task(task: Task | Tasks | LikelihoodTask) -> None:
-    if not isinstance(task, Tasks) and not task.costs.any():
-        raise InputError("every example has cost 0.")
-    if 0 < task.scale.squared_norm < SMALLEST_SQUARED_NORM:
-        raise InputError("the feature values are too small to compute with; scale them up.")
-    log.info("Data: %s", task.summary)
 
 
 ITERATING = ("--max-iterations", "--max-time", "--checkpoint", "--init")

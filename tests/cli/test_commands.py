@@ -16,7 +16,7 @@ def test_learn_tells_what_it_chose_and_reports(cli):
     found = cli("learn", "--report", "report", TRAIN, "model")
     report = json.loads(Path("report").read_text())
     assert "Problem: sequence" in found.stderr
-    assert f"C: {report['c']:g}," in found.stderr
+    assert f"Chosen from the data: -c {report['c']:g}\n" in found.stderr
     assert "iteration 1:" in found.stderr
     assert f"primal {report['primal']:.7g}" in found.stdout
     assert 0.99 * report["primal"] <= report["dual"] <= report["primal"]

@@ -1,5 +1,6 @@
 """`svmstruct classify` and `svmstruct convert` on the originals' text models."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -69,8 +70,11 @@ def test_our_model_as_text(family, flags, cli, svm, write):
     cli("convert", "own", "text")
     # A feature unseen in training adds to an RBF distance in SVM-light's layout, and not in ours.
     differs = "rbf" in flags and family != "svm_multiclass"
-    differs |= family == "svm_hmm"  # our own model refuses longer dense vectors
-    assert_same_predictions(cli, svm, family, "text", "own", suffix="" if differs else ".test")
+    # Our own model refuses dense vectors that are all longer, so only some have that feature.
+    test = re.sub(r" 5:-\S+", "", SAMPLES[FAMILIES[family] + ".test"])
+    assert " 5:" in test
+    write(FAMILIES[family] + ".some", test)
+    assert_same_predictions(cli, svm, family, "text", "own", suffix="" if differs else ".some")
 
 
 def test_changing_the_version_changes_only_the_first_line(cli, svm, write):

@@ -28,7 +28,7 @@ def data(problem, labels=None):
         ("ham 1:1\nspam 2:1\n", "binary"),
         (TWO + "+1 1:2\n1.0 1:3\n", "binary"),
         (TWO + "0 3:1\n", "multiclass"),
-        (TWO * 150 + "3 3:1\n", "multiclass"),
+        (TWO * 150 + "3 3:1\n" * 2, "multiclass"),
         ("1,2 1:1\n2,3 2:1\n", "multilabel"),
         ("a,b 1:1\nb,c 2:1\n", "multilabel"),
         ("1 1:1\n2 2:1\n" * 150 + "1,2 1:1 2:1\n" * 2, "multilabel"),
@@ -42,7 +42,7 @@ def test_the_problem_is_inferred_from_all_the_labels(content, problem, cli, writ
 
 
 def test_inference_from_standard_input_loses_no_line(cli, write):
-    content = TWO * 150 + "3 3:1\n"
+    content = TWO * 150 + "3 3:1\n" * 2
     cli("learn", "--problem", "multiclass", write("data", content), "model")
     subprocess.run([*SVMSTRUCT, "learn", "-q", "-", "piped"], input=content.encode(), check=True)
     assert Path("piped").read_bytes() == Path("model").read_bytes()

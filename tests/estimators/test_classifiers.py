@@ -102,7 +102,7 @@ def test_label_sets_follow_from_the_weights_by_enumeration(pairs):
 
 
 def test_the_measure_is_about_pos_label():
-    X, y = classes(2, weights=[0.85])
+    X, y = classes(2, weights=[0.85], class_sep=0.3)
     plain = BinaryClassifier(loss="f1").fit(X, y)
     flipped = BinaryClassifier(loss="f1", pos_label="a").fit(X, np.array(["b", "a"])[y])
     assert flipped.decision_function(X) == pytest.approx(-plain.decision_function(X))

@@ -73,12 +73,17 @@ def test_vectors_follow_from_the_weights_by_enumeration(names):
     tagger, paths = SequenceTagger().fit(X, y), np.array(list(np.ndindex(3, 3, 3, 3)))
     transitions = tagger.transition_coef_[paths[:, :-1], paths[:, 1:]].sum(axis=1)
     for x, table, found in zip(X, tagger.decision_function(X), tagger.predict(X), strict=True):
-        assert table == pytest.approx(x @ tagger.coef_.T)
+        expected = x @ tagger.coef_.T + tagger.intercept_
+        expected[[0, -1]] += tagger.boundary_coef_
+        assert table == pytest.approx(expected)
         scores = table[range(4), paths].sum(axis=1) + transitions
         assert scores[(tagger.classes_[paths] == found).all(axis=1)] == pytest.approx(scores.max())
     assert tagger.score(X, y) == np.mean(np.array(tagger.predict(X)) == y) > 0.6
     for form in (X.tolist(), list(map(sparse.csr_array, X)), list(map(pd.DataFrame, X))):
         assert np.array_equal(SequenceTagger().fit(form, y).coef_, tagger.coef_)
+    plain = SequenceTagger(scale="none").fit(X, y)
+    assert plain.decision_function(X)[0] == pytest.approx(X[0] @ plain.coef_.T)
+    assert (plain.intercept_.tolist(), plain.boundary_coef_.any()) == ([0, 0, 0], False)
 
 
 def test_a_weight_is_a_repeat():

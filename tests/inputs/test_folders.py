@@ -60,9 +60,10 @@ def test_paperwork_is_not_trained_on(name, cli, write):
         "MD5SUMS": "00ff  license.dat\n",
     }
     folder(write, "data", {"license.dat": TASKS[name].train, **paperwork})
-    cli("learn", "--max-iterations", 2, "data/license.dat", "alone")
+    flags = ["--max-iterations", 2, *["--problem", "multiclass"] * (name == "columns")]
+    cli("learn", *flags, "data/license.dat", "alone")
     for data in ("data", "data/*"):
-        told = cli("learn", "--max-iterations", 2, data, "model").stderr
+        told = cli("learn", *flags, data, "model").stderr
         assert told.count("Left out") == 1
         assert Path("model").read_bytes() == Path("alone").read_bytes()
 

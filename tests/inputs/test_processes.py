@@ -67,7 +67,7 @@ def balanced_tree(depth):
 )
 def test_a_signal_ends_training_and_leaves_the_old_model(content, flags, number, write):
     with start("learn", *flags.split(), write("train", content), write("model", OLD)) as process:
-        assert any(line.startswith(b"C: ") for line in process.stderr)
+        assert any(line.startswith(b"Chosen from the data: ") for line in process.stderr)
         time.sleep(0.2)
         process.send_signal(number)
         try:

@@ -116,7 +116,7 @@ def test_least_loss_classes_follow_the_cost_matrix(write):
     path = write("costs", "".join(" ".join(map(str, row)) + "\n" for row in costs))
     model = learn(examples, "multiclass", method="crf", cost_matrix=path)
     x = np.array([x for x, _ in examples])
-    risks = softmax(x @ model.w.reshape(3, 3), axis=1) @ costs
+    risks = softmax(x @ model.w[:9].reshape(3, 3) + model.w[9:], axis=1) @ costs
     assert (
         model.predict(x, decode="least-loss") == risks.argmin(axis=1).tolist() != model.predict(x)
     )
@@ -172,7 +172,8 @@ def test_the_default_follows_the_features_scale(scale):
     examples = reference.random_classes(np.random.default_rng(0), 60)
     plain = learn(examples, "multiclass", **TIGHT)
     scaled = learn([(scale * x, y) for x, y in examples], "multiclass", **TIGHT)
-    assert scale * scaled.w == pytest.approx(plain.w, abs=1e-4)
+    weights, biases = np.split(scaled.w, [9])
+    assert np.append(scale * weights, biases) == pytest.approx(plain.w, abs=1e-4)
 
 
 def test_a_wrong_partition_function_is_not_certified():

@@ -10,6 +10,12 @@ from svmstruct_py import HookError, Problem, learn
 from svmstruct_py.learners import perceptron
 
 
+def as_given(problem):
+    """Return the options under which the data decides nothing."""
+    constant = {"bias_value": 1} if problem in ("binary", "multilabel") else {}
+    return {"scale": "none"} | ({"bias": "none"} if problem == "multiclass" else constant)
+
+
 def by_definition(model, examples, n_passes):
     """A tie goes to the output with the most loss, and then as the decoder has it."""
     rng, w, history = np.random.default_rng(0), np.zeros(model.size), []
@@ -30,7 +36,7 @@ def test_the_weights_are_the_mean_over_all_visits(problem, seed):
         model, examples = reference.Chain(3, 3), reference.random_sequences(rng, 30)
     else:
         model, examples = reference.Classes(3, 1 - np.eye(3)), reference.random_classes(rng, 30)
-    found = learn(examples, problem, method="perceptron", max_iterations=4)
+    found = learn(examples, problem, method="perceptron", max_iterations=4, **as_given(problem))
     assert [step.mistakes > 0 for step in found.trace] == [True] * 4
     assert found.w == pytest.approx(by_definition(model, examples, 4))
     assert (found.certificate.kind, found.certificate.converged) == ("none", False)
@@ -59,7 +65,8 @@ def test_the_dual_form_of_a_dot_product_is_the_primal(problem, make, group, monk
     monkeypatch.setattr(perceptron, "ROWS_A_GROUP", group)
     examples, test = make(np.random.default_rng(0)), [x for x, _ in make(np.random.default_rng(1))]
     kernel = {"kernel": "polynomial", "degree": 1, "gamma": 1, "coef0": 0}
-    primal, dual = (learn(examples, problem, method="perceptron", **own) for own in ({}, kernel))
+    options = {"method": "perceptron"} | as_given(problem)
+    primal, dual = (learn(examples, problem, **options, **own) for own in ({}, kernel))
     assert [step.mistakes for step in dual.trace] == [step.mistakes for step in primal.trace]
     for found, expected in zip(dual.predict(test), primal.predict(test), strict=True):
         assert found == pytest.approx(expected)

@@ -63,7 +63,8 @@ def test_the_default_c_does_not_depend_on_the_units(rule, write):
     plain = learn(examples, "multiclass", **options)
     costs = write("costs", "0 1 1\n1 0 1\n1 1 0\n")
     other = learn([(1000 * x, y) for x, y in examples], "multiclass", cost_matrix=costs, **options)
-    directions = [model.w / np.linalg.norm(model.w) for model in (plain, other)]
+    in_one_unit = plain.w, np.append(1000 * other.w[:9], other.w[9:])  # the biases come last
+    directions = [w / np.linalg.norm(w) for w in in_one_unit]
     np.testing.assert_allclose(*directions, atol=0.01)
 
 

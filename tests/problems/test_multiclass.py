@@ -11,7 +11,7 @@ TRAIN, TEST, COSTS = (EXAMPLES / "shapes" / name for name in ("train.dat", "test
 
 
 def test_a_prediction_is_the_label_and_then_each_class_score(cli, write):
-    cli("learn", write("train", "10 0:1\n-1 5:1\n+2 7:1\n2.0 7:2\n"), "model")
+    cli("learn", "--bias", "none", write("train", "10 0:1\n-1 5:1\n+2 7:1\n2.0 7:2\n"), "model")
     found = cli("classify", write("test", "10 0:2 6:9\n0 5:1 7:0.5\n7:1\n1\n"), "model").stdout
     rows = [line.split() for line in found.splitlines()]
     assert [row[0] for row in rows] == ["10", "-1", "+2", "-1"]

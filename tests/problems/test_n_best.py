@@ -83,7 +83,7 @@ def test_the_fallback_tree_stands_alone():
 
 
 def test_classes_are_listed_by_score_with_ties_in_order():
-    model = learn([([1, 1], label) for label in "abc"] + [([1, 2], "a")], "multiclass")
+    model = learn([([1, 1], label) for label in "abc"] + [([1, 2], "a")], "multiclass", c=1)
     model = Model(model.problem, np.array([1.0, 2, 1, 0, 0, 3]), model.certificate, {})
     assert model.n_best([[1, 0], [0, 1]], 2) == [[("b", 2), ("a", 1)], [("c", 3), ("a", 0)]]
     assert len(model.n_best([[1, 0]], 10**30)[0]) == 3

@@ -28,6 +28,11 @@ def _conllu(text):
     )
 
 
+def _as_in_training(sample):
+    """Return a sample's test file, less the feature that training never sees."""
+    return re.sub(r" 5:\S+", "", SAMPLES[f"{sample}.test"])
+
+
 _RECIPES = _example("sequence", "recipes", "conll")
 TASKS = {
     "binary": _example("binary", "pumps", "dat"),
@@ -35,8 +40,8 @@ TASKS = {
     "columns": _example("multiclass", "returns", "txt"),
     "multilabel": _example("multilabel", "weather", "dat"),
     "rank": _example("rank", "search", "dat"),
-    "regression": Task("regression", SAMPLES["numbers"], SAMPLES["numbers.test"]),
-    "svmhmm": Task("sequence", SAMPLES["tags"], re.sub(r" 5:\S+", "", SAMPLES["tags.test"])),
+    "regression": Task("regression", SAMPLES["numbers"], _as_in_training("numbers")),
+    "svmhmm": Task("sequence", SAMPLES["tags"], _as_in_training("tags")),
     "conll": _RECIPES,
     "conllu": Task("sequence", _conllu(_RECIPES.train), _conllu(_RECIPES.test)),
     "trees": _example("parse", "sentences", "mrg"),

@@ -1,6 +1,7 @@
 """`-c cv` and `--validation`, against the loop over C that a user would write."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -64,8 +65,9 @@ def test_a_validation_score_is_that_of_learn_classify_and_evaluate(
     task = TASKS[name]
     files = write("train", task.train), "model"
     own = ["learn", "--problem", task.problem, *flags]
-    cli(*own, "--validation", write("test", task.test), "--c-values", 0.3, *files)
+    told = cli(*own, "--validation", write("test", task.test), "--c-values", 0.3, *files).stderr
     table = table_of("model")
+    own += "".join(re.findall(r"Chosen from the data:(?: -c \S+)?(.*)", told)).split()
     cli(*(word for word in own if word not in ("--measure", "prbep")), "-c", 0.3, *files)
     cli("classify", "test", "model", "found")
     expected = json.loads(cli("evaluate", "--json", "--model", "model", "test", "found").stdout)
@@ -113,6 +115,18 @@ def test_only_the_two_classes_are_scored_in_validation(cli, write):
     assert "standard input" in cli(*command, "-", "-", "model", status=2).stderr
 
 
+@pytest.mark.parametrize("name", ["binary", "multiclass", "multilabel", "rank", "svmhmm", "pairs"])
+def test_validation_inputs_are_refused_as_classify_refuses_them(name, cli, write):
+    task = TASKS[name]
+    own, train = ["learn", "--problem", task.problem], write("train", task.train)
+    other = write("other", re.sub(r" (\d+):", r" 100\1:", task.train))
+    told = cli(*own, "--validation", other, "--c-values", 1, train, "model", status=1).stderr
+    cli(*own, train, "model")
+    assert "knows no feature" in cli("classify", other, "model", status=1).stderr
+    assert "knows no feature" in told
+    assert "Error: other" in told
+
+
 def test_folds_that_a_limit_cut_short_are_run_again_without_it(write, monkeypatch):
     train = write("train", TASKS["conll"].train)
     options = {"c": "cv", "folds": 2, "c_values": [10], "gap": 1e-3, "checkpoint": "saved"}
@@ -132,7 +146,8 @@ def test_the_table_is_scikit_learns_and_the_model_that_of_its_best_c():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(60, 4))
     y = (x[:, 0] + rng.normal(size=60) > 0.3).astype(int)
-    examples, options = list(zip(x, y, strict=True)), {"bias": "free", "gap": 1e-9}
+    examples = list(zip(x, y, strict=True))
+    options = {"bias": "free", "scale": "none", "gap": 1e-9}
     model = learn(examples, "binary", c="cv", folds=3, c_values=[0.02, 0.2, 20], **options)
     table = model.training["tuning"]
     split = PredefinedSplit(folds.deal(model.problem, examples, 3, 0))
@@ -145,7 +160,8 @@ def test_the_table_is_scikit_learns_and_the_model_that_of_its_best_c():
 
 def test_each_label_gets_the_c_that_is_best_for_it(write):
     task, values = TASKS["multilabel"], [0.1, 3, 30]
-    train, options = write("train", task.train), {"loss": "macro-f1", "epsilon": 1e-4}
+    train = write("train", task.train)
+    options = {"loss": "macro-f1", "scale": "standard", "epsilon": 1e-4}
     model = learn(train, validation=write("test", task.test), c_values=values, **options)
     inputs, gold = zip(*model.problem.read_examples(Source("test")), strict=True)
     found = [learn(train, c=c, **options).predict(inputs) for c in values]

@@ -104,7 +104,8 @@ class MulticlassProblem(Classifier):
         self.one_slack = self.settings["variant"] == "crammer-singer"
         if settings.get("bias") is None and self.settings["bias_value"] not in (1, AUTO):
             self.settings["bias"] = self._given["bias"] = "regularised"
-        if bias_value(self.settings) and self.settings["kernel"] != "linear":
+        has_bias = bias_value(self.settings) and self.settings["bias"] != AUTO
+        if has_bias and self.settings["kernel"] != "linear":
             raise UsageError("under a kernel, multiclass takes no --bias.")
 
     @property

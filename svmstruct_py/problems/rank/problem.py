@@ -158,6 +158,9 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
         scores = read_scores(predictions, gold, lines.numbers)
         return self._score(grades[order], scores[order], starts)
 
+    def check_examples(self, examples: Examples, w: Floats) -> None:
+        self.check(as_queries(examples).vectors)
+
     def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
         queries = as_queries(examples)
         return self._score(queries.grades, self.values(queries.vectors, w, pool), queries.starts)

@@ -1,5 +1,5 @@
 """A number for each vector."""
 
-from svmstruct_py.problems.regression.problem.problem import RegressionProblem
+from svmstruct_py.problems.regression.problem import RegressionProblem
 
 __all__ = ["RegressionProblem"]

@@ -120,7 +120,8 @@ class Encoder:
         return w
 
     def unscaled(self) -> "Encoder":
-        if not isinstance(self.nodes, FeatureIds):
+        """While there is a scaling, the edges have the nodes' features."""
+        if not isinstance(self.nodes, FeatureIds) or self.nodes.scaling is None:
             return self
         plain = FeatureIds(self.nodes.ids)
         return replace(self, nodes=plain, edges=self.edges and plain)

@@ -240,6 +240,11 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             return "sequence_accuracy"
         return "f1" if self.scheme else "accuracy"
 
+    def check_examples(self, examples: Examples, w: Floats) -> None:
+        corpus = examples if isinstance(examples, Corpus) else corpus_in_memory(examples)
+        if len(corpus.layout.inputs) == len(self.layout.inputs):
+            self.check_inputs(corpus.tokens, corpus.starts, w)
+
     def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
         corpus = examples if isinstance(examples, Corpus) else corpus_in_memory(examples)
         if len(corpus.layout.inputs) != len(self.layout.inputs):

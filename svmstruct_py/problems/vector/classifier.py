@@ -135,7 +135,8 @@ class Classifier(VectorProblem[Any, Label]):
 
     @property
     def label_column(self) -> tuple[int, int] | None:
-        return self.attributes and (len(self.attributes.values), len(self.attributes.values) + 1)
+        n_inputs = len(self.attributes.values) if self.attributes else 0
+        return (n_inputs, n_inputs + 1) if n_inputs else None
 
     def read_validation(self, source: Source, pool: Pool) -> Examples:
         """The training file's categories stay in force."""

@@ -265,6 +265,10 @@ class VectorProblem(CompiledProblem[X, Y]):
         bias = WeightBlock("bias", BIAS, columns, self.bias)
         return [input_block(self.space, self.feature_names(), columns), *[bias] * has_tail]
 
+    def check_examples(self, examples: Examples, w: Floats) -> None:
+        if isinstance(examples, LabelledVectors):
+            self.check(examples.vectors)
+
     def get_state(self) -> dict[str, Any]:
         own = {"highest_counted_id": self.highest_counted_id} | self.profile.get_state()
         return own | self.features.get_state() | self.space.get_state()

@@ -221,6 +221,8 @@ def _quiet_dask() -> Iterator[None]:
     levels = [logger.level for logger in loggers]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"distributed\.")
+        # A signal can end the run between the making of a call and its start.
+        warnings.filterwarnings("ignore", r"coroutine 'ActorFuture\.", RuntimeWarning)
         for logger in loggers:
             logger.setLevel(logging.CRITICAL + 1)
         try:

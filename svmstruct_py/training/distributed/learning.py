@@ -101,7 +101,9 @@ class ClusterJob(Job):
             return work, None
         n_folds = cluster.run(Replica.n_folds, self._replica)
         folds = None if self.workflow.validation is not None else np.arange(n_folds)
-        return work, Trials(self.problem, (), folds, None, self.method, "", cluster, self._replica)
+        return work, Trials(
+            self.problem, (), folds, None, None, self.method, "", cluster, self._replica
+        )
 
     def _solve(self, work: Any, plan: Plan, progress: Progress) -> Solution:
         if isinstance(work, Tasks):

@@ -12,7 +12,8 @@ from svmstruct_py.core.errors import HookError, InputError, UsageError
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.core.task import Tasks
-from svmstruct_py.cython_ext.base.arrays import Indices
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.data_formats.errors import Message, blaming_file
 from svmstruct_py.plugins.hooks import blaming
 from svmstruct_py.training.methods import METHODS
 from svmstruct_py.training.solving import Plan, Progress
@@ -31,6 +32,7 @@ class Trial:
     examples: Examples
     folds: Indices | None
     validation: Examples | None
+    validation_file: str | None
     method: str
     measure: str
 
@@ -51,7 +53,9 @@ class Trial:
             if self.folds is None or error.line is not None:
                 raise
             hint = "Try other --folds, or --validation."
-            raise InputError(f"in fold {fold + 1}, {error.message}", hint=hint) from None
+            raise InputError(
+                Message("in fold {}, {}", fold + 1, error.message), hint=hint
+            ) from None
 
     def _run(
         self, fold: int, c_values: Sequence[float], plan: Plan, pool: Pool, progress: Progress
@@ -64,7 +68,10 @@ class Trial:
         problem, method, cells = copy_of(self.problem), METHODS[self.method], list[Cell]()
         work = method.prepare(problem, train, plan, pool)
         for w, converged in solve_path(method, work, c_values, plan, pool, progress):
-            evaluation = problem.score(held_out, w, pool)
+            with blaming_file(self.validation_file):
+                if self.folds is None and not cells:
+                    _check_validation(problem, held_out, w)
+                evaluation = problem.score(held_out, w, pool)
             cells.append({"score": self._value(evaluation.measures), "converged": converged})
             if isinstance(work, Tasks):
                 own = evaluation.tables[0]
@@ -79,6 +86,14 @@ class Trial:
         if not np.isfinite(measures[self.measure]):
             raise HookError(f"the measure {self.measure} is not a finite number.")
         return measures[self.measure]
+
+
+def _check_validation(problem: BatchProblem, examples: Examples, w: Floats) -> None:
+    try:
+        problem.check_examples(examples, w)
+    except InputError as error:
+        message = Message("in the validation data, {}", error.message)
+        raise InputError(message, hint=error.hint) from None
 
 
 def copy_of(problem: BatchProblem) -> BatchProblem:

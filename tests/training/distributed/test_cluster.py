@@ -322,8 +322,8 @@ class Counting(Splitter):
     shares = Counter(int(process) for process, _ in set(searches))
     assert shares.keys() == {worker.pid for worker in cluster.workers}
     assert max(shares.values()) <= min(shares.values()) + 1
-    # One to set the scale, two first passes, and one an iteration.
-    assert max(Counter(word for _, word in searches).values()) <= 3 + report["iterations"]
+    # One to set the scale, two first passes, one an iteration, and one to certify the result.
+    assert max(Counter(word for _, word in searches).values()) <= 4 + report["iterations"]
 
 
 def test_a_killed_workers_shard_is_built_again(cluster, learn, caplog):
@@ -377,7 +377,7 @@ print("begun")
 def kill(step):
     if step.iteration == 2:
         multiprocessing.active_children()[0].kill()
-print(svmstruct_py.learn({str(SHAPES)!r}, workers=1, progress=kill).certificate.converged)
+print(svmstruct_py.learn({str(SHAPES)!r}, gap=1e-5, workers=1, progress=kill).certificate.converged)
 """
     command = [sys.executable, write("script.py", script)]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
