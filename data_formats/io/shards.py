@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from svmstruct_py.data_formats.errors import InputError, quote_some
+from svmstruct_py.data_formats.errors import InputError, Message, quote_some
 from svmstruct_py.data_formats.io.contents import Content, content_of
 from svmstruct_py.data_formats.io.paths import list_files, names_several
 from svmstruct_py.data_formats.io.source import Chunk, Source
@@ -92,7 +92,9 @@ class Joined(Source):
             raise self.error(None, "the file has no examples.")
         return kept
 
-    def error(self, line: int | None, message: str, hint: str = "") -> InputError:
+    def error(
+        self, line: int | None, message: str | Message, hint: str | Message = ""
+    ) -> InputError:
         return self.locate(super().error(line, message, hint))
 
     def locate(self, error: InputError) -> InputError:
