@@ -17,32 +17,32 @@ cdef enum:
 def moments(FeatureRows rows not None):
     """Describe each column's entries that are not 0, in seven rows.
 
-    They are the count, the mean, the sum of squared distances from the mean, the lowest value
-    and its count, and the highest value and its count. No row may repeat a feature.
+    They are the count, the mean and the squared distances from the mean of the entries between
+    the extremes; the lowest value and its count; and the highest value and its count.
+    No row may repeat a feature.
     """
     cdef Table table = rows.place(0, 1)
     result = np.zeros((rows.n_features, N_MOMENTS))
     result[:, LOW], result[:, HIGH] = np.inf, -np.inf
     cdef double[:, ::1] out = result
     cdef double* own
-    cdef double value
+    cdef double value, step
     cdef int64_t k
     with nogil:
         for k in range(table.indptr[table.n_rows]):
             own, value = &out[table.indices[k], 0], 1 if table.values == NULL else table.values[k]
             if value:
-                own[COUNT] += 1
-                own[MEAN] += value
                 own[LOW] = value if value < own[LOW] else own[LOW]
                 own[HIGH] = value if value > own[HIGH] else own[HIGH]
-        for k in range(table.n_features):
-            out[k, MEAN] /= fmax(out[k, COUNT], 1)
         for k in range(table.indptr[table.n_rows]):
             own, value = &out[table.indices[k], 0], 1 if table.values == NULL else table.values[k]
-            if value:
-                own[SQUARES] += (value - own[MEAN]) * (value - own[MEAN])
-                own[N_LOW] += value == own[LOW]
-                own[N_HIGH] += value == own[HIGH]
+            own[N_LOW] += value == own[LOW]
+            own[N_HIGH] += value == own[HIGH]
+            if value and own[LOW] < value < own[HIGH]:  # Welford's (1962) update
+                own[COUNT] += 1
+                step = value - own[MEAN]
+                own[MEAN] += step / own[COUNT]
+                own[SQUARES] += step * (value - own[MEAN])
     return np.ascontiguousarray(result.T)
 
 

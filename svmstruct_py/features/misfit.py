@@ -145,8 +145,8 @@ def check_vectors(vectors: Vectors, features: Sequence[FeatureIds], profile: Pro
     ids, counts = np.unique(vectors.ids[vectors.ids > profile.length], return_counts=True)
     if np.isin(ids[counts >= 0.9 * n], given).any():
         raise _too_long(int(ids[-1]), profile)
-    if len(empty := np.setdiff1d(profile.never_zero, given)):
-        message = f"feature {empty[0]} is always missing or 0, which it never was in training."
+    if len(empty := np.setdiff1d(profile.never_zero, vectors.ids)):
+        message = f"feature {empty[0]} is always missing, which it never was in training."
         raise InputError(message, hint=AS_IN_TRAINING)
 
 

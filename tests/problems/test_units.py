@@ -178,7 +178,7 @@ def test_text_is_left_as_it_is():
         assert Columns.of(rows_of(matrix)).scaling(centred=True) is None
 
 
-@pytest.mark.parametrize(("factor", "shift"), [(1e4, 0), (1, 1.7e9), (1e-6, 0), (30, 0)])
+@pytest.mark.parametrize(("factor", "shift"), [(1e4, 0), (1, 1.7e9), (1e-6, 0), (30, 0), (0.03, 0)])
 def test_a_foreign_column_beside_text_is_brought_into_line(factor, shift):
     counts, rng = words(), np.random.default_rng(1)
     rows = rows_of(np.column_stack([counts, shift + factor * rng.normal(size=len(counts))]))
@@ -334,3 +334,28 @@ def test_rare_labels_of_unweighted_text_score_as_with_a_linear_svm_each(shared):
         for each in (MultilabelClassifier(), OneVsRestClassifier(LinearSVC()))
     )
     assert own >= peer - 0.01
+
+
+@pytest.mark.parametrize("options", [{}, {"kernel": "rbf"}, {"method": "crf"}], ids=str)
+@pytest.mark.parametrize(("wild", "n_wild"), [(-99999, 1), (9999, 6), (1e12, 1)])
+def test_a_wild_row_does_not_decide_the_scale(options, wild, n_wild):
+    X, classes = table(300)
+    inputs, labels = np.vstack([X, np.full((n_wild, 4), wild)]), np.r_[classes > 0, [1] * n_wild]
+    assert BinaryClassifier(**options).fit(inputs, labels).score(X, classes > 0) > 0.95
+
+
+def test_a_sparse_table_in_many_units_is_no_text():
+    rng = np.random.default_rng(0)
+    X = sparse.random(1200, 200, 0.05, "csr", random_state=rng)
+    y, scaled = X @ rng.normal(size=200) > 0, X.multiply(10 ** rng.uniform(-2, 2, 200)).tocsr()
+    plain, other = (
+        BinaryClassifier().fit(Z[:900], y[:900]).score(Z[900:], y[900:]) for Z in (X, scaled)
+    )
+    assert other >= plain - 0.02 > 0.75
+
+
+def test_negating_and_shifting_two_valued_columns_changes_no_score():
+    X, classes = table()
+    X[:, 1:] = X[:, 1:] > [-0.5, 0.5, 1]
+    found = [MulticlassClassifier().fit(Z, classes).decision_function(Z) for Z in (X, 7 - 3 * X)]
+    assert found[1] == pytest.approx(found[0], abs=1e-6)
