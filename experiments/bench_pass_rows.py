@@ -19,6 +19,7 @@ from experiments.parsing import short_trees
 from svmstruct_py import Source, Violation
 from svmstruct_py.core.certificate import Stopping
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Purpose
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.inference.tree.oracle import ParseOracle
@@ -28,6 +29,7 @@ from svmstruct_py.learners.solver import pieces_of
 from svmstruct_py.problems.parse import ParseProblem
 from svmstruct_py.problems.parse.files import Treebank
 from svmstruct_py.problems.sequence import SequenceProblem
+from svmstruct_py.training.fitting import prepare
 from svmstruct_py.training.solving import Plan, solve
 
 
@@ -42,7 +44,7 @@ def chunking(bench: Bench) -> Result:
     path = bench.file(CHUNK_FEATURES)
     with Pool() as pool:
         problem = SequenceProblem()
-        task = problem.prepare(problem.read_training(Source(path), pool), Violation(), pool, 0)
+        task = prepare(problem, problem.read(Source(path), pool), Purpose(), pool)
         w, lines = _trained(task, 900, pool), svmlight.read_all(Source(path), pool.map)
     n_labels, ids = len(lines.labels.names), lines.vectors.ids
     work = Work(
@@ -57,7 +59,7 @@ def cky(bench: Bench) -> Result:
     """With rules alone, the pass is all chart. Only the sums that it does not skip are counted."""
     trees = Treebank(short_trees(treebank(bench, "wsj", "train"), 20))
     with Pool() as pool:
-        task = ParseProblem(features="rules").prepare(trees, Violation(), pool, 0)
+        task = prepare(ParseProblem(features="rules"), trees, Purpose(), pool)
         w = _trained(task, None, pool)
     counter = task.oracle.fork()
     assert isinstance(counter, ParseOracle)

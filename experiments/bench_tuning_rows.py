@@ -12,7 +12,9 @@ from experiments.measure import Run, time_call
 from svmstruct_py import Source, Violation
 from svmstruct_py.core.certificate import Iteration, Stopping
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Purpose
 from svmstruct_py.problems.sequence import SequenceProblem
+from svmstruct_py.training.fitting import prepare
 from svmstruct_py.training.methods import METHODS
 from svmstruct_py.training.solving import Plan
 from svmstruct_py.training.tuning.path import solve_path
@@ -30,8 +32,8 @@ def warm_path(bench: Bench) -> Result:
     plan = Plan(None, Violation(), None, Stopping(None, None, None), 0)
     with Pool() as pool:
         problem = SequenceProblem()
-        examples = problem.read_training(Source(bench.file(OCR[0])), pool)
-        task = problem.prepare(examples, plan.rule, pool, plan.seed)
+        examples = problem.read(Source(bench.file(OCR[0])), pool)
+        task = prepare(problem, examples, Purpose(rule=plan.rule, seed=plan.seed), pool)
         values = first_values(plan.default_c(task))
 
         def side(warm: bool) -> Side:

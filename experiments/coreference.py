@@ -10,7 +10,9 @@ import numpy as np
 
 from experiments.step import start, write_report
 from svmstruct_py import Source, learn
+from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.statistics import fit_on
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.data_formats.datasets.coreference import format_document, read_documents
 from svmstruct_py.data_formats.io.output import write_file
@@ -52,7 +54,7 @@ def pair_classifier(train: Clusterings) -> Predictor:
     held_out = part(train, numbers[::HELD_OUT])
     train = part(train, [k for k in numbers if k % HELD_OUT])
     with Pool() as pool:
-        encoder = TextEncoder.learn(texts(train), train.truths, 1, pool)
+        encoder = fit_on(TextEncoder.learn(1), TrainingData(train, pool))
 
     def vectors(inputs: Sequence[Text]) -> Vectors:
         indptr, features, _ = encoder.rows(inputs, Pool(1)).arrays()

@@ -59,7 +59,7 @@ def main(
     c2: float,
     max_iterations: int | None,
 ) -> None:
-    corpus = SequenceProblem().read_training(Source(train), Pool(1))
+    corpus = SequenceProblem().read(Source(train), Pool(1))
     n_columns = len(corpus.layout.inputs)
     lines = Source(template).lines() if template else enumerate(builtin_templates(n_columns))
     templates = [each for each in parse_templates(lines, "", n_columns) if not each.on_edges]

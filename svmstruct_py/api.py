@@ -105,7 +105,7 @@ def learn(
             )
         _require_method(job.problem, method)
         if problem is None:
-            job.problem.is_inferred = True  # type: ignore[attr-defined]
+            job.problem.is_inferred = True
         return _run(job, train, plan, progress)[0]
 
 

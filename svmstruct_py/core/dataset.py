@@ -1,11 +1,12 @@
 """Examples, as training reads, counts and slices them."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
+from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.base.arrays import Indices
 from svmstruct_py.data_formats.records import offsets_of
 
@@ -43,6 +44,37 @@ class Handed(Dataset):
     def release(self) -> Examples:
         examples, self._examples = self._examples, ()
         return examples
+
+
+class TrainingData:
+    """The examples at hand while a problem is fitted and bound: all of them, or one shard's.
+
+    `examples` is what the problem's `dataset` gave. `shard` counts from 0, or is None.
+    """
+
+    def __init__(self, examples: Any, pool: Pool, shard: int | None = None) -> None:
+        self.examples, self.pool, self.shard = examples, pool, shard
+        self._encoded: dict[object, tuple[object, Any]] = {}
+
+    @property
+    def is_whole(self) -> bool:
+        return self.shard is None
+
+    def first(self, sizes: Sequence[int]) -> int:
+        """Return the place of this shard's first item, given how many each shard has."""
+        return sum(sizes[: self.shard or 0])
+
+    def encoded(self, by: object, encode: Callable[[], T], instead_of: object = None) -> T:
+        """Encode the examples once for each name or encoder `by`, and free an earlier encoding."""
+        if _key(by) not in self._encoded:
+            self._encoded[_key(by)] = by, encode()
+            self._encoded.pop(_key(instead_of), None)
+        found: T = self._encoded[_key(by)][1]
+        return found
+
+
+def _key(encoder: object) -> object:
+    return encoder if isinstance(encoder, str) else id(encoder)
 
 
 def take(examples: Examples, chosen: Indices) -> Examples:

@@ -134,9 +134,7 @@ def classify_file(
     k = None if n_best is None else _list_length(n_best)
     decoding = Decoding(_is_least_loss(decode), marginals, k, confidence, allowed)
     engine = _engine_that_can(model, decoding)
-    return _located(
-        source := engine.joined(source), engine.classify_source(source, model.w, pool, decoding)
-    )
+    return _located(source := engine.joined(source), engine.write(source, model.w, pool, decoding))
 
 
 def _located(source: Source, batches: Iterator[bytes]) -> Iterator[bytes]:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmstruct_py.core import sharing
 from svmstruct_py.cython_ext.api.oracle import violation
 from svmstruct_py.cython_ext.base.arrays import Floats
 
@@ -83,12 +82,6 @@ class Objective:
             return squared_norm / 2
         penalised = slacks**2 if self.rule.squared else slacks
         return squared_norm / 2 + self.c * dot(self.shares, penalised)
-
-
-def typical_weight(costs: Floats) -> float:
-    """Return the mean of the examples' costs that are above 0."""
-    n_counted = sharing.total(np.count_nonzero(costs))
-    return float(sharing.total(costs.sum()) / n_counted) if n_counted else 1.0
 
 
 def dot(a: Floats, b: Floats) -> float:

@@ -1,24 +1,27 @@
 """All that training, tuning, inspection and the commands know of a problem."""
 
+import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, final
 
 import numpy as np
 
-from svmstruct_py.core.dataset import Examples
+from svmstruct_py.core.dataset import Examples, TrainingData
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.names import Numbered
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.options import Option, resolve
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.task import LikelihoodTask, Task, Tasks
+from svmstruct_py.core.statistics import Fitting, fit_on
+from svmstruct_py.core.task import CountTask, LikelihoodTask, Task, Tasks, Work
 from svmstruct_py.core.weights import FEATURES, WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.shards import Joined, Piece, join
 from svmstruct_py.data_formats.io.source import Source
@@ -94,15 +97,236 @@ class ProblemBase:
 
 
 class BatchProblem(ProblemBase, ABC):
-    """A problem that lacks a method's hook refuses it, for its reason in `refusals`.
+    """A problem that works on many examples a call.
 
-    `decodings` lists the `Decoding.extras` that it offers. It is never asked for others.
+    A small one needs `read`, `statistics`, `fit`, `bind_oracle` and `predict`, and `get_state`
+    and `set_state` if it fits more than `size_psi`. The rest has defaults.
     """
 
-    refusals: ClassVar[Mapping[str, str]] = {}
+    #: Why it lacks a capability, where there is more to say than that it has no method for it.
+    refusals: ClassVar[Mapping[Capability, str]] = {}
+    #: The `Decoding.extras` that it offers. It is never asked for others.
     decodings: ClassVar[Sequence[str]] = ()
-    # Every fold needs each of the `strata`, or its measures mean nothing.
+    #: Describes the training set in a line. `fit` may set it.
+    summary = ""
+
+    # Files.
+
+    @abstractmethod
+    def read(self, source: Source, pool: Pool) -> Examples:
+        """Read a file's (input, output) pairs."""
+
+    def write(self, source: Source, w: Floats, pool: Pool, decoding: Decoding) -> Iterator[bytes]:
+        """Yield the predictions file, a batch at a time. The default is a line of JSON each."""
+        found = self.decode([x for x, _ in self.read(source, pool)], w, pool, decoding)
+        yield "".join(json.dumps(y, default=lambda y: y.tolist()) + "\n" for y in found).encode()
+
+    def read_validation(self, source: Source, pool: Pool) -> Examples:
+        """Read held-out examples, after the training file."""
+        return self.read(source, pool)
+
+    def joined(self, source: Source) -> Source:
+        """Return the files of a folder or a pattern as one text, and any other source as it is."""
+        is_own = os.path.isdir(source.path) and self.reads_folder(source)
+        return source if is_own else join(source)
+
+    def reads_folder(self, folder: Source) -> bool:
+        """Say whether the problem's readers take this folder as it is."""
+        return False
+
+    # Fitting. One machine and each shard of a cluster make the same calls.
+
+    def dataset(self, examples: Examples) -> Examples:
+        """Return examples in memory in the form that `read` gives, and those as they are."""
+        return examples
+
+    def statistics(self, data: TrainingData) -> Any:
+        """Return what `fit` needs to know of these examples, for `statistics.merge` to merge."""
+        return None
+
+    @abstractmethod
+    def fit(self, statistics: Any, purpose: Purpose) -> Fitting[None] | None:
+        """Set the model up, `size_psi` included, from the statistics of the whole training set.
+
+        To learn more, yield a further function of the data, and be sent its merged value.
+        """
+
+    @final
+    def fitting(self, purpose: Purpose) -> Fitting[None]:
+        yield from self.fit((yield self.statistics), purpose) or ()
+
+    @final
+    def fit_alone(self, examples: Examples, purpose: Purpose, pool: Pool) -> TrainingData:
+        """Fit to a whole training set, and return it for `bind`."""
+        fit_on(self.fitting(purpose), data := TrainingData(self.dataset(examples), pool))
+        return data
+
+    def leave_open(self, method: str) -> list[Option]:
+        """Let `fit` choose the options that follow the data. Return them."""
+        return []
+
+    # Binding, which changes nothing in the problem. There is a method for each capability.
+
+    @final
+    def bind(self, data: TrainingData, purpose: Purpose) -> Work:
+        if purpose.capability is Capability.ORACLE:
+            return self.bind_oracle(data, purpose.rule)
+        work: Work = getattr(self, BINDERS[purpose.capability])(data)
+        return work
+
+    @abstractmethod
+    def bind_oracle(self, data: TrainingData, rule: Violation) -> Task | Tasks:
+        """Return loss-augmented inference for these examples, with the scale that `fit` found."""
+
+    def bind_mistakes(self, data: TrainingData) -> Task | Tasks:
+        return self.bind_oracle(data, MARGIN)
+
+    def bind_likelihood(self, data: TrainingData) -> LikelihoodTask:
+        raise NotImplementedError
+
+    def bind_counts(self, data: TrainingData) -> CountTask:
+        raise NotImplementedError
+
+    def lacks(self, capability: Capability) -> str | None:
+        """Say why the problem cannot offer this, if it cannot."""
+        name, is_optional = BINDERS[capability], capability in OPTIONAL
+        is_missing = is_optional and getattr(type(self), name) is getattr(BatchProblem, name)
+        return self.refusals.get(capability, "it has no such model" if is_missing else None)
+
+    @property
+    def trains_apart(self) -> bool:
+        """Say whether `bind_oracle` gives `Tasks`."""
+        return False
+
+    # Decoding.
+
+    @abstractmethod
+    def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        """Return an output for each input in memory."""
+
+    def marginals(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        """Return the probabilities of each input's parts."""
+        raise UsageError(f"the problem {self.name} gives no probabilities.")
+
+    def predict_least_loss(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
+        """Return the outputs with the least expected loss."""
+        raise UsageError(f"the problem {self.name} gives no expected losses.")
+
+    def n_best(self, inputs: Iterable[Any], w: Floats, pool: Pool, k: int) -> list[Any]:
+        """Return each input's best distinct outputs, as a list of (output, score)."""
+        raise NotImplementedError
+
+    def decode(self, inputs: Iterable[Any], w: Floats, pool: Pool, decoding: Decoding) -> list[Any]:
+        """Return lists, marginals or confidences if `decoding` asks for them, and else outputs."""
+        if decoding.n_best:
+            return self.n_best(inputs, w, pool, decoding.n_best)
+        if decoding.marginals:
+            return self.marginals(inputs, w, pool)
+        return (self.predict_least_loss if decoding.least_loss else self.predict)(inputs, w, pool)
+
+    # Scoring and folds.
+
+    #: Every fold needs each of the `strata`, or its measures mean nothing.
     needs_every_stratum: ClassVar[bool] = False
+
+    def evaluate(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Mapping[str, float]:
+        """Return the measures for the two methods below. By default a wrong output costs 1."""
+        pairs = zip(gold, predicted, strict=True)
+        return {MEAN_LOSS: float(np.mean([not np.array_equal(*pair) for pair in pairs]))}
+
+    def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
+        """Score the predictions for examples in memory."""
+        inputs, gold = zip(*examples, strict=True)
+        return Evaluation(dict(self.evaluate(gold, self.predict(inputs, w, pool))))
+
+    def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
+        """Score a file that `write` wrote. The problem may not have been fitted."""
+        truths, found = [y for _, y in self.read(gold, Pool(1))], []
+        for number, line in predictions.lines():
+            try:
+                found += [json.loads(line)] if line.strip() else []
+            except (ValueError, RecursionError):
+                raise predictions.error(number, "the prediction is not JSON.") from None
+        require_one_each(found, predictions, truths, gold)
+        return Evaluation(dict(self.evaluate(truths, found)))
+
+    @property
+    def measure(self) -> str:
+        """The key of `score` that the loss stands for."""
+        return MEAN_LOSS
+
+    def is_greater_better(self, measure: str) -> bool:
+        return self.greater_is_better.get(measure, measure != MEAN_LOSS)
+
+    def check_examples(self, examples: Examples, w: Floats) -> None:
+        """Refuse the held-out inputs that `classify` would, unless `score` does."""
+
+    def strata(self, examples: Examples) -> Indices:
+        """Return a group for each example, to spread evenly over folds; -1 is never held out."""
+        return np.zeros(len(examples), np.int64)
+
+    # The model and its weights.
+
+    def get_state(self) -> Mapping[str, Any]:
+        """Return what `fit` learned. Each value is a numeric array, or fit for JSON."""
+        return {}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        """Take back what `get_state` returned, in a process that has not seen the data."""
+
+    def weight_blocks(self) -> list[WeightBlock]:
+        """Return the named tables that w consists of, in order."""
+        return [WeightBlock(FEATURES, Numbered(np.arange(self.size_psi)))]
+
+    def derived_blocks(self, w: Floats, exported: bool) -> list[tuple[WeightBlock, Floats]]:
+        """Return further tables that `inspect` shows or exports, with their values."""
+        return []
+
+    def compact(self, w: Floats) -> Floats:
+        """Return the model's w: for the features as given, less those left without weight."""
+        return w
+
+    def in_training_units(self, w: Floats) -> Floats:
+        """From weights for the features as given to those for the oracle's rows."""
+        return w
+
+    def transferable(self, old: Any, block: str) -> bool:
+        """Say whether a block of an earlier model's problem means the same here."""
+        return True
+
+    def adopt(self, old: Any, w: Floats) -> Floats:
+        """Adjust weights that were matched by name with those of an earlier model's problem."""
+        return w
+
+    @property
+    def label_column(self) -> tuple[int, int] | None:
+        """Where the data is in columns: the label's place, and the number of columns."""
+        return None
+
+    # Shards. By default an example is a line.
+
+    def coupling(self) -> str | Message | None:
+        """Say why the examples cannot be trained in shards, if that is so."""
+        return None
+
+    def select_files(self, folder: Joined) -> Sequence[Piece]:
+        """Return the files that it would read in a folder, for a cluster to share out."""
+        return folder.pieces
+
+    def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
+        """Return what finds the places where a file may be cut into shards or batches."""
+        return boundaries.lines()
+
+    def read_shard(self, source: Source, start: Source, pool: Pool) -> Examples:
+        """Read one of several shards. Judge the layout by `start`, the start of all the data."""
+        return self.read(source, pool)
+
+    # What kind of problem this is.
+
+    #: The data's format chose this problem, and the user did not.
+    is_inferred = False
+    #: It works without the GIL, so that folds gain by threads.
+    is_compiled: ClassVar[bool] = True
 
     @property
     def origin(self) -> ProblemBase:
@@ -118,173 +342,23 @@ class BatchProblem(ProblemBase, ABC):
         """Say whether `origin` has the hooks for one example, which `check` tests."""
         return False
 
-    @property
-    def is_compiled(self) -> bool:
-        """Say whether it works without the GIL, so that folds gain by threads."""
-        return True
 
-    @abstractmethod
-    def get_state(self) -> Mapping[str, Any]:
-        """Return what fitting learned. Each value is a numeric array, or fit for JSON."""
-
-    @abstractmethod
-    def set_state(self, state: Mapping[str, Any]) -> None:
-        """Take back what `get_state` returned, in a process that has not seen the data."""
-
-    def weight_blocks(self) -> list[WeightBlock]:
-        """Return the named tables that w consists of, in order."""
-        return [WeightBlock(FEATURES, Numbered(np.arange(self.size_psi)))]
-
-    def derived_blocks(self, w: Floats, exported: bool) -> list[tuple[WeightBlock, Floats]]:
-        """Return further tables that `inspect` shows or exports, with their values."""
-        return []
-
-    def transferable(self, old: Any, block: str) -> bool:
-        """Say whether a block of an earlier model's problem means the same here."""
-        return True
-
-    def adopt(self, old: Any, w: Floats) -> Floats:
-        """Adjust weights that were matched by name with those of an earlier model's problem."""
-        return w
-
-    @property
-    def label_column(self) -> tuple[int, int] | None:
-        """Where the data is in columns: the label's place, and the number of columns."""
-        return None
-
-    def read_validation(self, source: Source, pool: Pool) -> Examples:
-        """Read held-out examples, after the training file."""
-        return self.read_training(source, pool)
-
-    def check_examples(self, examples: Examples, w: Floats) -> None:
-        """Refuse the held-out inputs that `classify` would, unless `score` does."""
-
-    def strata(self, examples: Examples) -> Indices:
-        """Return a group for each example, to spread evenly over folds; -1 is never held out."""
-        return np.zeros(len(examples), np.int64)
-
-    @property
-    def measure(self) -> str:
-        """The key of `score` that the loss stands for."""
-        return MEAN_LOSS
-
-    def is_greater_better(self, measure: str) -> bool:
-        return self.greater_is_better.get(measure, measure != MEAN_LOSS)
-
-    @abstractmethod
-    def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
-        """Return what `evaluate` would say of the predictions for examples in memory."""
-
-    @abstractmethod
-    def read_training(self, source: Source, pool: Pool) -> Examples:
-        """Read a file in which every example has its output."""
-
-    @abstractmethod
-    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task | Tasks:
-        """Set the model up for these examples, and bind an oracle to them."""
-
-    def joined(self, source: Source) -> Source:
-        """Return the files of a folder or a pattern as one text, and any other source as it is."""
-        is_own = os.path.isdir(source.path) and self.reads_folder(source)
-        return source if is_own else join(source)
-
-    def reads_folder(self, folder: Source) -> bool:
-        """Say whether the problem's readers take this folder as it is."""
-        return False
-
-    def select_files(self, folder: Joined) -> Sequence[Piece]:
-        """Return the files that it would read in a folder, for a cluster to share out."""
-        return folder.pieces
-
-    def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
-        """Return what finds the places where a file may be cut into shards or batches."""
-        return boundaries.lines()
-
-    @property
-    def trains_apart(self) -> bool:
-        """Say whether `prepare` gives `Tasks`."""
-        return False
-
-    def coupling(self) -> str | None:
-        """Say why the examples cannot be trained in shards, if that is so."""
-        return None
-
-    def prepare_mistakes(self, examples: Examples, pool: Pool, seed: int) -> Task:
-        """As `prepare`, for the perceptron: the search need not know of the loss."""
-        if "perceptron" in self.refusals:
-            self.refuse("perceptron")
-        task = self.prepare(examples, Violation(), pool, seed)
-        assert isinstance(task, Task)
-        return task
-
-    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
-        """As `prepare`, for the CRF."""
-        self.refuse("crf")
-
-    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
-        """Set the model up as a generative one. Return its log-probabilities, and a summary."""
-        self.refuse("generative")
-
-    def lacks(self, capability: Capability) -> str | None:
-        """Say why the problem cannot offer this, if it cannot."""
-        return self.refusals.get(METHOD_OF.get(capability, ""))
-
-    def refuse(self, method: str) -> NoReturn:
-        reason = self.refusals.get(method, "it has no such model")
-        raise UsageError(f"--method {method} cannot train this problem: {reason}.")
-
-    def leave_open(self, method: str) -> list[Option]:
-        """Let `prepare` choose the options that follow the data. Return them."""
-        return []
-
-    def in_training_units(self, w: Floats) -> Floats:
-        """From weights for the features as given to those for the oracle's rows."""
-        return w
-
-    def compact(self, w: Floats) -> Floats:
-        """Return the model's w: for the features as given, less those left without weight."""
-        return w
-
-    @abstractmethod
-    def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        """Return an output for each input in memory."""
-
-    @abstractmethod
-    def classify_source(
-        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
-    ) -> Iterator[bytes]:
-        """Yield the predictions file, a batch at a time."""
-
-    def marginals(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        """Return the probabilities of each input's parts."""
-        self.refuse("crf")
-
-    def predict_least_loss(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        """Return the outputs with the least expected loss."""
-        self.refuse("crf")
-
-    def n_best(self, inputs: Iterable[Any], w: Floats, pool: Pool, k: int) -> list[Any]:
-        """Return each input's best distinct outputs, as a list of (output, score)."""
-        raise NotImplementedError
-
-    def decode(self, inputs: Iterable[Any], w: Floats, pool: Pool, decoding: Decoding) -> list[Any]:
-        """Return lists, marginals or confidences if `decoding` asks for them, and else outputs."""
-        if decoding.n_best:
-            return self.n_best(inputs, w, pool, decoding.n_best)
-        if decoding.marginals:
-            return self.marginals(inputs, w, pool)
-        return (self.predict_least_loss if decoding.least_loss else self.predict)(inputs, w, pool)
-
-    @abstractmethod
-    def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
-        """Score a predictions file. The model may not have been set up."""
-
-
-METHOD_OF = {
-    Capability.MISTAKES: "perceptron",
-    Capability.LIKELIHOOD: "crf",
-    Capability.COUNTS: "generative",
+BINDERS = {
+    Capability.ORACLE: "bind_oracle",
+    Capability.MISTAKES: "bind_mistakes",
+    Capability.LIKELIHOOD: "bind_likelihood",
+    Capability.COUNTS: "bind_counts",
 }
+OPTIONAL = Capability.LIKELIHOOD, Capability.COUNTS
+
+
+def require_one_each(found: Sized, predictions: Source, truths: Sized, gold: Source) -> None:
+    if len(found) != len(truths):
+        raise predictions.error(
+            None,
+            f"there are {counted(len(found), 'prediction')} "
+            f"for the {counted(len(truths), 'example')} of {gold.name}.",
+        )
 
 
 def is_builtin(problem: type[ProblemBase]) -> bool:

@@ -93,7 +93,6 @@ class Task:
     costs: Floats  # one for each training example
     scale: Scale
     exact: bool
-    summary: str
     slow: bool = False  # the search costs far more than a step on the working set
     large_cuts: bool = False  # 1-slack is faster, as when one constraint involves thousands of rows
     epsilon: float | None = None  # stops a run that is given no rule, in place of the gap
@@ -157,7 +156,6 @@ class Tasks:
     names: Sequence[str]
     make: Callable[[int], Task]
     scale: Scale
-    summary: str
     threaded: bool  # each task keeps all threads busy by itself
 
     def join(self, weights: Sequence[Floats]) -> Floats:
@@ -175,7 +173,6 @@ class LikelihoodTask:
     likelihood: Likelihood
     costs: Floats
     scale: Scale
-    summary: str
     support: str | None = "all"
     exact: bool = True
 

@@ -1,20 +1,21 @@
 """Features given by number. Cost depends on how many ids occur, not on how large they are."""
 
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.statistics import Counts, Fitting, View, is_compact
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.cython_ext.base.tables import without_unknown
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Vectors, offsets_of
-from svmstruct_py.features.scaling import Columns, Scaling
+from svmstruct_py.features.scaling import Scaling
 
 LARGEST_VALUE = float(np.finfo(np.float32).max)
 
@@ -33,8 +34,8 @@ class FeatureIds:
         return cls(state["ids"], Scaling.from_state(state, len(state["ids"])))
 
     @classmethod
-    def learn(cls, vectors: Vectors, min_count: int = 1) -> "FeatureIds":
-        ids, counts = sharing.merged(_counted(vectors.ids), _merged)
+    def learn(cls, vectors: View[Vectors], min_count: int = 1) -> Fitting["FeatureIds"]:
+        ids, counts = yield lambda data: Counts.of(vectors(data).ids)
         if not len(ids):
             raise InputError("no example has a feature.")
         if not len(ids := ids[counts >= min_count]):
@@ -55,6 +56,16 @@ class FeatureIds:
         if numbers.min(initial=0) < 0:
             indptr, numbers, values = without_unknown(indptr, numbers, values)
         return self.scaled(FeatureRows(indptr, numbers, values, len(self)))
+
+    def training_rows(self, data: TrainingData, vectors: Vectors) -> FeatureRows:
+        """As `rows`, but once. The scaled rows take the place of the plain ones."""
+
+        def plain() -> FeatureRows:
+            return data.encoded(self.ids, lambda: FeatureIds(self.ids).rows(vectors))
+
+        if self.scaling is None:
+            return plain()
+        return data.encoded(self.scaling, lambda: self.scaled(plain()), instead_of=self.ids)
 
     def scaled(self, rows: FeatureRows) -> FeatureRows:
         return rows if self.scaling is None else self.scaling.apply(rows)
@@ -86,32 +97,10 @@ class FeatureIds:
 
     def numbers(self, ids: Indices) -> Codes:
         """Return -1 for an id that training did not see."""
-        if _is_compact(int(self.ids[-1]), len(self)):
+        if is_compact(int(self.ids[-1]), len(self)):
             return self._table.take(ids, mode="clip")
         places = np.searchsorted(self.ids, ids)
         return np.where(self.ids.take(places, mode="clip") == ids, places, -1).astype(np.int32)
-
-
-def columns_of(rows: FeatureRows) -> Columns:
-    return sharing.merged(Columns.of(rows), Columns.merge)
-
-
-def _counted(ids: Indices) -> tuple[Indices, Indices]:
-    if not _is_compact(int(ids.max(initial=0)), len(ids)):
-        return np.unique(ids, return_counts=True)
-    distinct = np.flatnonzero(counts := np.bincount(ids))
-    return distinct, counts[distinct]
-
-
-def _merged(surveys: Sequence[tuple[Indices, Indices]]) -> tuple[Indices, Indices]:
-    ids, counts = map(np.concatenate, zip(*surveys, strict=True))
-    distinct, owners = np.unique(ids, return_inverse=True)
-    return distinct, np.bincount(owners, counts).astype(np.int64)
-
-
-def _is_compact(largest_id: int, count: int) -> bool:
-    """Say whether a table with a place for every id is affordable."""
-    return largest_id < 4 * count + (1 << 22)
 
 
 def vectors_in_memory(inputs: Iterable[Any] | Vectors) -> Vectors:

@@ -10,7 +10,8 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import TrainingData
+from svmstruct_py.core.statistics import Fitting, Greatest, View
 from svmstruct_py.cython_ext.base.arrays import Indices, Mask
 from svmstruct_py.data_formats.errors import InputError, counted, quote
 from svmstruct_py.data_formats.models import stored
@@ -42,16 +43,30 @@ class Profile:
     never_zero: Sequence[int] = ()
 
     @classmethod
-    def learn(cls, rows: Coded | Vectors) -> "Profile":
-        n = max(sharing.total(len(rows)), 1)
-        if isinstance(rows, Coded):
-            is_blank = np.array([name in PLACEHOLDERS for name in rows.names], bool)
-            return cls((sharing.total(is_blank[rows.codes].sum(axis=0)) / n).tolist())
-        width = sharing.greatest(rows.width)
-        length = width or sharing.greatest(int(rows.ids.max(initial=0)))
-        if sharing.total(len(rows.ids)) <= DENSE * n * length:
+    def of_columns(cls, columns: View[Coded]) -> Fitting["Profile"]:
+        def blanks(data: TrainingData) -> tuple[Indices, int]:
+            is_blank = np.array([name in PLACEHOLDERS for name in columns(data).names], bool)
+            return is_blank[columns(data).codes].sum(axis=0), len(columns(data))
+
+        counts, n = yield blanks
+        return cls((counts / max(n, 1)).tolist())
+
+    @classmethod
+    def of_vectors(cls, vectors: View[Vectors]) -> Fitting["Profile"]:
+        def sizes(data: TrainingData) -> tuple[int, int, Greatest, Greatest]:
+            own = vectors(data)
+            return (
+                len(own),
+                len(own.ids),
+                Greatest(own.width),
+                Greatest(int(own.ids.max(initial=0))),
+            )
+
+        n, n_entries, (width,), (highest,) = yield sizes
+        length = width or highest
+        if n_entries <= DENSE * max(n, 1) * length:
             return cls((), width)
-        counts = sharing.total(np.bincount(_nonzero_ids(rows), minlength=length + 1))
+        counts = yield lambda data: np.bincount(_nonzero_ids(vectors(data)), minlength=length + 1)
         return cls((), length, np.flatnonzero(counts == n).tolist() if n >= FEW_ROWS else ())
 
     @classmethod

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices
 
 
-class Survey(NamedTuple):
+class TemplateCounts(NamedTuple):
     """For each family, its features as rows of numbers into `strings`, and their counts.
 
     A number below 0 is a place outside the sentence.
@@ -18,23 +18,28 @@ class Survey(NamedTuple):
     strings: list[str]
     keys: list[Codes]
     counts: list[Indices]
+    min_count: int
+
+    @classmethod
+    def merge(cls, parts: Sequence["TemplateCounts"]) -> "TemplateCounts":
+        return _merged(parts, parts[0].min_count)
 
 
 def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
-    """Use the smallest signed type that will do, since one worker holds all the surveys."""
+    """Use the smallest signed type that will do, since one worker holds all the shards' counts."""
     return numbers.astype(np.min_scalar_type(-int(np.abs(numbers).max(initial=0)) - 1))
 
 
-def merge_surveys(surveys: Sequence[Survey], min_count: int) -> Survey:
+def _merged(parts: Sequence[TemplateCounts], min_count: int) -> TemplateCounts:
     """The order is the same however the data was cut: common features first, which is faster."""
-    strings = sorted({string for survey in surveys for string in survey.strings})
+    strings = sorted({string for part in parts for string in part.strings})
     numbers = {string: number for number, string in enumerate(strings)}
-    tables = [np.array([numbers[s] for s in survey.strings] + [0], np.int32) for survey in surveys]
-    whole = Survey(strings, [], [])
-    for family in range(len(surveys[0].keys)):
-        own = zip((survey.keys[family] for survey in surveys), tables, strict=True)
+    tables = [np.array([numbers[s] for s in part.strings] + [0], np.int32) for part in parts]
+    whole = TemplateCounts(strings, [], [], min_count)
+    for family in range(len(parts[0].keys)):
+        own = zip((part.keys[family] for part in parts), tables, strict=True)
         keys = np.concatenate([np.where(k < 0, k, table[np.maximum(k, 0)]) for k, table in own])
-        keys, counts = _summed(keys, np.concatenate([survey.counts[family] for survey in surveys]))
+        keys, counts = _summed(keys, np.concatenate([part.counts[family] for part in parts]))
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
         whole.keys.append(keys[order])
         whole.counts.append(counts[order])

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.statistics import Fitting, View
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices, Mask
 from svmstruct_py.cython_ext.text.conjunctions import TupleIndex, pack_rows
@@ -17,7 +18,7 @@ from svmstruct_py.cython_ext.text.word_views import apply_view, number_strings
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.data_formats.resources.template import Template, parse_templates
-from svmstruct_py.features.template_counts import Survey, merge_surveys, narrowed
+from svmstruct_py.features.template_counts import TemplateCounts, narrowed
 
 
 class Family(NamedTuple):
@@ -60,18 +61,31 @@ class TemplateFeatures:
     def __len__(self) -> int:
         return sum(index.size for index in self._indexes)
 
-    def learn(self, words: Coded, starts: Indices, min_count: int, pool: Pool) -> FeatureRows:
-        """Number the features that occur `min_count` times or more, and return the rows."""
-        if not sharing.is_shard():
-            return self._rows(words, starts, pool, min_count)
-        features = self._rows(words, starts, pool, 1).arrays()[1]
-        counts = np.split(np.bincount(features, minlength=len(self)), self._bases()[1:])[:-1]
-        del features
-        keys = [narrowed(index.keys()) for index in self._indexes]
-        own = Survey(list(self._strings), keys, list(map(narrowed, counts)))
-        whole = sharing.merged(own, lambda surveys: merge_surveys(surveys, min_count))
-        self._restore(whole.strings, whole.keys)
-        return self.rows(words, starts, pool)
+    def learn(
+        self, words: View[tuple[Coded, Indices]], min_count: int, keeps_rows: bool = False
+    ) -> Fitting[None]:
+        """Number the features that occur `min_count` times or more.
+
+        One machine has the rows by then, and may keep them for `training_rows`.
+        """
+
+        def count(data: TrainingData) -> TemplateCounts | None:
+            if data.is_whole:
+                rows = self._rows(*words(data), data.pool, min_count)
+                if keeps_rows:
+                    data.encoded(self, lambda: rows)
+                return None
+            features = self._rows(*words(data), data.pool, 1).arrays()[1]
+            counts = np.split(np.bincount(features, minlength=len(self)), self._bases()[1:])[:-1]
+            del features
+            keys = [narrowed(index.keys()) for index in self._indexes]
+            return TemplateCounts(list(self._strings), keys, list(map(narrowed, counts)), min_count)
+
+        if merged := (yield count):
+            self._restore(merged.strings, merged.keys)
+
+    def training_rows(self, data: TrainingData, words: Coded, starts: Indices) -> FeatureRows:
+        return data.encoded(self, lambda: self.rows(words, starts, data.pool))
 
     def rows(self, words: Coded, starts: Indices, pool: Pool) -> FeatureRows:
         return self._rows(words, starts, pool, None)

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from svmstruct_py.core import sharing
+from svmstruct_py.core.statistics import Counts
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices, Mask
 
 # A mark, such as B, comes before the kind or after it, or stands alone.
@@ -72,9 +72,17 @@ def has_marked_tags(names: Sequence[object], counts: Indices) -> bool:
     return not n_strays or (opens and n_strays <= max(n_inside / 10, 1))
 
 
-def chunk_tags_of(names: Sequence[object], codes: Codes, starts: Indices) -> "ChunkTags | None":
+def tag_pairs(codes: Codes, starts: Indices, n_tags: int) -> Counts:
+    """Count neighbours, as previous * (n_tags + 1) + next. The boundary is the tag `n_tags`."""
+    before, after = _neighbours(codes, starts, n_tags)
+    last = codes[after == n_tags].astype(np.int64)
+    return Counts.of(np.append(before * (n_tags + 1) + codes, last * (n_tags + 1) + n_tags))
+
+
+def chunk_tags_of(names: Sequence[object], pairs: Counts) -> "ChunkTags | None":
     """Return how to read these tags as chunks, or None for others, such as parts of speech."""
-    counts = sharing.total(np.bincount(codes, minlength=len(names)))
+    size = len(names) + 1
+    counts = np.bincount(pairs.keys % size, pairs.counts, size)[:-1].astype(np.int64)
     used = {str(names[code]): int(counts[code]) for code in np.flatnonzero(counts).tolist()}
     if set(used) == {"O"} or has_marked_tags(names, counts):
         return ChunkTags(names)
@@ -86,7 +94,7 @@ def chunk_tags_of(names: Sequence[object], codes: Codes, starts: Indices) -> "Ch
     if {"B", "b"} & set(marks) and len(marks) > 1 and n_strays <= max(n_tokens / 50, n_tokens > 9):
         # Letters of words can be the same ones, but keep to no scheme.
         tags = ChunkTags(names)
-        return tags if tags.best_scheme(codes, starts)[1] <= MAX_FAULT_RATE else None
+        return tags if tags.best_scheme(pairs)[1] <= MAX_FAULT_RATE else None
     return ChunkTags(names, has_marks=False) if _are_entities(used) else None
 
 
@@ -128,13 +136,10 @@ class ChunkTags:
         allowed: Mask = self._continues | (may_open & may_close)
         return allowed
 
-    def best_scheme(self, codes: Codes, starts: Indices) -> tuple[str, float]:
+    def best_scheme(self, pairs: Counts) -> tuple[str, float]:
         """Return the scheme that the tags break least often, and its faults per chunk."""
-        before, after = self._neighbours(codes, starts)
-        size = self.boundary + 1
-        counts = np.bincount(before * size + codes, minlength=size * size).reshape(size, size)
-        counts[:, -1] += np.bincount(codes[after == self.boundary], minlength=size)
-        counts = sharing.total(counts)
+        counts = np.zeros(self._continues.shape, np.int64)
+        counts.flat[pairs.keys] = pairs.counts
         faults = {scheme: int(counts[~self.allowed(scheme)].sum()) for scheme in SCHEMES}
         scheme = min(faults, key=faults.__getitem__)
         return scheme, faults[scheme] / max(int(counts[~self._continues & self._inside].sum()), 1)
@@ -145,7 +150,7 @@ class ChunkTags:
         Without `scheme` the tags are read as conlleval reads them: any tag that does not
         continue a chunk opens one. With it, ill-formed chunks are left out.
         """
-        before, after = self._neighbours(codes, starts)
+        before, after = _neighbours(codes, starts, self.boundary)
         first = np.flatnonzero(self._inside[codes] & ~self._continues[before, codes])
         last = np.flatnonzero(self._inside[codes] & ~self._continues[codes, after])
         found = np.column_stack([first, last, self.kinds[codes[first]]])
@@ -167,8 +172,9 @@ class ChunkTags:
             np.where(self._touching, closes_touching[:, None], closes[:, None]),
         )
 
-    def _neighbours(self, codes: Codes, starts: Indices) -> tuple[Indices, Indices]:
-        before, after = (np.roll(codes, shift).astype(np.int64) for shift in (1, -1))
-        filled = np.diff(starts) > 0
-        before[starts[:-1][filled]] = after[starts[1:][filled] - 1] = self.boundary
-        return before, after
+
+def _neighbours(codes: Codes, starts: Indices, boundary: int) -> tuple[Indices, Indices]:
+    before, after = (np.roll(codes, shift).astype(np.int64) for shift in (1, -1))
+    filled = np.diff(starts) > 0
+    before[starts[:-1][filled]] = after[starts[1:][filled] - 1] = boundary
+    return before, after

@@ -10,7 +10,7 @@ from svmstruct_py.core.charts import Confusion
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.evaluation import Counts, Evaluation
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices
-from svmstruct_py.metrics.chunk_tags import ChunkTags, chunk_tags_of
+from svmstruct_py.metrics.chunk_tags import ChunkTags, chunk_tags_of, tag_pairs
 from svmstruct_py.metrics.classes import count_labels
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def score_sequences(
     }
     labels = count_labels(names, gold, predicted)
     chart = partial(Confusion.of, names, gold, predicted)
-    if (tags := chunk_tags_of(names, gold, starts)) is None:
+    if (tags := chunk_tags_of(names, tag_pairs(gold, starts, len(names)))) is None:
         if strict:
             raise UsageError("--strict applies to chunk tags, such as B-NP, I-NP and O.")
         return Evaluation(measures, [labels], chart=chart)
@@ -48,7 +48,7 @@ def score_sequences(
 def _count_chunks(
     tags: ChunkTags, gold: Codes, predicted: Codes, starts: Indices, strict: bool
 ) -> Counts:
-    scheme = tags.best_scheme(gold, starts)[0] if strict else None
+    scheme = tags.best_scheme(tag_pairs(gold, starts, tags.boundary))[0] if strict else None
     true, found = (tags.chunks(codes, starts, scheme) for codes in (gold, predicted))
     _, in_true, in_found = np.intersect1d(true[:, 0], found[:, 0], return_indices=True)
     correct = true[in_true][(true[in_true] == found[in_found]).all(axis=1)]

@@ -5,15 +5,14 @@ import logging
 import math
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from svmstruct_py.core import sharing
-from svmstruct_py.core.dataset import Examples
+from svmstruct_py.core.dataset import Examples, TrainingData
 from svmstruct_py.core.errors import Error, HookError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.hard_constraints import HardConstraints
@@ -21,8 +20,17 @@ from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.names import Listed
 from svmstruct_py.core.objective import Scale, Violation, dot
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import MEAN_LOSS, BatchProblem, Decoding, ProblemBase
-from svmstruct_py.core.task import LikelihoodTask, Task
+from svmstruct_py.core.problem import (
+    MEAN_LOSS,
+    BatchProblem,
+    Capability,
+    Decoding,
+    ProblemBase,
+    Purpose,
+    require_one_each,
+)
+from svmstruct_py.core.statistics import Distinct, First, Fitting, Gathered
+from svmstruct_py.core.task import CountTask, LikelihoodTask, Task
 from svmstruct_py.core.weights import FEATURES, WeightBlock
 from svmstruct_py.cython_ext.api.oracle import sum_repeats
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
@@ -30,7 +38,7 @@ from svmstruct_py.cython_ext.inference.plugin.callback_likelihood import Callbac
 from svmstruct_py.cython_ext.inference.plugin.callback_oracle import CallbackOracle
 from svmstruct_py.cython_ext.inference.plugin.constrained_oracle import ConstrainedOracle
 from svmstruct_py.data_formats.datasets.n_best import HEADING, Scored, has_headings
-from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.data_formats.io.paths import is_pattern
 from svmstruct_py.data_formats.io.shards import Joined
 from svmstruct_py.data_formats.io.source import Source
@@ -44,6 +52,16 @@ log = logging.getLogger(__name__)
 
 SCALE_SAMPLE = 100
 STRENGTH = 4.0
+UNSHARED = (
+    "on a cluster, the hook initial_constraints must give the same constraints whatever "
+    "the examples, and none with an example's slack."
+)
+# The oracle's hook depends on the rescaling, so its lack shows when it is called.
+HOOKS = {
+    Capability.MISTAKES: "classify",
+    Capability.LIKELIHOOD: "log_partition",
+    Capability.COUNTS: "event_groups",
+}
 
 
 def as_batch(problem: ProblemBase) -> BatchProblem:
@@ -54,6 +72,9 @@ class PluginAdapter(BatchProblem):
     decodings = ("--n-best",)
 
     is_compiled, has_hooks = False, True
+
+    scale: Scale
+    sizes: Sequence[int]  # of the shards
 
     def __init__(self, problem: Any) -> None:
         self.problem: Problem[Any, Any] = problem
@@ -116,7 +137,7 @@ class PluginAdapter(BatchProblem):
         with blaming("the result of the hook evaluate"):
             return {str(name): float(value) for name, value in measures.items()}
 
-    def read_training(self, source: Source, pool: Pool | None = None) -> Examples:
+    def read(self, source: Source, pool: Pool | None = None) -> Examples:
         examples = list(self.each_example(source, labelled=True))
         if not examples:
             raise source.error(None, "the file has no examples.")
@@ -148,53 +169,67 @@ class PluginAdapter(BatchProblem):
             return not isinstance(error.__context__, IsADirectoryError)
         return True
 
-    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
-        truths, first = self._set_up(examples), sharing.place(len(examples))[0] + 1
-        for number, (_, y) in enumerate(examples, first):
-            if loss := self.hooks.loss(y, y):
-                raise HookError(f"the hook loss gives {loss:g}, not 0, for true output {number}.")
+    def lacks(self, capability: Capability) -> str | None:
+        hook = HOOKS.get(capability)
+        return f"it lacks the hook {hook}" if hook and self.hooks.lacks(hook) else None
 
-        search = CheckedSearch(self.hooks, examples, truths, rule, first)
-        task = replace(self._task(search.find, len(examples), rule), audit=search.audit)
-        return self._constrain(task, examples)
+    def statistics(self, data: TrainingData) -> tuple[Gathered, Gathered]:
+        """Return the number of examples and, of a shard, what `init_model` learns from them."""
+        self.hooks.init_model(data.examples)
+        return Gathered([len(data.examples)]), Gathered(
+            [] if data.is_whole else [self.hooks.state()]
+        )
 
-    def prepare_mistakes(self, examples: Examples, pool: Pool, seed: int) -> Task:
-        truths = self._set_up(examples, "perceptron")
+    def fit(self, statistics: tuple[Gathered, Gathered], purpose: Purpose) -> Fitting[None]:
+        self.sizes, states = statistics
+        if states:
+            merged = yield lambda data: First(
+                None if data.shard else self.hooks.merge_states(states)
+            )
+            self.size_psi, state = merged.value
+            self.set_state(state)
+        require_memory(self.size_psi, "the weights", "Make size_psi smaller.")
+        self.summary = f"{counted(sum(self.sizes), 'example')}, {counted(self.size_psi, 'weight')}"
+        is_oracle = purpose.capability is Capability.ORACLE
+        if not is_oracle and (yield lambda data: len(self._constraints(data))):
+            raise UsageError(
+                Message("this {method} cannot keep to the problem's initial constraints.")
+            )
+        if purpose.capability is not Capability.COUNTS:
+            mistakes = yield lambda data: self._worst_mistakes(data, purpose)
+            loss, squared_norm = np.mean(mistakes, axis=0) if mistakes else (1.0, 1.0)
+            self.scale = Scale(float(loss), float(squared_norm), STRENGTH)
+        if states and len((yield self._shared_constraints)) > 1:
+            raise UsageError(UNSHARED)
 
-        def find(example: int, w: Floats) -> Found:
-            x = examples[example][0]
-            found = self.hooks.psi(x, self.hooks.output("classify", x, w))
-            indices, values = difference(truths[example], found)
-            # Whatever its score, the cut of another output must count as violated.
-            loss = 1 + 2 * max(dot(values, w[indices]), 0) if len(indices) else 0.0
-            return loss, indices, values
+    def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
+        search = self._search(data, rule)
+        task = replace(self._task(search.find, data, rule), audit=search.audit)
+        # On a cluster they do not depend on the examples, and count once.
+        return task if data.shard or not self._constraints(data) else self._constrain(task, data)
 
-        return self._task(find, len(examples), Violation())
+    def bind_mistakes(self, data: TrainingData) -> Task:
+        return self._task(self._find_mistake(data), data, Violation())
 
-    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
-        truths, n = self._set_up(examples, "crf"), len(examples)
+    def bind_likelihood(self, data: TrainingData) -> LikelihoodTask:
+        examples = data.examples
 
         def find(example: int, w: Floats) -> Found:
             return self.hooks.log_partition(examples[example][0], w)
 
-        def surprise(example: int, w: Floats) -> Found:
-            log_partition, indices, values = find(example, w)
-            return abs(log_partition), *difference(truths[example], (indices, values))
+        likelihood = CallbackLikelihood(find, self._truths(data), self.size_psi)
+        costs = np.ones(len(examples))
+        return LikelihoodTask(likelihood, costs, self.scale, exact=self.problem.exact)
 
-        likelihood = CallbackLikelihood(find, truths, int(self.problem.size_psi))
-        scale, summary = self._scale(surprise, n), self._summary(n)
-        return LikelihoodTask(likelihood, np.ones(n), scale, summary, exact=self.problem.exact)
-
-    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
-        truths = self._set_up(examples, "generative")
+    def bind_counts(self, data: TrainingData) -> CountTask:
+        indices, values = map(np.concatenate, zip(*self._truths(data), strict=True))
         groups = self.hooks.event_groups()
-        indices, values = map(np.concatenate, zip(*truths, strict=True))
         if (values < 0).any():
             raise HookError(
                 "--method generative takes Ψ as counts, and the hook psi gave one below 0."
             )
-        counts = np.bincount(indices, values, len(groups)) + (smoothing or LAPLACE)
-        return conditional(counts, groups), self._summary(len(examples))
+        counts = np.bincount(indices, values, len(groups))
+        return CountTask(lambda smoothing: conditional(counts + (smoothing or LAPLACE), groups))
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return [self.hooks.output("classify", x, w) for x in inputs]
@@ -208,9 +243,7 @@ class PluginAdapter(BatchProblem):
     def n_best(self, inputs: Iterable[Any], w: Floats, pool: Pool, k: int) -> list[Any]:
         return [self._n_best(x, w, k) for x in inputs]
 
-    def classify_source(
-        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
-    ) -> Iterator[bytes]:
+    def write(self, source: Source, w: Floats, pool: Pool, decoding: Decoding) -> Iterator[bytes]:
         for x, _ in self.each_example(source):
             if decoding.n_best:
                 for rank, (y, score) in enumerate(self._n_best(x, w, decoding.n_best), 1):
@@ -229,45 +262,63 @@ class PluginAdapter(BatchProblem):
         if can_list and os.path.isfile(predictions.path) and has_headings(predictions):
             hint = "Classify without --n-best."
             raise predictions.error(1, "a plug-in's n-best lists cannot be scored.", hint)
-        truths = [y for _, y in self.read_training(gold)]
+        truths = [y for _, y in self.read(gold)]
         found = list(self.hooks.each("read_predictions", predictions))
-        if len(found) != len(truths):
-            raise predictions.error(
-                None,
-                f"there are {counted(len(found), 'prediction')} "
-                f"for the {counted(len(truths), 'example')} of {gold.name}.",
-            )
+        require_one_each(found, predictions, truths, gold)
         return Evaluation(self._measures(truths, found))
 
-    def _set_up(self, examples: Examples, method: str = "svm") -> list[Sparse]:
-        """Return the true outputs' Ψ."""
-        self.hooks.init_model(examples)
-        if sharing.is_shard():
-            self.hooks.agree_on_state()
-        require_memory(int(self.problem.size_psi), "the weights", "Make size_psi smaller.")
-        if method != "svm" and list(self.hooks.each("initial_constraints", examples)):
-            raise UsageError(f"--method {method} cannot keep to the problem's initial constraints.")
-        return [self.hooks.psi(x, y) for x, y in examples]
+    def _truths(self, data: TrainingData) -> list[Sparse]:
+        return data.encoded("truths", lambda: [self.hooks.psi(x, y) for x, y in data.examples])
 
-    def _task(self, find: Callable[[int, Floats], Found], n: int, rule: Violation) -> Task:
-        oracle = CallbackOracle(find, n, int(self.problem.size_psi), rule)
-        scale, exact = self._scale(find, n), self.problem.exact
-        return Task(oracle, np.ones(n), scale, exact, self._summary(n), slow=True)
+    def _search(self, data: TrainingData, rule: Violation) -> CheckedSearch:
+        def make() -> CheckedSearch:
+            truths, first = self._truths(data), data.first(self.sizes) + 1
+            for number, (_, y) in enumerate(data.examples, first):
+                if loss := self.hooks.loss(y, y):
+                    raise HookError(
+                        f"the hook loss gives {loss:g}, not 0, for true output {number}."
+                    )
+            return CheckedSearch(self.hooks, data.examples, truths, rule, first)
 
-    def _scale(self, find: Callable[[int, Floats], Found], n: int) -> Scale:
-        """Measure the worst outputs at w = 0. Loss and ‖ΔΨ‖² both grow with their wrong parts."""
-        zero = np.zeros(int(self.problem.size_psi))
-        zero.flags.writeable = False
-        first, n_all = sharing.place(n)
-        sample = np.unique(np.linspace(0, n_all - 1, SCALE_SAMPLE).astype(int)) - first
-        mistakes = [find(example, zero) for example in sample.tolist() if 0 <= example < n]
-        real = sharing.gathered((loss, dot(values, values)) for loss, _, values in mistakes if loss)
-        loss, squared_norm = np.mean(real, axis=0) if real else (1.0, 1.0)
-        return Scale(float(loss), float(squared_norm), STRENGTH)
+        return data.encoded(repr(rule), make)
 
-    def _summary(self, n: int) -> str:
-        weights = counted(int(self.problem.size_psi), "weight")
-        return f"{counted(sharing.total(n), 'example')}, {weights}"
+    def _find_mistake(self, data: TrainingData) -> Callable[[int, Floats], Found]:
+        examples, truths = data.examples, self._truths(data)
+
+        def find(example: int, w: Floats) -> Found:
+            x = examples[example][0]
+            found = self.hooks.psi(x, self.hooks.output("classify", x, w))
+            indices, values = difference(truths[example], found)
+            # Whatever its score, the cut of another output must count as violated.
+            loss = 1 + 2 * max(dot(values, w[indices]), 0) if len(indices) else 0.0
+            return loss, indices, values
+
+        return find
+
+    def _task(
+        self, find: Callable[[int, Floats], Found], data: TrainingData, rule: Violation
+    ) -> Task:
+        oracle = CallbackOracle(find, n := len(data.examples), self.size_psi, rule)
+        return Task(oracle, np.ones(n), self.scale, self.problem.exact, slow=True)
+
+    def _worst_mistakes(self, data: TrainingData, purpose: Purpose) -> Gathered:
+        """Measure some outputs at w = 0. Loss and ‖ΔΨ‖² both grow with their wrong parts."""
+
+        def surprise(example: int, w: Floats) -> Found:
+            truth = self._truths(data)[example]
+            log_partition, indices, values = self.hooks.log_partition(data.examples[example][0], w)
+            return abs(log_partition), *difference(truth, (indices, values))
+
+        find: Callable[[int, Floats], Found] = surprise
+        if purpose.capability is Capability.ORACLE:
+            find = self._search(data, purpose.rule).find
+        elif purpose.capability is Capability.MISTAKES:
+            find = self._find_mistake(data)
+        (zero := np.zeros(self.size_psi)).flags.writeable = False
+        sample = np.unique(np.linspace(0, sum(self.sizes) - 1, SCALE_SAMPLE).astype(int))
+        own = (sample - data.first(self.sizes)).tolist()
+        found = (find(example, zero) for example in own if 0 <= example < len(data.examples))
+        return Gathered((loss, dot(values, values)) for loss, _, values in found if loss)
 
     def _format(self, x: Any, y: Any) -> str:
         text = self.hooks.call("format_prediction", x, y)
@@ -288,16 +339,29 @@ class PluginAdapter(BatchProblem):
     def _probability(self, x: Any, y: Any, w: Floats) -> float:
         return math.exp(min(self._score(x, y, w) - self.hooks.log_partition(x, w)[0], 0))
 
-    def _constrain(self, task: Task, examples: Examples) -> Task:
-        constraints: list[Constraint] = list(self.hooks.each("initial_constraints", examples))
-        if not sharing.total(len(constraints)):
-            return task
+    def _constraints(self, data: TrainingData) -> list[Constraint]:
+        hook = "initial_constraints"
+        return data.encoded(hook, lambda: list(self.hooks.each(hook, data.examples)))
+
+    def _shared_constraints(self, data: TrainingData) -> Distinct:
+        owners, _, vectors, bounds = self._by_slack(data)
+        if ((extra := owners - len(data.examples)) < 0).any():
+            raise UsageError(UNSHARED)
+        return Distinct(
+            [tuple(each.tobytes() for own in ((extra, bounds), *vectors) for each in own)]
+        )
+
+    def _by_slack(
+        self, data: TrainingData
+    ) -> tuple[Indices, list[Constraint], list[Sparse], Floats]:
+        """Return the slacks in order, with their constraints, vectors and bounds."""
+        constraints = self._constraints(data)
         if not all(map(_is_valid, constraints)):
             raise HookError(
                 "the hook initial_constraints must give Constraint objects, each with a finite "
                 "bound and a slack that is None or a whole number from 0. A hard one has no slack."
             )
-        n = len(examples)
+        n = len(data.examples)
         extra: dict[object, int] = {}
         owners = np.array(
             [
@@ -310,32 +374,23 @@ class PluginAdapter(BatchProblem):
         ordered = [constraints[k] for k in np.argsort(owners, kind="stable")]
         vectors = [self.hooks.vector("initial_constraints", each.vector) for each in ordered]
         bounds = np.array([each.bound for each in ordered], np.float64)
-        if sharing.is_shard() and not _holds_them(np.sort(owners) - n, vectors, bounds):
-            return task
+        return np.sort(owners), ordered, vectors, bounds
+
+    def _constrain(self, task: Task, data: TrainingData) -> Task:
+        owners, ordered, vectors, bounds = self._by_slack(data)
         if places := [k for k, each in enumerate(ordered) if each.is_hard]:
             own, size = [sum_repeats(*vectors[k]) for k in places], task.oracle.size_psi
-            hard = HardConstraints(own, bounds[places], np.sort(owners)[places], size)
+            hard = HardConstraints(own, bounds[places], owners[places], size)
             task = replace(task, hard=hard)
         oracle = ConstrainedOracle(
             task.oracle,
-            offsets_of(np.bincount(owners, minlength=n)),
+            offsets_of(np.bincount(owners, minlength=len(data.examples))),
             offsets_of([len(indices) for indices, _ in vectors]),
             np.concatenate([indices for indices, _ in vectors]),
             np.concatenate([values for _, values in vectors]),
             bounds,
         )
         return replace(task, oracle=oracle)
-
-
-def _holds_them(extra_slacks: Indices, vectors: list[Sparse], bounds: Floats) -> bool:
-    """Constraints that do not depend on the examples count once, and so go to the first shard."""
-    own = [each.tobytes() for vector in ((extra_slacks, bounds), *vectors) for each in vector]
-    if len(sharing.union([tuple(own)])) > 1 or (extra_slacks < 0).any():
-        raise UsageError(
-            "on a cluster, the hook initial_constraints must give the same constraints whatever "
-            "the examples, and none with an example's slack."
-        )
-    return sharing.is_first()
 
 
 def _is_valid(constraint: object) -> bool:

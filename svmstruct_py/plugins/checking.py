@@ -13,7 +13,7 @@ from svmstruct_py.core.errors import Error, HookError, UsageError
 from svmstruct_py.core.model import STATE, split_state
 from svmstruct_py.core.objective import Violation, dot
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import BatchProblem
+from svmstruct_py.core.problem import BatchProblem, Purpose
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.io.source import Source
@@ -114,7 +114,7 @@ class Checker:
             return Finding(hook, "inexact" if excused else "wrong", str(error))
 
     def read_examples(self) -> str:
-        self.examples = self.batch.read_training(self.batch.joined(self.source), Pool(1))
+        self.examples = self.batch.read(self.batch.joined(self.source), Pool(1))
         chosen = np.sort(self.rng.permutation(len(self.examples))[: self.max_examples])
         self.sample = [(k + 1, *self.examples[k]) for k in chosen.tolist()]
         return f"{len(self.sample):,} of {counted(len(self.examples), 'example')} checked"
@@ -148,7 +148,8 @@ class Checker:
         return "at least as violated as the truth, the prediction or any other output seen"
 
     def initial_constraints(self) -> str:
-        PluginAdapter(self.problem).prepare(self.examples, Violation(), Pool(1), 0)
+        adapter = PluginAdapter(self.problem)
+        adapter.bind(adapter.fit_alone(self.examples, Purpose(), Pool(1)), Purpose())
         return "finite and in range"
 
     def log_partition(self) -> str:

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.core import sharing
 from svmstruct_py.core.errors import Error, HookError
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.cython_ext.api.oracle import sum_repeats
@@ -71,24 +70,22 @@ class Hooks:
     def init_model(self, examples: Any) -> None:
         self._set_size("init_model", examples)
 
-    def agree_on_state(self) -> None:
-        """Replace what a shard's `init_model` learned by what all the shards' did."""
+    def state(self) -> tuple[int, Any]:
+        return int(self.problem.size_psi), self.call("get_state")
 
-        def own() -> tuple[int, Any]:
-            return int(self.problem.size_psi), self.call("get_state")
+    def merge_states(self, states: Sequence[tuple[int, Any]]) -> tuple[int, Any]:
+        """Return the `state` for all the examples, from each shard's. Only the first shard may."""
+        if len({json.dumps(each, default=_spelled) for each in states}) > 1:
+            if self.lacks("merge_states"):
+                raise HookError(
+                    f"init_model learned something else from each shard, and the problem "
+                    f"{self.problem.name} lacks the hook merge_states."
+                )
+            self._set_size("merge_states", [state for _, state in states])
+        return self.state()
 
-        def merge(surveys: Sequence[tuple[int, Any]]) -> tuple[int, Any]:
-            if len({json.dumps(each, default=_spelled) for each in surveys}) > 1:
-                if type(self.problem).merge_states is Problem.merge_states:
-                    raise HookError(
-                        f"init_model learned something else from each shard, and the problem "
-                        f"{self.problem.name} lacks the hook merge_states."
-                    )
-                self._set_size("merge_states", [state for _, state in surveys])
-            return own()
-
-        self.problem.size_psi, state = sharing.merged(own(), merge)
-        self.call("set_state", state)
+    def lacks(self, hook: str) -> bool:
+        return getattr(getattr(self.problem, hook), "__func__", None) is getattr(Problem, hook)
 
     def _set_size(self, hook: str, argument: Any) -> None:
         self.call(hook, argument)

@@ -2,23 +2,23 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct_py.core import sharing
 from svmstruct_py.core.automatic import AUTO, left_open
 from svmstruct_py.core.dataset import Examples
-from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.labels import Labels
-from svmstruct_py.core.objective import Violation
+from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import MEAN_LOSS, BatchProblem
+from svmstruct_py.core.problem import MEAN_LOSS, BatchProblem, Capability, Purpose
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.datasets.sniff import DESCRIPTIONS, first_data_line, sniff
 from svmstruct_py.data_formats.datasets.svmlight import Lines
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.io.shards import Joined
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
@@ -48,8 +48,7 @@ SUPPORT = Option(
 class CompiledProblem(Problem[X, Y], BatchProblem):
     """A problem whose Python hooks are thin calls to its compiled, whole-file work."""
 
-    # The data's format chose this problem, and the user did not.
-    is_inferred = False
+    scale: Scale  # as `fit` found it
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
@@ -65,7 +64,7 @@ class CompiledProblem(Problem[X, Y], BatchProblem):
         """Say whether one example has a Ψ and a loss of its own, for the hooks to give."""
         return type(self).psi is not Problem.psi
 
-    def coupling(self) -> str | None:
+    def coupling(self) -> str | Message | None:
         if self.settings.get("kernel", "linear") == "linear":
             return None
         if not self.settings["low_rank"] or self.settings["basis"] == "cholesky":
@@ -73,10 +72,10 @@ class CompiledProblem(Problem[X, Y], BatchProblem):
         return None
 
     def read_examples(self, source: Source) -> Iterable[tuple[X, Y | None]]:
-        return self.read_training(source, Pool(1))
+        return self.read(source, Pool(1))
 
     def init_model(self, examples: Examples) -> None:
-        self.prepare(examples, Violation(), Pool(1), 0)
+        self.fit_alone(examples, Purpose(), Pool(1))
 
 
 def as_mapping(indices: Indices, values: Floats) -> dict[int, float]:
@@ -99,13 +98,13 @@ def require_plain_rule(rule: Violation, what: str) -> None:
         raise UsageError(f"{what} needs --rescaling margin, without --squared-slacks.")
 
 
-def require_linear(settings: Mapping[str, Any], method: str) -> None:
-    """The CRF can also use a kernel's low-rank form."""
+def require_linear(settings: Mapping[str, Any], purpose: Purpose) -> None:
+    """Refuse a kernel that the purpose rules out. A likelihood can use its low-rank form."""
     if settings["kernel"] == "linear":
         return
-    if method == "generative":
+    if purpose.capability is Capability.COUNTS:
         raise UsageError("--method generative counts features, so it takes no --kernel.")
-    if not settings["low_rank"]:
+    if purpose.capability is Capability.LIKELIHOOD and not settings["low_rank"]:
         raise UsageError(
             "--method crf would keep every row as a support vector, so a kernel needs --low-rank."
         )
@@ -119,19 +118,36 @@ def warn_of_shared_slacks(source: Source, lines: Lines) -> None:
         )
 
 
-def require_qids_apart(source: Source, qids: Indices, numbers: Indices) -> None:
-    """Refuse a qid of one file that two shards have. `numbers` has each qid's line."""
-    if not sharing.is_shard():
-        return
-    assert isinstance(source, Joined)
-    files = np.searchsorted(source._file_starts, numbers, "right") - 1
-    cut = [(k, each.path) for k, each in enumerate(source.pieces) if each.skipped or each.end]
-    parts = sharing.gathered((path, np.unique(qids[files == k])) for k, path in cut)
-    for path in dict(parts):
-        every = np.sort(np.concatenate([own for name, own in parts if name == path]))
-        if len(twice := every[1:][every[1:] == every[:-1]]):
-            hint = "On a cluster, keep the lines of a qid together."
-            raise source.error(None, f"two shards have lines with qid {twice[0]}.", hint)
+class CutQids(NamedTuple):
+    """The qids of each file that shards share. Merging refuses one that two of them have."""
+
+    name: str = ""
+    by_file: Sequence[tuple[str, Indices]] = ()
+
+    @classmethod
+    def of(cls, source: Source, qids: Indices, numbers: Indices) -> "CutQids":
+        """`numbers` has each qid's line."""
+        pieces = source.pieces if isinstance(source, Joined) else ()
+        if not (
+            cut := [(k, each.path) for k, each in enumerate(pieces) if each.skipped or each.end]
+        ):
+            return cls()
+        files = np.searchsorted(source._file_starts, numbers, "right") - 1
+        return cls(str(source.name), [(path, np.unique(qids[files == k])) for k, path in cut])
+
+    @classmethod
+    def merge(cls, parts: Sequence["CutQids"]) -> "CutQids":
+        files = [each for part in parts for each in part.by_file]
+        for path in dict(files):
+            every = np.sort(np.concatenate([own for name, own in files if name == path]))
+            if len(twice := every[1:][every[1:] == every[:-1]]):
+                hint = "On a cluster, keep the lines of a qid together."
+                name = max(part.name for part in parts)
+                raise InputError(f"two shards have lines with qid {twice[0]}.", name, hint=hint)
+        return cls()
+
+
+NO_QIDS = CutQids()
 
 
 def with_mean_cost(

@@ -5,9 +5,8 @@ import logging
 from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import BatchProblem, Capability, Purpose
-from svmstruct_py.core.task import CountTask, LikelihoodTask, Task, Tasks, Work
-from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.core.problem import BatchProblem, Purpose
+from svmstruct_py.core.task import CountTask, Tasks, Work
 
 log = logging.getLogger(__name__)
 
@@ -16,27 +15,16 @@ SMALLEST_SQUARED_NORM = 1e-100
 
 def prepare(problem: BatchProblem, examples: Examples, purpose: Purpose, pool: Pool) -> Work:
     """Fit the problem to the examples, and bind it to them. They are not needed after that."""
-    work: Task | Tasks | LikelihoodTask
-    if purpose.capability is Capability.COUNTS:
-        log.info("Data: %s", problem.count(examples, None, pool)[1])
-
-        def log_probabilities(smoothing: float | None) -> Floats:
-            return problem.count(examples, smoothing, pool)[0]
-
-        return CountTask(log_probabilities)
-    if purpose.capability is Capability.LIKELIHOOD:
-        work = problem.prepare_likelihood(examples, pool, purpose.seed)
-    elif purpose.capability is Capability.MISTAKES:
-        work = problem.prepare_mistakes(examples, pool, purpose.seed)
-    else:
-        work = problem.prepare(examples, purpose.rule, pool, purpose.seed)
-    check_task(work)
+    work = problem.bind(problem.fit_alone(examples, purpose, pool), purpose)
+    check_work(work, problem.summary)
     return work
 
 
-def check_task(task: Task | Tasks | LikelihoodTask) -> None:
-    if not isinstance(task, Tasks) and not task.costs.any():
-        raise InputError("every example has cost 0.")
-    if 0 < task.scale.squared_norm < SMALLEST_SQUARED_NORM:
-        raise InputError("the feature values are too small to compute with; scale them up.")
-    log.info("Data: %s", task.summary)
+def check_work(work: Work, summary: str) -> None:
+    if not isinstance(work, CountTask):
+        if not isinstance(work, Tasks) and not work.costs.any():
+            raise InputError("every example has cost 0.")
+        if 0 < work.scale.squared_norm < SMALLEST_SQUARED_NORM:
+            raise InputError("the feature values are too small to compute with; scale them up.")
+    if summary:
+        log.info("Data: %s", summary)

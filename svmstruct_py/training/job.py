@@ -90,7 +90,7 @@ class Job:
 
     def read(self, train: Source | Examples) -> Examples:
         if isinstance(train, Source):
-            train = self.problem.read_training(train, self.pool)
+            train = self.problem.read(train, self.pool)
         return _checked(train.release() if isinstance(train, Handed) else train)
 
     def trial(self, examples: Examples, plan: Plan) -> "Trial":

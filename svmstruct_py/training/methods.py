@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,11 @@ from svmstruct_py.core.certificate import Certificate
 from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import BatchProblem
+from svmstruct_py.core.problem import BatchProblem, Capability, Purpose
 from svmstruct_py.core.task import LikelihoodTask, Task, Tasks
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.learners import crf, perceptron
-from svmstruct_py.training.fitting import check_task
+from svmstruct_py.training.fitting import prepare
 from svmstruct_py.training.solving import Plan, Progress, Solution, solve
 
 log = logging.getLogger(__name__)
@@ -38,15 +39,27 @@ class Method:
     because: str
 
 
-def _svm(engine: BatchProblem, examples: Examples, plan: Plan, pool: Pool) -> Task | Tasks:
-    check_task(task := engine.prepare(examples, plan.rule, pool, plan.seed))
-    return task
+def _prepared(
+    method: str,
+    capability: Capability,
+    problem: BatchProblem,
+    examples: Examples,
+    plan: Plan,
+    pool: Pool,
+) -> Any:
+    if reason := problem.lacks(capability):
+        raise UsageError(f"--method {method} cannot train this problem: {reason}.")
+    return prepare(problem, examples, Purpose(capability, plan.rule, plan.seed), pool)
+
+
+_svm = partial(_prepared, "svm", Capability.ORACLE)
+_perceptron = partial(_prepared, "perceptron", Capability.MISTAKES)
 
 
 def _crf(engine: BatchProblem, examples: Examples, plan: Plan, pool: Pool) -> LikelihoodTask:
     if plan.c == math.inf:
         raise UsageError("--method crf needs a finite -c: without a prior there may be no optimum.")
-    check_task(task := engine.prepare_likelihood(examples, pool, plan.seed))
+    task: LikelihoodTask = _prepared("crf", Capability.LIKELIHOOD, engine, examples, plan, pool)
     return task
 
 
@@ -57,11 +70,6 @@ def _run_crf(task: LikelihoodTask, plan: Plan, pool: Pool, progress: Progress) -
     )
 
 
-def _perceptron(engine: BatchProblem, examples: Examples, plan: Plan, pool: Pool) -> Task:
-    check_task(task := engine.prepare_mistakes(examples, pool, plan.seed))
-    return task
-
-
 def _run_perceptron(task: Task, plan: Plan, pool: Pool, progress: Progress) -> Solution:
     found = perceptron.run(task, plan.stopping, plan.seed, progress, plan.callback, plan.initial)
     return Solution(*found, "")
@@ -69,10 +77,10 @@ def _run_perceptron(task: Task, plan: Plan, pool: Pool, progress: Progress) -> S
 
 def _generative(engine: BatchProblem, examples: Examples, plan: Plan, pool: Pool) -> Floats:
     with np.errstate(all="ignore"):
-        w, summary = engine.count(examples, plan.smoothing, pool)
+        task = _prepared("generative", Capability.COUNTS, engine, examples, plan, pool)
+        w: Floats = task.log_probabilities(plan.smoothing)
     if not np.isfinite(w).all():
         raise InputError("a probability is beyond floating point.", hint="Change --smoothing.")
-    log.info("Data: %s", summary)
     return w
 
 

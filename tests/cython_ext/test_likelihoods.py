@@ -8,6 +8,7 @@ from support import reference
 from support.trees import candidates, dense, treebank
 from support.vectors import rows_of
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Capability, Purpose
 from svmstruct_py.cython_ext.api.likelihood import Support
 from svmstruct_py.cython_ext.inference.chain.likelihood import ChainLikelihood, write_marginals
 from svmstruct_py.cython_ext.inference.chain.oracle import Chains
@@ -23,6 +24,7 @@ from svmstruct_py.problems.multiclass.problem import MulticlassProblem
 from svmstruct_py.problems.multilabel import MultilabelProblem
 from svmstruct_py.problems.parse import ParseProblem, encoder
 from svmstruct_py.problems.sequence import SequenceProblem
+from svmstruct_py.training.fitting import prepare
 
 # Products of probabilities serve the first two, and logarithms the others.
 SCALES = [0.0, 1.0, 60.0, 1e8]
@@ -105,7 +107,7 @@ def test_inside_outside_equals_enumeration(settings, seed):
     rng = np.random.default_rng(seed)
     examples = treebank(rng, (1, 2, 2, 3, 3, 3, *[4] * ("retag" not in settings)))
     problem, n_rivals = ParseProblem(**settings), 0
-    likelihood = problem.prepare_likelihood(examples, Pool(1), 0).likelihood
+    likelihood = prepare(problem, examples, Purpose(Capability.LIKELIHOOD), Pool(1)).likelihood
     for number, (x, _) in enumerate(examples):
         vectors = np.array([dense(problem, x, tree) for tree in candidates(problem, examples, x)])
         n_rivals += len(vectors) - 1
@@ -148,7 +150,9 @@ def _sentences(rng):
 def test_the_gradient_equals_finite_differences(problem, make, threads):
     rng = np.random.default_rng(0)
     with Pool(threads) as pool:
-        objective = NegativeLogPosterior(problem.prepare_likelihood(make(rng), pool, 0), 7, pool)
+        objective = NegativeLogPosterior(
+            prepare(problem, make(rng), Purpose(Capability.LIKELIHOOD), pool), 7, pool
+        )
         x = 0.1 * rng.normal(size=len(objective.truth))
         for _ in range(3):
             step = 1e-6 * rng.normal(size=len(x))

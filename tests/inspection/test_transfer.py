@@ -118,7 +118,7 @@ def test_scores_stay(problem, path, tmp_path):
 @pytest.mark.parametrize("path", ["stories/train.conll", "contacts/train.pairs"])
 def test_pairs_keep_their_scores(path):
     old, new = learn(EXAMPLES / path, threads=1), registry.find_problem("cluster")()
-    examples = new.read_training(Source(EXAMPLES / path.replace("train", "test")), Pool(1))
+    examples = new.read(Source(EXAMPLES / path.replace("train", "test")), Pool(1))
     new.init_model(examples)
     w, _ = transfer(old.batch, old.w, new)
 

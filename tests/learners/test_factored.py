@@ -5,10 +5,11 @@ import pytest
 
 from support import reference
 from svmstruct_py import learn
-from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Purpose
 from svmstruct_py.cython_ext.solvers.factored_dual import FactoredDual
 from svmstruct_py.problems.sequence import SequenceProblem
+from svmstruct_py.training.fitting import prepare
 
 COSTS = np.array([[0, 1, 5], [2, 0, 1], [7, 3, 0.0]])
 
@@ -45,7 +46,7 @@ def test_classes_reach_quadprogs_optimum(write):
 def test_the_variables_are_consistent_marginals_that_give_w():
     examples = reference.random_sequences(np.random.default_rng(0), 6, longest=6)
     task, chain = (
-        SequenceProblem().prepare(examples, Violation(), Pool(1), 0),
+        prepare(SequenceProblem(), examples, Purpose(), Pool(1)),
         reference.Chain(3, 3),
     )
     dual = FactoredDual(*task.factors, np.full(6, 0.7))

@@ -53,7 +53,7 @@ def table_of(model):
 
 def read(name, write):
     problem = registry.create(registry.find_problem(TASKS[name].problem), {})
-    return problem, problem.read_training(Source(write("train", TASKS[name].train)), Pool(1))
+    return problem, problem.read(Source(write("train", TASKS[name].train)), Pool(1))
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_folds_hold_whole_examples_once_each(name, write):
 
 def test_classes_are_spread_evenly_and_unlabelled_lines_are_never_scored(write):
     problem = registry.create(registry.find_problem("binary"), {"unlabelled": "0"})
-    examples = problem.read_training(Source(write("train", SAMPLES["unlabelled"])), Pool(1))
+    examples = problem.read(Source(write("train", SAMPLES["unlabelled"])), Pool(1))
     dealt, labels = folds.deal(problem, examples, 4, 0), np.array(examples.labels.tolist())
     assert set(dealt[labels == "0"]) == {-1}
     assert all(np.ptp(np.bincount(dealt[labels == label])) <= 1 for label in ("1", "-1"))

@@ -24,6 +24,7 @@ from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.options import resolve
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.statistics import run_alone
 from svmstruct_py.core.task import Fit, Margins
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.datasets import svmlight
@@ -34,7 +35,7 @@ from svmstruct_py.data_formats.models.alphas import write_alphas
 from svmstruct_py.data_formats.models.text_model import LIGHT_602, TextModel
 from svmstruct_py.features.ids import FeatureIds
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS, Kernel
-from svmstruct_py.features.kernels.spaces import learn_space
+from svmstruct_py.features.kernels.spaces import embed_alone
 from svmstruct_py.problems.text_models.exporting import save_text_model
 from svmstruct_py.problems.vector.inequalities import Hinges, Inequalities
 from svmstruct_py.training.solving import Plan, Solution, solve
@@ -106,16 +107,16 @@ def _as_written(lines: svmlight.Lines, c: float) -> svmlight.Lines:
 def _train(call: Call, source: Source, lines: svmlight.Lines, labels: Floats, pool: Pool) -> Result:
     mode, own = call["-z"], kernel_settings(call)
     stated = light_modes.state(call, source, lines, labels)
-    rows = FeatureIds.learn(lines.vectors).rows(lines.vectors)
+    rows = run_alone(FeatureIds.learn(lambda _: lines.vectors)).rows(lines.vectors)
     settings, as_kernel = (resolve(KERNEL_OPTIONS, each, "") for each in (own, own or DOT_PRODUCT))
     starts = None
     if mode == "s":
         light_modes.read_start(call, stated)  # checked, but shared slacks start from 0
         stated, starts = light_modes.group_by_slack(source, lines, stated)
-        embedding = learn_space(stated.rows(rows), as_kernel, pool, 0)[1]
+        embedding = embed_alone(stated.rows(rows), as_kernel, pool)
     else:
-        embedding = learn_space(rows, settings, pool, 0)[1]
-    radii = distances_from_origin(rows, Kernel.fitted(as_kernel, rows), stated)
+        embedding = embed_alone(rows, settings, pool)
+    radii = distances_from_origin(rows, run_alone(Kernel.fitted(as_kernel, lambda _: rows)), stated)
     c = call["-c"]
     if not c:
         if not radii.any():

@@ -7,6 +7,7 @@ import numpy as np
 from svmstruct_py.api import fit
 from svmstruct_py.core.model import Model
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.statistics import run_alone
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.features.ids import FeatureIds
 from svmstruct_py.features.kernels.bases import choose_basis, pursue
@@ -24,11 +25,10 @@ def fixed_basis(
     problem: BinaryProblem, candidates: Vectors, how: str, size: int, pool: Pool
 ) -> Vectors:
     """Choose a basis before training, with no regard to the labels."""
-    features = FeatureIds.learn(candidates)
+    features = run_alone(FeatureIds.learn(lambda _: candidates))
     rows = features.rows(candidates)
-    return features.vectors(
-        choose_basis(rows, Kernel.fitted(problem.settings, rows), how, size, pool, 0)
-    )
+    kernel = run_alone(Kernel.fitted(problem.settings, lambda _: rows))
+    return features.vectors(run_alone(choose_basis(lambda _: rows, kernel, how, size, 0), pool))
 
 
 def fit_sparse(

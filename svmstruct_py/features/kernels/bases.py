@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from svmstruct_py.core import sharing
 from svmstruct_py.core.kernel_matrix import KernelMatrix
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.statistics import Fitting, Gathered, Same, View, whole
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.kernels.points import Points
@@ -20,15 +20,22 @@ FIXED_POINT_STEPS = 10
 
 
 def choose_basis(
-    rows: FeatureRows, kernel: Kernel, how: str, size: int, pool: Pool, seed: int
-) -> FeatureRows:
+    rows: View[FeatureRows], kernel: Kernel, how: str, size: int, seed: int
+) -> Fitting[FeatureRows]:
     """`how` is random, spaced, or cholesky: each time the row furthest from the span so far."""
-    first, n_rows = sharing.place(rows.n_rows)
-    size = min(size, n_rows)
+    sizes, width = yield lambda data: (Gathered([(own := rows(data)).n_rows]), Same(own.n_features))
+    size = min(size, n_rows := sum(sizes))
     if how == "random":
-        return _take(rows, np.sort(np.random.default_rng(seed).choice(n_rows, size, False)) - first)
-    if how == "spaced":
-        return _take(rows, (np.arange(size) * n_rows + size // 2) // size - first)
+        chosen = np.sort(np.random.default_rng(seed).choice(n_rows, size, False))
+    elif how == "spaced":
+        chosen = (np.arange(size) * n_rows + size // 2) // size
+    else:
+        return (yield from whole(lambda data: _furthest(rows(data), kernel, size, data.pool)))
+    found = Vectors.join((yield lambda data: _take(rows(data), chosen - data.first(sizes))))
+    return FeatureRows(found.indptr, found.ids.astype(np.int32), found.values, width.value)
+
+
+def _furthest(rows: FeatureRows, kernel: Kernel, size: int, pool: Pool) -> FeatureRows:
     span, chosen = Span(Points(rows, kernel), size, pool), list[int]()
     while len(chosen) < size and (not chosen or span.is_new.any()):
         chosen.append(int(span.distances.argmax()))
@@ -36,11 +43,10 @@ def choose_basis(
     return rows.take(np.array(chosen))
 
 
-def _take(rows: FeatureRows, chosen: Indices) -> FeatureRows:
+def _take(rows: FeatureRows, chosen: Indices) -> Gathered:
     """Places outside the rows are another shard's."""
     indptr, indices, values = rows.take(chosen[(chosen >= 0) & (chosen < rows.n_rows)]).arrays()
-    whole = sharing.merged(Vectors(indptr, indices.astype(np.int64), values), Vectors.join)
-    return FeatureRows(whole.indptr, whole.ids.astype(np.int32), whole.values, rows.n_features)
+    return Gathered([Vectors(indptr, indices.astype(np.int64), values)])
 
 
 def pursue(

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from svmstruct_py.core import sharing
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.options import Option
+from svmstruct_py.core.statistics import Fitting, Mean, View, variance_of
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.data_formats.models import stored
 
@@ -62,15 +62,17 @@ class Kernel:
     degree: int
 
     @classmethod
-    def fitted(cls, settings: Mapping[str, Any], rows: FeatureRows) -> "Kernel":
+    def fitted(cls, settings: Mapping[str, Any], rows: View[FeatureRows]) -> Fitting["Kernel"]:
         """Fill in the defaults. γ makes the kernel's argument about 1 in size.
 
         The sigmoid's is a tenth of that, where it is still close to an inner product.
         """
         name, gamma, coef0 = settings["kernel"], settings["gamma"], settings["coef0"]
         if gamma is None:
-            is_rbf = name == "rbf"
-            size = rows.variance(sharing.total) if is_rbf else sharing.mean(rows.squared_norms())
+            if name == "rbf":
+                size = yield from variance_of(rows)
+            else:
+                size = (yield lambda data: Mean.of(rows(data).squared_norms())).value
             argument = 0.1 if name == "sigmoid" else 1.0
             gamma = float(f"{argument / max(size or 1.0, 1e-300):.3g}")
         if coef0 is None:

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.kernel_matrix import KernelMatrix
 from svmstruct_py.core.limits import available_memory, require_memory
 from svmstruct_py.core.names import Names, Numbered
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.statistics import First, Fitting, View, fit_on, variance_of, whole
 from svmstruct_py.core.weights import FEATURES, SUPPORT, WeightBlock
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
@@ -132,49 +133,83 @@ class KernelSpace(Space):
 
 
 def learn_space(
-    rows: FeatureRows,
+    rows: View[FeatureRows],
+    n_features: int,
     settings: Mapping[str, Any],
-    pool: Pool,
     seed: int,
     basis: FeatureRows | None = None,
-    costs: Floats | None = None,
-) -> tuple[Space, Embedding]:
-    """Rows whose cost is 0 have no say in γ, the basis or the variance."""
-    counted = np.arange(rows.n_rows) if costs is None else np.flatnonzero(costs)
+    costs: View[Floats | None] = lambda _: None,
+) -> Fitting[tuple[Space, float]]:
+    """Return the space, and the rows' variance in it. Rows whose cost is 0 have no say."""
+
+    def typical(data: TrainingData) -> FeatureRows:
+        return weighty(rows(data), costs(data))
+
     if settings["kernel"] == "linear":
-        return Space(rows.n_features), Embedding(rows, weighty(rows, costs).variance(sharing.total))
-    kernel = Kernel.fitted(settings, typical := weighty(rows, costs))
+        return Space(n_features), (yield from variance_of(typical))
+    kernel = yield from Kernel.fitted(settings, typical)
     log.info("Kernel: %s", kernel)
-    points = Points(rows, kernel)
-    diagonal = points.diagonal()[counted]
-    if not np.abs(diagonal).max(initial=0) < LARGEST_KERNEL_VALUE:
+    n_rows = yield lambda data: _check_lengths(typical(data), kernel)
+    if rank := basis.n_rows if basis else min(settings["low_rank"] or 0, n_rows):
+        need = "the low-rank kernel", "Lower --low-rank."
+        yield lambda data: require_memory(2 * rank * (rows(data).n_rows + 2 * rank), *need)
+        how = settings["basis"] or "random"
+        basis = basis or (yield from choose_basis(typical, kernel, how, rank, seed))
+        space = yield from _low_rank_space(basis, kernel)
+        variance = yield from variance_of(
+            lambda data: weighty(embedded(space, rows(data), settings, data).rows, costs(data))
+        )
+        return space, variance
+    points = Points((yield from whole(rows)), kernel)
+    space = KernelSpace(points.rows.n_rows, kernel, points)
+
+    def sample_variance(data: TrainingData) -> float:
+        matrix, own = embedded(space, points.rows, settings, data).matrix, costs(data)
+        assert matrix is not None
+        counted = np.arange(space.size) if own is None else np.flatnonzero(own)
+        sample = counted[np.unique(np.linspace(0, n_rows - 1, VARIANCE_SAMPLE).astype(np.int64))]
+        diagonal = points.diagonal()
+        spread = diagonal[sample].mean() - matrix.columns(sample).rows(sample).mean()
+        return float(max(spread, np.abs(diagonal[counted]).mean() / 1000))
+
+    return space, (yield from whole(sample_variance))
+
+
+def embedded(
+    space: Space,
+    rows: FeatureRows,
+    settings: Mapping[str, Any],
+    data: TrainingData,
+    variance: float = 0.0,
+) -> Embedding:
+    """Return the training rows in the space that was learned from them."""
+    if not isinstance(space, KernelSpace):
+        return Embedding(rows, variance)
+    if space.mixtures is not None:
+        return Embedding(data.encoded(space, lambda: space.features(rows, data.pool)), variance)
+    megabytes = CACHE_MEGABYTES if settings["cache_size"] is None else settings["cache_size"]
+    size = min(1e6 * megabytes, available_memory() / 3)
+    matrix = data.encoded(space, lambda: KernelMatrix(space.support, data.pool, size))
+    return Embedding(identity(space.size), variance, matrix)
+
+
+def embed_alone(rows: FeatureRows, settings: Mapping[str, Any], pool: Pool) -> Embedding:
+    data = TrainingData((), pool)
+    space, variance = fit_on(learn_space(lambda _: rows, rows.n_features, settings, 0), data)
+    return embedded(space, rows, settings, data, variance)
+
+
+def _check_lengths(rows: FeatureRows, kernel: Kernel) -> int:
+    """Refuse rows that are too long for the kernel. Return how many there are."""
+    if not np.abs(Points(rows, kernel).diagonal()).max(initial=0) < LARGEST_KERNEL_VALUE:
         raise _overflow()
-    if (
-        kernel.name == "rbf"
-        and kernel.gamma * typical.squared_norms().max(initial=0) > LARGEST_EXPONENT
-    ):
+    is_rbf = kernel.name == "rbf"
+    if is_rbf and kernel.gamma * rows.squared_norms().max(initial=0) > LARGEST_EXPONENT:
         raise InputError(
             "the vectors are so long, for this gamma, that rounding would swamp their distances.",
             hint="Give --scale standard.",
         )
-    rank = basis.n_rows if basis else min(settings["low_rank"] or 0, sharing.total(len(counted)))
-    if rank:
-        require_memory(
-            2 * rank * (rows.n_rows + 2 * rank), "the low-rank kernel", "Lower --low-rank."
-        )
-        how = settings["basis"] or "random"
-        basis = basis or choose_basis(typical, kernel, how, rank, pool, seed)
-        space = _low_rank_space(basis, kernel, pool)
-        features = space.features(rows, pool)
-        return space, Embedding(features, weighty(features, costs).variance(sharing.total))
-
-    megabytes = CACHE_MEGABYTES if settings["cache_size"] is None else settings["cache_size"]
-    matrix = KernelMatrix(points, pool, min(1e6 * megabytes, available_memory() / 3))
-    places = np.unique(np.linspace(0, len(counted) - 1, VARIANCE_SAMPLE).astype(np.int64))
-    spread = diagonal[places].mean() - matrix.columns(counted[places]).rows(counted[places]).mean()
-    variance = float(max(spread, np.abs(diagonal).mean() / 1000))
-    embedding = Embedding(identity(rows.n_rows), variance, matrix)
-    return KernelSpace(rows.n_rows, kernel, points), embedding
+    return rows.n_rows
 
 
 def restore_space(state: Mapping[str, Any], n_features: int) -> Space:
@@ -206,11 +241,17 @@ def used_rows(w: Floats, width: int, tail: Floats | tuple[()] = ()) -> tuple[Mas
     return kept, out
 
 
-def _low_rank_space(basis: FeatureRows, kernel: Kernel, pool: Pool) -> KernelSpace:
+def _low_rank_space(basis: FeatureRows, kernel: Kernel) -> Fitting[KernelSpace]:
     """Make some vectors orthonormal (Williams and Seeger 2001)."""
     landmarks, rank = Points(basis, kernel), basis.n_rows
-    matrix = KernelMatrix(landmarks, pool)
-    values, vectors = sharing.decided(lambda: np.linalg.eigh(matrix.rows(np.arange(rank))))
+
+    def decomposed(data: TrainingData) -> First:
+        """Once for all, since another machine's LAPACK may choose other signs."""
+        if data.shard:
+            return First(None)
+        return First(np.linalg.eigh(KernelMatrix(landmarks, data.pool).rows(np.arange(rank))))
+
+    values, vectors = (yield decomposed).value
     kept = values > LEAST_EIGENVALUE * np.abs(values).max()
     if not kept.any():
         hint = "Raise --low-rank, or change --coef0."

@@ -1,14 +1,14 @@
 """The letters seen in training, and how much more often than by chance each two were paired."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from svmstruct_py.core import sharing
 from svmstruct_py.core.limits import require_memory
-from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Mask
+from svmstruct_py.core.statistics import Fitting, View
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.problems.align.rows import FIRST, SECOND, Path, Rows, code_points
@@ -20,6 +20,9 @@ STEPS = 64
 COPIES_IN_TRAINING = 8
 LARGEST_ODDS = 100.0  # above the logarithm of any count
 
+# Pairs of sequences, and the path of each with the columns that count.
+Encoded = tuple[Sequence[Rows], Sequence[tuple[Path, Mask]]]
+
 
 @dataclass(frozen=True)
 class Alphabet:
@@ -29,19 +32,12 @@ class Alphabet:
     odds: Floats
 
     @classmethod
-    def learn(cls, pairs: Sequence[Rows], paths: Sequence[tuple[Path, Mask]]) -> "Alphabet":
-        texts = ["".join(pair[side] for pair in pairs) for side in (0, 1)]
-        letters = "".join(sorted(sharing.union(set(texts[0]) | set(texts[1]))))
+    def learn(cls, names: Iterable[str], aligned: View[Encoded]) -> Fitting["Alphabet"]:
+        letters = "".join(sorted(names))
         size = len(letters)
         remedy = "Check that each character is a letter of the sequences."
         require_memory(COPIES_IN_TRAINING * size**2, counted(size, "distinct letter"), remedy)
-        path, is_counted = map(np.concatenate, zip(*paths, strict=True))
-        first, second = (
-            _encode(letters, text)[is_counted[path != gap]].astype(np.int64)
-            for text, gap in zip(texts, (SECOND, FIRST), strict=True)
-        )
-        seen = np.bincount(first * size + second, minlength=size**2).reshape(size, size)
-        seen = sharing.total(seen + seen.T)
+        seen = yield lambda data: _pairings(letters, *aligned(data))
         totals, (a, b) = seen.sum(axis=0).astype(float), np.tril_indices(size)
         expected = totals[a] * totals[b] / max(totals.sum(), 1)
         odds = np.log((seen[a, b] + SMOOTHING) / (expected + SMOOTHING))
@@ -60,6 +56,17 @@ class Alphabet:
 
     def encode(self, text: str) -> Codes:
         return _encode(self.letters, text)
+
+
+def _pairings(letters: str, pairs: Sequence[Rows], paths: Sequence[tuple[Path, Mask]]) -> Indices:
+    size, texts = len(letters), ["".join(pair[side] for pair in pairs) for side in (0, 1)]
+    path, is_counted = map(np.concatenate, zip(*paths, strict=True))
+    first, second = (
+        _encode(letters, text)[is_counted[path != gap]].astype(np.int64)
+        for text, gap in zip(texts, (SECOND, FIRST), strict=True)
+    )
+    seen = np.bincount(first * size + second, minlength=size**2).reshape(size, size)
+    return np.asarray(seen + seen.T)
 
 
 def _encode(letters: str, text: str) -> Codes:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from svmstruct_py.core import sharing
 from svmstruct_py.core.dataset import Dataset, Examples, some
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.cython_ext.base.arrays import Indices, Mask
@@ -38,10 +37,10 @@ class Aligned(Dataset):
     def example(self, index: int) -> tuple[Rows, Rows]:
         return sequences_of(self.pairs[index]), texts_of(self.pairs[index])
 
-    def has_both_cases(self) -> bool:
+    def cases(self) -> tuple[bool, ...]:
+        """Say whether any letter is in upper case, and whether any is in lower case."""
         rows = [record.row for pair in self.pairs for record in pair]
-        cases = (any(case(row) != row for row in rows) for case in (str.lower, str.upper))
-        return all(map(sharing.greatest, cases))
+        return tuple(any(case(row) != row for row in rows) for case in (str.lower, str.upper))
 
     def paths(self, marked: bool) -> list[tuple[Path, Mask]]:
         return [path_of(texts_of(pair), marked) for pair in self.pairs]

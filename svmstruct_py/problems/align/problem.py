@@ -6,17 +6,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from svmstruct_py.core import sharing
-from svmstruct_py.core.dataset import Examples
+from svmstruct_py.core.dataset import Examples, TrainingData
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Decoding
+from svmstruct_py.core.problem import Capability, Decoding, Purpose
+from svmstruct_py.core.statistics import Distinct, Fitting, Mean
 from svmstruct_py.core.task import Task
 from svmstruct_py.core.weights import WeightBlock
-from svmstruct_py.cython_ext.base.arrays import Floats, Mask
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.alignment.oracle import AlignOracle
 from svmstruct_py.data_formats.datasets.fasta import format_pair
 from svmstruct_py.data_formats.errors import blaming_file, counted
@@ -26,7 +26,7 @@ from svmstruct_py.data_formats.records import offsets_of
 from svmstruct_py.metrics.alignments import score_alignments
 from svmstruct_py.problems.align import files, weights
 from svmstruct_py.problems.align.aligner import SHORTER, Aligner, require_room
-from svmstruct_py.problems.align.alphabet import Alphabet
+from svmstruct_py.problems.align.alphabet import Alphabet, Encoded
 from svmstruct_py.problems.align.files import Aligned
 from svmstruct_py.problems.align.rows import Path, Rows, count_found, rows_of
 from svmstruct_py.problems.base import CompiledProblem, as_mapping
@@ -47,9 +47,9 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
 
     name = "align"
     measure = "q"
-    refusals: ClassVar[Mapping[str, str]] = {
-        "crf": "it has a search for the best alignment, but no sum over all of them",
-        "generative": "its features are not counts of events",
+    refusals: ClassVar[Mapping[Capability, str]] = {
+        Capability.LIKELIHOOD: "it has a search for the best alignment, but no sum over all of them",
+        Capability.COUNTS: "its features are not counts of events",
     }
     options = (
         Option(
@@ -77,54 +77,53 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
         if self.settings["context"] > WIDEST_CONTEXT:
             raise UsageError(f"--context must be at most {WIDEST_CONTEXT}.")
 
-    def read_training(self, source: Source, pool: Pool) -> Aligned:
+    def read(self, source: Source, pool: Pool) -> Aligned:
         return files.read_aligned(source)
 
     def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
         return boundaries.record_pairs()
 
-    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
-        aligned = Aligned.of(examples)
-        self.marked = self._is_marked(aligned)
-        paths, sequences = aligned.paths(self.marked), list(map(files.sequences_of, aligned.pairs))
-        n_counted = np.array([mask.sum() for _, mask in paths])
-        if not (n_pairs := sharing.total(int(n_counted.sum()))):
-            raise InputError(NO_PAIRS, hint=NO_PAIRS_HINT * self.marked)
-        self._use(Alphabet.learn(sequences, paths))
-        oracle = self._oracle(sequences, paths, rule)
-        self.size_psi, plain = oracle.size_psi, rule == Violation()
-        remedy = SHORTER if plain else "Use --rescaling margin, without --squared-slacks."
-        needs = oracle.bytes_needed(1 if plain else n_counted + 1)
-        require_room(aligned.pairs, needs, remedy, pool.threads)
-        summary = [
-            counted(sharing.total(len(aligned)), "alignment"),
+    def dataset(self, examples: Examples) -> Aligned:
+        return Aligned.of(examples)
+
+    def statistics(self, data: TrainingData) -> tuple[Any, ...]:
+        texts = [text for pair in self._sequences(data) for text in pair]
+        letters, length = Distinct(set("".join(texts))), Mean.of(list(map(len, texts)))
+        return len(data.examples), data.examples.cases(), letters, length
+
+    def fit(self, statistics: tuple[Any, ...], purpose: Purpose) -> Fitting[None]:
+        n, cases, letters, mean_length = statistics
+        self.marked, length = self._is_marked(cases), mean_length.value
+        if not (n_pairs := (yield lambda data: int(self._n_counted(data).sum()))):
+            raise InputError(NO_PAIRS, hint=NO_PAIRS_HINT if self.marked else "")
+        self._use((yield from Alphabet.learn(letters, self._encoded)))
+        self.size_psi = self.aligner.bind([]).size_psi
+        counts = [
+            counted(n, "alignment"),
             counted(n_pairs, "upper-case pair" if self.marked else "pair"),
-            counted(len(self.aligner.alphabet.letters), "distinct letter"),
+            counted(len(letters), "distinct letter"),
         ]
-        length = sharing.mean([len(text) for pair in sequences for text in pair])
-        if not plain and length > SHORT:
+        if purpose.rule != Violation() and length > SHORT:
             log.warning(
                 "this rescaling is slow beyond %d letters, and the mean length is %d.",
                 SHORT,
                 length,
             )
         missed = max(SHIFTED_SHARE * length, 1)
-        return Task(
-            oracle,
-            np.ones(len(aligned)),
-            Scale(missed, missed * length, STRENGTH),
-            True,
-            ", ".join(summary),
-            slow=not plain,
-            large_cuts=True,
-        )
+        self.summary, self.scale = ", ".join(counts), Scale(missed, missed * length, STRENGTH)
+
+    def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
+        oracle, plain = self._oracle(*self._encoded(data), rule), rule == Violation()
+        remedy = SHORTER if plain else "Use --rescaling margin, without --squared-slacks."
+        needs = oracle.bytes_needed(1 if plain else self._n_counted(data) + 1)
+        require_room(data.examples.pairs, needs, remedy, data.pool.threads)
+        costs = np.ones(len(data.examples))
+        return Task(oracle, costs, self.scale, True, slow=not plain, large_cuts=True)
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return self.aligner.align(list(map(files.pair_in_memory, inputs)), w, pool)
 
-    def classify_source(
-        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
-    ) -> Iterator[bytes]:
+    def write(self, source: Source, w: Floats, pool: Pool, decoding: Decoding) -> Iterator[bytes]:
         letters: set[str] = set()
         for pairs in files.read_pairs(source):
             with blaming_file(source.name):
@@ -144,10 +143,10 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
 
     def _compare(self, gold: Aligned, found: Aligned) -> Evaluation:
         """The two must have the same sequences."""
-        truths = gold.paths(marked := self._is_marked(gold))
+        truths = gold.paths(marked := self._is_marked(gold.cases()))
         n_true = np.array([mask.sum() for _, mask in truths])
         if not n_true.any():
-            raise InputError(NO_PAIRS, hint=NO_PAIRS_HINT * marked)
+            raise InputError(NO_PAIRS, hint=NO_PAIRS_HINT if marked else "")
         both = zip(truths, found.paths(False), strict=True)
         return score_alignments(np.array([count_found(*a, b[0]) for a, b in both]), n_true)
 
@@ -194,8 +193,19 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
     def _use(self, alphabet: Alphabet) -> None:
         self.aligner = Aligner(alphabet, self.settings["context"], self.settings["mode"] == "local")
 
-    def _is_marked(self, aligned: Aligned) -> bool:
-        return not self.settings["all_columns"] and aligned.has_both_cases()
+    def _is_marked(self, cases: Iterable[int]) -> bool:
+        return not self.settings["all_columns"] and all(cases)
+
+    def _sequences(self, data: TrainingData) -> list[Rows]:
+        return data.encoded("sequences", lambda: list(map(files.sequences_of, data.examples.pairs)))
+
+    def _encoded(self, data: TrainingData) -> Encoded:
+        return self._sequences(data), data.encoded(
+            "paths", lambda: data.examples.paths(self.marked)
+        )
+
+    def _n_counted(self, data: TrainingData) -> Indices:
+        return np.array([mask.sum() for _, mask in self._encoded(data)[1]])
 
     def _example(self, x: Rows, y: Rows) -> tuple[list[Rows], list[tuple[Path, Mask]]]:
         aligned = Aligned.of([(x, y)])

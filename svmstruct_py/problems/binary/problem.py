@@ -1,33 +1,32 @@
 """One of two labels for each vector. w is the features, then the bias."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from svmstruct_py.core import sharing
-from svmstruct_py.core.dataset import Examples
+from svmstruct_py.core.dataset import Examples, TrainingData
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.labels import Label, Labels, labels_in_memory
 from svmstruct_py.core.names import Listed, Names
-from svmstruct_py.core.objective import Scale, Violation, typical_weight
+from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import MEAN_LOSS
-from svmstruct_py.core.task import LikelihoodTask, Task
+from svmstruct_py.core.problem import MEAN_LOSS, Capability, Purpose
+from svmstruct_py.core.statistics import Distinct, Fitting, typical_weight
+from svmstruct_py.core.task import CountTask, LikelihoodTask, Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.label_set.forest import Forest
 from svmstruct_py.cython_ext.inference.label_set.likelihood import LabelSetLikelihood
 from svmstruct_py.cython_ext.inference.label_set.oracle import LabelSets
 from svmstruct_py.cython_ext.inference.vector.hinge_oracle import HingeOracle
-from svmstruct_py.data_formats.errors import counted, quote, quote_some
+from svmstruct_py.data_formats.errors import Message, counted, quote, quote_some
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.features.counting import LAPLACE, log_odds
 from svmstruct_py.metrics.binary import Outcomes, score_binary
 from svmstruct_py.plugins.hooks import blaming
-from svmstruct_py.problems.base import as_mapping, require_linear, require_plain_rule
+from svmstruct_py.problems.base import as_mapping, require_plain_rule
 from svmstruct_py.problems.binary import options, tasks
 from svmstruct_py.problems.binary.classes import (
     Classes,
@@ -39,11 +38,12 @@ from svmstruct_py.problems.binary.classes import (
 from svmstruct_py.problems.binary.own_loss import LossFunction, list_losses
 from svmstruct_py.problems.vector.bias import FREE_BIAS, bias_value
 from svmstruct_py.problems.vector.classifier import Classifier, read_classes
-from svmstruct_py.problems.vector.inequalities import Hinges, classification
+from svmstruct_py.problems.vector.inequalities import Hinges, Inequalities, classification
 from svmstruct_py.problems.vector.problem import LabelledVectors, sides
 from svmstruct_py.problems.vector.revisions import revised_task, transduction
 
 CRF_STRENGTH = 30.0
+BIAS_IN_W = {Capability.MISTAKES: "perceptron", Capability.LIKELIHOOD: "crf"}
 
 
 class BinaryProblem(Classifier):
@@ -55,6 +55,7 @@ class BinaryProblem(Classifier):
 
     classes: Classes | None = None
     own_loss: LossFunction | None = None
+    typical_cost: float
 
     def __init__(self, **settings: Any) -> None:
         loss = settings.get("loss")
@@ -75,7 +76,7 @@ class BinaryProblem(Classifier):
     def has_hooks(self) -> bool:
         return bool(self.settings["loss"] == "hinge")
 
-    def coupling(self) -> str | None:
+    def coupling(self) -> str | Message | None:
         if self.settings["loss"] != "hinge":
             return f"--loss {self.settings['loss']} is over the whole sample"
         if self.settings["unlabelled"] is not None:
@@ -88,70 +89,80 @@ class BinaryProblem(Classifier):
     def known_labels(self) -> Labels:
         return self._classes.labels
 
-    def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
+    def read_shard(self, source: Source, start: Source, pool: Pool) -> LabelledVectors:
         options.check_training_options(self.settings)
-        examples = super().read_training(source, pool)
+        examples = super().read_shard(source, start, pool)
         assert examples.lines is not None
         known = ~find_unlabelled(examples.labels, self.settings["unlabelled"])
         labels = Coded(examples.labels.codes[known], examples.labels.names).compacted()
         check_two_classes(source, labels, examples.lines[known])
         return examples
 
-    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
-        examples, positive, unlabelled = self._learn_classes(examples)
-        classes, codes = self._classes, None if unlabelled.any() else positive.astype(np.int32)
-        embedding = self.embed(examples.vectors, pool, seed, examples.costs, codes)
-        summary = self._summary(positive, unlabelled)
-        if self.settings["loss"] != "hinge" and len(classes.labels) > 1:
-            return self._sample_task(tasks.Sample(embedding, positive, self.bias, rule, summary))
-        is_free = self.settings["bias"] == "free"
+    def dataset(self, examples: Examples) -> LabelledVectors:
+        options.check_training_options(self.settings)
+        examples, loss = super().dataset(examples), self.settings["loss"]
+        return examples if loss == "hinge" else examples.for_whole_sample(loss)
+
+    def statistics(self, data: TrainingData) -> tuple[int, int, Distinct]:
+        labels, unlabelled = data.examples.labels, self._unlabelled(data)
+        names = Coded(labels.codes[~unlabelled], labels.names).compacted().names
+        return len(labels), int(unlabelled.sum()), Distinct(names)
+
+    def fit(self, statistics: tuple[int, int, Distinct], purpose: Purpose) -> Fitting[None]:
+        n, n_unlabelled, names = statistics
+        if self.settings["bias"] == "free" and purpose.capability in BIAS_IN_W:
+            raise UsageError(
+                f"--method {BIAS_IN_W[purpose.capability]} learns the bias as a weight, so it takes no --bias free. "
+                "A large --bias-value comes close."
+            )
+        self.classes = Classes.of(names, self.settings["positive"])
+        self.classes.labels.warn_if_alone()
+        yield from self.fit_space(
+            purpose, None if n_unlabelled else lambda data: self._positive(data).astype(np.int32)
+        )
+        self.typical_cost, counts = (yield from typical_weight()), [counted(n, "example")]
+        if n_positives := (yield lambda data: self._positive(data).sum()):
+            counts.append(f"{n_positives:,} positive ({quote(str(self.classes.positive))})")
+        self.summarise(*counts, *[f"{n_unlabelled:,} unlabelled"] * bool(n_unlabelled))
+
+    def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
+        embedding, positive = self.embedding(data), self._positive(data)
+        if self.settings["loss"] != "hinge" and len(self._classes.labels) > 1:
+            return self._sample_task(tasks.Sample(embedding, positive, self.bias, rule))
+        bias, is_free = bias_value(self.settings), self.settings["bias"] == "free"
         hinges = Hinges(
-            embedding,
-            tasks.WRONG,
-            bias_value(self.settings),
-            is_free,
-            rule,
-            summary,
-            cost=typical_weight(examples.costs),
+            embedding, tasks.WRONG, bias, is_free, rule, 1.0, self.typical_cost, data.is_whole
         )
-        sides = classification(positive, examples.costs, self.settings["cost_factor"])
-        if not unlabelled.any():
-            return hinges.task(sides)
+        if not (unlabelled := self._unlabelled(data)).any():
+            return hinges.task(self._sides(data))
         require_plain_rule(rule, "--unlabelled")
-        return revised_task(
-            hinges, transduction(sides, unlabelled, self.settings["positive_share"])
+        share = self.settings["positive_share"]
+        return revised_task(hinges, transduction(self._sides(data), unlabelled, share))
+
+    def bind_likelihood(self, data: TrainingData) -> LikelihoodTask:
+        """Logistic regression is a set of one label. The score is the log-odds."""
+        forest = Forest(1, np.zeros((0, 2), np.int32))
+        sets = LabelSets(self.embedding(data).rows, self.bias, forest)
+        return LikelihoodTask(
+            LabelSetLikelihood(sets, self._positive(data)[:, None].copy()),
+            self._sides(data).costs,
+            Scale(1.0, self.variance, CRF_STRENGTH, cost=self.typical_cost),
         )
+
+    def bind_counts(self, data: TrainingData) -> CountTask:
+        if not (costs := self._sides(data).costs).any():
+            raise InputError("every example has cost 0.")
+        rows, positive = self.counted_rows(data, costs), self._positive(data)
+
+        def log_probabilities(smoothing: float | None) -> Floats:
+            w = log_odds(rows, positive, costs, smoothing or LAPLACE, self.groups())
+            w[-1] /= self.bias or np.inf
+            return w
+
+        return CountTask(log_probabilities)
 
     def intercept(self, w: Floats) -> float:
         return float(self.bias * w[-1])
-
-    def prepare_mistakes(self, examples: Examples, pool: Pool, seed: int) -> Task:
-        self._require_bias_in_w("perceptron")
-        return super().prepare_mistakes(examples, pool, seed)
-
-    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
-        """Logistic regression is a set of one label. The score is the log-odds."""
-        require_linear(self.settings, "crf")
-        self._require_bias_in_w("crf")
-        examples, positive, unlabelled = self._learn_classes(examples)
-        embedding = self.embed(
-            examples.vectors, pool, seed, examples.costs, positive.astype(np.int32)
-        )
-        sets = LabelSets(embedding.rows, self.bias, Forest(1, np.zeros((0, 2), np.int32)))
-        return LikelihoodTask(
-            LabelSetLikelihood(sets, positive[:, None].copy()),
-            self._costs(examples, positive),
-            Scale(1.0, embedding.variance, CRF_STRENGTH, cost=typical_weight(examples.costs)),
-            self._summary(positive, unlabelled),
-        )
-
-    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
-        examples, positive, unlabelled = self._learn_classes(examples)
-        examples = replace(examples, costs=self._costs(examples, positive))
-        rows = self.embed_counts(examples, pool)
-        w = log_odds(rows, positive, examples.costs, smoothing or LAPLACE, self.groups())
-        w[-1] /= self.bias or np.inf
-        return w, self._summary(positive, unlabelled)
 
     def decide(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[Coded, Floats]:
         scores = self.scores(vectors, w, pool) + self.intercept(w)
@@ -265,32 +276,13 @@ class BinaryProblem(Classifier):
         task = tasks.table_task(sample, *tasks.named_loss(name, *counts, self.settings["beta"], k))
         return tasks.with_break_even_bias(task, sample) if name == "prbep" else task
 
-    def _learn_classes(self, examples: Examples) -> tuple[LabelledVectors, Mask, Mask]:
-        """Return the examples, and which are positive and which unlabelled."""
-        options.check_training_options(self.settings)
-        examples = self.labelled(examples)
-        if self.settings["loss"] != "hinge":
-            examples = examples.for_whole_sample(self.settings["loss"])
-        unlabelled = find_unlabelled(examples.labels, self.settings["unlabelled"])
-        names = Coded(examples.labels.codes[~unlabelled], examples.labels.names).compacted().names
-        self.classes = Classes.of(sharing.union(names), self.settings["positive"])
-        self.classes.labels.warn_if_alone()
-        return examples, self.classes.is_positive(examples.labels), unlabelled
+    def _positive(self, data: TrainingData) -> Mask:
+        return self._classes.is_positive(data.examples.labels)
 
-    def _summary(self, positive: Mask, unlabelled: Mask) -> str:
-        counts = [counted(sharing.total(len(positive)), "example")]
-        if n_positives := sharing.total(positive.sum()):
-            counts.append(f"{n_positives:,} positive ({quote(str(self._classes.positive))})")
-        if unlabelled.any():
-            counts.append(f"{unlabelled.sum():,} unlabelled")
-        return self.summary(*counts)
+    def _unlabelled(self, data: TrainingData) -> Mask:
+        return find_unlabelled(data.examples.labels, self.settings["unlabelled"])
 
-    def _costs(self, examples: LabelledVectors, positive: Mask) -> Floats:
-        return classification(positive, examples.costs, self.settings["cost_factor"]).costs
-
-    def _require_bias_in_w(self, method: str) -> None:
-        if self.settings["bias"] == "free":
-            raise UsageError(
-                f"--method {method} learns the bias as a weight, so it takes no --bias free. "
-                "A large --bias-value comes close."
-            )
+    def _sides(self, data: TrainingData) -> Inequalities:
+        return classification(
+            self._positive(data), data.examples.costs, self.settings["cost_factor"]
+        )

@@ -30,7 +30,6 @@ class Sample:
     positive: Mask
     bias: float
     rule: Violation
-    summary: str = ""
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -40,7 +39,7 @@ class Sample:
     def task(self, oracle: Oracle, scale: Scale) -> Task:
         """The whole sample is the one example."""
         scale, matrix = replace(scale, n_parts=len(self.positive)), self.embedding.matrix
-        task = Task(oracle, np.ones(1), scale, True, self.summary, matrix=matrix)
+        task = Task(oracle, np.ones(1), scale, True, matrix=matrix)
         return replace(task, large_cuts=True, epsilon=SAMPLE_EPSILON)
 
 

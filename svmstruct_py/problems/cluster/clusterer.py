@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from svmstruct_py.core import sharing
-from svmstruct_py.core.dataset import Examples
+from svmstruct_py.core.dataset import Examples, TrainingData
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.objective import Scale
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.statistics import Fitting, typical_weight, variance_of
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.data_formats.datasets.sniff import DESCRIPTIONS
@@ -31,7 +32,7 @@ from svmstruct_py.problems.cluster.inputs import (
     input_in_memory,
 )
 from svmstruct_py.problems.cluster.options import LOSSES
-from svmstruct_py.problems.cluster.tasks import TrainingSet
+from svmstruct_py.problems.cluster.tasks import Sizes, TrainingSet
 
 log = logging.getLogger(__name__)
 
@@ -53,35 +54,43 @@ class Clusterer:
 
     @classmethod
     def learn(
-        cls, examples: Examples, settings: dict[str, Any], pool: Pool
-    ) -> tuple["Clusterer", Task]:
-        examples = Clusterings.of(examples)
-        inputs, truths, noun = examples.inputs, examples.truths, examples.inputs[0].noun
-        if not (n_pairs := sharing.total(sum(x.n_pairs for x in inputs))):
+        cls, sizes: Sizes, settings: dict[str, Any]
+    ) -> Fitting[tuple["Clusterer", Scale, str]]:
+        """Also return the training set's scale and summary."""
+        noun, has_texts = sizes.noun.value, sizes.format.value == Text.format
+        if not sizes.n_pairs:
             raise InputError(f"no example has a pair of {noun}s, so there is nothing to learn.")
-        n_clusters = sharing.total(sum(len(np.unique(truth)) for truth in truths))
-        if n_clusters == (n_items := sharing.total(sum(map(len, truths)))):
+        if sizes.n_clusters == sizes.n_items:
             log.warning("no two %ss share a cluster, so none will be put together.", noun)
-        search = settings["search"] or searches.choose_search(inputs, settings["loss"])
+        search = settings["search"] or (
+            yield from searches.choose_search(has_texts, sizes.n_pairs, settings["loss"])
+        )
         if search == "lp":
-            for x in inputs:
-                searches.require_lp_size(x, searches.LP_TRAINING)
-
-        encoder = learn_encoder(examples, settings, pool)
-        rows = encoder.rows(inputs, pool)
+            yield searches.require_lp_sizes
+        encoder = yield from learn_encoder(has_texts, settings)
+        variance, cost = (
+            (yield from variance_of(encoder.training_rows)),
+            (yield from typical_weight()),
+        )
         counts = [
-            counted(
-                sharing.total(len(inputs)), "document" if isinstance(inputs[0], Text) else "set"
-            ),
-            counted(n_items, noun),
-            counted(n_clusters, "cluster"),
-            counted(n_pairs, "pair"),
+            counted(sizes.n_sets, "document" if has_texts else "set"),
+            counted(sizes.n_items, noun),
+            counted(sizes.n_clusters, "cluster"),
+            counted(sizes.n_pairs, "pair"),
             counted(len(encoder), "feature"),
         ]
-        summary = f"{', '.join(counts)}; --search {search}"
-        data = TrainingSet(rows, [x.graph() for x in inputs], truths, examples.costs, summary)
-        task = data.task(search, settings["loss"] or LOSSES[search][0])
-        return cls(encoder, search, settings["search"]), task
+        scale = sizes.scale(settings["loss"] or LOSSES[search][0], variance, cost)
+        return (
+            cls(encoder, search, settings["search"]),
+            scale,
+            f"{', '.join(counts)}; --search {search}",
+        )
+
+    def task(self, data: TrainingData, loss: str | None, scale: Scale) -> Task:
+        examples, rows = data.examples, self.encoder.training_rows(data)
+        graphs = [x.graph() for x in examples.inputs]
+        own = TrainingSet(rows, graphs, examples.truths, examples.costs, scale)
+        return own.task(self.trained, loss or LOSSES[self.trained][0])
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], asked: str | None) -> "Clusterer":
@@ -111,7 +120,7 @@ class Clusterer:
         gold = map(as_lists, own.inputs, own.truths)
         return score_partitions(zip(map(partition, gold), map(partition, found), strict=True))
 
-    def classify_source(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
+    def write(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
         def text(each: files.Unclustered) -> bytes:
             numbers = np.unique(self._partition(each.x, w), return_inverse=True)[1]
             return each.write(numbers.tolist())

@@ -7,26 +7,27 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.names import Numbered
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.statistics import Fitting, Mean
 from svmstruct_py.core.weights import BIAS, FEATURES, PLAIN, WeightBlock
 from svmstruct_py.cython_ext.api.rows import FeatureRows
-from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Mask
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.data_formats.resources.template import Template
-from svmstruct_py.features.ids import FeatureIds, columns_of
+from svmstruct_py.features.ids import FeatureIds
 from svmstruct_py.features.misfit import Profile, check_vectors
-from svmstruct_py.features.scaling import Conversion, Scaling, choose_scale
+from svmstruct_py.features.scaling import Columns, Conversion, Scaling, choose_scale
 from svmstruct_py.features.template_names import Templated
 from svmstruct_py.features.templates import TemplateFeatures
 from svmstruct_py.problems.cluster.graphs import together
-from svmstruct_py.problems.cluster.inputs import Clusterings, Pairs, Text
+from svmstruct_py.problems.cluster.inputs import Pairs, Text
 from svmstruct_py.problems.cluster.mention_pairs import COLUMNS, PairTable, builtin_templates
 from svmstruct_py.problems.cluster.mentions import describe
 
@@ -64,6 +65,10 @@ class Encoder(ABC, Generic[Kind]):
     def converted(self, w: Floats, convert: Conversion) -> Floats:
         return w
 
+    def training_rows(self, data: TrainingData) -> FeatureRows:
+        inputs = data.examples.inputs
+        return data.encoded(self, lambda: self.rows(inputs, data.pool), instead_of="vectors")
+
 
 class TextEncoder(Encoder[Text]):
     format = Text.format
@@ -72,20 +77,23 @@ class TextEncoder(Encoder[Text]):
         self.features = features
 
     @classmethod
-    def learn(
-        cls, inputs: Sequence[Text], truths: Sequence[Codes], min_count: int, pool: Pool
-    ) -> "TextEncoder":
-        features, n_pairs = TemplateFeatures(builtin_templates()), sum(x.n_pairs for x in inputs)
-        what, remedy = counted(n_pairs, "pair of mentions", "pairs of mentions"), "Split documents."
-        require_memory(n_pairs * (len(features.templates) // 2 + 8), what, remedy)
-        pieces = []
-        for x, truth in zip(inputs, truths, strict=True):
-            earlier, later = (graph := x.graph()).ends()
-            chosen = together(graph, truth) | (later - earlier <= NEAR)
-            pieces.append(_table(x).columns(earlier[chosen], later[chosen]))
-        columns = Coded.join(pieces)
-        columns = Coded(np.asfortranarray(columns.codes), columns.names)
-        features.learn(columns, offsets_of([len(columns)]), min_count, pool)
+    def learn(cls, min_count: int) -> Fitting["TextEncoder"]:
+        features = TemplateFeatures(builtin_templates())
+
+        def chosen_pairs(data: TrainingData) -> tuple[Coded, Indices]:
+            n_pairs, pieces = sum(x.n_pairs for x in data.examples.inputs), []
+            what = counted(n_pairs, "pair of mentions", "pairs of mentions")
+            require_memory(n_pairs * (len(features.templates) // 2 + 8), what, "Split documents.")
+            for x, truth in zip(data.examples.inputs, data.examples.truths, strict=True):
+                earlier, later = (graph := x.graph()).ends()
+                chosen = together(graph, truth) | (later - earlier <= NEAR)
+                pieces.append(_table(x).columns(earlier[chosen], later[chosen]))
+            columns = Coded.join(pieces)
+            return Coded(np.asfortranarray(columns.codes), columns.names), offsets_of(
+                [len(columns)]
+            )
+
+        yield from features.learn(chosen_pairs, min_count)
         if not len(features):
             raise InputError(f"no feature occurs {min_count} times.", hint="Lower --min-count.")
         return cls(features)
@@ -153,13 +161,19 @@ class PairEncoder(Encoder[Pairs]):
         self.features, self.constant, self.profile = features, constant, profile
 
     @classmethod
-    def learn(cls, inputs: Sequence[Pairs], min_count: int, is_scaled: bool) -> "PairEncoder":
-        vectors = Vectors.join([x.vectors for x in inputs])
-        features = FeatureIds.learn(vectors, min_count)
+    def learn(cls, min_count: int, is_scaled: bool) -> Fitting["PairEncoder"]:
+        def vectors(data: TrainingData) -> Vectors:
+            inputs = data.examples.inputs
+            return data.encoded("vectors", lambda: Vectors.join([x.vectors for x in inputs]))
+
+        features = yield from FeatureIds.learn(vectors, min_count)
         if is_scaled:
-            features = FeatureIds(features.ids, columns_of(features.rows(vectors)).scaling(True))
-        constant = math.sqrt(sharing.mean(features.rows(vectors).squared_norms())) or 1.0
-        return cls(features, constant, Profile.learn(vectors))
+            columns = yield lambda data: Columns.of(features.rows(vectors(data)))
+            features = FeatureIds(features.ids, columns.scaling(True))
+        squares = yield lambda data: Mean.of(features.rows(vectors(data)).squared_norms())
+        return cls(
+            features, math.sqrt(squares.value) or 1.0, (yield from Profile.of_vectors(vectors))
+        )
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "PairEncoder":
@@ -213,13 +227,9 @@ ENCODERS: dict[str, type[TextEncoder | PairEncoder]] = {
 }
 
 
-def learn_encoder(examples: Clusterings, settings: dict[str, Any], pool: Pool) -> Encoder[Any]:
-    texts = [x for x in examples.inputs if isinstance(x, Text)]
-    min_count, is_scaled = settings["min_count"], choose_scale(settings, has_values=not texts)
-    if texts:
-        return TextEncoder.learn(texts, examples.truths, min_count, pool)
-    pairs = [x for x in examples.inputs if isinstance(x, Pairs)]
-    return PairEncoder.learn(pairs, min_count, is_scaled)
+def learn_encoder(has_texts: bool, settings: dict[str, Any]) -> Fitting[Encoder[Any]]:
+    min_count, is_scaled = settings["min_count"], choose_scale(settings, not has_texts)
+    return TextEncoder.learn(min_count) if has_texts else PairEncoder.learn(min_count, is_scaled)
 
 
 def _table(x: Text) -> PairTable:

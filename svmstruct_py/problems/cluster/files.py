@@ -20,7 +20,7 @@ from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.io.shards import Joined
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.metrics.partitions import Partition
-from svmstruct_py.problems.base import require_format, require_qids_apart
+from svmstruct_py.problems.base import NO_QIDS, CutQids, require_format
 from svmstruct_py.problems.cluster.graphs import first_items, together
 from svmstruct_py.problems.cluster.inputs import Clusterings, Input, Pairs, Text
 
@@ -39,7 +39,7 @@ class Unclustered:
 
 def read_training(source: Source) -> Clusterings:
     inputs: list[Input] = []
-    truths, costs = [], []
+    truths, costs, cut = [], [], NO_QIDS
     if _has_texts(source):
         for document in coreference.read_documents(source, labelled=True):
             _warn_of_two_clusters(document)
@@ -53,10 +53,10 @@ def read_training(source: Source) -> Clusterings:
             inputs.append(_as_pairs(source, found))
             truths.append(_true_clusters(source, found))
             costs.append(found.cost)
-        require_qids_apart(source, *np.array(qids, np.int64).reshape(-1, 2).T)
+        cut = CutQids.of(source, *np.array(qids, np.int64).reshape(-1, 2).T)
     if not inputs:
         raise source.error(None, NO_EXAMPLES)
-    return Clusterings(inputs, truths, np.array(costs))
+    return Clusterings(inputs, truths, np.array(costs), cut)
 
 
 def read_inputs(source: Source, format_: str) -> Iterator[Unclustered]:

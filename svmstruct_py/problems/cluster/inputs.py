@@ -14,6 +14,7 @@ from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
 from svmstruct_py.data_formats.datasets.coreference import Span, in_order
 from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.features.ids import vectors_in_memory
+from svmstruct_py.problems.base import NO_QIDS, CutQids
 from svmstruct_py.problems.cluster.graphs import complete_graph, first_items, graph_of
 
 INPUT_FORMS = "An input is (words or sentences, mentions), or {(item, item): vector}."
@@ -87,6 +88,7 @@ class Clusterings(Dataset):
     inputs: Sequence[Input]
     truths: Sequence[Codes]
     costs: Floats
+    qids: CutQids = NO_QIDS
 
     @classmethod
     def of(cls, examples: Examples) -> "Clusterings":

@@ -6,12 +6,13 @@ Every command imports this module for its options, so the rest is imported where
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from svmstruct_py.core.dataset import Examples
+from svmstruct_py.core.dataset import Examples, TrainingData
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Decoding
+from svmstruct_py.core.problem import Capability, Decoding, Purpose
+from svmstruct_py.core.statistics import Fitting
 from svmstruct_py.core.task import Task
 from svmstruct_py.core.weights import WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Floats
@@ -25,21 +26,22 @@ from svmstruct_py.problems.cluster.options import OPTIONS, check_options
 
 if TYPE_CHECKING:
     from svmstruct_py.problems.cluster.clusterer import Clusterer
+    from svmstruct_py.problems.cluster.tasks import Sizes
 
 
 class ClusterProblem(CompiledProblem[Any, list[list[Any]]]):
     """An output is a list of clusters. Ψ sums pairs: those within clusters, or a tree's links."""
 
     name = "cluster"
-    refusals: ClassVar[Mapping[str, str]] = {
-        "crf": "the sum over all partitions has no quick form",
-        "generative": "a partition has no events to count",
+    refusals: ClassVar[Mapping[Capability, str]] = {
+        Capability.LIKELIHOOD: "the sum over all partitions has no quick form",
+        Capability.COUNTS: "a partition has no events to count",
     }
     options = OPTIONS
 
     clusterer: "Clusterer"
 
-    def read_training(self, source: Source, pool: Pool) -> Examples:
+    def read(self, source: Source, pool: Pool) -> Examples:
         from svmstruct_py.problems.cluster.files import read_training
 
         return read_training(source)
@@ -55,14 +57,28 @@ class ClusterProblem(CompiledProblem[Any, list[list[Any]]]):
     def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
         return boundaries.documents() if sniff(source) == "coreference" else boundaries.qid_runs()
 
-    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
+    def dataset(self, examples: Examples) -> Examples:
+        from svmstruct_py.problems.cluster.inputs import Clusterings
+
+        return Clusterings.of(examples)
+
+    def statistics(self, data: TrainingData) -> "Sizes":
+        from svmstruct_py.problems.cluster.tasks import Sizes
+
+        return Sizes.of(data.examples)
+
+    def fit(self, statistics: "Sizes", purpose: Purpose) -> Fitting[None]:
         from svmstruct_py.problems.cluster.clusterer import Clusterer
 
         check_options(self.settings)
-        require_plain_rule(rule, "the problem cluster")
-        self.clusterer, task = Clusterer.learn(examples, self.settings, pool)
-        self.size_psi = task.oracle.size_psi
-        return task
+        require_plain_rule(purpose.rule, "the problem cluster")
+        self.clusterer, self.scale, self.summary = yield from Clusterer.learn(
+            statistics, self.settings
+        )
+        self.size_psi = len(self.clusterer.encoder)
+
+    def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
+        return self.clusterer.task(data, self.settings["loss"], self.scale)
 
     def in_training_units(self, w: Floats) -> Floats:
         return self.clusterer.encoder.converted(w, Scaling.unfold)
@@ -74,10 +90,8 @@ class ClusterProblem(CompiledProblem[Any, list[list[Any]]]):
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return self.clusterer.predict(inputs, w, pool)
 
-    def classify_source(
-        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
-    ) -> Iterator[bytes]:
-        return self.clusterer.classify_source(source, w, pool)
+    def write(self, source: Source, w: Floats, pool: Pool, decoding: Decoding) -> Iterator[bytes]:
+        return self.clusterer.write(source, w, pool)
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         from svmstruct_py.metrics.partitions import score_partitions

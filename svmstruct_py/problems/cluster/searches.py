@@ -1,15 +1,14 @@
 """Which search suits an input, and predicting with each."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.statistics import Fitting, Greatest
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.cython_ext.inference.partition.merging import merge_greedily
 from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
-from svmstruct_py.problems.cluster.inputs import Input, Text
+from svmstruct_py.problems.cluster.inputs import Input
 from svmstruct_py.problems.cluster.relaxation import Relaxation, rounded
 
 # The most connected items for the LP: in training, and in prediction.
@@ -18,13 +17,18 @@ LP_TRAINING, LP_PREDICTION = 60, 120
 LP_DEFAULT, LP_DEFAULT_PAIRS = 30, 5_000
 
 
-def choose_search(inputs: Sequence[Input], loss: str | None) -> str:
-    if loss == "links" or (loss is None and isinstance(inputs[0], Text)):
+def choose_search(has_texts: bool, n_pairs: int, loss: str | None) -> Fitting[str]:
+    if loss == "links" or (loss is None and has_texts):
         return "tree"
-    if loss == "muc" or sharing.total(sum(x.n_pairs for x in inputs)) > LP_DEFAULT_PAIRS:
+    if loss == "muc" or n_pairs > LP_DEFAULT_PAIRS:
         return "greedy"
-    largest = sharing.greatest(max(x.largest_group() for x in inputs))
-    return "lp" if largest <= LP_DEFAULT else "greedy"
+    largest = yield lambda data: Greatest(max(x.largest_group() for x in data.examples.inputs))
+    return "lp" if largest.value <= LP_DEFAULT else "greedy"
+
+
+def require_lp_sizes(data: TrainingData) -> None:
+    for x in data.examples.inputs:
+        require_lp_size(x, LP_TRAINING)
 
 
 def require_lp_size(x: Input, limit: int) -> None:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct_py.core import sharing
-from svmstruct_py.core.objective import Scale, Violation, dot, typical_weight
+from svmstruct_py.core.objective import Scale, Violation, dot
+from svmstruct_py.core.statistics import First, Same
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
@@ -17,10 +18,47 @@ from svmstruct_py.cython_ext.inference.partition.merge_oracle import MergeOracle
 from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
 from svmstruct_py.cython_ext.inference.plugin.callback_oracle import CallbackOracle
 from svmstruct_py.data_formats.records import offsets_of
+from svmstruct_py.problems.base import CutQids
 from svmstruct_py.problems.cluster.graphs import joined, together
+from svmstruct_py.problems.cluster.inputs import Clusterings
 from svmstruct_py.problems.cluster.relaxation import Relaxation
 
 STRENGTHS = {"links": 4.0, "pairwise": 8.0, "muc": 30.0}
+
+
+class Sizes(NamedTuple):
+    """The statistics of a training set."""
+
+    format: Same
+    noun: First
+    n_sets: int
+    n_items: int
+    n_clusters: int
+    n_pairs: int
+    qids: CutQids
+
+    @classmethod
+    def of(cls, examples: Clusterings) -> "Sizes":
+        inputs, truths = examples.inputs, examples.truths
+        return cls(
+            Same(inputs[0].format),
+            First(inputs[0].noun),
+            len(inputs),
+            sum(map(len, truths)),
+            sum(len(np.unique(truth)) for truth in truths),
+            sum(x.n_pairs for x in inputs),
+            examples.qids,
+        )
+
+    def scale(self, loss: str, variance: float, cost: float) -> Scale:
+        """A misplaced item makes one wrong link, but wrong pairs in proportion to its partners."""
+        if loss == "links":
+            return Scale(1.0, 2 * variance, STRENGTHS[loss], cost=cost)
+        strength = STRENGTHS[loss] * min(self.n_items / self.n_pairs, 1)
+        if loss == "pairwise":
+            return Scale(1.0, variance, strength, cost=cost)
+        n_links = (self.n_items - self.n_clusters) / self.n_sets
+        return Scale(1 / max(2 * n_links, 1), variance, strength, cost=cost)
 
 
 @dataclass(frozen=True)
@@ -31,7 +69,7 @@ class TrainingSet:
     graphs: Sequence[PairGraph]
     truths: Sequence[Codes]
     costs: Floats
-    summary: str
+    scale: Scale
 
     @cached_property
     def graph(self) -> PairGraph:
@@ -47,19 +85,7 @@ class TrainingSet:
         if search == "lp":
             return self._lp_task()
         oracle = MergeOracle(self.rows, self.graph, self.truth, loss == "muc")
-        return Task(oracle, self.costs, self._scale(loss), False, self.summary, slow=True)
-
-    def _scale(self, loss: str) -> Scale:
-        """A misplaced item makes one wrong link, but wrong pairs in proportion to its partners."""
-        variance, strength, graph = self.rows.variance(sharing.total), STRENGTHS[loss], self.graph
-        cost = typical_weight(self.costs)
-        if loss == "links":
-            return Scale(1.0, 2 * variance, strength, cost=cost)
-        strength *= min(sharing.total(graph.n_items) / sharing.total(graph.n_pairs), 1)
-        if loss == "pairwise":
-            return Scale(1.0, variance, strength, cost=cost)
-        n_links = sharing.mean([len(truth) - len(np.unique(truth)) for truth in self.truths])
-        return Scale(1 / max(2 * n_links, 1), variance, strength, cost=cost)
+        return Task(oracle, self.costs, self.scale, False, slow=True)
 
     def _tree_task(self) -> Task:
         """Start from each item's nearest true antecedent."""
@@ -77,9 +103,8 @@ class TrainingSet:
                 return None if np.array_equal(preferred, links) else held_to(preferred)
 
             oracle = AntecedentOracle(self.rows, self.graph, self.truth, links)
-            return Task(oracle, self.costs, scale, True, self.summary, slow=True, impute=impute)
+            return Task(oracle, self.costs, self.scale, True, slow=True, impute=impute)
 
-        scale = self._scale("links")
         return held_to(best_links(np.zeros(self.rows.n_features)))
 
     def _lp_task(self) -> Task:
@@ -99,5 +124,4 @@ class TrainingSet:
             return float(np.abs(missed).sum()), features, difference[features]
 
         oracle = CallbackOracle(find, len(rows), self.rows.n_features, Violation())
-        scale = self._scale("pairwise")
-        return Task(oracle, self.costs, scale, True, self.summary, slow=True, relaxed=True)
+        return Task(oracle, self.costs, self.scale, True, slow=True, relaxed=True)

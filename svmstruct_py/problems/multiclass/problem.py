@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.core import sharing
 from svmstruct_py.core.automatic import AUTO, Automatic
-from svmstruct_py.core.dataset import Examples
+from svmstruct_py.core.dataset import Examples, TrainingData
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.labels import Label, Labels, align, labels_in_memory
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.names import Names
-from svmstruct_py.core.objective import Scale, Violation, typical_weight
+from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import MEAN_LOSS
-from svmstruct_py.core.task import Factors, LikelihoodTask, Task
+from svmstruct_py.core.problem import MEAN_LOSS, Capability, Purpose
+from svmstruct_py.core.statistics import Distinct, Fitting, typical_weight
+from svmstruct_py.core.task import CountTask, Factors, LikelihoodTask, Task
 from svmstruct_py.core.weights import label_names
 from svmstruct_py.cython_ext.api.rows import FeatureRows
-from svmstruct_py.cython_ext.base.arrays import Codes, Floats
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.inference.chain.likelihood import ChainLikelihood
 from svmstruct_py.cython_ext.inference.chain.oracle import Chains
 from svmstruct_py.cython_ext.inference.vector.multiclass_oracle import (
@@ -43,7 +43,6 @@ from svmstruct_py.problems.base import (
     MIN_COUNT,
     WITH_LOSS,
     as_mapping,
-    require_linear,
     with_mean_cost,
 )
 from svmstruct_py.problems.vector.attributes import FORMAT, read_outcomes
@@ -122,49 +121,63 @@ class MulticlassProblem(Classifier):
     def known_labels(self) -> Labels:
         return self.labels
 
-    def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
-        examples = super().read_training(source, pool)
-        if self.is_inferred:
-            _refuse_slips(source, examples)
-        return examples
+    def statistics(self, data: TrainingData) -> tuple[int, Distinct]:
+        return len(data.examples), Distinct(data.examples.labels.names)
 
-    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
-        if rule.squared and not self.one_slack:
+    def fit(self, statistics: tuple[int, Distinct], purpose: Purpose) -> Fitting[None]:
+        if purpose.rule.squared and not self.one_slack:
             raise UsageError(
                 "--variant weston-watkins adds its slacks up, so it cannot square them."
             )
-        examples, truth = self._learn_labels(examples)
-        embedding = self.embed(examples.vectors, pool, seed, examples.costs, truth)
-        rows, losses = with_constant(embedding.rows, self.bias), self._losses()
+        n, self.labels = statistics[0], Labels(statistics[1], numeric=True)
+        if self.is_inferred:
+            counts = yield lambda data: np.bincount(self._truth(data), minlength=len(self.labels))
+            yield lambda data: _refuse_slips(data.examples, self.labels, counts)
+        self.labels.warn_if_alone()
+        classes = counted(len(self.labels), "class", "classes")
+        require_memory(len(self.labels) ** 2, classes, "Check that the labels are classes.")
+        if path := self.settings["cost_matrix"]:
+            self.costs = read_cost_matrix(Source(path), [str(name) for name in self.labels.names])
+        elif self.settings["loss"] == "squared":
+            self.costs = _squared_differences(self.labels)
+        self.has_priors = purpose.capability is Capability.COUNTS
+        yield from self.fit_space(purpose, self._truth)
+        losses, cost = self._losses(), (yield from typical_weight())
         typical = float(losses[losses > 0].mean()) if losses.any() else WRONG
+        self.scale = Scale(typical, 2 * self.variance, STRENGTH, cost=cost)
+        self.summarise(counted(n, "example"), classes)
+
+    def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
+        embedding, truth, losses = self.embedding(data), self._truth(data), self._losses()
+        rows = with_constant(embedding.rows, self.bias)
         chains = Chains(rows, None, np.arange(len(truth) + 1), len(losses), 0, 0)
         oracle = MulticlassOracle if self.one_slack else WestonWatkinsOracle
         return Task(
             oracle(rows, truth, losses, rule),
-            examples.costs,
-            Scale(typical, 2 * embedding.variance, STRENGTH, cost=typical_weight(examples.costs)),
+            data.examples.costs,
+            self.scale,
             True,
-            self._summary(len(truth)),
             matrix=embedding.matrix,
             width=len(self.labels),
             factors=Factors(chains, truth, losses) if self.one_slack else None,
         )
 
-    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
-        require_linear(self.settings, "crf")
-        task = self.prepare(examples, Violation(), pool, seed)
+    def bind_likelihood(self, data: TrainingData) -> LikelihoodTask:
+        task = self.bind_oracle(data, Violation())
         assert task.factors is not None
         likelihood = ChainLikelihood(task.factors.chains, task.factors.truth)
-        scale = replace(task.scale, loss=1.0, strength=CRF_STRENGTH)
-        return LikelihoodTask(likelihood, task.costs, scale, task.summary)
+        return LikelihoodTask(
+            likelihood, task.costs, replace(self.scale, loss=1.0, strength=CRF_STRENGTH)
+        )
 
-    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
-        (examples, truth), self.has_priors = self._learn_labels(examples), True
-        rows, n_classes = self.embed_counts(examples, pool), len(self.labels)
-        counts = counts_by_class(rows, truth, n_classes, examples.costs)
-        table = naive_bayes(counts, smoothing or LAPLACE, self.groups())
-        priors = log_priors(np.asarray(np.bincount(truth, examples.costs, n_classes), np.float64))
-        return np.append(table, priors), self._summary(len(truth))
+    def bind_counts(self, data: TrainingData) -> CountTask:
+        truth, costs, n_classes = self._truth(data), data.examples.costs, len(self.labels)
+        counts = counts_by_class(self.counted_rows(data, costs), truth, n_classes, costs)
+        priors = log_priors(np.asarray(np.bincount(truth, costs, n_classes), np.float64))
+        groups = self.groups()
+        return CountTask(
+            lambda added: np.append(naive_bayes(counts, added or LAPLACE, groups), priors)
+        )
 
     def decide(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[Coded, Floats]:
         scores = self.scores(vectors, w, pool)
@@ -233,39 +246,26 @@ class MulticlassProblem(Classifier):
     def _losses(self) -> Floats:
         return WRONG * (1 - np.eye(len(self.labels))) if self.costs is None else self.costs
 
-    def _learn_labels(self, examples: Examples) -> tuple[LabelledVectors, Codes]:
-        examples = self.labelled(examples)
-        self.labels = Labels(sharing.union(examples.labels.names), numeric=True)
-        self.labels.warn_if_alone()
-        classes = counted(len(self.labels), "class", "classes")
-        require_memory(len(self.labels) ** 2, classes, "Check that the labels are classes.")
-        if path := self.settings["cost_matrix"]:
-            self.costs = read_cost_matrix(Source(path), [str(name) for name in self.labels.names])
-        elif self.settings["loss"] == "squared":
-            self.costs = _squared_differences(self.labels)
-        return examples, self.labels.encode(examples.labels)
-
-    def _summary(self, n: int) -> str:
-        classes = counted(len(self.labels), "class", "classes")
-        return self.summary(counted(sharing.total(n), "example"), classes)
+    def _truth(self, data: TrainingData) -> Codes:
+        return self.labels.encode(data.examples.labels)
 
 
-def _refuse_slips(source: Source, examples: LabelledVectors) -> None:
+def _refuse_slips(examples: LabelledVectors, labels: Labels, counts: Indices) -> None:
     """Lone labels beside two common ones are slips in a binary file, and no classes."""
-    labels = Labels(sharing.union(examples.labels.names), numeric=True)
-    codes = labels.encode(examples.labels)
-    counts = sharing.total(np.bincount(codes, minlength=len(labels)))
     is_lone = counts == 1
     if np.sum(~is_lone) != 2 or is_lone.sum() * LINES_A_SLIP > counts[~is_lone].min():
         return
-    assert examples.lines is not None
+    if examples.path is None or examples.lines is None:  # a fold may have lone labels
+        return
+    codes = labels.encode(examples.labels)
     for row in np.flatnonzero(is_lone[codes])[:1]:
         lone, *common = (
             quote(str(labels.names[k])) for k in (codes[row], *np.flatnonzero(~is_lone))
         )
-        raise source.error(
-            examples.lines[row],
+        raise InputError(
             f"only this line has the label {lone}, in a file of {' and '.join(common)}.",
+            examples.path,
+            int(examples.lines[row]),
             "Correct it, or give --problem multiclass if it is a class.",
         )
 

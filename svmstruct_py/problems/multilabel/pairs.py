@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from svmstruct_py.core import sharing
 from svmstruct_py.core.errors import InputError
-from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Mask
+from svmstruct_py.core.statistics import Counts, Fitting, View
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.label_set.decoder import LabelSearch
 from svmstruct_py.cython_ext.inference.label_set.forest import Forest
 from svmstruct_py.cython_ext.inference.label_set.subsets import MOST_LABELS, Subsets
@@ -13,8 +13,7 @@ PAIRS = ("all", "tree", "none")
 FEW_LABELS = 16
 
 
-def choose_search(pairs: str | None, truth: Mask) -> LabelSearch:
-    n_labels = truth.shape[1]
+def choose_search(pairs: str | None, n_labels: int, truth: View[Mask]) -> Fitting[LabelSearch]:
     pairs = pairs or ("all" if n_labels <= FEW_LABELS else "tree")
     if pairs == "all" and n_labels > MOST_LABELS:
         raise InputError(
@@ -22,7 +21,9 @@ def choose_search(pairs: str | None, truth: Mask) -> LabelSearch:
             f"and there are {n_labels:,}.",
             hint="Give --pairs tree.",
         )
-    edges = chow_liu_tree(truth) if pairs == "tree" else np.zeros((0, 2), np.int32)
+    edges: Codes = np.zeros((0, 2), np.int32)
+    if pairs == "tree":
+        edges = chow_liu_tree(*(yield lambda data: co_occurrences(truth(data))))
     return search_for(n_labels, None if pairs == "all" else edges)
 
 
@@ -30,18 +31,30 @@ def search_for(n_labels: int, forest: Codes | None) -> LabelSearch:
     return Subsets(n_labels) if forest is None else Forest(n_labels, forest)
 
 
-def chow_liu_tree(truth: Mask) -> Codes:
+def co_occurrences(truth: Mask) -> tuple[int, Indices, Counts]:
+    """Count the examples, each label's, and each pair's, as first * n_labels + second."""
+    keys, counts = [], []
+    for label in range(n_labels := truth.shape[1]):
+        others = np.flatnonzero(both := truth[truth[:, label]].sum(axis=0))
+        keys.append(label * n_labels + others)
+        counts.append(both[others])
+    return len(truth), truth.sum(axis=0), Counts(np.concatenate(keys), np.concatenate(counts))
+
+
+def chow_liu_tree(n: int, by_label: Indices, pairs: Counts) -> Codes:
     """Return the spanning tree with the most mutual information, from the leaves up.
 
     Prim's algorithm needs one row of the matrix at a time, so the matrix is never held.
     """
-    n_labels, totals = truth.shape[1], sharing.total(truth.sum(axis=0)).astype(np.float64)
+    n_labels, totals = len(by_label), by_label.astype(np.float64)
     closest, parents = np.full(n_labels, -np.inf), np.zeros(n_labels, np.int32)
     outside, edges = np.ones(n_labels, bool), []
-    label, n = int(totals.argmax()), sharing.total(len(truth))
+    label = int(totals.argmax())
     for _ in range(n_labels - 1):
         outside[label] = False
-        both = sharing.total(truth[truth[:, label]].sum(axis=0))
+        row = slice(*np.searchsorted(pairs.keys, [label * n_labels, (label + 1) * n_labels]))
+        both = np.zeros(n_labels)
+        both[pairs.keys[row] % n_labels] = pairs.counts[row]
         information = _mutual_information(both, totals[label], totals, n)
         parents[outside & (information > closest)] = label
         closest = np.maximum(closest, information)

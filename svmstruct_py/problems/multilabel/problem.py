@@ -6,18 +6,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from svmstruct_py.core import sharing
-from svmstruct_py.core.dataset import Examples
+from svmstruct_py.core.dataset import Examples, TrainingData
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.labels import Label, Labels
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.names import Listed, Names
-from svmstruct_py.core.objective import Scale, Violation, typical_weight
+from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Decoding
-from svmstruct_py.core.task import LikelihoodTask, Task, Tasks
+from svmstruct_py.core.problem import Capability, Decoding, Purpose
+from svmstruct_py.core.statistics import Distinct, Fitting, Mean, View, typical_weight
+from svmstruct_py.core.task import CountTask, LikelihoodTask, Task, Tasks
 from svmstruct_py.core.weights import WeightBlock, label_names
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
@@ -31,12 +31,11 @@ from svmstruct_py.cython_ext.inference.label_set.oracle import LabelSetOracle, L
 from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.data_formats.datasets.label_lines import format_label_sets, read_predictions
 from svmstruct_py.data_formats.datasets.label_lists import read_label_lists
-from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.features.counting import LAPLACE, log_odds
-from svmstruct_py.features.ids import columns_of
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.features.kernels.spaces import Embedding
 from svmstruct_py.features.scaling import SCALE, Columns
@@ -45,11 +44,16 @@ from svmstruct_py.problems.base import (
     MIN_COUNT,
     as_mapping,
     require_format,
-    require_linear,
 )
 from svmstruct_py.problems.binary import tasks
 from svmstruct_py.problems.multilabel.pairs import FEW_LABELS, PAIRS, choose_search, search_for
-from svmstruct_py.problems.multilabel.sets import as_lists, as_mask, labels_of, sets_in_memory
+from svmstruct_py.problems.multilabel.sets import (
+    as_lists,
+    as_mask,
+    labels_of,
+    names_of,
+    sets_in_memory,
+)
 from svmstruct_py.problems.vector.bias import BIAS_VALUE, bias_value
 from svmstruct_py.problems.vector.problem import (
     LabelledVectors,
@@ -112,71 +116,98 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
     def trains_apart(self) -> bool:
         return bool(self.apart)
 
-    def coupling(self) -> str | None:
+    def coupling(self) -> str | Message | None:
         return "--loss macro-f1 is over the whole sample" if self.apart else super().coupling()
 
     @property
     def has_unit_features(self) -> bool:  # type: ignore[override]
         return not self.apart and self.settings["kernel"] == "linear"
 
-    def informative_variance(self, columns: Columns, rows: FeatureRows, targets: object) -> float:
+    def informative_variance(
+        self, columns: Columns, rows: View[FeatureRows], targets: object
+    ) -> Fitting[float]:
         """A rare label hangs on a few rare words, and long texts and common words hide those.
 
         So in text whose rows are not normalised, C follows the size of one word's value.
         """
-        lengths = rows.squared_norms()
-        mean = sharing.mean(lengths)
-        is_normalised = sharing.mean(np.abs(lengths - mean)) <= UNEVEN * mean
-        if self.apart or columns.is_dense or is_normalised:
+        if self.apart or columns.is_dense:
             return np.inf
-        return columns_of(rows).usual_unit() ** 2
+        mean = (yield lambda data: Mean.of(rows(data).squared_norms())).value
+        deviation = yield lambda data: Mean.of(np.abs(rows(data).squared_norms() - mean))
+        if deviation.value <= UNEVEN * mean:
+            return np.inf
+        scaled: Columns = yield lambda data: Columns.of(rows(data))
+        return scaled.usual_unit() ** 2
 
     def layout(self) -> tuple[int, int]:
         return len(self.labels), len(self.labels) + len(self.search.edges)
 
-    def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
+    def read(self, source: Source, pool: Pool) -> LabelledVectors:
         lines = svmlight.read_all(source, pool.map)
         sets = read_label_lists(source, lines.labels, lines.numbers)
         refuse_title(source, lines)
         return labelled_vectors(source, replace(lines, labels=sets))
 
-    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task | Tasks:
-        examples, truth = self._learn_labels(examples, self.apart)
-        embedding = self.embed(examples.vectors, pool, seed, examples.costs)
-        if self.apart:
-            return self._by_label(embedding, truth, rule, self._summary(truth))
+    def dataset(self, examples: Examples) -> LabelledVectors:
+        examples = LabelledVectors.of(examples, sets_in_memory)
+        return examples.for_whole_sample("macro-f1") if self.apart else examples
 
-        sizes, is_f1 = truth.sum(axis=1), self.settings["loss"] == "f1"
+    def statistics(self, data: TrainingData) -> tuple[int, Distinct]:
+        return len(data.examples), names_of(data.examples.labels)
+
+    def fit(self, statistics: tuple[int, Distinct], purpose: Purpose) -> Fitting[None]:
+        is_counted = purpose.capability is Capability.COUNTS
+        if is_counted and self.settings["pairs"] not in (None, "none"):
+            raise UsageError("naive Bayes takes each label apart, so it has no --pairs.")
+        n, self.labels = statistics[0], Labels(statistics[1], numeric=True)
+        if not len(self.labels):
+            raise InputError("no example has a label.", hint="Each line is: 3,7 id:value ...")
+        pairs = "none" if self.apart or is_counted else self.settings["pairs"]
+        self.search = yield from choose_search(pairs, len(self.labels), self._truth)
+        yield from self.fit_space(purpose)
+        typical = 1.0
+        if self.settings["loss"] == "f1":
+            typical = (
+                yield lambda data: Mean.of(1 / (2 * self._truth(data).sum(axis=1) + 1))
+            ).value
+        self.scale = Scale(typical, self.variance, STRENGTH, cost=(yield from typical_weight()))
+        counts = [counted(n, "example"), counted(len(self.labels), "label")]
+        if not self.apart:
+            n_pairs, is_tree = len(self.search.edges), isinstance(self.search, Forest)
+            counts.append(counted(n_pairs, "pair") + " in a tree" * (is_tree and n_pairs > 0))
+        self.summarise(*counts)
+
+    def bind_oracle(self, data: TrainingData, rule: Violation) -> Task | Tasks:
+        embedding, truth = self.embedding(data), self._truth(data)
+        if self.apart:
+            return self._by_label(embedding, truth, rule)
+        is_f1, width = self.settings["loss"] == "f1", len(self.labels)
         if isinstance(self.search, Forest) and (is_f1 or rule != Violation()):
-            needed = pool.threads * len(self.labels) ** 2 * (int(sizes.max()) + 1)
+            needed = data.pool.threads * width**2 * (int(truth.sum(axis=1).max()) + 1)
             require_memory(needed, "the search", "Use --loss hamming with a rescaled margin.")
-        typical = sharing.mean(1 / (2 * sizes + 1)) if is_f1 else 1.0
+        oracle = LabelSetOracle(
+            LabelSets(embedding.rows, self.bias, self.search), truth, is_f1, rule
+        )
         return Task(
-            LabelSetOracle(LabelSets(embedding.rows, self.bias, self.search), truth, is_f1, rule),
-            examples.costs,
-            Scale(typical, embedding.variance, STRENGTH, cost=typical_weight(examples.costs)),
-            True,
-            self._summary(truth),
-            matrix=embedding.matrix,
-            width=len(self.labels),
+            oracle, data.examples.costs, self.scale, True, matrix=embedding.matrix, width=width
         )
 
-    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
-        require_linear(self.settings, "crf")
-        examples, truth = self._learn_labels(examples, apart=False)
-        embedding = self.embed(examples.vectors, pool, seed, examples.costs)
-        likelihood = LabelSetLikelihood(LabelSets(embedding.rows, self.bias, self.search), truth)
-        scale = Scale(1.0, embedding.variance, CRF_STRENGTH, cost=typical_weight(examples.costs))
-        return LikelihoodTask(likelihood, examples.costs, scale, self._summary(truth))
+    def bind_likelihood(self, data: TrainingData) -> LikelihoodTask:
+        sets = LabelSets(self.embedding(data).rows, self.bias, self.search)
+        scale = replace(self.scale, loss=1.0, strength=CRF_STRENGTH)
+        return LikelihoodTask(
+            LabelSetLikelihood(sets, self._truth(data)), data.examples.costs, scale
+        )
 
-    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
-        if self.settings["pairs"] not in (None, "none"):
-            raise UsageError("naive Bayes takes each label apart, so it has no --pairs.")
-        examples, truth = self._learn_labels(examples, apart=True)
-        rows, smoothing = self.embed_counts(examples, pool), smoothing or LAPLACE
-        w = np.column_stack([log_odds(rows, on, examples.costs, smoothing) for on in truth.T])
-        w[-1] /= self.bias or np.inf
-        return w.ravel(), self._summary(truth)
+    def bind_counts(self, data: TrainingData) -> CountTask:
+        rows, truth = self.counted_rows(data, costs := data.examples.costs), self._truth(data)
+
+        def log_probabilities(smoothing: float | None) -> Floats:
+            w = np.column_stack([log_odds(rows, on, costs, smoothing or LAPLACE) for on in truth.T])
+            w[-1] /= self.bias or np.inf
+            return w.ravel()
+
+        return CountTask(log_probabilities)
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return self._decide(self.vectors(inputs), w, pool, Decoding())[0]
@@ -188,9 +219,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         rows = self._decide(self.vectors(inputs), w, pool, Decoding(marginals=True))[1]
         return [dict(zip(self.labels.names, row, strict=True)) for row in rows.tolist()]
 
-    def classify_source(
-        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
-    ) -> Iterator[bytes]:
+    def write(self, source: Source, w: Floats, pool: Pool, decoding: Decoding) -> Iterator[bytes]:
         require_format(source, ("multilabel", "svmlight", "svmhmm"))
         given: set[str] = set()
         for lines in self.read_test(source):
@@ -260,31 +289,17 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         self.search = search_for(len(self.labels), state["forest"])
         super().set_state(state)
 
-    def _by_label(self, embedding: Embedding, truth: Mask, rule: Violation, summary: str) -> Tasks:
+    def _by_label(self, embedding: Embedding, truth: Mask, rule: Violation) -> Tasks:
         def make(label: int) -> Task:
             sample = tasks.Sample(embedding, np.ascontiguousarray(truth[:, label]), self.bias, rule)
             return tasks.table_task(sample, *tasks.named_loss("f1", *sample.counts, None, None))
 
         typical = float(np.median(tasks.WRONG / 2 / truth.sum(axis=0)))
         names, scale = list(map(str, self.labels.names)), tasks.table_scale(embedding, typical)
-        return Tasks(names, make, scale, summary, threaded=embedding.matrix is not None)
+        return Tasks(names, make, scale, threaded=embedding.matrix is not None)
 
-    def _learn_labels(self, examples: Examples, apart: bool) -> tuple[LabelledVectors, Mask]:
-        examples = LabelledVectors.of(examples, sets_in_memory)
-        examples = examples.for_whole_sample("macro-f1") if self.apart else examples
-        self.labels = labels_of(examples.labels)
-        if not len(self.labels):
-            raise InputError("no example has a label.", hint="Each line is: 3,7 id:value ...")
-        truth = as_mask(examples.labels, self.labels)
-        self.search = choose_search("none" if apart else self.settings["pairs"], truth)
-        return examples, truth
-
-    def _summary(self, truth: Mask) -> str:
-        counts = [counted(sharing.total(len(truth)), "example"), counted(len(self.labels), "label")]
-        if not self.apart:
-            n_pairs, is_tree = len(self.search.edges), isinstance(self.search, Forest)
-            counts.append(counted(n_pairs, "pair") + " in a tree" * (is_tree and n_pairs > 0))
-        return self.summary(*counts)
+    def _truth(self, data: TrainingData) -> Mask:
+        return data.encoded(self.labels, lambda: as_mask(data.examples.labels, self.labels))
 
     def _sets(self, x: Any) -> LabelSets:
         return LabelSets(self.row(x), self.bias, self.search)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.core import sharing
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.labels import Label, Labels, labels_in_memory
 from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.statistics import Distinct
 from svmstruct_py.cython_ext.base.arrays import Mask
 from svmstruct_py.data_formats.records import Coded
 
@@ -28,9 +28,12 @@ def sets_in_memory(outputs: Iterable[Any]) -> Coded:
     return Coded.of(map(as_tuple, outputs))
 
 
+def names_of(*sets: Coded) -> Distinct:
+    return Distinct(name for each in sets for names in each.names for name in names)
+
+
 def labels_of(*sets: Coded) -> Labels:
-    found = sharing.union(name for each in sets for names in each.names for name in names)
-    return Labels(found, numeric=True)
+    return Labels(names_of(*sets), numeric=True)
 
 
 def as_mask(sets: Coded, labels: Labels) -> Mask:

@@ -6,18 +6,26 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.statistics import Fitting, View
 from svmstruct_py.cython_ext.api.rows import FeatureRows, check_range
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.cython_ext.inference.tree.oracle import Parses
 from svmstruct_py.data_formats.datasets.trees import Tree
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.resources.span_template import SpanTemplate, parse_span_templates
-from svmstruct_py.features.kernels.spaces import Space, learn_space, restore_space, used_rows
+from svmstruct_py.features.kernels.spaces import (
+    Space,
+    embedded,
+    learn_space,
+    restore_space,
+    used_rows,
+)
 from svmstruct_py.problems.parse.lexicon import Lexicon
 from svmstruct_py.problems.parse.rules import Rules
-from svmstruct_py.problems.parse.spans import Sentences, SpanFeatures
+from svmstruct_py.problems.parse.spans import Places, Sentences, SpanFeatures
 
 # A feature that pairs with rules has thousands of weights, so it must be this common.
 RULE_FEATURE_COUNT = 30
@@ -47,24 +55,36 @@ class Encoder:
         )
 
     def learn(
-        self, sentences: Sentences, nodes: Codes, settings: Mapping[str, Any], pool: Pool, seed: int
-    ) -> tuple[Parses, float]:
-        """Return the training sentences, and how far a wrong span moves Ψ, squared."""
-        self._require_memory(sentences, pool)
-        offsets = np.repeat(sentences.starts[:-1], 2 * sentences.lengths - 1)
-        true_spans = sentences.places(offsets + nodes[:, 0], offsets + nodes[:, 1] - 1)
-        self.for_labels.learn(sentences, true_spans, settings["min_count"], pool)
-        self.for_rules.learn(
-            sentences, true_spans, max(settings["min_count"], RULE_FEATURE_COUNT), pool
-        )
-        rows, squared_norm = self.for_labels.rows(sentences, pool), 1.0 + len(self.templates)
-        self.space = Space(rows.n_features)
+        self, sentences: View[Sentences], nodes: View[Codes], settings: Mapping[str, Any], seed: int
+    ) -> Fitting[float]:
+        """Return how far a wrong span moves Ψ, squared."""
+
+        def true_spans(data: TrainingData) -> Places:
+            own, (starts, ends) = sentences(data), nodes(data).T[:2]
+            offsets = np.repeat(own.starts[:-1], 2 * own.lengths - 1)
+            return own.places(offsets + starts, offsets + ends - 1)
+
+        yield lambda data: self._require_memory(sentences(data), data.pool)
+        min_count, squared_norm = settings["min_count"], 1.0 + len(self.templates)
+        yield from self.for_labels.learn(sentences, true_spans, min_count)
+        yield from self.for_rules.learn(sentences, true_spans, max(min_count, RULE_FEATURE_COUNT))
+        self.space = Space(len(self.for_labels))
         if self.has_kernel:
-            self.space, embedding = learn_space(rows, settings, pool, seed)
-            rows, squared_norm = embedding.rows, 1 + 2 * embedding.variance
-            squared_norm += sum(template.on_rules for template in self.templates)
+            self.space, variance = yield from learn_space(
+                lambda data: self._rows(data, sentences(data)), self.space.size, settings, seed
+            )
+            squared_norm = 1 + 2 * variance + sum(template.on_rules for template in self.templates)
         require_memory(sum(self.sizes()), "the weights", SHRINK)
-        return self._parses(sentences, rows, pool), squared_norm
+        return squared_norm
+
+    def training_parses(
+        self, data: TrainingData, sentences: Sentences, settings: Mapping[str, Any]
+    ) -> Parses:
+        rows = embedded(self.space, self._rows(data, sentences), settings, data).rows
+        return self._parses(sentences, rows, data.pool)
+
+    def _rows(self, data: TrainingData, sentences: Sentences) -> FeatureRows:
+        return data.encoded(self, lambda: self.for_labels.rows(sentences, data.pool))
 
     def parses(self, sentences: Sentences, pool: Pool, retag: bool = False) -> Parses:
         self._require_memory(sentences, pool)

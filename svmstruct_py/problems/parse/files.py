@@ -31,8 +31,9 @@ TAGGED = "Give trees, columns with a word and its tag, or a sentence a line as w
 
 
 class Treebank(Dataset):
-    def __init__(self, all_trees: Sequence[Tree]) -> None:
-        self.trees = all_trees
+    def __init__(self, all_trees: Sequence[Tree], n_long: int = 0) -> None:
+        """`n_long` sentences were left out, and the user has yet to be told."""
+        self.trees, self.n_long = all_trees, n_long
 
     def take(self, chosen: Indices) -> "Treebank":
         return Treebank(some(self.trees, chosen))

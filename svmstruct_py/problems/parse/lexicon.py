@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import TrainingData
+from svmstruct_py.core.statistics import Counts, Distinct, Fitting, View
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.features.counting import conditional
@@ -27,13 +28,15 @@ class Lexicon:
         self.symbols = np.array(list(tags.values()), np.int32)
 
     @classmethod
-    def learn(cls, tokens: Coded, tags: Mapping[str, int]) -> "Lexicon":
-        words = sorted(sharing.union(map(_normal, tokens.column(0).names)))
-        lexicon = cls(words, np.zeros(0, np.int64), tags)
-        word, tag = lexicon._numbers(tokens)
-        lexicon.pairs = sharing.merged(
-            np.unique(word * len(tags) + tag), lambda each: np.unique(np.concatenate(each))
-        )
+    def learn(cls, tokens: View[Coded], tags: Mapping[str, int]) -> Fitting["Lexicon"]:
+        words = yield lambda data: Distinct(map(_normal, tokens(data).column(0).names))
+        lexicon = cls(sorted(words), np.zeros(0, np.int64), tags)
+
+        def pairs(data: TrainingData) -> Counts:
+            word, tag = lexicon._numbers(tokens(data))
+            return Counts.of(word * len(tags) + tag)
+
+        lexicon.pairs = (yield pairs).keys
         return lexicon
 
     def __len__(self) -> int:

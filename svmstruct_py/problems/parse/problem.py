@@ -7,21 +7,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from svmstruct_py.core import sharing
-from svmstruct_py.core.dataset import Examples
+from svmstruct_py.core.dataset import Examples, TrainingData
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Decoding
-from svmstruct_py.core.task import LikelihoodTask, Task
+from svmstruct_py.core.problem import Capability, Decoding, Purpose
+from svmstruct_py.core.statistics import Fitting, Greatest, Mean
+from svmstruct_py.core.task import CountTask, LikelihoodTask, Task
 from svmstruct_py.core.weights import WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.cython_ext.inference.tree.likelihood import ParseLikelihood
 from svmstruct_py.cython_ext.inference.tree.oracle import ParseOracle, Parses
 from svmstruct_py.data_formats.datasets.n_best import format_prefixed
 from svmstruct_py.data_formats.datasets.trees import Tree, format_tree, has_trees, parse_tree
-from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.errors import counted, option
 from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.shards import Joined, Piece
 from svmstruct_py.data_formats.io.source import Source
@@ -36,7 +36,7 @@ from svmstruct_py.problems.parse.lexicon import Lexicon
 from svmstruct_py.problems.parse.lists import ListParser
 from svmstruct_py.problems.parse.marginals import ProbableParser
 from svmstruct_py.problems.parse.parser import Parser
-from svmstruct_py.problems.parse.rules import Binariser, Rules
+from svmstruct_py.problems.parse.rules import Binariser, Rules, Step
 from svmstruct_py.problems.parse.spans import Sentences
 
 log = logging.getLogger(__name__)
@@ -62,8 +62,13 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
         options.check_options(self.settings)
         self.binariser = Binariser(self.settings["horizontal"], self.settings["parent_annotation"])
 
-    def read_training(self, source: Source, pool: Pool) -> files.Treebank:
-        return files.Treebank(self._usable(files.read_treebank(source)))
+    def read(self, source: Source, pool: Pool) -> files.Treebank:
+        treebank = self.read_shard(source, source, pool)
+        self._warn_of_long(treebank.n_long)
+        return files.Treebank(treebank.trees)
+
+    def read_shard(self, source: Source, start: Source, pool: Pool) -> files.Treebank:
+        return self._usable(files.read_treebank(source))
 
     def reads_folder(self, folder: Source) -> bool:
         return True
@@ -79,54 +84,69 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
             None if self.settings["kernel"] == "linear" else "a kernel over spans compares them all"
         )
 
-    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
-        trees, sentences, nodes = self._learn_grammar(examples, self._templates())
-        parses, squared_norm = self.encoder.learn(sentences, nodes, self.settings, pool, seed)
-        self.size_psi, loss = parses.size_psi, self.settings["loss"]
-        longest = sharing.greatest(sentences.lengths.max())
-        if (loss != "brackets" or rule != Violation()) and longest > SHORT:
+    def dataset(self, examples: Examples) -> files.Treebank:
+        if isinstance(examples, files.Treebank):
+            return examples
+        return self._usable([files.tree_in_memory(*each) for each in examples])
+
+    def statistics(self, data: TrainingData) -> tuple[Any, ...]:
+        trees = data.examples.trees
+        lengths, brackets = [len(t.words) for t in trees], Mean.of([len(t.brackets) for t in trees])
+        longest, used = Greatest(max(lengths, default=0)), Rules.used(self._steps(data))
+        return data.examples.n_long, sum(lengths), longest, brackets, used
+
+    def fit(self, statistics: tuple[Any, ...], purpose: Purpose) -> Fitting[None]:
+        n_long, n_words, (longest,), brackets, used = statistics
+        own, is_counted = self.settings, purpose.capability is Capability.COUNTS
+        has_spans = own["features"] == "spans" or own["template"] or own["min_count"] > 1
+        has_kernel, loss = own["kernel"] != "linear", own["loss"]
+        if is_counted and (has_spans or has_kernel):
+            raise UsageError(
+                "--method generative has rules alone, so no spans, --template, --min-count "
+                "or --kernel."
+            )
+        templates = [] if is_counted else self._templates()
+        self._warn_of_long(n_long)
+        if not brackets.n:
+            raise InputError("there are no examples.")
+        if has_kernel and all(template.on_rules for template in templates):
+            raise UsageError("a kernel compares the features of U lines, and --template has none.")
+        rules = Rules(*used)
+        lexicon = yield from Lexicon.learn(lambda data: _sentences(data).tokens, rules.tags)
+        self.encoder = Encoder(rules, lexicon, templates, own["retag"], has_kernel)
+        yield self._number_steps
+        if not is_counted:
+            squared_norm = yield from self.encoder.learn(_sentences, self._nodes, own, purpose.seed)
+            typical = 1 / max(2 * brackets.value, 1) if loss == "f1" else 1.0
+            self.scale = Scale(typical, squared_norm, STRENGTH)
+        if (loss != "brackets" or purpose.rule != Violation()) and longest > SHORT:
             log.warning(
                 "this loss or rescaling is slow beyond %d words, and a sentence has %d. "
                 "--max-length leaves out long ones.",
                 SHORT,
                 longest,
             )
-        n_brackets = sharing.mean([len(tree.brackets) for tree in trees])
-        typical = 1 / max(2 * n_brackets, 1) if loss == "f1" else 1.0
-        return Task(
-            ParseOracle(parses, self.encoder.number_tags(sentences, nodes), loss, rule),
-            np.ones(len(trees)),
-            Scale(typical, squared_norm, STRENGTH),
-            True,
-            self._summary(sentences),
-        )
+        self.size_psi, self.summary = sum(self.encoder.sizes()), self._summary(brackets.n, n_words)
 
-    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
-        trees, sentences, nodes = self._learn_grammar(examples, self._templates())
-        parses, squared_norm = self.encoder.learn(sentences, nodes, self.settings, pool, seed)
-        self.size_psi = parses.size_psi
-        return LikelihoodTask(
-            ParseLikelihood(parses, self.encoder.number_tags(sentences, nodes)),
-            np.ones(len(trees)),
-            Scale(1.0, squared_norm, CRF_STRENGTH),
-            self._summary(sentences),
-            self.settings["support"],
-        )
+    def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
+        oracle = ParseOracle(*self._derivations(data), self.settings["loss"], rule)
+        return Task(oracle, np.ones(len(data.examples)), self.scale, True)
 
-    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
+    def bind_likelihood(self, data: TrainingData) -> LikelihoodTask:
+        likelihood, costs = ParseLikelihood(*self._derivations(data)), np.ones(len(data.examples))
+        scale = Scale(1.0, self.scale.squared_norm, CRF_STRENGTH)
+        return LikelihoodTask(likelihood, costs, scale, self.settings["support"])
+
+    def bind_counts(self, data: TrainingData) -> CountTask:
         """The PCFG by maximum likelihood, with the same amount added to every count."""
-        own = self.settings
-        has_spans = own["features"] == "spans" or own["template"] or own["min_count"] > 1
-        if has_spans or own["kernel"] != "linear":
-            raise UsageError(
-                "--method generative has rules alone, so no spans, --template, --min-count "
-                "or --kernel."
-            )
-        _, sentences, nodes = self._learn_grammar(examples, [])
-        smoothing, self.size_psi = smoothing or SMOOTHING, sum(self.encoder.sizes())
-        phrasal = self.encoder.rules.log_probabilities(nodes, smoothing)
-        lexical = self.encoder.lexicon.log_probabilities(sentences.tokens, smoothing)
-        return np.concatenate([phrasal, lexical]), self._summary(sentences)
+        nodes, tokens = self._nodes(data), _sentences(data).tokens
+
+        def log_probabilities(smoothing: float | None) -> Floats:
+            phrasal = self.encoder.rules.log_probabilities(nodes, smoothing or SMOOTHING)
+            lexical = self.encoder.lexicon.log_probabilities(tokens, smoothing or SMOOTHING)
+            return np.concatenate([phrasal, lexical])
+
+        return CountTask(log_probabilities)
 
     def compact(self, w: Floats) -> Floats:
         self.size_psi = len(w := self.encoder.compact(w))
@@ -147,9 +167,7 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
         assert isinstance(parser, ListParser)
         return list(parser.n_best(list(map(files.tagged, inputs))))
 
-    def classify_source(
-        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
-    ) -> Iterator[bytes]:
+    def write(self, source: Source, w: Floats, pool: Pool, decoding: Decoding) -> Iterator[bytes]:
         parser, tags = self._parser(w, pool, decoding), self.encoder.rules.tags
         for batch in files.read_sentences(source, tags, self.settings["tag_column"]):
             if isinstance(parser, ListParser):
@@ -215,37 +233,37 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
         lines = enumerate(builtin.SPANS.splitlines())
         return [] if self.settings["features"] == "rules" else parse_span_templates(lines, "")
 
-    def _usable(self, trees: Sequence[Tree]) -> list[Tree]:
+    def _usable(self, trees: Sequence[Tree]) -> files.Treebank:
         limit = self.settings["max_length"]
-        if n_long := sharing.total(sum(len(tree.words) > limit for tree in trees)):
-            log.warning(
-                "left out %s longer than --max-length %d.", counted(n_long, "sentence"), limit
-            )
-        return [tree for tree in trees if 0 < len(tree.words) <= limit]
+        n_long = sum(len(tree.words) > limit for tree in trees)
+        return files.Treebank([tree for tree in trees if 0 < len(tree.words) <= limit], n_long)
 
-    def _learn_grammar(
-        self, examples: Examples, templates: list[SpanTemplate]
-    ) -> tuple[Sequence[Tree], Sentences, Codes]:
-        if not isinstance(examples, files.Treebank):
-            examples = files.Treebank(
-                self._usable([files.tree_in_memory(*each) for each in examples])
-            )
-        if not (trees := examples.trees):
-            raise InputError("there are no examples.")
-        steps = [step for tree in trees for step in self.binariser.steps(tree)]
-        rules, sentences = Rules.of(steps), files.as_sentences(trees)
-        lexicon = Lexicon.learn(sentences.tokens, rules.tags)
-        has_kernel = self.settings["kernel"] != "linear"
-        if has_kernel and all(template.on_rules for template in templates):
-            raise UsageError("a kernel compares the features of U lines, and --template has none.")
-        self.encoder = Encoder(rules, lexicon, templates, self.settings["retag"], has_kernel)
-        return trees, sentences, rules.nodes(steps)
+    def _warn_of_long(self, n_long: int) -> None:
+        if n_long:
+            limit = option("max_length", self.settings["max_length"])
+            log.warning("left out %s longer than %s.", counted(n_long, "sentence"), limit)
 
-    def _summary(self, sentences: Sentences) -> str:
+    def _steps(self, data: TrainingData) -> list[Step]:
+        trees, steps = data.examples.trees, self.binariser.steps
+        return data.encoded("steps", lambda: [step for tree in trees for step in steps(tree)])
+
+    def _number_steps(self, data: TrainingData) -> None:
+        """Free the steps, which are Python objects, before the features take their memory."""
+        self._nodes(data)
+
+    def _nodes(self, data: TrainingData) -> Codes:
+        rules = self.encoder.rules
+        return data.encoded(rules, lambda: rules.nodes(self._steps(data)), instead_of="steps")
+
+    def _derivations(self, data: TrainingData) -> tuple[Parses, Codes]:
+        parses = self.encoder.training_parses(data, sentences := _sentences(data), self.settings)
+        return parses, self.encoder.number_tags(sentences, self._nodes(data))
+
+    def _summary(self, n_trees: int, n_words: int) -> str:
         encoder = self.encoder
         counts = [
-            counted(sharing.total(len(sentences)), "tree"),
-            counted(sharing.total(len(sentences.tokens)), "word"),
+            counted(n_trees, "tree"),
+            counted(n_words, "word"),
             counted(encoder.rules.grammar.n_rules, "binary rule"),
             counted(encoder.rules.grammar.n_real_chains, "unary chain"),
         ]
@@ -264,6 +282,10 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
         if decoding.needs_probabilities:
             return ProbableParser(*common, decoding=decoding)
         return Parser(*common)
+
+
+def _sentences(data: TrainingData) -> Sentences:
+    return data.encoded("sentences", lambda: files.as_sentences(data.examples.trees))
 
 
 def _parse(parser: Parser, inputs: Iterable[Any]) -> list[str]:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct_py.core import sharing
 from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.statistics import Distinct
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.cython_ext.inference.tree.grammar import Grammar, brackets_of
 from svmstruct_py.data_formats.datasets.trees import Bracket, Tree
@@ -101,10 +101,10 @@ class Rules:
         ]
         self.root_chains = np.array([chain[0] == ROOT for chain in self.chains])
 
-    @classmethod
-    def of(cls, steps: Sequence[Step]) -> "Rules":
-        rules, chains = {step.rule for step in steps if step.rule}, {step.chain for step in steps}
-        return cls(sharing.union(rules), sharing.union(chains))
+    @staticmethod
+    def used(steps: Sequence[Step]) -> tuple[Distinct, Distinct]:
+        """Return the rules and the chains of some derivations."""
+        return Distinct(s.rule for s in steps if s.rule), Distinct(s.chain for s in steps)
 
     @cached_property
     def grammar(self) -> Grammar:

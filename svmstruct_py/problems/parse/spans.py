@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.statistics import Fitting, View
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices, Mask
 from svmstruct_py.data_formats.records import Coded, offsets_of
@@ -103,12 +105,18 @@ class SpanFeatures:
     def __len__(self) -> int:
         return sum(map(len, self._parts))
 
-    def learn(self, sentences: Sentences, true_spans: Places, min_count: int, pool: Pool) -> None:
+    def learn(
+        self, sentences: View[Sentences], true_spans: View[Places], min_count: int
+    ) -> Fitting[None]:
         """Of the spans' own features, only those of true spans get weights."""
+
+        def columns(role: int, data: TrainingData) -> tuple[Coded, Indices]:
+            places = true_spans(data) if ROLES[role] == "span" else sentences(data).words()
+            return self._columns(role, sentences(data), places)
+
         for role, part in enumerate(self._parts):
-            places = true_spans if ROLES[role] == "span" else sentences.words()
             if part.templates:
-                part.learn(*self._columns(role, sentences, places), min_count, pool)
+                yield from part.learn(partial(columns, role), min_count)
 
     def rows(self, sentences: Sentences, pool: Pool) -> FeatureRows:
         if not len(self):

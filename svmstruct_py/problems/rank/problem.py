@@ -2,18 +2,19 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from svmstruct_py.core import sharing
-from svmstruct_py.core.dataset import Dataset, Examples, rows_of
+from svmstruct_py.core.dataset import Dataset, Examples, TrainingData, rows_of
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Capability, Purpose
+from svmstruct_py.core.statistics import Fitting, Mean
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.inference.vector.pair_oracle import PairOracle
@@ -29,8 +30,9 @@ from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.metrics.rankings import Pairs, score_rankings
 from svmstruct_py.problems.base import (
     MIN_COUNT,
+    NO_QIDS,
+    CutQids,
     require_plain_rule,
-    require_qids_apart,
     warn_of_shared_slacks,
 )
 from svmstruct_py.problems.vector.problem import ScoringProblem
@@ -47,6 +49,7 @@ class Queries(Dataset):
     vectors: Vectors
     starts: Indices
     grades: Floats
+    qids: CutQids = NO_QIDS
 
     @classmethod
     def of(cls, vectors: Vectors, grades: Floats, order: Indices, starts: Indices) -> "Queries":
@@ -74,9 +77,9 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
     name = "rank"
     measure = "swapped_pairs"
     greater_is_better: ClassVar[Mapping[str, bool]] = {measure: False}
-    refusals: ClassVar[Mapping[str, str]] = {
-        "crf": "the sum over all orders of a query has no quick form",
-        "generative": "an order has no events to count",
+    refusals: ClassVar[Mapping[Capability, str]] = {
+        Capability.LIKELIHOOD: "the sum over all orders of a query has no quick form",
+        Capability.COUNTS: "an order has no events to count",
     }
     options = (
         Option(
@@ -105,44 +108,67 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
         *KERNEL_OPTIONS,
     )
 
-    def read_training(self, source: Source, pool: Pool) -> Queries:
+    def read(self, source: Source, pool: Pool) -> Queries:
         lines = svmlight.read_all(source, pool.map)
         grades = svmlight.read_grades(source, lines, required=True)
         order, starts = svmlight.group_by_qid(source, lines)
-        require_qids_apart(source, lines.qids, lines.numbers)
         warn_of_shared_slacks(source, lines)
         if len(priced := lines.numbers[lines.costs != 1]):
             log.warning("%s", source.error(priced[0], "cost is ignored in a ranking."))
-        return Queries.of(lines.vectors, grades, order, starts)
+        qids = CutQids.of(source, lines.qids, lines.numbers)
+        return replace(Queries.of(lines.vectors, grades, order, starts), qids=qids)
 
     def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
         return boundaries.qid_runs() if training else boundaries.lines()
 
-    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
-        require_plain_rule(rule, "rank")
-        queries = as_queries(examples)
-        pairs, sizes = Pairs.of(queries.grades, queries.starts), np.diff(queries.starts)
-        if not (n_pairs := sharing.total(pairs.counts.sum())):
+    def dataset(self, examples: Examples) -> Queries:
+        return as_queries(examples)
+
+    def statistics(self, data: TrainingData) -> tuple[Any, ...]:
+        sizes, (pairs, units) = np.diff(data.examples.starts), self._pairs(data)
+        unit = Mean(np.sum(units * pairs.counts), int(pairs.counts.sum()))
+        return len(sizes), int(sizes.sum()), sizes[pairs.counts > 0].sum(), unit, data.examples.qids
+
+    def fit(self, statistics: tuple[Any, ...], purpose: Purpose) -> Fitting[None]:
+        require_plain_rule(purpose.rule, "rank")
+        n, n_lines, n_paired, mean_unit, _ = statistics
+        if not (n_pairs := mean_unit.n):
             raise InputError(
                 "no query has two lines with different grades, so there is nothing to rank.",
                 hint="The lines of one query share a qid, and a better line has a larger label.",
             )
-        embedding, n_lines = self.embed(queries.vectors, pool, seed), sharing.total(sizes.sum())
-        units = np.ones(len(queries))
-        if self.settings["loss"] == "swapped-fraction":
-            units /= np.maximum(pairs.counts, 1)
-        unit = float(sharing.total(np.sum(units * pairs.counts)) / n_pairs)
-        strength = STRENGTH * sharing.total(sizes[pairs.counts > 0].sum()) / n_pairs
-        counts = counted(sharing.total(len(queries)), "query", "queries"), counted(n_lines, "line")
+        yield from self.fit_space(purpose)
+        unit, strength = mean_unit.value, STRENGTH * n_paired / n_pairs
+        self.scale = Scale(unit, 2 * unit**2 * self.variance, strength, n_lines)
+        self.summarise(
+            counted(n, "query", "queries"), counted(n_lines, "line"), counted(n_pairs, "pair")
+        )
+
+    def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
+        embedding, (pairs, units), starts = (
+            self.embedding(data),
+            self._pairs(data),
+            data.examples.starts,
+        )
         return Task(
-            PairOracle(embedding.rows, queries.starts, pairs.levels, units),
-            np.ones(len(queries)),
-            Scale(unit, 2 * unit**2 * embedding.variance, strength, int(n_lines)),
+            PairOracle(embedding.rows, starts, pairs.levels, units),
+            np.ones(len(units)),
+            self.scale,
             True,
-            self.summary(*counts, counted(int(n_pairs), "pair")),
-            large_cuts=bool(sizes.max() > LARGE_QUERY),
+            large_cuts=bool(np.diff(starts).max() > LARGE_QUERY),
             matrix=embedding.matrix,
-            row_starts=queries.starts,
+            row_starts=starts,
+        )
+
+    def row_costs(self, data: TrainingData) -> Floats:
+        return np.ones(len(data.examples.grades))
+
+    def _pairs(self, data: TrainingData) -> tuple[Pairs, Floats]:
+        """Return the ordered pairs, and the loss of swapping one in each query."""
+        pairs = data.encoded("pairs", lambda: Pairs.of(data.examples.grades, data.examples.starts))
+        is_fraction = self.settings["loss"] == "swapped-fraction"
+        return pairs, np.ones(len(pairs.counts)) / (
+            np.maximum(pairs.counts, 1) if is_fraction else 1
         )
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:

@@ -7,20 +7,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from svmstruct_py.core import sharing
 from svmstruct_py.core.automatic import AUTO, Automatic, rounded
 from svmstruct_py.core.certificate import SPARE_GAP
-from svmstruct_py.core.dataset import Examples
+from svmstruct_py.core.dataset import Examples, TrainingData
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.evaluation import Evaluation
-from svmstruct_py.core.objective import Violation, typical_weight
+from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Capability, Purpose
+from svmstruct_py.core.statistics import Fitting, Gathered, typical_weight
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.data_formats.datasets.label_lines import DIGITS, read_scores
-from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded
@@ -52,8 +53,9 @@ class RegressionProblem(ScoringProblem[Any, float]):
     greater_is_better: ClassVar[Mapping[str, bool]] = dict.fromkeys(
         ["mean_absolute_error", "root_mean_squared_error"], False
     )
-    refusals: ClassVar[Mapping[str, str]] = dict.fromkeys(
-        ("crf", "perceptron", "generative"), "its output is a number, not the best of some choices"
+    refusals: ClassVar[Mapping[Capability, str]] = dict.fromkeys(
+        (Capability.MISTAKES, Capability.LIKELIHOOD, Capability.COUNTS),
+        "its output is a number, not the best of some choices",
     )
     options = (
         Automatic("tube", 0.1, "Errors up to this size cost nothing.", minimum=0),
@@ -64,41 +66,52 @@ class RegressionProblem(ScoringProblem[Any, float]):
         *KERNEL_OPTIONS,
     )
 
-    def coupling(self) -> str | None:
+    # Of the targets: what is taken off them, their spread, and the gap to stop at, if not relative.
+    shift: float
+    spread: float
+    epsilon: float | None
+    typical_cost: float
+
+    def coupling(self) -> str | Message | None:
         return FREE_BIAS if self.settings["bias"] == "free" else super().coupling()
 
-    def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
+    def read(self, source: Source, pool: Pool) -> LabelledVectors:
         lines = svmlight.read_all(source, pool.map)
         targets = _coded(svmlight.read_grades(source, lines, required=True).tolist())
         return labelled_vectors(source, replace(lines, labels=targets))
 
-    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
-        require_plain_rule(rule, "regression")
-        examples = LabelledVectors.of(examples, _coded)
-        targets, settings = np.array(examples.labels.tolist()), self.settings
-        if not len(weighty := sharing.merged(targets[examples.costs > 0], np.concatenate)):
+    def dataset(self, examples: Examples) -> LabelledVectors:
+        return LabelledVectors.of(examples, _coded)
+
+    def statistics(self, data: TrainingData) -> tuple[int, Gathered]:
+        """Quantiles need all the targets."""
+        return len(data.examples), Gathered([_targets(data)[data.examples.costs > 0]])
+
+    def fit(self, statistics: tuple[int, Gathered], purpose: Purpose) -> Fitting[None]:
+        require_plain_rule(purpose.rule, "regression")
+        if not len(targets := np.concatenate(statistics[1])):
             raise InputError("every example has cost 0.")
-        centre, spread = float(np.median(weighty)), _spread(weighty)
-        embedding = self.embed(examples.vectors, pool, seed, examples.costs, targets - centre)
-        summary = self.summary(counted(sharing.total(len(targets)), "example"))
+        centre, spread, settings = float(np.median(targets)), _spread(targets), self.settings
+        yield from self.fit_space(purpose, lambda data: _targets(data) - centre)
+        self.summarise(counted(statistics[0], "example"))
         if settings["tube"] == AUTO:
             settings["tube"] = rounded(TUBE * spread)
         remoteness = abs(centre) / (spread or abs(centre) * 1e-9 or 1.0)
         self.digits = min(DIGITS + int(math.log10(max(remoteness, 1))), MOST_DIGITS)
         # A free bias takes up any shift of the targets, and the solvers work best near 0.
-        is_free = settings["bias"] == "free"
-        shift = centre if is_free and remoteness > FAR else 0.0
-        # A line is two inequalities, so the unit 2 gives the mean over the lines.
-        hinges = Hinges(
-            embedding, 2, 0, is_free, rule, summary, spread or 1.0, typical_weight(examples.costs)
-        )
-        sides = regression(
-            targets - shift, examples.costs, settings["cost_factor"], settings["tube"]
-        )
-        task = _shifted(hinges.task(sides), shift)
+        self.shift = centre if settings["bias"] == "free" and remoteness > FAR else 0.0
         # A wild target's slack would swamp the relative gap, and any w would be within it.
-        is_swamped = np.mean(np.abs(weighty - centre)) > 2 * spread > 0
-        return replace(task, epsilon=SPARE_GAP * spread) if is_swamped else task
+        is_swamped = np.mean(np.abs(targets - centre)) > 2 * spread > 0
+        self.epsilon = SPARE_GAP * spread if is_swamped else None
+        self.spread, self.typical_cost = spread or 1.0, (yield from typical_weight())
+
+    def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
+        settings, typical = self.settings, (self.spread, self.typical_cost)
+        is_free, targets = settings["bias"] == "free", _targets(data) - self.shift
+        # A line is two inequalities, so the unit 2 gives the mean over the lines.
+        hinges = Hinges(self.embedding(data), 2, 0, is_free, rule, *typical, data.is_whole)
+        sides = regression(targets, data.examples.costs, settings["cost_factor"], settings["tube"])
+        return replace(_shifted(hinges.task(sides), self.shift), epsilon=self.epsilon)
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return list(self.values(self.vectors(inputs), w, pool).tolist())
@@ -119,6 +132,10 @@ class RegressionProblem(ScoringProblem[Any, float]):
         lines = svmlight.read_all(gold)
         targets = svmlight.read_grades(gold, lines, required=True)
         return score_numbers(targets, read_scores(predictions, gold, lines.numbers))
+
+
+def _targets(data: TrainingData) -> Floats:
+    return data.encoded("targets", lambda: np.array(data.examples.labels.tolist()))
 
 
 def _spread(targets: Floats) -> float:

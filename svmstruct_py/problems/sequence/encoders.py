@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.options import flag_of
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.statistics import First, Fitting, Same
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.data_formats.datasets.svmlight import NUMBER
@@ -20,7 +21,7 @@ from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.data_formats.resources.template import parse_templates
 from svmstruct_py.features.builtin import builtin_templates
-from svmstruct_py.features.ids import FeatureIds, columns_of
+from svmstruct_py.features.ids import FeatureIds
 from svmstruct_py.features.kernels.spaces import weighty
 from svmstruct_py.features.misfit import (
     FEW_ROWS,
@@ -30,9 +31,9 @@ from svmstruct_py.features.misfit import (
     no_known_feature,
 )
 from svmstruct_py.features.named import FeatureNames
-from svmstruct_py.features.scaling import Conversion, choose_scale
+from svmstruct_py.features.scaling import Columns, Conversion, choose_scale
 from svmstruct_py.features.templates import TemplateFeatures
-from svmstruct_py.problems.sequence.corpus import Corpus, Tokens
+from svmstruct_py.problems.sequence.corpus import Tokens
 from svmstruct_py.problems.sequence.layout import Layout
 from svmstruct_py.problems.sequence.options import VECTOR_LENGTH, VECTOR_WINDOW
 from svmstruct_py.problems.sequence.word_vectors import (
@@ -83,6 +84,22 @@ class Encoder:
             require_given(tokens, 0 if self.dense is None else self.dense.n_given)
             nodes = nodes if self.dense is None else self.dense.after(nodes, tokens, starts)
         return Rows(nodes, None if self.edges is None else _rows(self.edges, tokens, starts, pool))
+
+    def training_rows(self, data: TrainingData) -> Rows:
+        """As `rows`, from those that learning has made."""
+        tokens, starts = data.examples.tokens, data.examples.starts
+
+        def own(features: Features) -> FeatureRows:
+            if isinstance(features, FeatureIds):
+                return features.training_rows(data, tokens)
+            return features.training_rows(data, tokens, starts)
+
+        def make() -> Rows:
+            nodes = with_markers(own(self.nodes), starts) if self.marked else own(self.nodes)
+            nodes = nodes if self.dense is None else self.dense.after(nodes, tokens, starts)
+            return Rows(nodes, None if self.edges is None else own(self.edges))
+
+        return data.encoded(self, make, instead_of=self.nodes)
 
     def check(self, tokens: Tokens, titles: Sequence[str]) -> None:
         """Refuse tokens that are plainly unlike those of training. `titles` name the columns."""
@@ -191,55 +208,59 @@ def with_markers(rows: FeatureRows, starts: Indices) -> FeatureRows:
 
 
 def learn_encoder(
-    corpus: Corpus, settings: dict[str, Any], pool: Pool, builtin: Builtin = builtin_templates
-) -> tuple[Encoder, Rows]:
-    is_scaled = choose_scale(settings, isinstance(corpus.tokens, Vectors))
-    has_vectors = settings["vectors"] or isinstance(corpus.tokens, WordsWithVectors)
+    settings: dict[str, Any], builtin: Builtin = builtin_templates
+) -> Fitting[Encoder]:
+    """The data's examples are a `Corpus`."""
+    (kind,), (names,) = yield lambda data: (Same(type(_tokens(data))), First(data.examples.names))
+    is_scaled = choose_scale(settings, issubclass(kind, Vectors))
+    has_vectors = settings["vectors"] or issubclass(kind, WordsWithVectors)
     for name in ("vector_window", "vector_length"):
         if settings[name] is not None and not has_vectors:
             raise UsageError(f"{flag_of(name)} needs --vectors.")
-    if isinstance(corpus.tokens, Coded):
-        encoder, rows = _learn_templates(corpus.tokens, corpus.starts, settings, pool, builtin)
-        encoder = replace(encoder, profile=Profile.learn(corpus.tokens))
+    if issubclass(kind, Coded):
+        encoder = yield from _learn_templates(settings, builtin)
+        encoder = replace(encoder, profile=(yield from Profile.of_columns(_tokens)))
         if not has_vectors:
-            return encoder, rows
+            return encoder
         window = VECTOR_WINDOW if settings["vector_window"] is None else settings["vector_window"]
         length = settings["vector_length"] or VECTOR_LENGTH
-        dense = DenseFeatures.learn(corpus.tokens, settings["vectors"], window, length)
-        nodes = dense.after(rows.nodes, corpus.tokens, corpus.starts)
-        return replace(encoder, dense=dense), rows._replace(nodes=nodes)
+        dense = yield from DenseFeatures.learn(_tokens, settings["vectors"], window, length)
+        return replace(encoder, dense=dense)
     for name in ("template", "vectors"):
         if settings[name]:
             raise UsageError(f"--{name} applies to words in columns; this data has its features.")
-    features = FeatureIds.learn(corpus.tokens, settings["min_count"])
-    nodes, marked = features.rows(corpus.tokens), False
+    features, marked = (yield from FeatureIds.learn(_tokens, settings["min_count"])), False
     if is_scaled:
         is_linear = settings["kernel"] == "linear"
-        scaling = columns_of(weighty(nodes, corpus.token_costs)).scaling(True, is_linear)
-        features = FeatureIds(features.ids, scaling)
-        nodes, marked = (
-            features.scaled(nodes),
-            bool(is_linear and scaling and scaling.centres.any()),
+        columns = yield lambda data: Columns.of(
+            weighty(features.training_rows(data, _tokens(data)), data.examples.token_costs)
         )
+        features = FeatureIds(features.ids, scaling := columns.scaling(True, is_linear))
+        marked = bool(is_linear and scaling and scaling.centres.any())
     order = 1 if settings["transition_order"] is None else settings["transition_order"]
     # Named features come and go, so they have no length to keep to.
-    profile = NO_PROFILE if corpus.names else Profile.learn(corpus.tokens)
-    encoder = Encoder(features, None, order, marked, names=corpus.names, profile=profile)
-    rows = Rows(with_markers(nodes, corpus.starts) if marked else nodes, None)
-    if settings["emission_order"]:
-        return replace(encoder, edges=features), rows._replace(edges=nodes)
-    return encoder, rows
+    profile = NO_PROFILE if names else (yield from Profile.of_vectors(_tokens))
+    edges = features if settings["emission_order"] else None
+    return Encoder(features, edges, order, marked, names=names, profile=profile)
 
 
-def _learn_templates(
-    words: Coded, starts: Indices, settings: Mapping[str, Any], pool: Pool, builtin: Builtin
-) -> tuple[Encoder, Rows]:
-    n_columns = words.codes.shape[1]
+def _tokens(data: TrainingData) -> Any:
+    return data.examples.tokens
+
+
+def _columns(data: TrainingData) -> tuple[Same, bool]:
+    """Return the number of input columns, and whether the first has more than numbers."""
+    words = _tokens(data)
+    return Same(words.codes.shape[1]), not all(map(NUMBER.fullmatch, words.column(0).names))
+
+
+def _learn_templates(settings: Mapping[str, Any], builtin: Builtin) -> Fitting[Encoder]:
+    (n_columns,), has_words = yield _columns
     if settings["template"]:
         source = Source(settings["template"])
         templates = parse_templates(source.lines(), source.name, n_columns)
     else:
-        if all(sharing.union([all(map(NUMBER.fullmatch, words.column(0).names))])):
+        if not has_words:
             log.warning(
                 "the first input column is taken as the word, but it holds only numbers. If it "
                 "numbers the words, leave it out with --input-columns. If the lines are meant as "
@@ -261,13 +282,11 @@ def _learn_templates(
 
     nodes, edges = TemplateFeatures(on_nodes), TemplateFeatures(on_edges) if on_edges else None
     min_count = settings["min_count"]
-    rows = Rows(
-        nodes.learn(words, starts, min_count, pool),
-        None if edges is None else edges.learn(words, starts, min_count, pool),
-    )
+    for part in [nodes] if edges is None else [nodes, edges]:
+        yield from part.learn(lambda data: (_tokens(data), data.examples.starts), min_count, True)
     if not len(nodes) and not len(edges or ()):
         raise InputError(f"no feature occurs {min_count} times.", hint="Lower --min-count.")
-    return Encoder(nodes, edges, order), rows
+    return Encoder(nodes, edges, order)
 
 
 def _rows(features: Features, tokens: Tokens, starts: Indices, pool: Pool) -> FeatureRows:

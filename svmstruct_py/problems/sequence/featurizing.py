@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.labels import Labels
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.statistics import fit_on
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices
 from svmstruct_py.data_formats.datasets import conll
@@ -80,7 +82,8 @@ def featurize(
         corpus = read_corpus(train, layout, pool)[0]
         assert isinstance(corpus.tokens, Coded)
         with blaming_file(train.name):
-            encoder, rows = learn_encoder(corpus, settings, pool)
+            encoder = fit_on(learn_encoder(settings), data := TrainingData(corpus, pool))
+        rows = encoder.training_rows(data)
         if encoder.edges is not None:
             message = "SVM-hmm's format has no place for a B line with macros."
             hint = "Make it a U line. svm_hmm_learn --e 1 pairs every feature with two labels."

@@ -8,17 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.core import sharing
-from svmstruct_py.core.dataset import Examples
+from svmstruct_py.core.dataset import Examples, TrainingData
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.labels import Label, Labels, align
 from svmstruct_py.core.limits import require_memory
-from svmstruct_py.core.objective import Scale, Violation, typical_weight
+from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import MEAN_LOSS, Decoding
-from svmstruct_py.core.task import Factors, LikelihoodTask, Task
+from svmstruct_py.core.problem import MEAN_LOSS, Capability, Decoding, Purpose
+from svmstruct_py.core.statistics import (
+    Counts,
+    Distinct,
+    Fitting,
+    Same,
+    typical_weight,
+    variance_of,
+)
+from svmstruct_py.core.task import CountTask, Factors, LikelihoodTask, Task
 from svmstruct_py.core.weights import WeightBlock, label_names
+from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.inference.chain.likelihood import ChainLikelihood
 from svmstruct_py.cython_ext.inference.chain.oracle import ChainOracle, Chains
@@ -33,9 +41,21 @@ from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.resources.cost_matrix import read_cost_matrix
 from svmstruct_py.features.builtin import hmm_templates
 from svmstruct_py.features.counting import LAPLACE, require_counts
-from svmstruct_py.features.kernels.spaces import Space, learn_space, restore_space, used_rows
+from svmstruct_py.features.kernels.spaces import (
+    Space,
+    embedded,
+    learn_space,
+    restore_space,
+    used_rows,
+)
 from svmstruct_py.features.scaling import Scaling
-from svmstruct_py.metrics.chunk_tags import MAX_FAULT_RATE, SCHEMES, ChunkTags, chunk_tags_of
+from svmstruct_py.metrics.chunk_tags import (
+    MAX_FAULT_RATE,
+    SCHEMES,
+    ChunkTags,
+    chunk_tags_of,
+    tag_pairs,
+)
 from svmstruct_py.metrics.sequences import score_sequences
 from svmstruct_py.problems.base import CompiledProblem, as_mapping, require_linear, with_mean_cost
 from svmstruct_py.problems.sequence import weights
@@ -80,10 +100,12 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         super().__init__(**settings)
         check_options(self.settings)
 
-    def read_training(self, source: Source, pool: Pool) -> Corpus:
-        layout = sharing.decided(lambda: find_layout(source, self.settings))
-        corpus, lines = read_corpus(source, layout, pool)
-        is_one_sequence, tokens = sharing.total(len(corpus)) == 1, corpus.tokens
+    def read(self, source: Source, pool: Pool) -> Corpus:
+        return self.read_shard(source, source, pool)
+
+    def read_shard(self, source: Source, start: Source, pool: Pool) -> Corpus:
+        corpus, lines = read_corpus(source, layout := find_layout(start, self.settings), pool)
+        is_one_sequence, tokens = source is start and len(corpus) == 1, corpus.tokens
         with blaming_line(source, lines[0]):
             is_meant = layout.conllu or self.settings["format"] or self.settings["template"]
             if isinstance(tokens, Coded) and not is_meant:
@@ -97,59 +119,79 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         layout = find_layout(source, self.settings) if training else self.layout
         return boundaries.qid_runs() if layout.format == "svmhmm" else boundaries.paragraphs()
 
-    def prepare(self, examples: Examples, rule: Violation, pool: Pool, seed: int) -> Task:
-        corpus, truth = self._learn_labels(examples)
-        self.encoder, rows = learn_encoder(corpus, self.settings, pool)
-        self.space, embedding = learn_space(
-            rows.nodes, self.settings, pool, seed, None, corpus.token_costs
+    def dataset(self, examples: Examples) -> Corpus:
+        if isinstance(examples, Corpus):
+            return examples
+        corpus = corpus_in_memory(examples)
+        refuse_copied_label(corpus.tokens, corpus.labels)
+        return corpus
+
+    def statistics(self, data: TrainingData) -> tuple[Same, Distinct, int, int]:
+        corpus = data.examples
+        return Same(corpus.layout), Distinct(corpus.labels.names), len(corpus), len(corpus.labels)
+
+    def fit(self, statistics: tuple[Same, Distinct, int, int], purpose: Purpose) -> Fitting[None]:
+        require_linear(self.settings, purpose)
+        (self.layout,), names, n_sequences, n_tokens = statistics
+        yield from self._fit_labels(names)
+        yield from (
+            self._fit_hmm()
+            if purpose.capability is Capability.COUNTS
+            else self._fit_features(purpose.seed)
         )
-        rows, summary = rows._replace(nodes=embedding.rows), self._lay_out(corpus)
-        self.exact = not self.settings["beam"]
-        variance = embedding.variance + (
-            2 * rows.edges.variance(sharing.total) if rows.edges else 0
+        self.size_psi, labels = self._size(), counted(len(self.labels), "label")
+        require_memory(
+            self.size_psi + len(self.labels) ** 2,
+            f"the weights of {labels}",
+            "Raise --min-count, or lower --transition-order or --emission-order. "
+            "Check too that the labels are in the last column, or in --label-column.",
         )
-        losses = 1 - np.eye(len(self.labels)) if self.costs is None else self.costs
-        factors = Factors(self._chains(rows, corpus.starts), truth, losses)
+        if purpose.capability is not Capability.COUNTS:
+            self.scale = replace(self.scale, loss=typical_cost(self._losses()))
+        encoder, self.exact = self.encoder, not self.settings["beam"]
+        n_features = sum(len(part or ()) for part in (encoder.nodes, encoder.edges, encoder.dense))
+        counts = [
+            counted(n_sequences, "sequence"),
+            counted(n_tokens, "token"),
+            labels + (f" in {self.scheme}" if self.scheme else ""),
+            counted(n_features, "feature"),
+        ]
+        self.summary = ", ".join(counts)
+
+    def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
+        rows, truth, starts = (
+            self.encoder.training_rows(data),
+            self._truth(data),
+            data.examples.starts,
+        )
+        embedding = embedded(self.space, rows.nodes, self.settings, data)
+        rows = rows._replace(nodes=embedding.rows)
+        factors = Factors(self._chains(rows, starts), truth, self._losses())
         return Task(
-            self._oracle(rows, corpus.starts, truth, rule, pool.threads),
-            corpus.costs,
-            Scale(typical_cost(losses), 2 * variance, STRENGTH, cost=typical_weight(corpus.costs)),
+            self._oracle(rows, starts, truth, rule, data.pool.threads),
+            data.examples.costs,
+            self.scale,
             self.exact,
-            summary,
             matrix=embedding.matrix,
             width=len(self.labels),
-            row_starts=corpus.starts,
+            row_starts=starts,
             factors=factors if self.settings["loss"] == "hamming" else None,
         )
 
-    def prepare_likelihood(self, examples: Examples, pool: Pool, seed: int) -> LikelihoodTask:
-        require_linear(self.settings, "crf")
-        task = self.prepare(examples, Violation(), pool, seed)
+    def bind_likelihood(self, data: TrainingData) -> LikelihoodTask:
+        task = self.bind_oracle(data, Violation())
         assert task.factors is not None
-        assert task.row_starts is not None
-        require_lattice(self.encoder, len(self.labels), task.row_starts, pool.threads)
+        require_lattice(self.encoder, len(self.labels), data.examples.starts, data.pool.threads)
         likelihood = ChainLikelihood(task.factors.chains, task.factors.truth)
-        scale = replace(task.scale, loss=1.0, strength=CRF_STRENGTH)
-        return LikelihoodTask(likelihood, task.costs, scale, task.summary, self.settings["support"])
+        scale = replace(self.scale, loss=1.0, strength=CRF_STRENGTH)
+        return LikelihoodTask(likelihood, task.costs, scale, self.settings["support"])
 
-    def count(self, examples: Examples, smoothing: float | None, pool: Pool) -> tuple[Floats, str]:
-        require_linear(self.settings, "generative")
-        corpus, truth = self._learn_labels(examples)
-        encoder, rows = learn_encoder(corpus, self.settings, pool, hmm_templates)
-        if encoder.dense is not None:
-            raise UsageError("--method generative counts features, so it takes no vectors.")
-        if encoder.edges is not None:
-            raise UsageError(
-                "an HMM emits from one label, so it takes neither B lines with macros nor "
-                "--emission-order 1."
-            )
-        require_counts(rows.nodes, corpus.lines, corpus.costs)
-        self.encoder = replace(encoder, marked=True)
-        self.space = Space(self.encoder.n_nodes)
-        summary, nodes = self._lay_out(corpus), with_markers(rows.nodes, corpus.starts)
-        has_kinds, smoothing = not self.settings["template"], smoothing or LAPLACE
-        w = hmm_weights(encoder, nodes, corpus.starts, truth, corpus.costs, smoothing, has_kinds)
-        return w, summary
+    def bind_counts(self, data: TrainingData) -> CountTask:
+        corpus, encoder = data.examples, replace(self.encoder, marked=False)
+        require_counts(nodes := encoder.training_rows(data).nodes, corpus.lines, corpus.costs)
+        events = with_markers(nodes, corpus.starts), corpus.starts, self._truth(data), corpus.costs
+        has_kinds = not self.settings["template"]
+        return CountTask(lambda added: hmm_weights(encoder, *events, added or LAPLACE, has_kinds))
 
     def in_training_units(self, w: Floats) -> Floats:
         return self.encoder.converted(w, len(self.labels), Scaling.unfold)
@@ -190,9 +232,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     def check_inputs(self, tokens: Tokens, starts: Indices, w: Floats) -> None:
         self._decoder(w, Pool(1), Decoding(), None).check(tokens, starts)
 
-    def classify_source(
-        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
-    ) -> Iterator[bytes]:
+    def write(self, source: Source, w: Floats, pool: Pool, decoding: Decoding) -> Iterator[bytes]:
         decoder = self._decoder(w, pool, decoding, self.penalty)
         return decoder.classify(source, set(self.labels_in_inputs))
 
@@ -297,42 +337,53 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             return None
         return np.where(ChunkTags(self.labels.names).allowed(self.scheme), 0.0, -np.inf)
 
-    def _learn_labels(self, examples: Examples) -> tuple[Corpus, Codes]:
-        if isinstance(examples, Corpus):
-            corpus = examples
-        else:
-            corpus = corpus_in_memory(examples)
-            refuse_copied_label(corpus.tokens, corpus.labels)
-        self.layout = corpus.layout
-        self.labels = Labels(
-            sharing.union(corpus.labels.names), numeric=self.layout.format == "svmhmm"
+    def _fit_labels(self, names: Iterable[Label]) -> Fitting[None]:
+        self.labels = labels = Labels(names, numeric=self.layout.format == "svmhmm")
+        labels.warn_if_alone()
+        pairs, in_inputs = yield lambda data: (
+            tag_pairs(self._truth(data), data.examples.starts, len(labels)),
+            _labels_among(data.examples.tokens, labels),
         )
-        self.labels.warn_if_alone()
-        truth = self.labels.encode(corpus.labels)
-        self.scheme = _find_scheme(self.labels, truth, corpus.starts)
-        self.labels_in_inputs = _labels_among(corpus.tokens, self.labels)
+        self.scheme, self.labels_in_inputs = _find_scheme(labels, pairs), sorted(in_inputs)
         if path := self.settings["cost_matrix"]:
-            self.costs = read_cost_matrix(Source(path), list(map(str, self.labels.names)))
-        return corpus, truth
+            self.costs = read_cost_matrix(Source(path), list(map(str, labels.names)))
 
-    def _lay_out(self, corpus: Corpus) -> str:
-        """Set `size_psi`, and return a summary of the data."""
-        self.size_psi, labels = self._size(), counted(len(self.labels), "label")
-        require_memory(
-            self.size_psi + len(self.labels) ** 2,
-            f"the weights of {labels}",
-            "Raise --min-count, or lower --transition-order or --emission-order. "
-            "Check too that the labels are in the last column, or in --label-column.",
+    def _fit_features(self, seed: int) -> Fitting[None]:
+        self.encoder = encoder = yield from learn_encoder(self.settings)
+        self.space, variance = yield from learn_space(
+            lambda data: encoder.training_rows(data).nodes,
+            encoder.n_nodes,
+            self.settings,
+            seed,
+            costs=lambda data: data.examples.token_costs,
         )
-        encoder = self.encoder
-        n_features = sum(len(part or ()) for part in (encoder.nodes, encoder.edges, encoder.dense))
-        counts = [
-            counted(sharing.total(len(corpus)), "sequence"),
-            counted(sharing.total(len(corpus.labels)), "token"),
-            labels + (f" in {self.scheme}" if self.scheme else ""),
-            counted(n_features, "feature"),
-        ]
-        return ", ".join(counts)
+
+        def edges(data: TrainingData) -> FeatureRows:
+            rows = encoder.training_rows(data).edges
+            assert rows is not None
+            return rows
+
+        if encoder.edges is not None:
+            variance += 2 * (yield from variance_of(edges))
+        self.scale = Scale(1.0, 2 * variance, STRENGTH, cost=(yield from typical_weight()))
+
+    def _fit_hmm(self) -> Fitting[None]:
+        encoder = yield from learn_encoder(self.settings, hmm_templates)
+        if encoder.dense is not None:
+            raise UsageError("--method generative counts features, so it takes no vectors.")
+        if encoder.edges is not None:
+            raise UsageError(
+                "an HMM emits from one label, so it takes neither B lines with macros nor "
+                "--emission-order 1."
+            )
+        self.encoder = replace(encoder, marked=True)
+        self.space = Space(self.encoder.n_nodes)
+
+    def _truth(self, data: TrainingData) -> Codes:
+        return data.encoded(self.labels, lambda: self.labels.encode(data.examples.labels))
+
+    def _losses(self) -> Floats:
+        return 1 - np.eye(len(self.labels)) if self.costs is None else self.costs
 
     def _tokens(self, inputs: Iterable[Any]) -> tuple[Tokens, Indices]:
         return tokens_in_memory(inputs, self.layout, with_vectors=True, names=self.encoder.names)
@@ -380,16 +431,16 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return Decoder(*model, restrictions, self.settings["beam"], w, pool, decoding)
 
 
-def _find_scheme(labels: Labels, truth: Codes, starts: Indices) -> str | None:
-    tags = chunk_tags_of(labels.names, truth, starts)
+def _find_scheme(labels: Labels, pairs: Counts) -> str | None:
+    tags = chunk_tags_of(labels.names, pairs)
     if tags is None or not (tags.has_marks and tags.kind_names):
         return None
-    scheme, fault_rate = tags.best_scheme(truth, starts)
+    scheme, fault_rate = tags.best_scheme(pairs)
     return scheme if fault_rate <= MAX_FAULT_RATE else None
 
 
-def _labels_among(tokens: Tokens, labels: Labels) -> list[str]:
+def _labels_among(tokens: Tokens, labels: Labels) -> Distinct:
     if not isinstance(tokens, Coded):
-        return []
+        return Distinct()
     inputs = Coded(tokens.codes.ravel(), tokens.names).compacted().names
-    return sorted(sharing.union({str(name) for name in labels.names}.intersection(inputs)))
+    return Distinct({str(name) for name in labels.names}.intersection(inputs))

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.core import sharing
+from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.statistics import Fitting, Same, View
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.data_formats.errors import InputError, counted
@@ -55,16 +56,21 @@ class DenseFeatures:
     kept: Mask
 
     @classmethod
-    def learn(cls, tokens: Coded, path: str | None, window: int, length: float) -> "DenseFeatures":
+    def learn(
+        cls, tokens: View[Coded], path: str | None, window: int, length: float
+    ) -> Fitting["DenseFeatures"]:
         """Scale each kind of vector so that those in training have `length`, in the square mean."""
         words, table = read_word_vectors(Source(path)) if path else ([], np.zeros((0, 0), "f4"))
-        given = _given(tokens)
-        width = table.shape[1] + given.shape[1]
+        (n_given,) = yield lambda data: Same(_given(tokens(data)).shape[1])
+        width = table.shape[1] + n_given
         kept = np.ones((2 * window + 1) * width, bool)
-        features = cls(words, table, given.shape[1], window, np.ones(width), kept)
-        found = features._rows_of(tokens)
-        counts = sharing.total(np.bincount(found[found >= 0], minlength=len(table)))
-        n_tokens = sharing.total(len(found))
+        features = cls(words, table, n_given, window, np.ones(width), kept)
+
+        def usage(data: TrainingData) -> tuple[Indices, int, float]:
+            found, squares = features._rows_of(tokens(data)), (_given(tokens(data)) ** 2).sum()
+            return np.bincount(found[found >= 0], minlength=len(table)), len(found), squares
+
+        counts, n_tokens, given_squares = yield usage
         if path and not counts.any():
             hint = "Words are looked up in the first input column."
             raise InputError("none of the training words has a vector here.", path, hint=hint)
@@ -74,10 +80,10 @@ class DenseFeatures:
         used = table[counts > 0].astype(np.float64)
         squares = [
             ((used**2).sum(axis=1) * counts[counts > 0]).sum() / max(counts.sum(), 1),
-            sharing.total((given**2).sum()) / n_tokens,
+            given_squares / n_tokens,
         ]
         factors = [min(length / (square**0.5 or 1), LARGEST_FACTOR) for square in squares]
-        return replace(features, factors=np.repeat(factors, [table.shape[1], given.shape[1]]))
+        return replace(features, factors=np.repeat(factors, [table.shape[1], n_given]))
 
     def __len__(self) -> int:
         return int(self.kept.sum())

@@ -1,13 +1,13 @@
 """Categorical attributes: a line an example, in white-space columns, with the label last."""
 
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from svmstruct_py.core import sharing
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.labels import Labels
 from svmstruct_py.core.options import Option
@@ -101,12 +101,23 @@ class Attributes:
     values: Sequence[Sequence[str]]
 
     @classmethod
-    def learn(cls, table: Coded) -> "Attributes":
-        columns = [table.column(number).names for number in range(table.codes.shape[1])]
-        if len(sharing.union([len(columns)])) > 1:
+    def of(cls, table: Coded) -> "Attributes":
+        columns = map(table.column, range(table.codes.shape[1]))
+        return cls([sorted(set(map(_normal, column.names))) for column in columns])
+
+    @classmethod
+    def merge(cls, parts: Sequence["Attributes"]) -> "Attributes":
+        if len({len(part.values) for part in parts}) > 1:
             raise InputError("the files do not all have the same number of columns.")
-        values = [sorted(sharing.union(map(_normal, names))) for names in columns]
-        return cls(values)
+        columns = zip(*(part.values for part in parts), strict=True)
+        return cls([sorted(set[str]().union(*column)) for column in columns])
+
+    def renumbered(self, vectors: Vectors, own: "Attributes") -> Vectors:
+        """Give these attributes' ids to vectors that have those of one shard's `own`."""
+        ids = [0]
+        for values, some, first in zip(self.values, own.values, self._firsts(), strict=False):
+            ids += [first + bisect_left(values, value) for value in some]
+        return Vectors(vectors.indptr, np.array(ids, np.int64)[vectors.ids], None)
 
     def vectors(self, table: Coded) -> Vectors:
         """A value that training did not see is left out."""

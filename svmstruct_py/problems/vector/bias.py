@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.core import sharing
 from svmstruct_py.core.automatic import AUTO, Automatic, rounded
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.objective import dot
+from svmstruct_py.core.statistics import Fitting, Mean, View
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.features.ids import LARGEST_VALUE
 
@@ -34,7 +34,7 @@ def choose_bias(settings: dict[str, Any], is_needed: bool) -> None:
         settings["bias"] = "regularised" if is_needed else "none"
 
 
-def choose_bias_value(settings: dict[str, Any], rows: FeatureRows | None) -> None:
+def choose_bias_value(settings: dict[str, Any], rows: View[FeatureRows] | None) -> Fitting[None]:
     """The constant is as long as a typical row, so it follows the features' units.
 
     `rows` is None where 1 will do: under a kernel, and for scaled features.
@@ -43,10 +43,13 @@ def choose_bias_value(settings: dict[str, Any], rows: FeatureRows | None) -> Non
         return
     length = 1.0
     if rows is not None and settings["bias"] == "regularised":
-        indices, values = rows.arrays()[1:]
-        squares = len(indices) if values is None else dot(values, values)
-        length = rounded(math.sqrt(sharing.total(squares) / sharing.total(rows.n_rows)))
+        length = rounded(math.sqrt((yield lambda data: _squared_length(rows(data))).value))
     settings["bias_value"] = length if 1 / LARGEST_VALUE <= length <= LARGEST_VALUE else 1.0
+
+
+def _squared_length(rows: FeatureRows) -> Mean:
+    indices, values = rows.arrays()[1:]
+    return Mean(len(indices) if values is None else dot(values, values), rows.n_rows)
 
 
 def with_constant(rows: FeatureRows, value: float) -> FeatureRows:

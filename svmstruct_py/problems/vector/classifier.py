@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.core import sharing
-from svmstruct_py.core.dataset import Dataset, Examples
+from svmstruct_py.core.dataset import Dataset, Examples, TrainingData
 from svmstruct_py.core.labels import Label, Labels, labels_in_memory
 from svmstruct_py.core.names import Listed, Names
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Decoding
-from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.core.problem import Decoding, Purpose
+from svmstruct_py.core.statistics import Fitting, View
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.data_formats.datasets.label_lines import format_labels
 from svmstruct_py.data_formats.datasets.n_best import Scored, format_columns, format_pairs
@@ -63,13 +63,20 @@ class Classifier(VectorProblem[Any, Label]):
     def least_loss(self, best: Coded, probabilities: Floats) -> Coded:
         return best
 
-    def read_training(self, source: Source, pool: Pool) -> LabelledVectors:
-        if not sharing.decided(lambda: has_columns(source, self.settings)):
-            self.attributes = None
-            return labelled_vectors(source, read_classes(source, pool))
-        table, lines = read_table(source)
-        assert isinstance(table.tokens, Coded)
-        return replace(self._categorical(table.tokens, table.labels), lines=lines)
+    def read(self, source: Source, pool: Pool) -> LabelledVectors:
+        return self.read_shard(source, source, pool)
+
+    def read_shard(self, source: Source, start: Source, pool: Pool) -> LabelledVectors:
+        if has_columns(start, self.settings):
+            table, lines = read_table(source)
+            assert isinstance(table.tokens, Coded)
+            examples = replace(
+                _categorical(table.tokens, table.labels), lines=lines, path=source.name
+            )
+        else:
+            examples = labelled_vectors(source, read_classes(source, pool))
+        self.attributes = examples.attributes  # for `read_validation`
+        return examples
 
     def scores_columns(self, gold: Source) -> bool:
         """A model knows its format. Without one, the file must tell."""
@@ -77,18 +84,31 @@ class Classifier(VectorProblem[Any, Label]):
             return self.attributes is not None
         return has_columns(gold, self.settings)
 
-    def labelled(self, examples: Examples) -> LabelledVectors:
+    def dataset(self, examples: Examples) -> LabelledVectors:
         if not isinstance(examples, Dataset):
             inputs, outputs = zip(*examples, strict=True)
             if (table := columns_in_memory(inputs)) is not None:
                 refuse_copied_label(table, labels := labels_in_memory(outputs))
-                return self._categorical(table, labels)
+                return _categorical(table, labels)
         return LabelledVectors.of(examples)
 
-    def summary(self, *counts: str) -> str:
+    def fit_space(
+        self, purpose: Purpose, targets: View[Floats | Codes] | None = None
+    ) -> Fitting[None]:
+        self.attributes = (yield lambda data: data.examples.attributes) or self.attributes
+        yield from super().fit_space(purpose, targets)
+
+    def training_vectors(self, data: TrainingData) -> Vectors:
+        examples: LabelledVectors = data.examples
+        own, every = examples.attributes, self.attributes
+        if own is None or every is None or own is every:
+            return examples.vectors
+        return data.encoded(every, lambda: every.renumbered(examples.vectors, own))
+
+    def summarise(self, *counts: str) -> None:
         if self.attributes:
             counts += (counted(len(self.attributes.values), "categorical attribute"),)
-        return super().summary(*counts)
+        super().summarise(*counts)
 
     def groups(self) -> Indices | None:
         """Return each feature's attribute."""
@@ -116,9 +136,7 @@ class Classifier(VectorProblem[Any, Label]):
     def n_best(self, inputs: Iterable[Any], w: Floats, pool: Pool, k: int) -> list[Any]:
         return _ranked(*self.decide(self.vectors(inputs), w, pool), k)
 
-    def classify_source(
-        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
-    ) -> Iterator[bytes]:
+    def write(self, source: Source, w: Floats, pool: Pool, decoding: Decoding) -> Iterator[bytes]:
         given: set[str] = set()
         for vectors, answers, render in self._batches(source):
             given.update(answers)
@@ -169,10 +187,6 @@ class Classifier(VectorProblem[Any, Label]):
         self.attributes = Attributes(list(map(stored.strings, values))) if values else None
         super().set_state(state)
 
-    def _categorical(self, table: Coded, labels: Coded) -> LabelledVectors:
-        self.attributes = Attributes.learn(table)
-        return LabelledVectors(self.attributes.vectors(table), labels, np.ones(len(labels)))
-
     def _listed(self, lists: Iterable[Scored]) -> Coded:
         """Spell out each list, to be written in the place of a label."""
         return Coded.of(map(format_columns if self.attributes else format_pairs, lists))
@@ -199,6 +213,11 @@ class Classifier(VectorProblem[Any, Label]):
             labels = svmlight.without_placeholders(lines).labels
             svmlight.check_classes(source, labels, lines.numbers, required=False)
             yield lines.vectors, lines.labels.names, format_labels
+
+
+def _categorical(table: Coded, labels: Coded) -> LabelledVectors:
+    own = Attributes.of(table)
+    return LabelledVectors(own.vectors(table), labels, np.ones(len(labels)), attributes=own)
 
 
 def _ranked(best: Coded, scores: Floats, k: int) -> list[Scored]:

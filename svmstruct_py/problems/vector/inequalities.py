@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmstruct_py.core import sharing
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.objective import Scale, Violation
@@ -98,20 +97,20 @@ class Hinges:
     bias: float
     free: bool
     rule: Violation
-    summary: str = ""
     margin: float = 1.0
     cost: float = 1.0
+    is_whole: bool = True  # and no shard, which may well have no cost
 
     def task(self, inequalities: Inequalities, start: Floats | None = None) -> Task:
         """`start` holds α to go on from."""
         rows, n = inequalities.rows(self.embedding.rows), len(inequalities)
         signs, bounds, costs = inequalities.signs, inequalities.bounds, inequalities.costs
-        if not sharing.greatest(costs.any()):
+        if self.is_whole and not costs.any():
             raise InputError("every example has cost 0.")
         margins = Margins(rows, signs, bounds, self.unit * costs / n, self.bias, self.free, start)
         if not self.free:
             oracle = HingeOracle(rows, signs, self.unit, self.bias, self.rule, bounds)
-            task = Task(oracle, costs, self._scale(1), True, self.summary)
+            task = Task(oracle, costs, self._scale(1), True)
             plain = self.rule == Violation()
             return replace(task, matrix=self.embedding.matrix, margins=margins if plain else None)
 
@@ -121,7 +120,7 @@ class Hinges:
         def set_intercept(weights: Floats, w: Floats) -> None:
             weights[-1] = whole.best_intercept(w)
 
-        task = Task(whole, np.ones(1), self._scale(n), True, self.summary, large_cuts=True)
+        task = Task(whole, np.ones(1), self._scale(n), True, large_cuts=True)
         return replace(task, matrix=self.embedding.matrix, margins=margins, complete=set_intercept)
 
     def shared_task(self, inequalities: Inequalities, starts: Indices) -> Task:
@@ -132,7 +131,7 @@ class Hinges:
         rows, signs, bounds = self.embedding.rows, inequalities.signs, inequalities.bounds
         oracle = HingeOracle(rows, signs, self.unit, self.bias, self.rule, bounds, starts)
         costs = inequalities.costs[starts[:-1]]
-        return Task(oracle, costs, self._scale(1), True, self.summary, matrix=self.embedding.matrix)
+        return Task(oracle, costs, self._scale(1), True, matrix=self.embedding.matrix)
 
     def _scale(self, n_parts: int) -> Scale:
         unit = self.unit / n_parts

@@ -4,20 +4,20 @@ import logging
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from svmstruct_py.core import sharing
 from svmstruct_py.core.automatic import AUTO
-from svmstruct_py.core.dataset import Dataset, Examples
+from svmstruct_py.core.dataset import Dataset, Examples, TrainingData
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.labels import labels_in_memory
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.names import Names, Numbered
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Decoding
+from svmstruct_py.core.problem import Capability, Decoding, Purpose
+from svmstruct_py.core.statistics import Fitting, View
 from svmstruct_py.core.weights import BIAS, PLAIN, WeightBlock
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
@@ -28,11 +28,12 @@ from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.features.counting import require_counts
-from svmstruct_py.features.ids import FeatureIds, columns_of, vectors_in_memory
+from svmstruct_py.features.ids import FeatureIds, vectors_in_memory
 from svmstruct_py.features.kernels.kernel import check_kernel_options
 from svmstruct_py.features.kernels.spaces import (
     Embedding,
     Space,
+    embedded,
     input_block,
     learn_space,
     restore_space,
@@ -50,6 +51,9 @@ from svmstruct_py.problems.base import (
 )
 from svmstruct_py.problems.vector.bias import choose_bias, choose_bias_value
 
+if TYPE_CHECKING:
+    from svmstruct_py.problems.vector.attributes import Attributes
+
 log = logging.getLogger(__name__)
 
 NUMBERS = re.compile(r"[-+.,\d\seE]*")
@@ -58,10 +62,14 @@ LEAST_VARIANCE = 10.0
 
 @dataclass(frozen=True)
 class LabelledVectors(Dataset):
+    """`path` is the file that these are all of. `attributes` number a table's categories."""
+
     vectors: Vectors
     labels: Coded
     costs: Floats
     lines: Indices | None = None
+    path: str | None = None
+    attributes: "Attributes | None" = None
 
     @classmethod
     def of(
@@ -82,7 +90,8 @@ class LabelledVectors(Dataset):
     def take(self, chosen: Indices) -> "LabelledVectors":
         labels = Coded(self.labels.codes[chosen], self.labels.names).compacted()
         lines = None if self.lines is None else self.lines[chosen]
-        return LabelledVectors(self.vectors.take(chosen), labels, self.costs[chosen], lines)
+        vectors, costs = self.vectors.take(chosen), self.costs[chosen]
+        return LabelledVectors(vectors, labels, costs, lines, None, self.attributes)
 
     def for_whole_sample(self, loss: str) -> "LabelledVectors":
         """A loss that counts rows can leave some out, but cannot weigh them."""
@@ -104,7 +113,7 @@ def sides(examples: Examples, code: Callable[[Iterable[Any]], Coded]) -> tuple[A
 
 def labelled_vectors(source: Source, lines: svmlight.Lines) -> LabelledVectors:
     warn_of_shared_slacks(source, lines)
-    return LabelledVectors(lines.vectors, lines.labels, lines.costs, lines.numbers)
+    return LabelledVectors(lines.vectors, lines.labels, lines.costs, lines.numbers, source.name)
 
 
 def refuse_title(source: Source, lines: svmlight.Lines) -> None:
@@ -122,6 +131,7 @@ class VectorProblem(CompiledProblem[X, Y]):
 
     features: FeatureIds
     space: Space
+    variance: float  # of the training rows in the space
     profile = Profile()
     # Ψ has features whose value is 1, beside the bias, so the rows' length matters.
     has_unit_features = False
@@ -143,62 +153,74 @@ class VectorProblem(CompiledProblem[X, Y]):
     def bias(self) -> float:
         """The value of the feature whose weights follow the table, or 0 if there is none."""
 
-    def embed(
-        self,
-        vectors: Vectors,
-        pool: Pool,
-        seed: int,
-        costs: Floats | None = None,
-        targets: Floats | Codes | None = None,
-    ) -> Embedding:
+    def training_vectors(self, data: TrainingData) -> Vectors:
+        vectors: Vectors = data.examples.vectors
+        return vectors
+
+    def row_costs(self, data: TrainingData) -> Floats:
+        costs: Floats = data.examples.costs
+        return costs
+
+    def fit_space(
+        self, purpose: Purpose, targets: View[Floats | Codes] | None = None
+    ) -> Fitting[None]:
         """Learn the features and the space, make the open choices, and set `size_psi`."""
-        if costs is not None and not sharing.greatest(costs.any()):
+        require_linear(settings := self.settings, purpose)
+        if not (yield lambda data: self.row_costs(data).any()):
             raise InputError("every example has cost 0.")
-        settings, features = self.settings, FeatureIds.learn(vectors, self.settings["min_count"])
-        self.profile = Profile.learn(vectors)
-        rows, is_linear = features.rows(vectors), settings["kernel"] == "linear"
-        is_scaled, columns, scaling = choose_scale(settings), None, None
+        self.features = yield from FeatureIds.learn(self.training_vectors, settings["min_count"])
+        self.profile = yield from Profile.of_vectors(self.training_vectors)
+        is_linear, is_scaled, columns = settings["kernel"] == "linear", choose_scale(settings), None
         if is_scaled or settings.get("bias") == AUTO:
-            columns = columns_of(weighty(rows, costs))
+            columns = yield lambda data: Columns.of(self._weighty(data))
             choose_bias(settings, is_linear and columns.needs_bias)
         if columns and is_scaled:
             scaling = columns.scaling(not is_linear or bool(self.bias), self.has_unit_features)
-        self.features = FeatureIds(features.ids, scaling)
-        choose_bias_value(settings, weighty(rows, costs) if is_linear and not is_scaled else None)
-        rows = self.features.scaled(rows)
+            self.features = FeatureIds(self.features.ids, scaling)
+        is_plain = is_linear and not is_scaled and purpose.capability is not Capability.COUNTS
+        yield from choose_bias_value(settings, self._weighty if is_plain else None)
         basis = None if self.basis is None else self.features.rows(self.basis)
-        self.space, embedding = learn_space(rows, settings, pool, seed, basis, costs)
+        self.space, self.variance = yield from learn_space(
+            self._rows, len(self.features), settings, purpose.seed, basis, self.row_costs
+        )
         self.size_psi = self._size()
         what = f"the weights of {counted(self.layout()[0], 'label')}"
         require_memory(self.size_psi, what, "Raise --min-count.")
         if columns and is_scaled and is_linear:
-            own = targets if targets is None or costs is None else targets[costs > 0]
-            variance = self.informative_variance(columns, weighty(rows, costs), own)
-            return replace(embedding, variance=min(embedding.variance, variance))
-        return embedding
+            bound = yield from self.informative_variance(columns, self._weighty, targets)
+            self.variance = min(self.variance, bound)
+
+    def embedding(self, data: TrainingData) -> Embedding:
+        return embedded(self.space, self._rows(data), self.settings, data, self.variance)
+
+    def _rows(self, data: TrainingData) -> FeatureRows:
+        return self.features.training_rows(data, self.training_vectors(data))
+
+    def _weighty(self, data: TrainingData) -> FeatureRows:
+        return weighty(self._rows(data), self.row_costs(data))
 
     def informative_variance(
-        self, columns: Columns, rows: FeatureRows, targets: Floats | Codes | None
-    ) -> float:
+        self, columns: Columns, rows: View[FeatureRows], targets: View[Floats | Codes] | None
+    ) -> Fitting[float]:
         """Return a bound on the variance that the default C follows.
 
         Correlated columns have most of theirs in a few directions. If the others tell the
         targets apart too, C must be large enough for those.
         """
-        if targets is None or not columns.is_dense or rows.n_features <= LEAST_VARIANCE:
+        if targets is None or not columns.is_dense or len(self.features) <= LEAST_VARIANCE:
             return np.inf
-        return max(ridge_penalty(rows, targets), LEAST_VARIANCE)
+        penalty = yield from ridge_penalty(
+            rows, len(self.features), lambda data: targets(data)[self.row_costs(data) > 0]
+        )
+        return max(penalty, LEAST_VARIANCE)
 
-    def embed_counts(self, examples: LabelledVectors, pool: Pool) -> FeatureRows:
-        """As `embed`, for naive Bayes."""
-        require_linear(self.settings, "generative")
-        choose_bias_value(self.settings, None)
-        rows = self.embed(examples.vectors, pool, 0, examples.costs).rows
-        require_counts(rows, examples.lines, examples.costs)
+    def counted_rows(self, data: TrainingData, costs: Floats) -> FeatureRows:
+        """Return the rows for naive Bayes."""
+        require_counts(rows := self._rows(data), data.examples.lines, costs)
         return rows
 
-    def summary(self, *counts: str) -> str:
-        return ", ".join([*counts, counted(len(self.features), "feature")])
+    def summarise(self, *counts: str) -> None:
+        self.summary = ", ".join([*counts, counted(len(self.features), "feature")])
 
     def in_training_units(self, w: Floats) -> Floats:
         return self._converted(w, Scaling.unfold)
@@ -304,9 +326,7 @@ class ScoringProblem(VectorProblem[X, Y]):
     def values(self, vectors: Vectors, w: Floats, pool: Pool) -> Floats:
         return self.scores(vectors, w, pool)[:, 0] + self.intercept(w)
 
-    def classify_source(
-        self, source: Source, w: Floats, pool: Pool, decoding: Decoding
-    ) -> Iterator[bytes]:
+    def write(self, source: Source, w: Floats, pool: Pool, decoding: Decoding) -> Iterator[bytes]:
         require_format(source, ("svmlight", "svmhmm"))
         for lines in self.read_test(source):
             svmlight.read_grades(source, svmlight.without_placeholders(lines), required=False)

@@ -27,6 +27,7 @@ class Recipe:
     code: str | None
     settings: dict[str, Any]
     files: dict[str, str | None]
+    is_inferred: bool = False
 
     @classmethod
     def of(cls, problem: BatchProblem, is_trained: bool = False) -> "Recipe":
@@ -38,7 +39,7 @@ class Recipe:
                 settings[option.name] = path = os.path.abspath(path)
                 files[path] = _digest(path)
         if is_builtin(kind):
-            return cls(kind.name, kind.name, None, settings, files)
+            return cls(kind.name, kind.name, None, settings, files, problem.is_inferred)
         if kind.__module__.startswith(registry.LOADED):
             path = os.path.abspath(_file_of(kind))
             files[path] = _digest(path)
@@ -61,7 +62,9 @@ class Recipe:
             raise HookError(f"a worker cannot import the plug-in {self.name}: {error}.") from None
         if self.code and _digest(_file_of(kind)) != self.code:
             raise HookError(f"a worker has another version of the plug-in {self.name}.")
-        return registry.create(kind, self.settings)
+        problem = registry.create(kind, self.settings)
+        problem.is_inferred = self.is_inferred
+        return problem
 
 
 @dataclass(frozen=True)

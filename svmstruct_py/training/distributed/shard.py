@@ -1,34 +1,37 @@
 """What a worker holds through a run: shards, each with its examples and working sets."""
 
 import pickle
-import threading
+import sys
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Generator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from queue import SimpleQueue
 from typing import Any, NamedTuple
 
-from svmstruct_py.core import sharing
+from svmstruct_py import registry
+from svmstruct_py.core import statistics
+from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.hard_constraints import HardConstraints
 from svmstruct_py.core.objective import Objective, Scale, Violation
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Purpose
+from svmstruct_py.core.statistics import Gathered
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.io.shards import locating
-from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.training.distributed.local_solver import LocalSolver, Slacks, Update
 from svmstruct_py.training.distributed.recipe import Learned, Recipe
 from svmstruct_py.training.distributed.replies import reply
 from svmstruct_py.training.distributed.sparse import Packed
-from svmstruct_py.training.distributed.splitting import Data
+from svmstruct_py.training.distributed.splitting import Data, Files
 
 
 @dataclass(frozen=True)
 class Order:
     """All that it takes to build a shard, or to build it again.
 
-    `answers` are the surveys merged so far, and `latent` the w that chose the latent outputs.
+    `merged` are the statistics merged so far, and `latent` the w that chose the latent outputs.
     """
 
     recipe: Recipe
@@ -36,19 +39,12 @@ class Order:
     rule: Violation
     seed: int
     threads: int = 1
-    answers: Sequence[bytes] = ()
+    merged: Sequence[bytes] = ()
     latent: Packed | None = None
 
 
-class Survey(NamedTuple):
-    """`topic` tells whether the shards have all come to the same place."""
-
-    topic: str
-    pickled: bytes
-
-
 class Outline(NamedTuple):
-    """What the driver needs to know of the task. Every shard gives the same."""
+    """What the driver needs to know of the task. Every shard must give the same."""
 
     n_examples: int
     has_cost: bool
@@ -61,48 +57,6 @@ class Outline(NamedTuple):
     is_latent: bool
 
 
-class Preparation:
-    """Runs `prepare` on a thread of its own, which waits wherever it needs the other shards."""
-
-    def __init__(self, number: int, answers: Sequence[bytes], work: Callable[[], Outline]) -> None:
-        self.number, self.n_answered = number, len(answers)
-        self._earlier = iter(answers)
-        self._answers, self._events = SimpleQueue[bytes | None](), SimpleQueue[Survey | bytes]()
-        self._merge: Callable[[Sequence[Any]], Any] = list
-
-        def run() -> None:
-            with sharing.among(self):
-                self._events.put(reply(work))
-
-        threading.Thread(target=run, daemon=True).start()
-        self.event = self._events.get()
-
-    def exchange(self, own: Any, merge: Callable[[Sequence[Any]], Any]) -> Any:
-        if (answer := next(self._earlier, None)) is None:
-            self._merge = merge
-            self._events.put(Survey(merge.__qualname__, pickle.dumps(own, pickle.HIGHEST_PROTOCOL)))
-            if (answer := self._answers.get()) is None:
-                raise SystemExit
-        return pickle.loads(answer)
-
-    def merge(self, surveys: list[Any]) -> bytes:
-        """Each pickle is replaced as it is opened, to save memory."""
-        for number, pickled in enumerate(surveys):
-            surveys[number] = pickle.loads(pickled)
-        return pickle.dumps(self._merge(surveys), pickle.HIGHEST_PROTOCOL)
-
-    def advance(self, n_answered: int, answer: bytes) -> Survey | bytes:
-        """A shard that was just built again has had this answer already."""
-        if n_answered > self.n_answered:
-            self.n_answered = n_answered
-            self._answers.put(answer)
-            self.event = self._events.get()
-        return self.event
-
-    def abandon(self) -> None:
-        self._answers.put(None)
-
-
 class Shard:
     task: Task
 
@@ -110,8 +64,23 @@ class Shard:
         self.number, self.order, self.pool = number, order, Pool(order.threads)
         self.problem = order.recipe.create()
         self.solver: LocalSolver | None = None
-        self.preparation = Preparation(number, order.answers, self._prepare)
-        self.merge, self.advance = self.preparation.merge, self.preparation.advance
+        self.purpose = Purpose(rule=order.rule, seed=order.seed)
+        self._n_merged, self._passes = 0, self._prepare()
+        self.pending: bytes | Outline = next(self._passes)
+        for merged in order.merged:
+            self.advance(self._n_merged + 1, merged)
+
+    def advance(self, n_merged: int, merged: bytes) -> bytes | Outline:
+        """Fit on with a merged statistic. A shard that was just built again has had it already."""
+        if n_merged > self._n_merged:
+            self._n_merged, self.pending = n_merged, self._passes.send(merged)
+        return self.pending
+
+    def merge(self, parts: list[Any]) -> bytes:
+        """Each pickle is replaced as it is opened, to save memory."""
+        for number, pickled in enumerate(parts):
+            parts[number] = pickle.loads(pickled)
+        return self._pickled(statistics.merge(parts))
 
     def learned(self) -> Learned:
         return Learned.of(self.problem)
@@ -136,36 +105,55 @@ class Shard:
         return following is not None
 
     def close(self) -> None:
-        self.preparation.abandon()
+        self._passes.close()
         self.pool.__exit__()
         vars(self).clear()
 
-    def _prepare(self) -> Outline:
-        order, engine = self.order, self.problem
+    def _prepare(self) -> Generator[bytes | Outline, bytes, None]:
+        """Yield each statistic of this shard and take the merged one. Last, yield the outline."""
+        order, problem = self.order, self.problem
         with locating(source := order.data.open()):
-            examples = (
-                engine.read_training(source, self.pool) if isinstance(source, Source) else source
-            )
-            if not all(sharing.union([bool(examples)])):
-                hint = "Use fewer workers." * bool(sharing.total(len(examples)))
+            examples: Any = source
+            if isinstance(order.data, Files):
+                examples = order.data.read(problem, examples, self.pool)
+            sizes = pickle.loads((yield self._pickled(Gathered([len(examples)]))))
+            if not all(sizes):
+                hint = "Use fewer workers." * any(sizes)
                 raise InputError("a shard has no examples that can be used.", hint=hint)
-            task = engine.prepare(examples, order.rule, self.pool, order.seed)
+            data = TrainingData(problem.dataset(examples), self.pool, self.number)
+            fitting, merged = problem.fitting(self.purpose), None
+            with suppress(StopIteration):
+                while True:
+                    merged = pickle.loads((yield self._pickled(fitting.send(merged)(data))))
+            task = problem.bind(data, self.purpose)
         assert isinstance(task, Task)
         self.task = task
-        self.n_examples = sharing.total(len(task.costs))
+        del source, examples, data, merged
+        counts = len(task.costs), int(task.costs.any())
+        self.n_examples, n_costly = pickle.loads((yield self._pickled(counts)))
         if order.latent is not None:
             self.impute(order.latent)
-        return Outline(
+        outline = Outline(
             self.n_examples,
-            sharing.greatest(bool(task.costs.any())),
+            bool(n_costly),
             task.oracle.size_psi,
             task.scale,
-            task.summary,
+            problem.summary,
             task.exact,
             task.relaxed,
             task.slow,
             task.impute is not None,
         )
+        del task
+        yield outline
+
+    def _pickled(self, statistic: object) -> bytes:
+        """A file that was loaded by its path has another module's name on each worker."""
+        import cloudpickle
+
+        if (module := type(self.problem.origin).__module__).startswith(registry.LOADED):
+            cloudpickle.register_pickle_by_value(sys.modules[module])
+        return bytes(cloudpickle.dumps(statistic, pickle.HIGHEST_PROTOCOL))
 
     def _solver(self, c: float) -> LocalSolver:
         if self.solver is None:
@@ -190,7 +178,7 @@ class Host:
         if method != "build":
             return getattr(self._shards[number], method)(*arguments)
         self._shards[number] = shard = Shard(number, *arguments)
-        return shard.preparation.event
+        return shard.pending
 
 
 def _close(shards: dict[int, Shard]) -> None:

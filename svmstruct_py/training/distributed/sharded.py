@@ -22,7 +22,7 @@ from svmstruct_py.training.distributed.shard import Order
 from svmstruct_py.training.distributed.sparse import Packed
 from svmstruct_py.training.distributed.splitting import Files, split
 from svmstruct_py.training.distributed.workers import Workers
-from svmstruct_py.training.fitting import check_task
+from svmstruct_py.training.fitting import check_work
 from svmstruct_py.training.solving import Plan
 
 log = logging.getLogger(__name__)
@@ -36,34 +36,35 @@ def sharded_task(
     plan: Plan,
     traffic: Traffic,
 ) -> Iterator[Task]:
-    """Also sets the problem up, from the shards' merged surveys."""
+    """Also sets the problem up, from the shards' merged statistics."""
     recipe, is_plugin = Recipe.of(problem), not problem.is_compiled
     parts = split(cluster, recipe, data, cluster.size)
     with closing(
         Workers(cluster, [Order(recipe, part, plan.rule, plan.seed) for part in parts])
-    ) as crew:
-        traffic.workers = len(crew)
-        log.info("Cluster: %s on %s", counted(len(crew), "shard"), counted(cluster.size, "worker"))
-        outline = crew.prepare()
-        crew.ask_first("learned").restore(problem)
+    ) as workers:
+        traffic.workers = len(workers)
+        log.info(
+            "Cluster: %s on %s", counted(len(workers), "shard"), counted(cluster.size, "worker")
+        )
+        outline = workers.prepare()
+        workers.ask_first("learned").restore(problem)
 
         def impute(w: Floats) -> Task | None:
-            return task if crew.impute(Packed.of(w)) else None
+            return task if workers.impute(Packed.of(w)) else None
 
         def solver(c: float) -> Consensus:
-            return Consensus(task, Totals(c, plan.rule, np.ones(2)), crew, traffic, is_plugin)
+            return Consensus(task, Totals(c, plan.rule, np.ones(2)), workers, traffic, is_plugin)
 
         task: Task = replace(
             stand_in(outline.n_examples, outline.size_psi, outline.scale, outline.has_cost),
             exact=outline.exact,
-            summary=outline.summary,
             slow=outline.slow,
             relaxed=outline.relaxed,
             impute=impute if outline.is_latent else None,
             solver=solver,
-            hard=crew.ask_first("hard_constraints") if is_plugin else None,
+            hard=workers.ask_first("hard_constraints") if is_plugin else None,
         )
-        check_task(task)
+        check_work(task, outline.summary)
         yield task
 
 
@@ -74,4 +75,4 @@ def stand_in(n_examples: int, size_psi: int, scale: Scale, has_cost: bool = True
         raise AssertionError("the examples are on the workers")
 
     oracle = CallbackOracle(search, 2, size_psi, Violation())
-    return Task(oracle, np.broadcast_to(float(has_cost), n_examples), scale, True, "")
+    return Task(oracle, np.broadcast_to(float(has_cost), n_examples), scale, True)

@@ -10,6 +10,7 @@ import numpy as np
 
 from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import InputError, UsageError
+from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.data_formats.datasets.sniff import sniff
 from svmstruct_py.data_formats.io.shards import Joined, Piece, data_files, locating
@@ -31,6 +32,7 @@ class Files:
     pieces: Sequence[Piece]
     encoding: str | None
     format: str | None = None  # as the start of the data shows it
+    start: Sequence[Piece] = ()  # of all the data, if these are one of several shards
 
     @classmethod
     def of(cls, source: Source) -> "Files":
@@ -51,6 +53,12 @@ class Files:
         source = Joined(self.name, self.pieces, self.encoding)
         source._format = self.format
         return source
+
+    def read(self, problem: BatchProblem, source: Joined, pool: Pool) -> Examples:
+        """`source` is what `open` gave."""
+        if not self.start:
+            return problem.read(source, pool)
+        return problem.read_shard(source, replace(self, pieces=self.start).open(), pool)
 
     def each(self) -> list["Files"]:
         return [replace(self, pieces=[piece]) for piece in self.pieces]
@@ -92,7 +100,8 @@ def split(cluster: Cluster, recipe: Recipe, data: Files | Examples, n_shards: in
     if not isinstance(data, Files):
         ends = np.unique(np.linspace(0, len(data), n_shards + 1).astype(int)).tolist()
         return [InMemory.of(data[first:end]) for first, end in pairwise(ends)]
-    return list(split_files(cluster, recipe, data, n_shards))
+    shards = split_files(cluster, recipe, data, n_shards)
+    return [replace(each, start=shards[0].pieces if len(shards) > 1 else ()) for each in shards]
 
 
 def split_files(cluster: Cluster, recipe: Recipe, files: Files, n_shards: int) -> list[Files]:
@@ -118,23 +127,23 @@ def _is_stream(path: str) -> bool:
 
 
 def _select(recipe: Recipe, files: Files, folder: Piece | None) -> Files:
-    engine = recipe.create()
+    problem = recipe.create()
     files.open()
-    if isinstance(engine, PluginAdapter):
-        is_whole = folder and engine.reads_folder(folder.source(files.encoding))
+    if isinstance(problem, PluginAdapter):
+        is_whole = folder and problem.reads_folder(folder.source(files.encoding))
         return replace(files, pieces=[folder]) if folder and is_whole else files
     if folder:
-        files = replace(files, pieces=engine.select_files(files.open()))
+        files = replace(files, pieces=problem.select_files(files.open()))
     return replace(files, format=sniff(files.open()))
 
 
 def _find_cuts(recipe: Recipe, file: Files) -> list[tuple[int, float]]:
     """Return how many units come before some of the examples, and what share of the file."""
-    engine, source = recipe.create(), file.open()
+    problem, source = recipe.create(), file.open()
     cuts: list[tuple[int, int]] = []
     spacing = size = 1
     with locating(source):
-        for n_units, size in _starts(engine, source):
+        for n_units, size in _starts(problem, source):
             if n_units is not None and (not cuts or size >= cuts[-1][1] + spacing):
                 cuts.append((n_units, size))
             if len(cuts) > MOST_CUTS:
@@ -143,14 +152,14 @@ def _find_cuts(recipe: Recipe, file: Files) -> list[tuple[int, float]]:
     return [(0, 0.0)] * bool(cuts) + [(n_units, at / size) for n_units, at in cuts[1:]]
 
 
-def _starts(engine: BatchProblem, source: Joined) -> Iterator[tuple[int | None, int]]:
+def _starts(problem: BatchProblem, source: Joined) -> Iterator[tuple[int | None, int]]:
     """Yield the units and the size before each example, and last the whole size."""
     size = 0
-    if isinstance(engine, PluginAdapter):
-        for size, _ in enumerate(engine.each_example(source), 1):
+    if isinstance(problem, PluginAdapter):
+        for size, _ in enumerate(problem.each_example(source), 1):
             yield size - 1, size - 1
     else:
-        find, is_empty = engine.example_starts(source, training=True), True
+        find, is_empty = problem.example_starts(source, training=True), True
         for text, line in source.chunks():
             done = 0
             for start in find(text):

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from svmstruct_py.core.errors import ClusterError, InputError
+from svmstruct_py.core.errors import ClusterError, HookError
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.training.distributed.connection import POLL_SECONDS, TIMEOUTS, Cluster
-from svmstruct_py.training.distributed.shard import Host, Order, Outline, Survey
+from svmstruct_py.training.distributed.shard import Host, Order, Outline
 from svmstruct_py.training.distributed.sparse import Packed
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ class Workers:
     def __init__(self, cluster: Cluster, orders: Sequence[Order]) -> None:
         self.cluster, self.orders = cluster, orders
         self.n_bytes = self.n_rebuilt = 0
-        self._answers: list[bytes] = []
+        self._merged: list[bytes] = []
         self._latent: Packed | None = None
         self._hosts: dict[str, Any] = {}
         self._homes: dict[int, str] = {}
@@ -41,18 +41,18 @@ class Workers:
         return len(self.orders)
 
     def prepare(self) -> Outline:
-        """Have the shards read their examples, and merge each survey that they make."""
-        events = self._build(range(len(self)))
-        while True:
-            outlines = [self.cluster.read(each) for each in events if isinstance(each, bytes)]
-            if len(outlines) == len(self):
-                outline: Outline = outlines[0]
-                return outline
-            if outlines or len({each.topic for each in events}) > 1:
-                raise InputError("the shards are not all in one format.")
-            answer = self.ask_first("merge", [each.pickled for each in events])
-            self._answers.append(answer)
-            events = self.ask("advance", len(self._answers), answer)
+        """Have the shards read their examples, and merge each statistic that fitting asks for."""
+        parts = self._build(range(len(self)))
+        while all(isinstance(part, bytes) for part in parts):
+            self._merged.append(self.ask_first("merge", parts))
+            parts = self.ask("advance", len(self._merged), self._merged[-1])
+        if any(repr(part) != repr(parts[0]) for part in parts):
+            raise HookError(
+                "the shards have come to different sizes or scales. A problem must set these in "
+                "fit, from merged statistics alone."
+            )
+        outline: Outline = parts[0]
+        return outline
 
     def impute(self, w: Packed) -> bool:
         changed = any(self.ask("impute", w))
@@ -80,15 +80,13 @@ class Workers:
             if len(found) == len(numbers):
                 return [found[number] for number in numbers]
             lost = [number for number in range(len(self)) if number not in self._homes]
-            for event in self._build(lost):
-                if not isinstance(event, Survey):
-                    self.cluster.read(event)
+            self._build(lost)
             self.n_rebuilt += len(lost)
 
     def _build(self, numbers: Sequence[int]) -> list[Any]:
         def request(number: int) -> bytes:
             threads = self.cluster.threads_each or workers[self._homes[number]]
-            order = replace(self.orders[number], answers=self._answers, latent=self._latent)
+            order = replace(self.orders[number], merged=self._merged, latent=self._latent)
             return _request("build", (replace(order, threads=threads),))
 
         found: dict[int, Any] = {}

@@ -78,7 +78,7 @@ def test_every_shared_tree_survives_binarising(archive, count, shared, tmp_path)
     for binariser, some in ((Binariser(1, False), trees), (Binariser(2, True), trees[::20])):
         steps = [binariser.steps(tree) for tree in some]
         flat = [step for own in steps for step in own]
-        rules, at = Rules.of(flat), 0
+        rules, at = Rules(*Rules.used(flat)), 0
         nodes = rules.nodes(flat)
         for tree in some:
             own, at = nodes[at : at + 2 * len(tree.words) - 1], at + 2 * len(tree.words) - 1
