@@ -8,6 +8,7 @@ import numpy as np
 
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.limits import require_memory
+from svmstruct_py.core.statistics import Counts
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.models.text_model import TextModel
 from svmstruct_py.data_formats.records import Vectors
@@ -114,7 +115,7 @@ def _table(
 
 def _features(ids: Indices) -> FeatureIds:
     ids = ids if len(ids) else np.ones(1, np.int64)
-    return FeatureIds.learn(Vectors(np.array([0, len(ids)]), ids, None))
+    return FeatureIds(Counts.of(ids).keys)
 
 
 def _by_feature(
