@@ -16,6 +16,7 @@ from svmstruct_py.core.problem import BatchProblem, Decoding
 from svmstruct_py.core.version import __version__
 from svmstruct_py.core.weights import WeightBlock, placed
 from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.data_formats.errors import Message, option
 from svmstruct_py.data_formats.io.contents import Content, spare
 from svmstruct_py.data_formats.io.shards import locating
 from svmstruct_py.data_formats.io.source import Source
@@ -158,8 +159,12 @@ def _engine_that_can(model: Model, decoding: Decoding) -> BatchProblem:
     engine = model.batch
     for flag in decoding.extras:
         if flag not in engine.decodings:
-            owners = "sequence, parse and multiclass" if flag == "--n-best" else "sequence"
-            raise UsageError(f"{flag} is for {owners}; this model is for {model.problem.name}.")
+            owners = "sequence, parse and multiclass" if flag == "n_best" else "sequence"
+            raise UsageError(
+                Message(
+                    "{} is for {}; this model is for {}.", option(flag), owners, model.problem.name
+                )
+            )
     if decoding.needs_probabilities:
         flag = "--marginals" if decoding.marginals else "--decode least-loss"
         if decoding.n_best:

@@ -49,13 +49,13 @@ class Decoding:
 
     @property
     def extras(self) -> list[str]:
-        """Return the flags that ask for what only some problems offer."""
+        """Return the options that ask for what only some problems offer."""
         asked = {
-            "--n-best": self.n_best is not None,
-            "--allowed-tags": self.allowed is not None,
-            "--confidence": self.confidence,
+            "n_best": self.n_best is not None,
+            "allowed_tags": self.allowed is not None,
+            "confidence": self.confidence,
         }
-        return [flag for flag, is_asked in asked.items() if is_asked]
+        return [name for name, is_asked in asked.items() if is_asked]
 
 
 class Capability(Enum):
@@ -108,7 +108,7 @@ class BatchProblem(ProblemBase, ABC):
     #: The `Decoding.extras` that it offers. It is never asked for others.
     decodings: ClassVar[Sequence[str]] = ()
     #: Describes the training set in a line. `fit` may set it.
-    summary = ""
+    summary: str | Message = ""
 
     # Files.
 

@@ -7,6 +7,7 @@ import numpy as np
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.data_formats.errors import Message
 
 LAPLACE = 1.0
 
@@ -23,9 +24,12 @@ def require_counts(rows: FeatureRows, lines: Indices | None, costs: Floats) -> N
     if values is not None and len(negative := np.flatnonzero(values < 0)):
         row = int(np.searchsorted(indptr, negative[0], "right")) - 1
         raise InputError(
-            f"--method generative takes values as counts, and {values[negative[0]]:g} is below 0.",
+            Message(
+                "{method:generative} takes values as counts, and {:g} is below 0.",
+                values[negative[0]],
+            ),
             line=None if lines is None else int(lines[row]),
-            hint="Use another --method.",
+            hint=Message("Use another {method}."),
         )
 
 

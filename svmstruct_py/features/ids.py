@@ -13,6 +13,7 @@ from svmstruct_py.core.statistics import Counts, Fitting, View, is_compact
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.cython_ext.base.tables import without_unknown
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.features.scaling import Scaling
@@ -39,7 +40,9 @@ class FeatureIds:
         if not len(ids):
             raise InputError("no example has a feature.")
         if not len(ids := ids[counts >= min_count]):
-            raise InputError(f"no feature occurs {min_count} times.", hint="Lower --min-count.")
+            raise InputError(
+                f"no feature occurs {min_count} times.", hint=Message("Lower {min_count}.")
+            )
         return cls(ids)
 
     def __len__(self) -> int:

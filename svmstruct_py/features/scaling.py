@@ -13,6 +13,7 @@ from svmstruct_py.core.errors import UsageError
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.cython_ext.base.columns import moments, standardised
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.models import stored
 
 SCALE = Automatic(
@@ -44,7 +45,7 @@ def choose_scale(settings: dict[str, Any], has_values: bool = True) -> bool:
     if settings["scale"] == AUTO:
         settings["scale"] = "standard" if has_values and settings.get("gamma") is None else "none"
     if settings["scale"] == "standard" and not has_values:
-        raise UsageError("--scale applies to features with values; this data has words.")
+        raise UsageError(Message("{scale} applies to features with values; this data has words."))
     return bool(settings["scale"] == "standard")
 
 
@@ -263,7 +264,7 @@ class Columns:
         """
         ((low, high), (n_low, n_high)), n = self._ends, self.n
         if ((self.lows == 1) & (self.highs == 1) | (self._given.counts == 0)).all():
-            return low
+            return np.asarray(low)
         return np.select(
             [
                 2 * (n - self._given.counts) > n,

@@ -10,6 +10,7 @@ from svmstruct_py.core.charts import Confusion
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.evaluation import Counts, Evaluation
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.metrics.chunk_tags import ChunkTags, chunk_tags_of, tag_pairs
 from svmstruct_py.metrics.classes import count_labels
 
@@ -29,7 +30,7 @@ def score_sequences(
     chart = partial(Confusion.of, names, gold, predicted)
     if (tags := chunk_tags_of(names, tag_pairs(gold, starts, len(names)))) is None:
         if strict:
-            raise UsageError("--strict applies to chunk tags, such as B-NP, I-NP and O.")
+            raise UsageError(Message("{strict} applies to chunk tags, such as B-NP, I-NP and O."))
         return Evaluation(measures, [labels], chart=chart)
 
     chunks = _count_chunks(tags, gold, predicted, starts, strict)
@@ -39,8 +40,12 @@ def score_sequences(
     measures["f1"] = total.f1().item()
     if total.gold.item() and measures["f1"] < 0.05 and measures["accuracy"] > 0.5:
         log.warning(
-            "chunk F1 is near zero although accuracy is high. The model may predict O almost "
-            "everywhere (try a larger -c), or the two files may use different tags."
+            "%s",
+            Message(
+                "chunk F1 is near zero although accuracy is high. The model may predict "
+                "O almost everywhere (try a larger {c}), or the two files may use "
+                "different tags."
+            ),
         )
     return Evaluation(measures, [labels, chunks], chart=chart)
 

@@ -69,7 +69,7 @@ def as_batch(problem: ProblemBase) -> BatchProblem:
 
 
 class PluginAdapter(BatchProblem):
-    decodings = ("--n-best",)
+    decodings = ("n_best",)
 
     is_compiled, has_hooks = False, True
 
@@ -119,9 +119,15 @@ class PluginAdapter(BatchProblem):
             raise HookError("greater_is_better must map the names of measures to True or False.")
         if measure not in (known := {"accuracy": True, MEAN_LOSS: False, **declared}):
             raise UsageError(
-                f"--measure {measure}: the problem {self.name} does not say which way that is "
-                f'better.\nGive its class greater_is_better = {{"{measure}": True}}, or False, '
-                f"or choose one of {', '.join(known)}."
+                Message(
+                    "{measure:{}}: the problem {} does not say which way that is better.\n"
+                    'Give its class greater_is_better = {{"{}": True}}, or False, or '
+                    "choose one of {}.",
+                    measure,
+                    self.name,
+                    measure,
+                    ", ".join(known),
+                )
             )
         return known[measure]
 
@@ -226,7 +232,7 @@ class PluginAdapter(BatchProblem):
         groups = self.hooks.event_groups()
         if (values < 0).any():
             raise HookError(
-                "--method generative takes Ψ as counts, and the hook psi gave one below 0."
+                Message("{method:generative} takes Ψ as counts, and the hook psi gave one below 0.")
             )
         counts = np.bincount(indices, values, len(groups))
         return CountTask(lambda smoothing: conditional(counts + (smoothing or LAPLACE), groups))
@@ -260,7 +266,7 @@ class PluginAdapter(BatchProblem):
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         can_list = type(self.problem).classify_n_best is not Problem.classify_n_best
         if can_list and os.path.isfile(predictions.path) and has_headings(predictions):
-            hint = "Classify without --n-best."
+            hint = Message("Classify without {n_best}.")
             raise predictions.error(1, "a plug-in's n-best lists cannot be scored.", hint)
         truths = [y for _, y in self.read(gold)]
         found = list(self.hooks.each("read_predictions", predictions))

@@ -15,7 +15,7 @@ from svmstruct_py.core.objective import Violation, dot
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem, Purpose
 from svmstruct_py.cython_ext.base.arrays import Floats
-from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.errors import Message, counted, quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.plugins.adapter import PluginAdapter
 from svmstruct_py.plugins.hooks import Hooks, Sparse, blaming, search_hook
@@ -61,9 +61,9 @@ def check(problem: BatchProblem, source: Source, max_examples: int, seed: int) -
         if checker.offers(hook) or checker.offers(search_hook(RULES[-1])):
             yield checker.attempt(hook, lambda rule=rule: checker.search(rule))  # type: ignore[misc]
         else:
-            needs = "--rescaling slack" if rule.rescale_slack else "--method svm"
-            needs = "--squared-slacks" if rule.squared else needs
-            yield Finding(hook, "absent", f"only {needs} needs it")
+            needs = Message("{rescaling:slack}") if rule.rescale_slack else Message("{method:svm}")
+            needs = Message("{squared_slacks}") if rule.squared else needs
+            yield Finding(hook, "absent", str(Message("only {} needs it", needs)))
     if checker.offers("initial_constraints"):
         yield checker.attempt("initial_constraints", checker.initial_constraints)
     for hook, test in (

@@ -68,7 +68,9 @@ class CompiledProblem(Problem[X, Y], BatchProblem):
         if self.settings.get("kernel", "linear") == "linear":
             return None
         if not self.settings["low_rank"] or self.settings["basis"] == "cholesky":
-            return "the kernel compares all examples (--low-rank with a random basis does not)"
+            return Message(
+                "the kernel compares all examples ({low_rank} with a random basis does not)"
+            )
         return None
 
     def read_examples(self, source: Source) -> Iterable[tuple[X, Y | None]]:
@@ -93,9 +95,9 @@ def require_format(source: Source, formats: Sequence[str]) -> None:
         )
 
 
-def require_plain_rule(rule: Violation, what: str) -> None:
+def require_plain_rule(rule: Violation, what: str | Message) -> None:
     if rule != Violation():
-        raise UsageError(f"{what} needs --rescaling margin, without --squared-slacks.")
+        raise UsageError(Message("{} needs {rescaling:margin}, without {squared_slacks}.", what))
 
 
 def require_linear(settings: Mapping[str, Any], purpose: Purpose) -> None:
@@ -103,10 +105,13 @@ def require_linear(settings: Mapping[str, Any], purpose: Purpose) -> None:
     if settings["kernel"] == "linear":
         return
     if purpose.capability is Capability.COUNTS:
-        raise UsageError("--method generative counts features, so it takes no --kernel.")
+        raise UsageError(Message("{method:generative} counts features, so it takes no {kernel}."))
     if purpose.capability is Capability.LIKELIHOOD and not settings["low_rank"]:
         raise UsageError(
-            "--method crf would keep every row as a support vector, so a kernel needs --low-rank."
+            Message(
+                "{method:crf} would keep every row as a support vector, so a kernel "
+                "needs {low_rank}."
+            )
         )
 
 

@@ -11,6 +11,7 @@ from svmstruct_py.core.labels import Labels
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.data_formats.datasets.sniff import DESCRIPTIONS, first_data_line, sniff
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.io.paths import files_in
 from svmstruct_py.data_formats.io.shards import Joined, join
 from svmstruct_py.data_formats.io.source import Source
@@ -39,8 +40,11 @@ def infer_problem(source: Source, pool: Pool, elsewhere: Callable[[], str] | Non
         raise source.error(None, "the file has no examples.")
     if found == "svmhmm":
         raise UsageError(
-            f"{source.name} has qid, so it may hold sequences or rankings. "
-            "Say which with --problem sequence or --problem rank."
+            Message(
+                "{} has qid, so it may hold sequences or rankings. Say which with "
+                "{problem:sequence} or {problem:rank}.",
+                source.name,
+            )
         )
     if found in ("svmlight", "multilabel"):
         if elsewhere:
@@ -52,8 +56,10 @@ def infer_problem(source: Source, pool: Pool, elsewhere: Callable[[], str] | Non
         raise source.error(
             first_data_line(source),
             f"this looks like {DESCRIPTIONS[found]}, which no built-in problem reads.",
-            "They read CoNLL, CoNLL-U, CoNLL-2012, SVM-light, SVM-hmm, pair features, trees and "
-            "FASTA. --problem overrides.",
+            Message(
+                "They read CoNLL, CoNLL-U, CoNLL-2012, SVM-light, SVM-hmm, pair "
+                "features, trees and FASTA. {problem} overrides."
+            ),
         )
     return PROBLEM_OF_FORMAT[found]
 
@@ -76,7 +82,10 @@ def _by_labels(batches: Iterable[svmlight.Lines]) -> str:
     labels = Labels(names, numeric=True)
     if len(labels) == 3 and not labels.unseen([-1, 0, 1]):
         log.warning(
-            "the label 0 is taken as a third class. If it means unlabelled, "
-            "give --problem binary --unlabelled 0."
+            "%s",
+            Message(
+                "the label 0 is taken as a third class. If it means unlabelled, give "
+                "{problem:binary} {unlabelled:0}."
+            ),
         )
     return "binary" if len(labels) <= 2 else "multiclass"

@@ -1,7 +1,7 @@
 """Keeping lists of the best outputs within memory, however many are asked for."""
 
 from svmstruct_py.core.limits import available_memory
-from svmstruct_py.data_formats.errors import InputError, counted
+from svmstruct_py.data_formats.errors import InputError, Message, counted
 
 # The search's records of a token in one output, and the Python objects and text made of them.
 BYTES_A_TOKEN = 1024
@@ -23,7 +23,7 @@ class ListLimit:
             raise InputError(
                 f"an input of {counted(n_tokens, 'token')} has more outputs than the "
                 f"{most:,} that fit in memory.",
-                hint="Lower --n-best.",
+                hint=Message("Lower {n_best}."),
             )
 
     def _most(self, n_tokens: int) -> int:

@@ -7,6 +7,7 @@ from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem, Purpose
 from svmstruct_py.core.task import CountTask, Tasks, Work
+from svmstruct_py.data_formats.errors import Message
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,7 @@ def prepare(problem: BatchProblem, examples: Examples, purpose: Purpose, pool: P
     return work
 
 
-def check_work(work: Work, summary: str) -> None:
+def check_work(work: Work, summary: str | Message) -> None:
     if not isinstance(work, CountTask):
         if not isinstance(work, Tasks) and not work.costs.any():
             raise InputError("every example has cost 0.")

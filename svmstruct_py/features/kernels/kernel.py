@@ -8,6 +8,7 @@ from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.statistics import Fitting, Mean, View, variance_of
 from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.data_formats.errors import Message, option
 from svmstruct_py.data_formats.models import stored
 
 PARAMETERS = {
@@ -42,16 +43,16 @@ HIGHEST_DEGREE = 100
 
 def check_kernel_options(settings: Mapping[str, Any]) -> None:
     name = settings["kernel"]
-    for option in KERNEL_OPTIONS[1:]:
-        if settings[option.name] is not None and option.name not in PARAMETERS[name]:
-            users = " or ".join(key for key, own in PARAMETERS.items() if option.name in own)
-            raise UsageError(f"{option.flag} needs --kernel {users}.")
+    for each in KERNEL_OPTIONS[1:]:
+        if settings[each.name] is not None and each.name not in PARAMETERS[name]:
+            users = " or ".join(key for key, own in PARAMETERS.items() if each.name in own)
+            raise UsageError(Message("{} needs {kernel:{}}.", option(each.name), users))
     if settings["basis"] and not settings["low_rank"]:
-        raise UsageError("--basis needs --low-rank.")
+        raise UsageError(Message("{basis} needs {low_rank}."))
     if settings["gamma"] is not None and settings["gamma"] <= 0:
-        raise UsageError("--gamma must be above 0.")
+        raise UsageError(Message("{gamma} must be above 0."))
     if (settings["degree"] or 1) > HIGHEST_DEGREE:
-        raise UsageError(f"--degree must be at most {HIGHEST_DEGREE}.")
+        raise UsageError(Message("{degree} must be at most {}.", HIGHEST_DEGREE))
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.cython_ext.base.tables import nonzero_rows
 from svmstruct_py.cython_ext.kernels.points import Points
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.features.kernels.bases import choose_basis
 from svmstruct_py.features.kernels.kernel import CACHE_MEGABYTES, Kernel
@@ -151,7 +152,7 @@ def learn_space(
     log.info("Kernel: %s", kernel)
     n_rows = yield lambda data: _check_lengths(typical(data), kernel)
     if rank := basis.n_rows if basis else min(settings["low_rank"] or 0, n_rows):
-        need = "the low-rank kernel", "Lower --low-rank."
+        need = "the low-rank kernel", Message("Lower {low_rank}.")
         yield lambda data: require_memory(2 * rank * (rows(data).n_rows + 2 * rank), *need)
         how = settings["basis"] or "random"
         basis = basis or (yield from choose_basis(typical, kernel, how, rank, seed))
@@ -207,7 +208,7 @@ def _check_lengths(rows: FeatureRows, kernel: Kernel) -> int:
     if is_rbf and kernel.gamma * rows.squared_norms().max(initial=0) > LARGEST_EXPONENT:
         raise InputError(
             "the vectors are so long, for this gamma, that rounding would swamp their distances.",
-            hint="Give --scale standard.",
+            hint=Message("Give {scale:standard}."),
         )
     return rows.n_rows
 
@@ -254,7 +255,7 @@ def _low_rank_space(basis: FeatureRows, kernel: Kernel) -> Fitting[KernelSpace]:
     values, vectors = (yield decomposed).value
     kept = values > LEAST_EIGENVALUE * np.abs(values).max()
     if not kept.any():
-        hint = "Raise --low-rank, or change --coef0."
+        hint = Message("Raise {low_rank}, or change {coef0}.")
         raise InputError("the kernel gives none of the chosen rows a length.", hint=hint)
     # In the order in which a model stores it, since BLAS rounds differently in the other.
     mixtures = np.ascontiguousarray(vectors[:, kept] / np.sqrt(values[kept]))
@@ -271,7 +272,7 @@ def identity(size: int) -> FeatureRows:
 
 
 def _overflow() -> InputError:
-    return InputError("the kernel overflowed.", hint="Lower --gamma or --degree.")
+    return InputError("the kernel overflowed.", hint=Message("Lower {gamma} or {degree}."))
 
 
 def input_block(space: Space, features: Names, columns: Names) -> WeightBlock:

@@ -12,7 +12,7 @@ from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.inference.alignment.alignments import Alignments
 from svmstruct_py.data_formats.datasets.fasta import Pair
-from svmstruct_py.data_formats.errors import quote_some
+from svmstruct_py.data_formats.errors import Message, quote_some
 from svmstruct_py.data_formats.records import offsets_of
 from svmstruct_py.problems.align.alphabet import Alphabet
 from svmstruct_py.problems.align.files import sequences_of
@@ -65,7 +65,9 @@ class Aligner:
             )
 
 
-def require_room(pairs: Sequence[Pair], needs: Floats, remedy: str, threads: int = 1) -> None:
+def require_room(
+    pairs: Sequence[Pair], needs: Floats, remedy: str | Message, threads: int = 1
+) -> None:
     """`needs` are each pair's bytes. Each thread keeps the tables of its longest pair."""
     pair = pairs[int(needs.argmax())]
     n, m = map(len, sequences_of(pair))
@@ -73,7 +75,7 @@ def require_room(pairs: Sequence[Pair], needs: Floats, remedy: str, threads: int
     try:
         require_memory(int(needs.max()) // 8, what, remedy)
         together = int(np.sort(needs)[-threads:].sum())
-        require_memory(together // 8, f"{what}, beside other pairs,", "Lower --threads.")
+        require_memory(together // 8, f"{what}, beside other pairs,", Message("Lower {threads}."))
     except InputError as error:
         error.line = pair[0].line
         raise

@@ -7,7 +7,7 @@ import numpy as np
 
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.cython_ext.base.arrays import Floats
-from svmstruct_py.data_formats.errors import quote
+from svmstruct_py.data_formats.errors import Message, quote
 from svmstruct_py.data_formats.resources.score_matrix import format_matrix
 from svmstruct_py.problems.align.aligner import Aligner
 
@@ -21,7 +21,7 @@ def ncbi_text(aligner: Aligner, w: Floats) -> Iterator[bytes]:
     """Return the matrix, with the gap scores that go with it as comments. Say those aloud too."""
     letters = aligner.alphabet.letters
     if aligner.context:
-        hint = "Learn it without --context."
+        hint = Message("Learn it without {context}.")
         raise InputError("a matrix cannot hold the model's scores of context.", hint=hint)
     if unfit := next((letter for letter in letters if letter.isspace() or letter == "#"), None):
         raise InputError(f"a matrix in NCBI's format cannot have the letter {quote(unfit)}.")

@@ -19,7 +19,7 @@ from svmstruct_py.core.weights import WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.alignment.oracle import AlignOracle
 from svmstruct_py.data_formats.datasets.fasta import format_pair
-from svmstruct_py.data_formats.errors import blaming_file, counted
+from svmstruct_py.data_formats.errors import Message, blaming_file, counted
 from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import offsets_of
@@ -39,7 +39,7 @@ SHIFTED_SHARE = 0.1
 SHORT = 100
 WIDEST_CONTEXT = 20
 NO_PAIRS = "no column pairs two letters that count."
-NO_PAIRS_HINT = "Lower case marks a column as unreliable, unless --all-columns is given."
+NO_PAIRS_HINT = Message("Lower case marks a column as unreliable, unless {all_columns} is given.")
 
 
 class AlignProblem(CompiledProblem[Rows, Rows]):
@@ -75,7 +75,7 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         if self.settings["context"] > WIDEST_CONTEXT:
-            raise UsageError(f"--context must be at most {WIDEST_CONTEXT}.")
+            raise UsageError(Message("{context} must be at most {}.", WIDEST_CONTEXT))
 
     def read(self, source: Source, pool: Pool) -> Aligned:
         return files.read_aligned(source)
@@ -114,7 +114,7 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
 
     def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
         oracle, plain = self._oracle(*self._encoded(data), rule), rule == Violation()
-        remedy = SHORTER if plain else "Use --rescaling margin, without --squared-slacks."
+        remedy = SHORTER if plain else Message("Use {rescaling:margin}, without {squared_slacks}.")
         needs = oracle.bytes_needed(1 if plain else self._n_counted(data) + 1)
         require_room(data.examples.pairs, needs, remedy, data.pool.threads)
         costs = np.ones(len(data.examples))

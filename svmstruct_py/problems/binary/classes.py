@@ -13,7 +13,7 @@ from svmstruct_py.cython_ext.base.arrays import Indices, Mask
 from svmstruct_py.data_formats.datasets import conll
 from svmstruct_py.data_formats.datasets.label_lines import read_predictions
 from svmstruct_py.data_formats.datasets.svmlight import NUMBER, Lines, check_classes
-from svmstruct_py.data_formats.errors import quote
+from svmstruct_py.data_formats.errors import Message, quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.metrics.binary import Outcomes
@@ -22,7 +22,7 @@ from svmstruct_py.problems.vector import attributes
 
 log = logging.getLogger(__name__)
 
-TOO_MANY = "Give --problem multiclass."
+TOO_MANY = Message("Give {problem:multiclass}.")
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,9 @@ class Classes:
             if len(labels) == 1:
                 return cls(last, None)
             known = f"{quote(str(first))} and {quote(str(last))}"
-            raise InputError(f"--positive is {quote(positive)}, but the classes are {known}.")
+            raise InputError(
+                Message("{positive} is {}, but the classes are {}.", quote(positive), known)
+            )
         if labels.key(positive) == labels.key(first):
             first, last = last, first
         return cls(first if len(labels) == 2 else None, last)
@@ -87,7 +89,7 @@ def check_two_classes(
         if len(seen) > 2:
             line = numbers[np.argmax(labels.codes == code)]
             hint = (
-                "Check that GOLD has its labels, or give --problem multiclass."
+                Message("Check that GOLD has its labels, or give {problem:multiclass}.")
                 if known
                 else TOO_MANY
             )
@@ -108,7 +110,10 @@ def read_column_outcomes(
         scores = table[:, 1] - table[:, 0]
         scores *= -1 if classes.is_positive(Coded.of(shares[0]))[0] else 1
     else:
-        log.warning("the measures of ranking need classify --marginals; these are of the labels.")
+        log.warning(
+            "%s",
+            Message("the measures of ranking need classify {marginals}; these are of the labels."),
+        )
         scores = predicted.astype(np.float64)
     return Outcomes(classes.negative, classes.positive, truth, predicted, scores)
 
@@ -133,7 +138,9 @@ def read_outcomes(
     predicted = classes.is_positive(found.labels)
     if found.n_scores > 2:
         message = f"the line has {found.n_scores} scores, so it is not for two classes."
-        raise source.error(found.numbers[0], message, "Give --problem or --model, as in training.")
+        raise source.error(
+            found.numbers[0], message, Message("Give {problem} or {model}, as in training.")
+        )
     scores = predicted.astype(np.float64)
     if found.n_scores == 2:
         scores = difference(found.column(1), found.column(2))

@@ -5,6 +5,7 @@ from typing import Any
 
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.options import Option
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.problems.base import MIN_COUNT
@@ -56,24 +57,24 @@ def check_options(settings: Mapping[str, Any]) -> None:
     """Refuse what no command can use."""
     bias_value(settings)
     if settings["beta"] is not None and not 1e-6 <= settings["beta"] <= 1e6:
-        raise UsageError("--beta must be between 1e-6 and 1e6.")
+        raise UsageError(Message("{beta} must be between 1e-6 and 1e6."))
     if settings["loss"] != "hinge" and settings["bias"] == "free":
-        raise UsageError("--bias free needs --loss hinge.")
+        raise UsageError(Message("{bias:free} needs {loss:hinge}."))
     if settings["loss"] != "hinge" and settings["unlabelled"] is not None:
-        raise UsageError("--unlabelled needs --loss hinge.")
+        raise UsageError(Message("{unlabelled} needs {loss:hinge}."))
     share = settings["positive_share"]
     if share is not None and (settings["unlabelled"] is None or share > 1):
-        raise UsageError("--positive-share needs --unlabelled, and must be at most 1.")
+        raise UsageError(Message("{positive_share} needs {unlabelled}, and must be at most 1."))
     if settings["loss"] != "hinge" and settings["cost_factor"] != 1:
-        raise UsageError("--cost-factor needs --loss hinge.")
+        raise UsageError(Message("{cost_factor} needs {loss:hinge}."))
 
 
 def check_training_options(settings: Mapping[str, Any]) -> None:
     """`evaluate` takes --beta and --k whatever the loss, but training would ignore them."""
     if (settings["loss"] == "f-beta") != (settings["beta"] is not None):
-        raise UsageError("--loss f-beta and --beta need each other.")
+        raise UsageError(Message("{loss:f-beta} and {beta} need each other."))
     if settings["k"] is not None and settings["loss"] not in AT_K:
-        raise UsageError(f"--k needs --loss {', '.join(AT_K[:-1])} or {AT_K[-1]}.")
+        raise UsageError(Message("{k} needs {loss:{}} or {}.", ", ".join(AT_K[:-1]), AT_K[-1]))
 
 
 def depth(settings: Mapping[str, Any], n_positives: int, n_rows: int) -> int | None:

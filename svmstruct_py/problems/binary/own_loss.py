@@ -9,6 +9,7 @@ from svmstruct_py.core.errors import HookError
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.inference.vector.table_loss import Listed
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.plugins.hooks import blaming
 
 # Takes the true positives, false positives, false negatives and true negatives.
@@ -18,7 +19,7 @@ LossFunction = Callable[[Any, Any, Any, Any], Any]
 def list_losses(function: LossFunction, n_positives: int, n_negatives: int) -> tuple[Listed, float]:
     """Return the losses, and that of one typical mistake."""
     shape = n_positives + 1, n_negatives + 1
-    require_memory(shape[0] * shape[1], "the table of losses", "Use a built-in --loss.")
+    require_memory(shape[0] * shape[1], "the table of losses", Message("Use a built-in {loss}."))
     losses = np.empty(shape)
     fp = np.arange(shape[1])
     for tp in range(shape[0]):

@@ -78,9 +78,9 @@ class BinaryProblem(Classifier):
 
     def coupling(self) -> str | Message | None:
         if self.settings["loss"] != "hinge":
-            return f"--loss {self.settings['loss']} is over the whole sample"
+            return Message("{loss:{}} is over the whole sample", self.settings["loss"])
         if self.settings["unlabelled"] is not None:
-            return "--unlabelled balances the labels over the whole sample"
+            return Message("{unlabelled} balances the labels over the whole sample")
         return FREE_BIAS if self.settings["bias"] == "free" else super().coupling()
 
     def layout(self) -> tuple[int, int]:
@@ -112,8 +112,11 @@ class BinaryProblem(Classifier):
         n, n_unlabelled, names = statistics
         if self.settings["bias"] == "free" and purpose.capability in BIAS_IN_W:
             raise UsageError(
-                f"--method {BIAS_IN_W[purpose.capability]} learns the bias as a weight, so it takes no --bias free. "
-                "A large --bias-value comes close."
+                Message(
+                    "{method:{}} learns the bias as a weight, so it takes no "
+                    "{bias:free}. A large {bias_value} comes close.",
+                    BIAS_IN_W[purpose.capability],
+                )
             )
         self.classes = Classes.of(names, self.settings["positive"])
         self.classes.labels.warn_if_alone()
@@ -135,7 +138,7 @@ class BinaryProblem(Classifier):
         )
         if not (unlabelled := self._unlabelled(data)).any():
             return hinges.task(self._sides(data))
-        require_plain_rule(rule, "--unlabelled")
+        require_plain_rule(rule, Message("{unlabelled}"))
         share = self.settings["positive_share"]
         return revised_task(hinges, transduction(self._sides(data), unlabelled, share))
 

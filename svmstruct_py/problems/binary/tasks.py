@@ -14,6 +14,7 @@ from svmstruct_py.cython_ext.inference.vector.sample_oracle import (
     AveragePrecisionOracle,
     TableOracle,
 )
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.features.kernels.spaces import Embedding
 from svmstruct_py.problems.base import require_plain_rule
 
@@ -77,7 +78,7 @@ def named_loss(
 
 
 def sorting_task(sample: Sample, name: str) -> Task:
-    require_plain_rule(sample.rule, f"--loss {name}")
+    require_plain_rule(sample.rule, Message("{loss:{}}", name))
     rows, (n_positives, n_negatives) = sample.embedding.rows, sample.counts
     unit = WRONG / (n_positives * n_negatives)
     oracle: Oracle

@@ -17,7 +17,7 @@ from svmstruct_py.core.statistics import Fitting, typical_weight, variance_of
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.data_formats.datasets.sniff import DESCRIPTIONS
-from svmstruct_py.data_formats.errors import blaming_file, counted
+from svmstruct_py.data_formats.errors import Message, blaming_file, counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.features.misfit import Watch, check_length
 from svmstruct_py.metrics.partitions import score_partitions
@@ -50,12 +50,14 @@ class Clusterer:
         self.search = asked or trained
         self.warned_of_size = False
         if (self.search == "tree") != (trained == "tree"):
-            raise UsageError(f"weights learned by --search {trained} do not suit {asked}.")
+            raise UsageError(
+                Message("weights learned by {search:{}} do not suit {}.", trained, asked)
+            )
 
     @classmethod
     def learn(
         cls, sizes: Sizes, settings: dict[str, Any]
-    ) -> Fitting[tuple["Clusterer", Scale, str]]:
+    ) -> Fitting[tuple["Clusterer", Scale, Message]]:
         """Also return the training set's scale and summary."""
         noun, has_texts = sizes.noun.value, sizes.format.value == Text.format
         if not sizes.n_pairs:
@@ -83,7 +85,7 @@ class Clusterer:
         return (
             cls(encoder, search, settings["search"]),
             scale,
-            f"{', '.join(counts)}; --search {search}",
+            Message("{}; {search:{}}", ", ".join(counts), search),
         )
 
     def task(self, data: TrainingData, loss: str | None, scale: Scale) -> Task:

@@ -17,7 +17,7 @@ from svmstruct_py.core.weights import BIAS, FEATURES, PLAIN, WeightBlock
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
-from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.data_formats.resources.template import Template
@@ -95,7 +95,9 @@ class TextEncoder(Encoder[Text]):
 
         yield from features.learn(chosen_pairs, min_count)
         if not len(features):
-            raise InputError(f"no feature occurs {min_count} times.", hint="Lower --min-count.")
+            raise InputError(
+                f"no feature occurs {min_count} times.", hint=Message("Lower {min_count}.")
+            )
         return cls(features)
 
     @classmethod

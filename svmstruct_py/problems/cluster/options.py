@@ -5,6 +5,7 @@ from typing import Any
 
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.options import Option
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.problems.base import MIN_COUNT
 
@@ -35,4 +36,4 @@ def check_options(settings: Mapping[str, Any]) -> None:
     search, loss = settings["search"], settings["loss"]
     if search and loss and loss not in LOSSES[search]:
         fitting = " or ".join(name for name in LOSSES if loss in LOSSES[name])
-        raise UsageError(f"--loss {loss} needs --search {fitting}.")
+        raise UsageError(Message("{loss:{}} needs {search:{}}.", loss, fitting))

@@ -10,6 +10,7 @@ from svmstruct_py.core.errors import Error
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.inference.partition.merging import merge_greedily
 from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.records import grouped
 from svmstruct_py.problems.cluster.graphs import together
 
@@ -89,7 +90,9 @@ def _solve_group(scores: Floats, triples: Indices) -> tuple[Floats, Indices]:
                 options={"presolve": False},
             )
             if not result.success:
-                raise Error(f"the LP solver failed: {result.message}\nGive --search greedy.")
+                raise Error(
+                    Message("the LP solver failed: {}\nGive {search:greedy}.", result.message)
+                )
             nearest = result.x.round()
             values[used] = np.where(abs(result.x - nearest) < TOLERANCE / 10, nearest, result.x)
             binding = triples[result.slack < TOLERANCE]

@@ -8,6 +8,7 @@ from svmstruct_py.core.statistics import Fitting, Greatest
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.cython_ext.inference.partition.merging import merge_greedily
 from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.problems.cluster.inputs import Input
 from svmstruct_py.problems.cluster.relaxation import Relaxation, rounded
 
@@ -33,8 +34,10 @@ def require_lp_sizes(data: TrainingData) -> None:
 
 def require_lp_size(x: Input, limit: int) -> None:
     if (size := x.largest_group()) > limit:
-        message = f"--search lp takes at most {limit} connected {x.noun}s, and here are {size:,}."
-        raise InputError(message, x.place[0], x.place[1], "Give --search greedy.")
+        message = Message(
+            "{search:lp} takes at most {} connected {}s, and here are {:,}.", limit, x.noun, size
+        )
+        raise InputError(message, x.place[0], x.place[1], Message("Give {search:greedy}."))
 
 
 def best_partition(search: str, graph: PairGraph, scores: Floats) -> Codes:

@@ -29,7 +29,7 @@ from svmstruct_py.cython_ext.inference.vector.multiclass_oracle import (
     WestonWatkinsOracle,
 )
 from svmstruct_py.data_formats.datasets.label_lines import read_labels
-from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.errors import Message, counted, quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors
@@ -90,7 +90,7 @@ class MulticlassProblem(Classifier):
         *KERNEL_OPTIONS,
     )
 
-    decodings = ("--n-best",)
+    decodings = ("n_best",)
 
     labels: Labels
     costs: Floats | None = None
@@ -99,13 +99,13 @@ class MulticlassProblem(Classifier):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         if self.settings["cost_matrix"] and self.settings["loss"] != "zero-one":
-            raise UsageError("--cost-matrix replaces --loss; give one of them.")
+            raise UsageError(Message("{cost_matrix} replaces {loss}; give one of them."))
         self.one_slack = self.settings["variant"] == "crammer-singer"
         if settings.get("bias") is None and self.settings["bias_value"] not in (1, AUTO):
             self.settings["bias"] = self._given["bias"] = "regularised"
         has_bias = bias_value(self.settings) and self.settings["bias"] != AUTO
         if has_bias and self.settings["kernel"] != "linear":
-            raise UsageError("under a kernel, multiclass takes no --bias.")
+            raise UsageError(Message("under a kernel, multiclass takes no {bias}."))
 
     @property
     def bias(self) -> float:
@@ -127,7 +127,7 @@ class MulticlassProblem(Classifier):
     def fit(self, statistics: tuple[int, Distinct], purpose: Purpose) -> Fitting[None]:
         if purpose.rule.squared and not self.one_slack:
             raise UsageError(
-                "--variant weston-watkins adds its slacks up, so it cannot square them."
+                Message("{variant:weston-watkins} adds its slacks up, so it cannot square them.")
             )
         n, self.labels = statistics[0], Labels(statistics[1], numeric=True)
         if self.is_inferred:
@@ -266,7 +266,7 @@ def _refuse_slips(examples: LabelledVectors, labels: Labels, counts: Indices) ->
             f"only this line has the label {lone}, in a file of {' and '.join(common)}.",
             examples.path,
             int(examples.lines[row]),
-            "Correct it, or give --problem multiclass if it is a class.",
+            Message("Correct it, or give {problem:multiclass} if it is a class."),
         )
 
 
@@ -274,5 +274,7 @@ def _squared_differences(labels: Labels) -> Floats:
     try:
         numbers = np.array([int(labels.key(name)) for name in labels.names], np.int32)
     except (ValueError, OverflowError):
-        raise InputError("--loss squared needs labels that are whole numbers below 2^31.") from None
+        raise InputError(
+            Message("{loss:squared} needs labels that are whole numbers below 2^31.")
+        ) from None
     return np.subtract.outer(numbers, numbers, dtype=np.float64) ** 2

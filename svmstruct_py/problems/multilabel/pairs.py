@@ -8,6 +8,7 @@ from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.label_set.decoder import LabelSearch
 from svmstruct_py.cython_ext.inference.label_set.forest import Forest
 from svmstruct_py.cython_ext.inference.label_set.subsets import MOST_LABELS, Subsets
+from svmstruct_py.data_formats.errors import Message
 
 PAIRS = ("all", "tree", "none")
 FEW_LABELS = 16
@@ -17,9 +18,12 @@ def choose_search(pairs: str | None, n_labels: int, truth: View[Mask]) -> Fittin
     pairs = pairs or ("all" if n_labels <= FEW_LABELS else "tree")
     if pairs == "all" and n_labels > MOST_LABELS:
         raise InputError(
-            f"--pairs all tries every set, so it takes at most {MOST_LABELS} labels, "
-            f"and there are {n_labels:,}.",
-            hint="Give --pairs tree.",
+            Message(
+                "{pairs:all} tries every set, so it takes at most {} labels, and there are {:,}.",
+                MOST_LABELS,
+                n_labels,
+            ),
+            hint=Message("Give {pairs:tree}."),
         )
     edges: Codes = np.zeros((0, 2), np.int32)
     if pairs == "tree":

@@ -102,7 +102,9 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         bias_value(self.settings)
         self.apart = self.settings["loss"] == "macro-f1"
         if self.apart and self.settings["pairs"] not in (None, "none"):
-            raise UsageError("--loss macro-f1 trains each label apart, so it has no --pairs.")
+            raise UsageError(
+                Message("{loss:macro-f1} trains each label apart, so it has no {pairs}.")
+            )
 
     @property
     def bias(self) -> float:
@@ -117,7 +119,11 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         return bool(self.apart)
 
     def coupling(self) -> str | Message | None:
-        return "--loss macro-f1 is over the whole sample" if self.apart else super().coupling()
+        return (
+            Message("{loss:macro-f1} is over the whole sample")
+            if self.apart
+            else super().coupling()
+        )
 
     @property
     def has_unit_features(self) -> bool:  # type: ignore[override]
@@ -158,7 +164,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
     def fit(self, statistics: tuple[int, Distinct], purpose: Purpose) -> Fitting[None]:
         is_counted = purpose.capability is Capability.COUNTS
         if is_counted and self.settings["pairs"] not in (None, "none"):
-            raise UsageError("naive Bayes takes each label apart, so it has no --pairs.")
+            raise UsageError(Message("naive Bayes takes each label apart, so it has no {pairs}."))
         n, self.labels = statistics[0], Labels(statistics[1], numeric=True)
         if not len(self.labels):
             raise InputError("no example has a label.", hint="Each line is: 3,7 id:value ...")
@@ -184,7 +190,9 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         is_f1, width = self.settings["loss"] == "f1", len(self.labels)
         if isinstance(self.search, Forest) and (is_f1 or rule != Violation()):
             needed = data.pool.threads * width**2 * (int(truth.sum(axis=1).max()) + 1)
-            require_memory(needed, "the search", "Use --loss hamming with a rescaled margin.")
+            require_memory(
+                needed, "the search", Message("Use {loss:hamming} with a rescaled margin.")
+            )
         oracle = LabelSetOracle(
             LabelSets(embedding.rows, self.bias, self.search), truth, is_f1, rule
         )

@@ -14,6 +14,7 @@ from svmstruct_py.cython_ext.api.rows import FeatureRows, check_range
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.cython_ext.inference.tree.oracle import Parses
 from svmstruct_py.data_formats.datasets.trees import Tree
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.resources.span_template import SpanTemplate, parse_span_templates
 from svmstruct_py.features.kernels.spaces import (
@@ -29,7 +30,7 @@ from svmstruct_py.problems.parse.spans import Places, Sentences, SpanFeatures
 
 # A feature that pairs with rules has thousands of weights, so it must be this common.
 RULE_FEATURE_COUNT = 30
-SHRINK = "Lower --max-length or --horizontal, or raise --min-count."
+SHRINK = Message("Lower {max_length} or {horizontal}, or raise {min_count}.")
 
 
 @dataclass

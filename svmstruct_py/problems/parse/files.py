@@ -16,7 +16,7 @@ from svmstruct_py.data_formats.datasets import conll, trees
 from svmstruct_py.data_formats.datasets.n_best import best_of_prefixed
 from svmstruct_py.data_formats.datasets.sniff import sniff
 from svmstruct_py.data_formats.datasets.trees import ESCAPES, Tree
-from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.errors import Message, counted, quote
 from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded, offsets_of
@@ -173,7 +173,7 @@ def _read_columns(
             fitting = np.flatnonzero(known.mean(axis=0) >= 0.5)
             is_foreign = len(known) >= FEW_WORDS and not known.any()
             if not len(fitting) and (len(choices) > 1 or (is_foreign and not column)):
-                hint = "Name the column with --tag-column."
+                hint = Message("Name the column with {tag_column}.")
                 raise source.error(batch.numbers[0], "no column has the model's tags.", hint)
             chosen = 1 + int(fitting.max(initial=0))
         pairs = Coded(batch.fields.codes[:, [0, chosen]], batch.fields.names).tolist()

@@ -5,6 +5,7 @@ from typing import Any
 
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.options import Option
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS, check_kernel_options
 from svmstruct_py.problems.base import MIN_COUNT, SUPPORT
 
@@ -56,6 +57,6 @@ def check_options(settings: Mapping[str, Any]) -> None:
     check_kernel_options(settings)
     has_kernel = settings["kernel"] != "linear"
     if has_kernel and not settings["low_rank"]:
-        raise UsageError("a kernel on spans needs --low-rank.")
+        raise UsageError(Message("a kernel on spans needs {low_rank}."))
     if settings["features"] == "rules" and (has_kernel or settings["template"]):
-        raise UsageError("--features rules has no spans for --template or --kernel.")
+        raise UsageError(Message("{features:rules} has no spans for {template} or {kernel}."))

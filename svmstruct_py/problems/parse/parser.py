@@ -9,7 +9,7 @@ from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.cython_ext.inference.tree.oracle import Parses
 from svmstruct_py.data_formats.datasets.trees import Tree
-from svmstruct_py.data_formats.errors import InputError, counted, quote_some
+from svmstruct_py.data_formats.errors import InputError, Message, counted, quote_some
 from svmstruct_py.metrics.brackets import FALLBACK
 from svmstruct_py.problems.parse.encoder import Encoder
 from svmstruct_py.problems.parse.files import as_sentences
@@ -54,7 +54,7 @@ class Parser:
 
     def warn(self, path: str) -> None:
         for count, cause in (
-            (self.n_long, f"longer than --max-length {self.max_length}"),
+            (self.n_long, Message("longer than {max_length:{}}", self.max_length)),
             (self.n_failed, "that the grammar cannot parse"),
         ):
             if count:

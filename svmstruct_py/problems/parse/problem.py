@@ -21,7 +21,7 @@ from svmstruct_py.cython_ext.inference.tree.likelihood import ParseLikelihood
 from svmstruct_py.cython_ext.inference.tree.oracle import ParseOracle, Parses
 from svmstruct_py.data_formats.datasets.n_best import format_prefixed
 from svmstruct_py.data_formats.datasets.trees import Tree, format_tree, has_trees, parse_tree
-from svmstruct_py.data_formats.errors import counted, option
+from svmstruct_py.data_formats.errors import Message, counted, option
 from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.shards import Joined, Piece
 from svmstruct_py.data_formats.io.source import Source
@@ -53,7 +53,7 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
         ["crossing_brackets", "fallback_trees"], False
     )
     options = options.OPTIONS
-    decodings = ("--n-best",)
+    decodings = ("n_best",)
 
     encoder: Encoder
 
@@ -102,15 +102,19 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
         has_kernel, loss = own["kernel"] != "linear", own["loss"]
         if is_counted and (has_spans or has_kernel):
             raise UsageError(
-                "--method generative has rules alone, so no spans, --template, --min-count "
-                "or --kernel."
+                Message(
+                    "{method:generative} has rules alone, so no spans, {template}, "
+                    "{min_count} or {kernel}."
+                )
             )
         templates = [] if is_counted else self._templates()
         self._warn_of_long(n_long)
         if not brackets.n:
             raise InputError("there are no examples.")
         if has_kernel and all(template.on_rules for template in templates):
-            raise UsageError("a kernel compares the features of U lines, and --template has none.")
+            raise UsageError(
+                Message("a kernel compares the features of U lines, and {template} has none.")
+            )
         rules = Rules(*used)
         lexicon = yield from Lexicon.learn(lambda data: _sentences(data).tokens, rules.tags)
         self.encoder = Encoder(rules, lexicon, templates, own["retag"], has_kernel)
@@ -121,10 +125,13 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
             self.scale = Scale(typical, squared_norm, STRENGTH)
         if (loss != "brackets" or purpose.rule != Violation()) and longest > SHORT:
             log.warning(
-                "this loss or rescaling is slow beyond %d words, and a sentence has %d. "
-                "--max-length leaves out long ones.",
-                SHORT,
-                longest,
+                "%s",
+                Message(
+                    "this loss or rescaling is slow beyond {:.0f} words, and a sentence has "
+                    "{:.0f}. {max_length} leaves out long ones.",
+                    SHORT,
+                    longest,
+                ),
             )
         self.size_psi, self.summary = sum(self.encoder.sizes()), self._summary(brackets.n, n_words)
 
@@ -184,7 +191,7 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
             pair for pair in zip(truths, found, strict=True) if 0 < len(pair[0].words) <= limit
         ]
         if not pairs:
-            raise gold.error(None, "no sentence is left to score.", "Raise --up-to.")
+            raise gold.error(None, "no sentence is left to score.", Message("Raise {up_to}."))
         return score_trees(*zip(*pairs, strict=True))
 
     def psi(self, x: Sequence[tuple[str, str]], y: str) -> dict[int, float]:

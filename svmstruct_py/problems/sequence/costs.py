@@ -4,6 +4,7 @@ import numpy as np
 
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
+from svmstruct_py.data_formats.errors import Message
 
 MOST_STEPS = 100
 
@@ -16,8 +17,12 @@ def in_steps(costs: Floats) -> Codes:
         if np.allclose(distinct * largest, np.rint(distinct * largest), rtol=1e-12, atol=0):
             return np.asarray(np.rint(shares * largest), np.int32)
     raise UsageError(
-        "with --rescaling slack or --squared-slacks, the costs must be whole multiples of one "
-        f"unit, and at most {MOST_STEPS} times it. Round them, or use the default rescaling."
+        Message(
+            "with {rescaling:slack} or {squared_slacks}, the costs must be whole "
+            "multiples of one unit, and at most {} times it. Round them, or use the "
+            "default rescaling.",
+            MOST_STEPS,
+        )
     )
 
 

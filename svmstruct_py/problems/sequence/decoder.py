@@ -14,6 +14,7 @@ from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Decoding
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.data_formats.datasets.allowed_tags import AllowedTags
+from svmstruct_py.data_formats.errors import Message, option
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.features.kernels.spaces import Space
@@ -101,10 +102,12 @@ class Decoder:
         layout, decoding = self.layout, self.decoding
         writes_notes = decoding.marginals or decoding.confidence
         if writes_notes and layout.conllu and layout.label == layout.width - 1:
-            flag = "--marginals" if decoding.marginals else "--confidence"
-            raise UsageError(f"{flag} writes to MISC, which this model's labels need.")
+            asked = option("marginals" if decoding.marginals else "confidence")
+            raise UsageError(Message("{} writes to MISC, which this model's labels need.", asked))
         if self.beam and decoding.extras:
-            log.warning("with %s the search is exact, and uses no beam.", decoding.extras[0])
+            log.warning(
+                "with %s the search is exact, and uses no beam.", option(decoding.extras[0])
+            )
         answers, file = set[str](), decoding.allowed and AllowedTags(decoding.allowed, source)
         watch = self._watch(layout.inputs, source.name)
         for batch in read_batches(source, layout, self.labels, labels_in_inputs):

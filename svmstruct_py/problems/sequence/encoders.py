@@ -10,12 +10,12 @@ import numpy as np
 
 from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.errors import InputError, UsageError
-from svmstruct_py.core.options import flag_of
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.statistics import First, Fitting, Same
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.data_formats.datasets.svmlight import NUMBER
+from svmstruct_py.data_formats.errors import Message, option
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
@@ -216,7 +216,7 @@ def learn_encoder(
     has_vectors = settings["vectors"] or issubclass(kind, WordsWithVectors)
     for name in ("vector_window", "vector_length"):
         if settings[name] is not None and not has_vectors:
-            raise UsageError(f"{flag_of(name)} needs --vectors.")
+            raise UsageError(Message("{} needs {vectors}.", option(name)))
     if issubclass(kind, Coded):
         encoder = yield from _learn_templates(settings, builtin)
         encoder = replace(encoder, profile=(yield from Profile.of_columns(_tokens)))
@@ -228,7 +228,9 @@ def learn_encoder(
         return replace(encoder, dense=dense)
     for name in ("template", "vectors"):
         if settings[name]:
-            raise UsageError(f"--{name} applies to words in columns; this data has its features.")
+            raise UsageError(
+                Message("{} applies to words in columns; this data has its features.", option(name))
+            )
     features, marked = (yield from FeatureIds.learn(_tokens, settings["min_count"])), False
     if is_scaled:
         is_linear = settings["kernel"] == "linear"
@@ -262,9 +264,13 @@ def _learn_templates(settings: Mapping[str, Any], builtin: Builtin) -> Fitting[E
     else:
         if not has_words:
             log.warning(
-                "the first input column is taken as the word, but it holds only numbers. If it "
-                "numbers the words, leave it out with --input-columns. If the lines are meant as "
-                "SVM-light, each feature must be id:value, with a whole number as its id."
+                "%s",
+                Message(
+                    "the first input column is taken as the word, but it holds only "
+                    "numbers. If it numbers the words, leave it out with "
+                    "{input_columns}. If the lines are meant as SVM-light, each feature "
+                    "must be id:value, with a whole number as its id."
+                ),
             )
         templates = parse_templates(enumerate(builtin(n_columns)), "", n_columns)
     on_nodes = [each for each in templates if not each.on_edges]
@@ -278,14 +284,16 @@ def _learn_templates(settings: Mapping[str, Any], builtin: Builtin) -> Fitting[E
         if not order:
             log.warning("%s has no B line, so labels are predicted apart.", settings["template"])
     if on_edges and not order:
-        raise UsageError("B templates with macros need --transition-order 1 or more.")
+        raise UsageError(Message("B templates with macros need {transition_order:1} or more."))
 
     nodes, edges = TemplateFeatures(on_nodes), TemplateFeatures(on_edges) if on_edges else None
     min_count = settings["min_count"]
     for part in [nodes] if edges is None else [nodes, edges]:
         yield from part.learn(lambda data: (_tokens(data), data.examples.starts), min_count, True)
     if not len(nodes) and not len(edges or ()):
-        raise InputError(f"no feature occurs {min_count} times.", hint="Lower --min-count.")
+        raise InputError(
+            f"no feature occurs {min_count} times.", hint=Message("Lower {min_count}.")
+        )
     return Encoder(nodes, edges, order)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.data_formats.datasets.conll import CONLLU_COLUMNS, first_word
 from svmstruct_py.data_formats.datasets.sniff import DESCRIPTIONS, first_data_line, sniff
-from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.data_formats.io.source import MAX_LINE_BYTES, Source
 from svmstruct_py.data_formats.models import stored
 
@@ -60,13 +60,15 @@ def find_layout(source: Source, settings: Mapping[str, Any]) -> Layout:
     format_ = settings["format"] or sniff(source)
     if format_ in ("svmlight", "svmhmm", "multilabel"):
         if settings["label_column"] or settings["input_columns"]:
-            raise UsageError("--label-column and --input-columns apply to CoNLL and CoNLL-U files.")
+            raise UsageError(
+                Message("{label_column} and {input_columns} apply to CoNLL and CoNLL-U files.")
+            )
         return Layout("svmhmm")
     if format_ is not None and format_ not in FORMATS:
         raise source.error(
             first_data_line(source),
             f"this looks like {DESCRIPTIONS[format_]}; sequence reads CoNLL, CoNLL-U and SVM-hmm.",
-            "If it is one of those, say which with --format.",
+            Message("If it is one of those, say which with {format}."),
         )
     if format_ is None or (first := first_word(source)) is None:
         raise source.error(None, "the file has no examples.")
@@ -82,7 +84,9 @@ def find_layout(source: Source, settings: Mapping[str, Any]) -> Layout:
     else:
         inputs = [column for column in range(width) if column != label]
     if label in inputs:
-        raise UsageError("the label's column cannot also be an input; see --input-columns.")
+        raise UsageError(
+            Message("the label's column cannot also be an input; see {input_columns}.")
+        )
     return Layout(format_, width, label, inputs)
 
 

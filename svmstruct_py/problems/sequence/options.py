@@ -5,6 +5,7 @@ from typing import Any
 
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.options import Option
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS, check_kernel_options
 from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.problems.base import COST_MATRIX, MIN_COUNT, SUPPORT
@@ -89,10 +90,12 @@ OPTIONS = (
 def check_options(settings: Mapping[str, Any]) -> None:
     check_kernel_options(settings)
     if settings["emission_order"] and settings["transition_order"] == 0:
-        raise UsageError("--emission-order 1 needs --transition-order 1 or more.")
+        raise UsageError(Message("{emission_order:1} needs {transition_order:1} or more."))
     if settings["cost_matrix"] and settings["loss"] != "hamming":
-        raise UsageError("--cost-matrix adds up over the tokens, so it needs --loss hamming.")
+        raise UsageError(
+            Message("{cost_matrix} adds up over the tokens, so it needs {loss:hamming}.")
+        )
     if (settings["vector_window"] or 0) > MAX_WINDOW:
-        raise UsageError(f"--vector-window must be at most {MAX_WINDOW}.")
+        raise UsageError(Message("{vector_window} must be at most {}.", MAX_WINDOW))
     if (length := settings["vector_length"]) is not None and not 0 < length <= 1e6:
-        raise UsageError("--vector-length must be above 0, and at most 1e6.")
+        raise UsageError(Message("{vector_length} must be above 0, and at most 1e6."))

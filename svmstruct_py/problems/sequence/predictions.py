@@ -8,7 +8,7 @@ from svmstruct_py.core.labels import Labels
 from svmstruct_py.cython_ext.base.arrays import Indices
 from svmstruct_py.data_formats.datasets import conll
 from svmstruct_py.data_formats.datasets.label_lines import ORDER, read_labels
-from svmstruct_py.data_formats.errors import InputError, counted, quote, quote_some
+from svmstruct_py.data_formats.errors import InputError, Message, counted, quote, quote_some
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.features.misfit import PLACEHOLDERS
@@ -85,7 +85,9 @@ def read_predictions(
 def _require_answers(gold: Source, line: int, truth: Coded, predicted: Coded) -> None:
     if len(truth.names) == 1 and truth.names[0] in PLACEHOLDERS - set(predicted.names):
         message = f"every label is {quote(truth.names[0])}, so there is nothing to score against."
-        raise gold.error(line, message, "Give the true labels, or name their --label-column.")
+        raise gold.error(
+            line, message, Message("Give the true labels, or name their {label_column}.")
+        )
 
 
 def _check_conllu_column(found: Coded, true: Coded, layout: Layout) -> None:
@@ -95,7 +97,9 @@ def _check_conllu_column(found: Coded, true: Coded, layout: Layout) -> None:
         if column.names != ["_"] and not _are_equal(column, true.column(at)):
             own = conll.CONLLU_COLUMNS[layout.label]
             message = f"{own} is the same in both files, but {title} differs."
-            raise InputError(message, hint="Say which to score, with --label-column or --model.")
+            raise InputError(
+                message, hint=Message("Say which to score, with {label_column} or {model}.")
+            )
 
 
 def _check_column(found: Coded, inputs: Coded, truth: Coded, layout: Layout) -> None:

@@ -33,7 +33,7 @@ from svmstruct_py.cython_ext.inference.chain.oracle import ChainOracle, Chains
 from svmstruct_py.cython_ext.solvers.sweep import Sweep
 from svmstruct_py.data_formats.datasets import conll
 from svmstruct_py.data_formats.datasets.n_best import best_under_headings
-from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
@@ -86,7 +86,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
 
     name = "sequence"
     options = OPTIONS
-    decodings = ("--n-best", "--allowed-tags", "--confidence")
+    decodings = ("n_best", "allowed_tags", "confidence")
 
     layout: Layout
     labels: Labels
@@ -143,8 +143,10 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         require_memory(
             self.size_psi + len(self.labels) ** 2,
             f"the weights of {labels}",
-            "Raise --min-count, or lower --transition-order or --emission-order. "
-            "Check too that the labels are in the last column, or in --label-column.",
+            Message(
+                "Raise {min_count}, or lower {transition_order} or {emission_order}. "
+                "Check too that the labels are in the last column, or in {label_column}."
+            ),
         )
         if purpose.capability is not Capability.COUNTS:
             self.scale = replace(self.scale, loss=typical_cost(self._losses()))
@@ -370,11 +372,15 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     def _fit_hmm(self) -> Fitting[None]:
         encoder = yield from learn_encoder(self.settings, hmm_templates)
         if encoder.dense is not None:
-            raise UsageError("--method generative counts features, so it takes no vectors.")
+            raise UsageError(
+                Message("{method:generative} counts features, so it takes no vectors.")
+            )
         if encoder.edges is not None:
             raise UsageError(
-                "an HMM emits from one label, so it takes neither B lines with macros nor "
-                "--emission-order 1."
+                Message(
+                    "an HMM emits from one label, so it takes neither B lines with "
+                    "macros nor {emission_order:1}."
+                )
             )
         self.encoder = replace(encoder, marked=True)
         self.space = Space(self.encoder.n_nodes)

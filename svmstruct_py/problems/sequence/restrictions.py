@@ -10,13 +10,13 @@ from svmstruct_py.core.labels import Label, Labels, labels_in_memory
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.chain.k_best import dead_ends
 from svmstruct_py.data_formats.datasets.allowed_tags import AllowedTags
-from svmstruct_py.data_formats.errors import InputError, counted, quote, quote_some
+from svmstruct_py.data_formats.errors import InputError, Message, counted, quote, quote_some
 from svmstruct_py.data_formats.records import Coded
 
 # A token's labels, or None for any.
 Choice = tuple[Label, ...] | None
 # Makes an error of a token's number, a message and a hint.
-Blame = Callable[[int, str, str], InputError]
+Blame = Callable[[int, str, str | Message], InputError]
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Restrictions:
                 raise InputError(f"input {number} has {tokens}; allowed needs a list as long.")
             choices += map(_choice, own)
 
-        def blame(token: int, message: str, hint: str) -> InputError:
+        def blame(token: int, message: str, hint: str | Message) -> InputError:
             number = int(np.searchsorted(starts, token, "right"))
             place = f"input {number}, token {token - starts[number - 1] + 1}"
             return InputError(f"{place}: {message}", hint=hint)
@@ -82,7 +82,9 @@ class Restrictions:
             stuck[dead_ends(np.ones_like(mask), starts, self.penalty) >= 0] = 0
             for token in stuck[stuck > 0][:1] - 1:
                 message = f"no tag that is allowed here can be well formed in {self.scheme}."
-                raise blame(token, message, "Allow more tags here or before, or give --ill-formed.")
+                raise blame(
+                    token, message, Message("Allow more tags here or before, or give {ill_formed}.")
+                )
         return mask
 
 

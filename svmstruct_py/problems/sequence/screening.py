@@ -8,7 +8,7 @@ import numpy as np
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices
 from svmstruct_py.data_formats.datasets.svmlight import NUMBER
-from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.errors import Message, counted, quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.metrics.chunk_tags import has_marked_tags, marked, outside_tags
@@ -16,7 +16,7 @@ from svmstruct_py.metrics.chunk_tags import has_marked_tags, marked, outside_tag
 log = logging.getLogger(__name__)
 
 AS_VECTORS = "For quantities, write SVM-light lines: the label, and then id:value pairs."
-AS_SEQUENCES = "If the lines are tokens of a sequence, give --format conll."
+AS_SEQUENCES = Message("If the lines are tokens of a sequence, give {format:conll}.")
 # Fewer rows may look like a table, or agree with their labels, by chance.
 FEW_ROWS = 10
 MOST_CLASSES = 100
@@ -104,8 +104,11 @@ def refuse_table(inputs: Coded, labels: Coded, is_one_sequence: bool) -> None:
     if float in kinds and n_numeric == len(kinds) and not is_one_sequence:
         raise InputError(
             "the input columns hold real numbers, which would be taken for words.",
-            hint=f"{AS_VECTORS} A qid on each line numbers the sequences.\n"
-            "If they are meant as words, give --format conll.",
+            hint=Message(
+                "{} A qid on each line numbers the sequences.\nIf they are meant as "
+                "words, give {format:conll}.",
+                AS_VECTORS,
+            ),
         )
     if not is_one_sequence or has_marked_tags(labels.names, np.bincount(labels.codes)):
         return
@@ -117,7 +120,9 @@ def refuse_table(inputs: Coded, labels: Coded, is_one_sequence: bool) -> None:
     if len(kinds) > 1 and _are_categories(inputs) and not _order_matters(labels.codes):
         raise InputError(
             "this looks like a table: it has no blank line, and a label says nothing of the next.",
-            hint=f"For a line an example, give --problem multiclass or binary.\n{AS_SEQUENCES}",
+            hint=Message(
+                "For a line an example, give {problem:multiclass} or binary.\n{}", AS_SEQUENCES
+            ),
         )
 
 

@@ -12,7 +12,7 @@ from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.chain.k_best import ChainKBest
 from svmstruct_py.cython_ext.inference.chain.likelihood import write_marginals
 from svmstruct_py.cython_ext.inference.chain.oracle import Chains
-from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.features.kernels.spaces import identity
 from svmstruct_py.problems.n_best import ListLimit
 from svmstruct_py.problems.sequence.encoders import Encoder, Rows
@@ -137,6 +137,8 @@ def require_lattice(
     require_memory(
         needed,
         f"searching a sequence of {counted(lengths[-1], 'token')}",
-        "Use --beam, lower --transition-order, or split the sequence."
-        + (" Slack rescaling and squared slacks are quadratic in its length." * bool(steps)),
+        Message(
+            "Use {beam}, lower {transition_order}, or split the sequence.{}",
+            " Slack rescaling and squared slacks are quadratic in its length." * bool(steps),
+        ),
     )

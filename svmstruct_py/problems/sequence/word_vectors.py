@@ -14,7 +14,7 @@ from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.statistics import Fitting, Same, View
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
-from svmstruct_py.data_formats.errors import InputError, counted
+from svmstruct_py.data_formats.errors import InputError, Message, counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, offsets_of
@@ -104,7 +104,7 @@ class DenseFeatures:
     def after(self, rows: FeatureRows, tokens: Coded, starts: Indices) -> FeatureRows:
         """Return the rows with these features after their own."""
         what = f"the vectors of {counted(len(tokens), 'token')}"
-        require_memory(4 * len(tokens) * len(self.kept), what, "Lower --vector-window.")
+        require_memory(4 * len(tokens) * len(self.kept), what, Message("Lower {vector_window}."))
         dense, (indptr, features, _) = self._windows(tokens, starts), rows.arrays()
         present = dense != 0
         lengths = np.column_stack([np.diff(indptr), present.sum(axis=1)])

@@ -11,7 +11,7 @@ from svmstruct_py.core.labels import Labels
 from svmstruct_py.core.model import Model
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.base.tables import entries_by_column
-from svmstruct_py.data_formats.errors import quote
+from svmstruct_py.data_formats.errors import Message, quote
 from svmstruct_py.data_formats.models.text_model import (
     HIGHEST_ID,
     HMM,
@@ -56,7 +56,9 @@ def to_text_model(model: Model, n_features: int = 0) -> TextModel:
     if model.training.get("method") == "generative" and kind != "binary":
         raise _inexpressible("the originals have no place for its prior probabilities")
     if any(key.endswith("units") for key in model.problem.get_state()):
-        raise _inexpressible("the originals cannot scale a kernel's inputs", "--scale none")
+        raise _inexpressible(
+            "the originals cannot scale a kernel's inputs", Message("{scale:none}")
+        )
     if kind in ("binary", "rank", "regression"):
         problem = cast("BinaryProblem | ScoringProblem[Any, Any]", model.problem)
         ids, space = problem.features.ids, problem.space
@@ -90,7 +92,7 @@ def _multiclass(
     problem: "MulticlassProblem", w: Floats, common: Mapping[str, Any], n_features: int
 ) -> TextModel:
     if problem.bias:
-        raise _inexpressible("SVM-multiclass has no bias", "--bias none")
+        raise _inexpressible("SVM-multiclass has no bias", Message("{bias:none}"))
     n_classes, ids, space = _count(problem.labels), problem.features.ids, problem.space
     n_features = max(int(ids[-1]), n_features, problem.highest_counted_id)
     _check_ids(ids, n_classes * n_features)
@@ -114,7 +116,9 @@ def _sequence(
     if isinstance(problem.space, KernelSpace):
         raise _inexpressible("SVM-hmm has no working kernels")
     if problem.encoder.marked:
-        raise _inexpressible("SVM-hmm has no bias, which centred features need", "--scale none")
+        raise _inexpressible(
+            "SVM-hmm has no bias, which centred features need", Message("{scale:none}")
+        )
     encoder, n = problem.encoder, _count(problem.labels)
     tables = [
         part.get_state()["ids"] for part in (encoder.nodes, encoder.edges) if part is not None
@@ -153,6 +157,6 @@ def _check_ids(ids: Indices, size: int) -> None:
         )
 
 
-def _inexpressible(reason: str, flags: str = "") -> InputError:
-    hint = flags and f"Learn with {flags}, or with a numeric -c."
+def _inexpressible(reason: str, remedy: Message | None = None) -> InputError:
+    hint = Message("Learn with {}, or with a numeric {c}.", remedy) if remedy else ""
     return InputError(f"the model has no text form: {reason}.", hint=hint)

@@ -15,6 +15,7 @@ from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.base.arrays import Indices
 from svmstruct_py.data_formats.datasets import conll
 from svmstruct_py.data_formats.datasets.sniff import SAMPLE_LINES, sniff
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.features.misfit import (
@@ -59,7 +60,7 @@ def has_columns(source: Source, settings: Mapping[str, Any]) -> bool:
         raise source.error(
             line,
             f"{what} numbers, and each would be taken for a category of its own.",
-            f"{AS_VECTORS}\nIf they do stand for categories, give --format columns.",
+            Message("{}\nIf they do stand for categories, give {format:columns}.", AS_VECTORS),
         )
     return True
 

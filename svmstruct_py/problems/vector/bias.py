@@ -11,21 +11,24 @@ from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.objective import dot
 from svmstruct_py.core.statistics import Fitting, Mean, View
 from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.features.ids import LARGEST_VALUE
 
 BIAS_VALUE = Automatic("bias_value", 1.0, "The constant feature of a regularised bias.")
-FREE_BIAS = "--bias free ties all the examples together (--bias regularised does not)"
+FREE_BIAS = Message("{bias:free} ties all the examples together ({bias:regularised} does not)")
 
 
 def bias_value(settings: Mapping[str, Any]) -> float:
     """Return the feature's value, or 0 if there is none."""
     value = BIAS_VALUE.default if settings["bias_value"] == AUTO else settings["bias_value"]
     if not 1 / LARGEST_VALUE <= value <= LARGEST_VALUE:
-        raise UsageError("--bias-value must be above 0, and at most 3.4e38. Or give --bias none.")
+        raise UsageError(
+            Message("{bias_value} must be above 0, and at most 3.4e38. Or give {bias:none}.")
+        )
     if settings["bias"] in ("regularised", AUTO):
         return float(value)
     if value != BIAS_VALUE.default:
-        raise UsageError("--bias-value needs --bias regularised.")
+        raise UsageError(Message("{bias_value} needs {bias:regularised}."))
     return 0.0
 
 

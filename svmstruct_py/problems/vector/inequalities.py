@@ -11,6 +11,7 @@ from svmstruct_py.core.task import Margins, Task
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.vector.hinge_oracle import FreeBiasOracle, HingeOracle
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.features.kernels.spaces import Embedding
 from svmstruct_py.problems.base import require_plain_rule
 
@@ -41,7 +42,7 @@ class Inequalities:
         pairs = np.column_stack([self.first, self.second]).ravel()
         size = int(np.diff(lines.arrays()[0])[pairs].sum())
         require_memory(
-            4 * size, "listing the pairs", "svm_rank_learn and --problem rank list none."
+            4 * size, "listing the pairs", Message("svm_rank_learn and {problem:rank} list none.")
         )
         both = lines.take(pairs)
         indptr, (indices, values) = both.arrays()[0], both.entries()
@@ -114,7 +115,7 @@ class Hinges:
             plain = self.rule == Violation()
             return replace(task, matrix=self.embedding.matrix, margins=margins if plain else None)
 
-        require_plain_rule(self.rule, "--bias free")
+        require_plain_rule(self.rule, Message("{bias:free}"))
         whole = FreeBiasOracle(rows, signs, bounds, margins.weights)
 
         def set_intercept(weights: Floats, w: Floats) -> None:

@@ -23,7 +23,7 @@ from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.data_formats.datasets.label_lines import DIGITS, format_scores
-from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.errors import Message, counted, quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors
@@ -99,7 +99,10 @@ class LabelledVectors(Dataset):
             raise InputError("every example has cost 0.")
         if np.ptp(self.costs[kept]):
             log.warning(
-                "costs above 0 count alike, because --loss %s is over the whole sample.", loss
+                "%s",
+                Message(
+                    "costs above 0 count alike, because {loss:{}} is over the whole sample.", loss
+                ),
             )
         return self if len(kept) == len(self) else self.take(kept)
 
@@ -185,7 +188,7 @@ class VectorProblem(CompiledProblem[X, Y]):
         )
         self.size_psi = self._size()
         what = f"the weights of {counted(self.layout()[0], 'label')}"
-        require_memory(self.size_psi, what, "Raise --min-count.")
+        require_memory(self.size_psi, what, Message("Raise {min_count}."))
         if columns and is_scaled and is_linear:
             bound = yield from self.informative_variance(columns, self._weighty, targets)
             self.variance = min(self.variance, bound)

@@ -8,6 +8,7 @@ import numpy as np
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.task import Fit, Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.problems.vector.inequalities import Hinges, Inequalities
 
 FIRST_WEIGHT, GROWTH = 1e-5, 1.5
@@ -84,5 +85,7 @@ def without_errors(inequalities: Inequalities, which: str) -> Revisions:
         if not dropped.any():
             return
         if not costs.any():
-            raise InputError("every example would be dropped as inconsistent.", hint="Raise -c.")
+            raise InputError(
+                "every example would be dropped as inconsistent.", hint=Message("Raise {c}.")
+            )
         inequalities = replace(inequalities, costs=costs)

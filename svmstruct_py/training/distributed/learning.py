@@ -18,6 +18,7 @@ from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.core.task import Tasks
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.problems.detection import infer_problem
 from svmstruct_py.training.distributed.connection import Cluster, connect
@@ -119,7 +120,7 @@ class ClusterJob(Job):
             progress(iteration)
         return outcome.solution
 
-    def _obstacle(self, plan: Plan) -> str | None:
+    def _obstacle(self, plan: Plan) -> str | Message | None:
         if self.method != "svm":
             return f"--method {self.method} needs all the examples in one process"
         if plan.c == math.inf:

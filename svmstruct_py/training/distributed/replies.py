@@ -10,15 +10,20 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py.core.errors import Error
+from svmstruct_py.data_formats.errors import Message
 
 log = logging.getLogger(__name__)
 
-_messages: ContextVar[list[tuple[int, str]]] = ContextVar("messages")
+_messages: ContextVar[list[tuple[int, str | Message]]] = ContextVar("messages")
 
 
 class _Collector(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        _messages.get([]).append((record.levelno, record.getMessage()))
+        """A `Message` stays one, since only the driver knows how its options are spelled."""
+        text: str | Message = record.getMessage()
+        if isinstance(values := record.args, tuple) and Message in map(type, values):
+            text = Message(record.msg.replace("%s", "{}"), *values)
+        _messages.get([]).append((record.levelno, text))
 
 
 _COLLECTOR = _Collector()
@@ -29,7 +34,7 @@ def reply(work: Callable[..., Any], *arguments: Any) -> bytes:
     logger, result, failure = logging.getLogger("svmstruct_py"), None, None
     logger.addHandler(_COLLECTOR)
     logger.setLevel(logging.INFO)
-    token = _messages.set(messages := list[tuple[int, str]]())
+    token = _messages.set(messages := list[tuple[int, str | Message]]())
     try:
         with np.errstate(over="ignore", invalid="ignore"):
             result = work(*arguments)
@@ -61,8 +66,8 @@ class Reader:
     def __call__(self, data: bytes) -> Any:
         result, failure, messages = pickle.loads(data)
         for level, text in messages:
-            if text not in self._shown:
-                self._shown.add(text)
+            if str(text) not in self._shown:
+                self._shown.add(str(text))
                 log.log(level, "%s", text)
         if failure is not None:
             raise failure

@@ -19,6 +19,7 @@ from svmstruct_py.core.problem import Purpose
 from svmstruct_py.core.statistics import Gathered
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.io.shards import locating
 from svmstruct_py.training.distributed.local_solver import LocalSolver, Slacks, Update
 from svmstruct_py.training.distributed.recipe import Learned, Recipe
@@ -50,7 +51,7 @@ class Outline(NamedTuple):
     has_cost: bool
     size_psi: int
     scale: Scale
-    summary: str
+    summary: str | Message
     exact: bool
     relaxed: bool
     slow: bool

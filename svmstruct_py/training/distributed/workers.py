@@ -46,7 +46,7 @@ class Workers:
         while all(isinstance(part, bytes) for part in parts):
             self._merged.append(self.ask_first("merge", parts))
             parts = self.ask("advance", len(self._merged), self._merged[-1])
-        if any(repr(part) != repr(parts[0]) for part in parts):
+        if len({repr(part._replace(summary="")) for part in parts}) > 1:
             raise HookError(
                 "the shards have come to different sizes or scales. A problem must set these in "
                 "fit, from merged statistics alone."

@@ -8,7 +8,7 @@ from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.cython_ext.base.arrays import Indices
-from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.training.workflow import FOLDS
 
 log = logging.getLogger(__name__)
@@ -25,8 +25,10 @@ def deal(problem: BatchProblem, examples: Examples, n_folds: int | None, seed: i
     if len(order) < (n_folds or 2):
         raise InputError(
             f"{counted(len(order), 'example')} cannot fill {n_folds or 2} folds.",
-            hint="A sentence, a query or a document is never split. "
-            f"{'Lower --folds, or give' if n_folds else 'Give'} --validation.",
+            hint=Message(
+                "A sentence, a query or a document is never split. {} {validation}.",
+                Message("Lower {folds}, or give") if n_folds else "Give",
+            ),
         )
     if problem.needs_every_stratum:
         n_folds = _with_every_stratum(strata[order], n_folds)
