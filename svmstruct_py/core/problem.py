@@ -21,7 +21,7 @@ from svmstruct_py.core.statistics import Fitting, fit_on
 from svmstruct_py.core.task import CountTask, LikelihoodTask, Task, Tasks, Work
 from svmstruct_py.core.weights import FEATURES, WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
-from svmstruct_py.data_formats.errors import Message, counted
+from svmstruct_py.data_formats.errors import Message, counted, option
 from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.shards import Joined, Piece, join
 from svmstruct_py.data_formats.io.source import Source
@@ -74,6 +74,12 @@ class Purpose:
     capability: Capability = Capability.ORACLE
     rule: Violation = MARGIN
     seed: int = 0
+
+    @property
+    def method(self) -> Message:
+        """Names, for a refusal, the built-in method that has this purpose."""
+        names = dict(zip(Capability, ("svm", "perceptron", "crf", "generative"), strict=True))
+        return option("method", names[self.capability])
 
 
 class ProblemBase:

@@ -199,7 +199,7 @@ class PluginAdapter(BatchProblem):
         is_oracle = purpose.capability is Capability.ORACLE
         if not is_oracle and (yield lambda data: len(self._constraints(data))):
             raise UsageError(
-                Message("this {method} cannot keep to the problem's initial constraints.")
+                Message("{} cannot keep to the problem's initial constraints.", purpose.method)
             )
         if purpose.capability is not Capability.COUNTS:
             mistakes = yield lambda data: self._worst_mistakes(data, purpose)

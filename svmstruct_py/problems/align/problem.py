@@ -48,7 +48,8 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
     name = "align"
     measure = "q"
     refusals: ClassVar[Mapping[Capability, str]] = {
-        Capability.LIKELIHOOD: "it has a search for the best alignment, but no sum over all of them",
+        Capability.LIKELIHOOD: "it has a search for the best alignment, "
+        "but no sum over all of them",
         Capability.COUNTS: "its features are not counts of events",
     }
     options = (

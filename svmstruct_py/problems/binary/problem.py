@@ -43,7 +43,7 @@ from svmstruct_py.problems.vector.problem import LabelledVectors, sides
 from svmstruct_py.problems.vector.revisions import revised_task, transduction
 
 CRF_STRENGTH = 30.0
-BIAS_IN_W = {Capability.MISTAKES: "perceptron", Capability.LIKELIHOOD: "crf"}
+BIAS_IN_W = Capability.MISTAKES, Capability.LIKELIHOOD
 
 
 class BinaryProblem(Classifier):
@@ -113,9 +113,9 @@ class BinaryProblem(Classifier):
         if self.settings["bias"] == "free" and purpose.capability in BIAS_IN_W:
             raise UsageError(
                 Message(
-                    "{method:{}} learns the bias as a weight, so it takes no "
+                    "{} learns the bias as a weight, so it takes no "
                     "{bias:free}. A large {bias_value} comes close.",
-                    BIAS_IN_W[purpose.capability],
+                    purpose.method,
                 )
             )
         self.classes = Classes.of(names, self.settings["positive"])

@@ -4,7 +4,6 @@ import pickle
 import sys
 import weakref
 from collections.abc import Generator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -123,9 +122,12 @@ class Shard:
                 raise InputError("a shard has no examples that can be used.", hint=hint)
             data = TrainingData(problem.dataset(examples), self.pool, self.number)
             fitting, merged = problem.fitting(self.purpose), None
-            with suppress(StopIteration):
-                while True:
-                    merged = pickle.loads((yield self._pickled(fitting.send(merged)(data))))
+            while True:
+                try:
+                    statistic = fitting.send(merged)
+                except StopIteration:
+                    break
+                merged = pickle.loads((yield self._pickled(statistic(data))))
             task = problem.bind(data, self.purpose)
         assert isinstance(task, Task)
         self.task = task
