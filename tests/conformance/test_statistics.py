@@ -82,7 +82,7 @@ def test_shards_fit_as_the_whole_does(write, name, settings, n_shards):
     for shard in shards:
         problem = shard.problem
         assert astuple(shard.task.scale) == pytest.approx(astuple(scale), rel=1e-8)
-        assert (problem.summary, problem.settings) == (whole.summary, whole.settings)
+        assert (str(problem.summary), problem.settings) == (str(whole.summary), whole.settings)
         assert (problem.size_psi, names(problem)) == (whole.size_psi, names(whole))
         np.testing.assert_equal(problem.get_state(), shards[0].problem.get_state())
 

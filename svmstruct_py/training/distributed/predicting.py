@@ -50,9 +50,9 @@ class Predictor:
 
 def classify_on(cluster: Cluster, model: Model, source: Source, **options: Any) -> Iterator[bytes]:
     """Yield the predictions file. `options` are those of `classify_file`."""
-    engine, recipe = model.batch, Recipe.of(model.batch, is_trained=True)
+    problem, recipe = model.batch, Recipe.of(model.batch, is_trained=True)
     predictor, n_jobs = cluster.share(Predictor.of(model, recipe)), JOBS_A_THREAD * cluster.threads
-    if isinstance(engine, PluginAdapter):
+    if isinstance(problem, PluginAdapter):
         files = own_files(cluster, recipe, source)
         parts = split_files(cluster, recipe, files, n_jobs)
         yield from cluster.map(_classify_files, ((predictor, part, options) for part in parts))
@@ -63,7 +63,7 @@ def classify_on(cluster: Cluster, model: Model, source: Source, **options: Any) 
     size = min(max(_size_of(source) // n_jobs, LEAST_BYTES), MOST_BYTES)
     with locating(source):
         known = str(source.name), sniff(source, eager=True)
-        batches = _batches(source, engine.example_starts(source, training=False), size)
+        batches = _batches(source, problem.example_starts(source, training=False), size)
         try:
             jobs = ((predictor, *known, b, _file_starts(source, b), options) for b in batches)
             yield from cluster.map(_classify_text, jobs)
