@@ -6,7 +6,7 @@ import pytest
 from support import reference
 from support.plugins import plugin_for
 from support.trees import treebank
-from svmstruct_py import HookError, Problem, learn
+from svmstruct_py import Problem, UsageError, learn
 from svmstruct_py.learners import perceptron
 
 
@@ -101,7 +101,7 @@ def test_a_plugin_needs_only_psi_and_classify():
     assert model.certificate.converged
     assert model.predict([x for x, _ in examples]) == [0, 1, 0, 1]
     for method, hook in (("crf", "log_partition"), ("generative", "event_groups")):
-        with pytest.raises(HookError, match=f"lacks the hook {hook}"):
+        with pytest.raises(UsageError, match=f"lacks the hook {hook}"):
             learn(examples, Bare, method=method)
 
 

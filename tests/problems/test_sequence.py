@@ -200,7 +200,7 @@ def test_long_and_empty_sequences_in_memory():
 
 def test_a_state_space_beyond_memory_is_refused():
     example = ([str(k) for k in range(2000)], list(range(2000)))
-    with pytest.raises(InputError, match=r"(?s)GiB of memory.*--transition-order"):
+    with pytest.raises(InputError, match=r"(?s)GiB of memory.*transition_order"):
         learn([example], "sequence", transition_order=3)
 
 

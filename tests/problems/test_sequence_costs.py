@@ -90,5 +90,5 @@ def test_what_cannot_be_exact_is_refused(matrix):
     assert learn(examples, "sequence", cost_matrix=path).certificate.kind == "exact"
     with pytest.raises(UsageError, match="whole multiples of one unit"):
         learn(examples, "sequence", cost_matrix=path, rescaling="slack")
-    with pytest.raises(UsageError, match="needs --loss hamming"):
+    with pytest.raises(UsageError, match="needs loss='hamming'"):
         learn(examples, "sequence", cost_matrix=path, loss="zero-one")

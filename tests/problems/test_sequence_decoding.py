@@ -108,7 +108,7 @@ def test_a_list_beyond_the_memory_is_refused(monkeypatch):
     model = learn([(["a", "b"], ["x", "y"])], "sequence")
     monkeypatch.setattr(n_best, "available_memory", lambda: 1 << 22)
     assert len(model.n_best([["a"] * 40], 10**9, allowed=[["x"] * 38 + [None] * 2])[0]) == 4
-    with pytest.raises(InputError, match="Lower --n-best"):
+    with pytest.raises(InputError, match="Lower n_best"):
         model.n_best([["a"] * 40], 10**9)
 
 

@@ -142,7 +142,7 @@ class ClusterJob(Job):
         sketch.learned.restore(self.problem)
         self._traffic.workers = cluster.size
         if sketch.names:
-            return Tasks(sketch.names, _elsewhere, sketch.scale, "", threaded=False)
+            return Tasks(sketch.names, _elsewhere, sketch.scale, threaded=False)
         log.info("Cluster: one worker trains the final model, since %s", obstacle)
         return stand_in(sketch.n_examples, sketch.learned.size_psi, sketch.scale)
 
