@@ -24,11 +24,12 @@ from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.inference.tree.oracle import ParseOracle
 from svmstruct_py.cython_ext.solvers.sweep import Sweep
 from svmstruct_py.data_formats.datasets import svmlight
-from svmstruct_py.learners.solver import pieces_of
+from svmstruct_py.learners.pieces import pieces_of
 from svmstruct_py.problems.parse import ParseProblem
 from svmstruct_py.problems.parse.files import Treebank
 from svmstruct_py.problems.sequence import SequenceProblem
-from svmstruct_py.training.solving import Plan, solve
+from svmstruct_py.training.plan import Plan
+from svmstruct_py.training.solving import solve
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def cky(bench: Bench) -> Result:
 
 
 def _trained(task: Task, c: float | None, pool: Pool) -> Floats:
-    plan = Plan(c, Violation(), None, Stopping(0.1, None, None), 0)
+    plan = Plan.of("svm", c, Stopping(0.1))
     return solve(task, plan, pool, lambda _: None).w
 
 

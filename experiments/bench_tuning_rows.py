@@ -9,12 +9,11 @@ import numpy as np
 from experiments.bench_setup import Bench, Result, Side
 from experiments.bench_vector_rows import OCR
 from experiments.measure import Run, time_call
-from svmstruct_py import Source, Violation
+from svmstruct_py import Source
 from svmstruct_py.core.certificate import Iteration, Stopping
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.problems.sequence import SequenceProblem
-from svmstruct_py.training.methods import METHODS
-from svmstruct_py.training.solving import Plan
+from svmstruct_py.training.plan import Plan
 from svmstruct_py.training.tuning.path import solve_path
 from svmstruct_py.training.tuning.search import first_values
 
@@ -27,11 +26,11 @@ def cross_validation(bench: Bench) -> Result:
 
 def warm_path(bench: Bench) -> Result:
     """The values that -c cv starts with, on all the words. Both times are of the solving alone."""
-    plan = Plan(None, Violation(), None, Stopping(None, None, None), 0)
+    plan = Plan.of("svm", None, Stopping())
     with Pool() as pool:
         problem = SequenceProblem()
         examples = problem.read_training(Source(bench.file(OCR[0])), pool)
-        task = problem.prepare(examples, plan.rule, pool, plan.seed)
+        task = plan.prepare(problem, examples, pool)
         values = first_values(plan.default_c(task))
 
         def side(warm: bool) -> Side:
@@ -39,7 +38,7 @@ def warm_path(bench: Bench) -> Result:
 
             def solve() -> None:
                 steps.clear()
-                path = solve_path(METHODS["svm"], task, values, plan, pool, steps.append, warm)
+                path = solve_path(task, values, plan, pool, steps.append, warm)
                 ends[:] = [steps[-1] for _ in path]
 
             seconds = time_call(solve, bench.repeats)

@@ -10,7 +10,12 @@ from importlib import import_module
 import atheris
 
 # Their branches depend on the weights, not on the form of the input.
-UNGUIDED = ["svmstruct_py.learners", "svmstruct_py.training.solving", "svmstruct_py.cli"]
+UNGUIDED = [
+    "svmstruct_py.learners",
+    "svmstruct_py.training.solving",
+    "svmstruct_py.training.loop",
+    "svmstruct_py.cli",
+]
 
 with atheris.instrument_imports(include=["svmstruct_py"], exclude=UNGUIDED):
     import svmstruct_py

@@ -1,4 +1,4 @@
-"""Finding problems by name. A new one is one more line here."""
+"""Finding problems and learners by name. A new one is one more line here."""
 
 import logging
 import os
@@ -7,7 +7,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from svmstruct_py.core.errors import HookError, UsageError
+from svmstruct_py.core.errors import HookError, Message, UsageError
+from svmstruct_py.core.learner import Learner, LearnerClass
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem, ProblemBase
 from svmstruct_py.data_formats.io.source import Source
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 ProblemClass = type[ProblemBase]
 ProblemSpec = str | os.PathLike[str] | ProblemClass
+LearnerSpec = str | LearnerClass
 
 PROBLEMS = {
     "align": "svmstruct_py.problems.align:AlignProblem",
@@ -32,7 +34,13 @@ PROBLEMS = {
     "regression": "svmstruct_py.problems.regression:RegressionProblem",
     "sequence": "svmstruct_py.problems.sequence:SequenceProblem",
 }
-ENTRY_POINTS = "svmstruct_py.problems"
+LEARNERS = {
+    "svm": "svmstruct_py.learners.svm.learner:Svm",
+    "crf": "svmstruct_py.learners.crf.learner:Crf",
+    "perceptron": "svmstruct_py.learners.perceptron:Perceptron",
+    "generative": "svmstruct_py.learners.generative:Generative",
+}
+ENTRY_POINTS, LEARNER_ENTRY_POINTS = "svmstruct_py.problems", "svmstruct_py.learners"
 # Starts the name of the module of a plug-in that was given by its path.
 LOADED = "svmstruct_plugin_"
 
@@ -44,6 +52,34 @@ def load_entry(entry: str) -> Any:
 
 def builtin_problems() -> list[ProblemClass]:
     return [load_entry(entry) for entry in PROBLEMS.values()]
+
+
+def builtin_learners() -> list[LearnerClass]:
+    return [load_entry(entry) for entry in LEARNERS.values()]
+
+
+def find_learner(spec: LearnerSpec) -> LearnerClass:
+    """Resolve a class, a built-in name, or an installed name."""
+    found: object = spec
+    if isinstance(spec, str) and spec in LEARNERS:
+        found = load_entry(LEARNERS[spec])
+    elif not isinstance(spec, type):
+        from importlib.metadata import entry_points
+
+        installed = entry_points(group=LEARNER_ENTRY_POINTS)
+        if spec not in (known := [*LEARNERS, *sorted(installed.names)]):
+            text = "{method} must be one of {}, not {!r}."
+            raise UsageError(Message(text, ", ".join(known), spec))
+        with blaming(f"loading the learner {spec}"):
+            found = installed[spec].load()
+    if not (isinstance(found, type) and issubclass(found, Learner) and hasattr(found, "name")):
+        raise HookError(f"the learner {spec} is not a subclass of Learner with a name.")
+    return found
+
+
+def kind_of(learner: LearnerClass) -> str:
+    """Name the first learner that requires the same, whose options of a problem it shares."""
+    return next(each.name for each in builtin_learners() if each.requires is learner.requires)
 
 
 def find_problem(spec: ProblemSpec) -> ProblemClass:

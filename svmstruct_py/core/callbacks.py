@@ -9,23 +9,23 @@ State = Mapping[str, Any]
 
 
 class Callback:
-    """This one keeps nothing."""
+    """Saves and loads the states of a run. This one keeps nothing."""
 
-    def earlier(self) -> State | None:
+    def load(self) -> State | None:
         return None
 
-    def wants(self, final: bool) -> bool:
-        """Say whether to call `keep` now."""
+    def is_due(self, final: bool) -> bool:
+        """Say whether to call `save` now."""
         return False
 
-    def keep(self, state: State) -> None:
+    def save(self, state: State) -> None:
         """Take the run's state in place of the earlier one."""
 
-    def part(self, name: str) -> "Callback":
+    def child(self, name: str) -> "Callback":
         """Return the callback of a run within this one, such as that of a label."""
         return self
 
-    def close(self) -> None:
+    def compact(self) -> None:
         """Forget the solver of a part that has converged, and keep its result."""
 
     def reading(self) -> AbstractContextManager[object]:
@@ -33,22 +33,22 @@ class Callback:
         return nullcontext()
 
 
-class Relay(Callback):
+class WarmStart(Callback):
     """Hands the end of each run to the next, which has another C."""
 
     def __init__(self) -> None:
         self.state: State | None = None
 
-    def earlier(self) -> State | None:
+    def load(self) -> State | None:
         return self.state
 
-    def wants(self, final: bool) -> bool:
+    def is_due(self, final: bool) -> bool:
         return final
 
-    def keep(self, state: State) -> None:
+    def save(self, state: State) -> None:
         self.state = state
 
-    def part(self, name: str) -> Callback:
+    def child(self, name: str) -> Callback:
         return NOTHING
 
 

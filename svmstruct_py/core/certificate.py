@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.errors import Message, UsageError, option
 from svmstruct_py.data_formats.models import stored
 
 DEFAULT_GAP, SPARE_GAP = 0.01, 0.001
@@ -102,19 +102,21 @@ class Stopping:
     `deadline` is a reading of `time.perf_counter`.
     """
 
-    epsilon: float | None
-    gap: float | None
-    max_iterations: int | None
+    epsilon: float | None = None
+    gap: float | None = None
+    max_iterations: int | None = None
     violation: float | None = None
     spare_iterations: int = 0
     deadline: float = math.inf
 
     def __post_init__(self) -> None:
-        for flag, value in (("-e", self.epsilon), ("--gap", self.gap)):
+        for name, value in (("epsilon", self.epsilon), ("gap", self.gap)):
             if value is not None and not 0 < value < math.inf:
-                raise UsageError(f"{flag} must be a number above 0, not {value}.")
+                raise UsageError(
+                    Message("{} must be a number above 0, not {}.", option(name), value)
+                )
         if self.max_iterations is not None and self.max_iterations < 1:
-            raise UsageError("--max-iterations must be at least 1.")
+            raise UsageError(Message("{max_iterations} must be at least 1."))
 
     def with_default(self, epsilon: float | None = None) -> "Stopping":
         """A run that was given no rule stops at `epsilon`, or else at the default gap."""
@@ -122,8 +124,8 @@ class Stopping:
             return replace(self, epsilon=epsilon, gap=None if epsilon else DEFAULT_GAP)
         return self
 
-    def is_late(self) -> bool:
-        return time.perf_counter() >= self.deadline
+    def is_late(self, reserve: float = 0.0) -> bool:
+        return time.perf_counter() + reserve >= self.deadline
 
     def with_share(self, share: float) -> "Stopping":
         """Return the rule for a run that may use this share of the time that is left."""

@@ -3,7 +3,7 @@
 import sys
 from functools import cache
 
-from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.errors import InputError, Message
 
 # Python and NumPy have taken as much already, so it is not worth asking the system.
 SMALL_BYTES = 32 << 20
@@ -28,7 +28,7 @@ def _system_memory() -> int:
     return budget.limit if budget else proclimits.get_machine_memory_bytes() or sys.maxsize
 
 
-def require_memory(n_floats: int, what: str, remedy: str) -> None:
+def require_memory(n_floats: int, what: str, remedy: str | Message) -> None:
     if (needed := 8 * n_floats) <= SMALL_BYTES:
         return
     if needed > (available := available_memory()):

@@ -26,6 +26,7 @@ from svmstruct_py.data_formats.models.model_file import (
 
 STATE = "state."
 DECODERS = ("best", "least-loss")
+# The model of any other learner says in `training` if it has probabilities.
 PROBABILISTIC = ("crf", "generative")
 
 Allowed = Iterable[Any] | None
@@ -55,6 +56,12 @@ class Model:
     def problem(self) -> Any:
         """The built-in problem or the plug-in, as training set it up."""
         return self.batch.origin
+
+    @property
+    def has_probabilities(self) -> bool:
+        return bool(
+            self.training.get("probabilistic", self.training.get("method") in PROBABILISTIC)
+        )
 
     @property
     def blocks(self) -> list[WeightBlock]:
@@ -166,7 +173,7 @@ def _engine_that_can(model: Model, decoding: Decoding) -> BatchProblem:
         flag = "--marginals" if decoding.marginals else "--decode least-loss"
         if decoding.n_best:
             raise UsageError(f"--n-best lists outputs by their scores, so it takes no {flag}.")
-        if model.training.get("method") not in PROBABILISTIC:
+        if not model.has_probabilities:
             raise UsageError(
                 f"{flag} needs probabilities, and this model's scores are none. "
                 "Learn with --method crf or generative."

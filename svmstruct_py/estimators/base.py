@@ -22,7 +22,7 @@ from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.estimators.arrays import MATRIX, as_vectors
-from svmstruct_py.estimators.errors import DataError, naming_parameters, without_unfinished_notice
+from svmstruct_py.estimators.errors import DataError, naming_parameters
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS, PARAMETERS
 
 NUMBERS = {"C": Real, "gap": Real, "epsilon": Real, "smoothing": Real, "max_iter": Integral}
@@ -101,7 +101,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _has_probabilities(self) -> bool:
         model = getattr(self, "model_", None)
-        if (model.training["method"] if model else self.method) not in PROBABILISTIC:
+        if not (model.has_probabilities if model else self.method in PROBABILISTIC):
             raise AttributeError("probabilities need method='crf' or method='generative'.")
         return True
 
@@ -126,7 +126,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         for name, kind in NUMBERS.items():
             if (value := getattr(self, name)) is not None:
                 check_scalar(value, name, kind)
-        with naming_parameters(self.get_params()), without_unfinished_notice():
+        with naming_parameters(self.get_params()):
             self.model_: Model = self._learn(replace(examples, costs=weights), settings)
         certificate = self.certificate_
         if certificate.kind != "none" and not certificate.converged:
@@ -156,6 +156,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             max_iterations=self.max_iter,
             threads=effective_n_jobs(self.n_jobs),
             seed=int(seed),
+            warn_unfinished=False,
             **self._settings() | settings,
         )
 

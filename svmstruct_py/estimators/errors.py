@@ -1,12 +1,9 @@
 """The library's errors and notices, in the form that scikit-learn's users expect."""
 
-import logging
 import re
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from svmstruct_py import api as training
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.options import flag_of
 
@@ -33,18 +30,3 @@ def naming_parameters(parameters: Iterable[str]) -> Iterator[None]:
         raise DataError(
             reword(str(error.message)), error.path, error.line, reword(str(error.hint))
         ) from None
-
-
-@contextmanager
-def without_unfinished_notice() -> Iterator[None]:
-    """The ConvergenceWarning stands for this thread's line in the log."""
-    thread = threading.get_ident()
-
-    def keep(record: logging.LogRecord) -> bool:
-        return (record.thread, record.funcName) != (thread, training.warn_if_unfinished.__name__)
-
-    training.log.addFilter(keep)
-    try:
-        yield
-    finally:
-        training.log.removeFilter(keep)

@@ -6,23 +6,21 @@ with the truth is then a mistake, as it must be for training to leave w = 0.
 
 import logging
 import math
-import time
-from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
-from svmstruct_py.core.callbacks import NOTHING, Callback, State
-from svmstruct_py.core.certificate import Certificate, Iteration, Stopping
+from svmstruct_py.core.callbacks import State
+from svmstruct_py.core.errors import Message
+from svmstruct_py.core.learner import Bounds, Learner, Solution
+from svmstruct_py.core.problem import Capability
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.solvers.perceptron_sweep import PerceptronSweep
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.learners.solver import pieces_of
+from svmstruct_py.learners.pieces import pieces_of
 
 log = logging.getLogger(__name__)
 
-PASSES = 15
 # One step changes a score by at least about this many times a typical loss.
 MAGNIFICATION = 2.0**30
 ROWS_A_GROUP = 512
@@ -31,61 +29,65 @@ VECTORS = ("w", "weights", "lagged")
 MOST_REPLAYED = 10_000
 
 
-def run(
-    task: Task,
-    stopping: Stopping,
-    seed: int,
-    progress: Callable[[Iteration], None],
-    callback: Callback = NOTHING,
-    initial: Floats | None = None,
-) -> tuple[Floats, Certificate]:
-    started, rng = time.perf_counter(), np.random.default_rng(seed)
-    # A power of two, so that dividing by it again is exact.
-    # Long vectors do not lower it, since a few of them may hide many short ones.
-    least = min(task.scale.squared_norm or 1, 1) * task.costs[task.costs > 0].min()
-    rate = MAGNIFICATION * 2.0 ** round(math.log2(task.scale.loss) - math.log2(least))
-    sweep = PerceptronSweep(task.oracle, rate * task.costs, task.matrix is not None)
-    examples, n_passes, mistakes = np.flatnonzero(task.costs), 0, 1
-    if (earlier := callback.earlier()) is not None:
-        with callback.reading():
-            n_passes, mistakes = _restore(sweep, earlier, task)
-        for _ in range(min(n_passes, MOST_REPLAYED)):
-            rng.permutation(examples)
-    elif initial is not None:
-        sweep.w[:] = rate * initial
-    if task.impute and sweep.w.any() and (following := task.impute(sweep.w)):
-        task = following
-        sweep.bind(task.oracle)
-    limit = stopping.max_iterations or PASSES
-    finished = not mistakes or n_passes >= limit
-    while not finished:
-        before, n_passes = sweep.n_mistakes, n_passes + 1
-        (_kernel_pass if task.matrix else _pass)(task, sweep, rng.permutation(examples))
-        mistakes = sweep.n_mistakes - before
-        if task.impute and (following := task.impute(sweep.w)):
-            task = following
-            sweep.bind(task.oracle)
-        finished = not mistakes or n_passes >= limit or stopping.is_late()
-        if callback.wants(finished):
-            counts = {"iteration": n_passes, "mistakes": mistakes, "visits": sweep.n_visits}
-            callback.keep(counts | {name: getattr(sweep, name).copy() for name in VECTORS})
-        seconds = time.perf_counter() - started
-        progress(Iteration(n_passes, None, None, 0.0, 0, seconds, mistakes=mistakes))
-    if mistakes and n_passes < limit:
-        log.warning("--max-time ended the run after pass %d of %d.", n_passes, limit)
-    weights = (sweep.weights - sweep.lagged / sweep.n_visits) / rate
-    if not np.isfinite(weights).all():
-        raise OverflowError
-    if task.complete:
-        task.complete(weights, task.image(weights))
-    return weights, replace(Certificate.absent(), converged=not mistakes, iterations=n_passes)
+class Perceptron(Learner[Task]):
+    name, requires, summary = "perceptron", Capability.MISTAKES, "has no objective"
+    has_objective = plain_tasks_only = False
+    default_max_iterations = 15
 
+    def set_up(self) -> None:
+        task, self.rng = self.task, np.random.default_rng(self.seed)
+        # A power of two, so that dividing by it again is exact.
+        # Long vectors do not lower it, since a few of them may hide many short ones.
+        least = min(task.scale.squared_norm or 1, 1) * task.costs[task.costs > 0].min()
+        self.rate = MAGNIFICATION * 2.0 ** round(math.log2(task.scale.loss) - math.log2(least))
+        self.sweep = PerceptronSweep(task.oracle, self.rate * task.costs, task.matrix is not None)
+        self.examples, self.mistakes = np.flatnonzero(task.costs), 0
 
-def _restore(sweep: PerceptronSweep, state: State, task: Task) -> tuple[int, int]:
-    for name in VECTORS:
-        getattr(sweep, name)[:] = stored.array(state[name], np.float64, task.oracle.size_psi)
-    sweep.n_visits = stored.whole(state["visits"], 1, 2**62)
-    return stored.whole(state["iteration"]), stored.whole(state["mistakes"])
+    def start_near(self, w: Floats) -> None:
+        self.sweep.w[:] = self.rate * w
+        if w.any():
+            self._impute()
+
+    def step(self) -> None:
+        before, order = self.sweep.n_mistakes, self.rng.permutation(self.examples)
+        (_kernel_pass if self.task.matrix else _pass)(self.task, self.sweep, order)
+        self.mistakes = self.sweep.n_mistakes - before
+        self._impute()
+
+    def bounds(self) -> Bounds:
+        return Bounds(mistakes=self.mistakes)
+
+    def judge(self, last: bool) -> None:
+        self.converged = not self.mistakes
+
+    def state(self) -> State:
+        vectors = {name: getattr(self.sweep, name).copy() for name in VECTORS}
+        return {"mistakes": self.mistakes, "visits": self.sweep.n_visits, **vectors}
+
+    def restore(self, state: State, growth: float) -> None:
+        for name in VECTORS:
+            getattr(self.sweep, name)[:] = stored.array(state[name], np.float64, len(self.sweep.w))
+        self.sweep.n_visits = stored.whole(state["visits"], 1, 2**62)
+        self.mistakes = stored.whole(state["mistakes"])
+        for _ in range(min(self.iteration, MOST_REPLAYED)):
+            self.rng.permutation(self.examples)
+        if self.sweep.w.any():
+            self._impute()
+
+    def solution(self) -> Solution:
+        sweep, limit = self.sweep, self.stopping.max_iterations or self.default_max_iterations
+        if self.mistakes and self.iteration < limit:
+            text = "{max_time} ended the run after pass {} of {}."
+            log.warning(Message(text, self.iteration, limit))
+        weights = (sweep.weights - sweep.lagged / sweep.n_visits) / self.rate
+        if self.task.complete and np.isfinite(weights).all():
+            self.task.complete(weights, self.task.image(weights))
+        return Solution(weights, self.certificate())
+
+    def _impute(self) -> None:
+        if self.task.impute and (following := self.task.impute(self.sweep.w)):
+            self.task = following
+            self.sweep.bind(following.oracle)
 
 
 def _pass(task: Task, sweep: PerceptronSweep, examples: Indices) -> None:

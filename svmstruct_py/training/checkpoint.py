@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from svmstruct_py.core.callbacks import Callback, State
-from svmstruct_py.core.errors import Error, UsageError
+from svmstruct_py.core.errors import Error, Message, UsageError, option
 from svmstruct_py.core.version import __version__
 from svmstruct_py.data_formats.errors import InputError, counted
 from svmstruct_py.data_formats.io.output import check_writable
@@ -20,7 +20,9 @@ from svmstruct_py.data_formats.models.checkpoint_file import read_checkpoint, wr
 log = logging.getLogger(__name__)
 
 SOLVER = "--solver"
-START_AFRESH = "Remove it to start afresh, or name another file. --init starts from a model."
+START_AFRESH = Message(
+    "Remove it to start afresh, or name another file. {init} starts from a model."
+)
 
 
 class Checkpoint:
@@ -28,7 +30,9 @@ class Checkpoint:
 
     def __init__(self, path: str, every: float) -> None:
         if is_stream(path) and not os.path.isdir(path):
-            raise UsageError("--checkpoint must name a regular file, which can be read again.")
+            raise UsageError(
+                Message("{checkpoint} must name a regular file, which can be read again.")
+            )
         check_writable(path)
         self.path, self.every = path, every
         self.identity: dict[str, Any] = {}
@@ -55,7 +59,7 @@ class Checkpoint:
             identity = self._naming_the_default(identity)
         for what in [*identity, *self.identity] if self.identity else ():
             if self.identity.get(what) != identity.get(what):
-                message = f"the checkpoint was made {_contrast(what, self.identity, identity)}."
+                message = _contrast(what, self.identity, identity)
                 raise InputError(message, self.path, hint=START_AFRESH)
         with self.reading():
             done = sum(stored.whole(state.get("iteration", 0)) for state in self.states.values())
@@ -108,31 +112,41 @@ class Slot(Callback):
     def __init__(self, checkpoint: Checkpoint, name: str) -> None:
         self.checkpoint, self.name = checkpoint, name
 
-    def earlier(self) -> State | None:
+    def load(self) -> State | None:
         return self.checkpoint.states.get(self.name)
 
-    def wants(self, final: bool) -> bool:
+    def is_due(self, final: bool) -> bool:
         return final or self.checkpoint.is_due()
 
-    def keep(self, state: State) -> None:
+    def save(self, state: State) -> None:
         self.checkpoint.put(self.name, state)
 
-    def part(self, name: str) -> Callback:
+    def child(self, name: str) -> Callback:
         return Slot(self.checkpoint, f"{self.name}/{name}")
 
-    def close(self) -> None:
-        if (state := self.earlier()) and state.get("converged_under") and "solver" in state:
-            self.keep({key: value for key, value in state.items() if key != "solver"})
+    def compact(self) -> None:
+        if (state := self.load()) and state.get("converged_under") and "solver" in state:
+            self.save({key: value for key, value in state.items() if key != "solver"})
 
     def reading(self) -> AbstractContextManager[object]:
         return self.checkpoint.reading()
 
 
-def _contrast(what: str, then: dict[str, Any], now: dict[str, Any]) -> str:
+def _contrast(what: str, then: dict[str, Any], now: dict[str, Any]) -> Message:
     if not what.startswith("-"):
-        return f"for {what}"
+        return Message("the checkpoint was made for {}.", _mention(what))
     given = [
-        f"no {what}" if each.get(what) is None else f"{what} {each[what]}".removesuffix(" True")
-        for each in (then, now)
+        Message("no {}", _mention(what)) if value is None else _mention(what, value)
+        for value in (then.get(what), now.get(what))
     ]
-    return f"with {given[0]}, and this run has {given[1]}"
+    return Message("the checkpoint was made with {}, and this run has {}.", *given)
+
+
+def _mention(key: str, value: object = True) -> Message:
+    """An identity's keys name options by their flags."""
+    shown = "" if value is True else str(value)
+    words = [
+        option(word.lstrip("-").replace("-", "_"), shown) if word.startswith("-") else word
+        for word in key.split()
+    ]
+    return Message(" ".join(["{}"] * len(words)), *words)

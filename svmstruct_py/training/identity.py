@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py.core.objective import Scale
+from svmstruct_py.core.options import Option
 from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.data_formats.io.paths import is_pattern, list_files
 from svmstruct_py.data_formats.io.source import Source
@@ -38,18 +39,24 @@ def digest_of_data(data: Any) -> str:
     return _digest(chunk.text for chunk in data.preview())
 
 
-def of_problem(problem: BatchProblem, scale: Scale) -> dict[str, Any]:
-    """For a problem that is set up. Defaults are left out, so a new option changes nothing."""
-    identity: dict[str, Any] = {"--problem": problem.name}
-    is_builtin = problem.is_builtin
-    for option in problem.options:
-        value = problem.settings[option.name]
-        if value == option.default or (is_builtin and option.name in INDIFFERENT):
+def of_options(options: Iterable[Option], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Defaults are left out, so a new option changes nothing."""
+    identity = {}
+    for option in options:
+        if (value := settings[option.name]) == option.default:
             continue
         if not option.path:
             identity[option.flag] = value
         elif _is_lasting(value):
             identity[f"another {option.flag} file"] = _digest(_content(value))
+    return identity
+
+
+def of_problem(problem: BatchProblem, scale: Scale) -> dict[str, Any]:
+    """For a problem that is set up."""
+    is_builtin = problem.is_builtin
+    options = (o for o in problem.options if not (is_builtin and o.name in INDIFFERENT))
+    identity = {"--problem": problem.name} | of_options(options, problem.settings)
     state = problem.get_state()
     if is_builtin:
         state = {k: v for k, v in state.items() if v is not None and k not in FOR_PREDICTION}

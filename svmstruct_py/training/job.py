@@ -1,28 +1,32 @@
-"""The steps of one `learn`: read, set up, resume, choose C, and solve.
+"""The steps of one `learn`: read, set up, resume, choose C, solve, and make the model.
 
 What only some runs need is imported by its step, to keep the others' start short.
 """
 
 import logging
+import math
 import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from svmstruct_py import registry
+from svmstruct_py.core.certificate import Certificate, Iteration, Stopping
 from svmstruct_py.core.dataset import Examples, Handed
-from svmstruct_py.core.errors import InputError, UsageError
-from svmstruct_py.core.model import Model
-from svmstruct_py.core.options import Option
+from svmstruct_py.core.errors import InputError, Message, UsageError, option
+from svmstruct_py.core.learner import Solution
+from svmstruct_py.core.model import PROBABILISTIC, Model
+from svmstruct_py.core.options import Option, without_paths
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import BatchProblem
+from svmstruct_py.core.problem import BatchProblem, Capability
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.errors import blaming_file, counted
 from svmstruct_py.data_formats.io.shards import locating
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.plugins.hooks import is_pair
 from svmstruct_py.storage.loading import load
-from svmstruct_py.training.methods import METHODS
-from svmstruct_py.training.solving import Plan, Progress, Solution
+from svmstruct_py.training.loop import Progress, reporting_overflow
+from svmstruct_py.training.plan import Plan
+from svmstruct_py.training.solving import solve
 from svmstruct_py.training.workflow import EVERY_SECONDS, Workflow
 
 if TYPE_CHECKING:
@@ -33,10 +37,10 @@ log = logging.getLogger(__name__)
 
 
 class Job:
-    """After `run`, `table` has the scores by C, if it was chosen."""
+    """A run on one machine. `table` has the scores by C, once that is chosen."""
 
-    def __init__(self, problem: BatchProblem, method: str, workflow: Workflow, pool: Pool) -> None:
-        self.problem, self.method, self.workflow, self.pool = problem, method, workflow, pool
+    def __init__(self, problem: BatchProblem, workflow: Workflow, pool: Pool) -> None:
+        self.problem, self.workflow, self.pool = problem, workflow, pool
         self.table: dict[str, Any] | None = None
         self.resumed_from = 0
 
@@ -44,18 +48,50 @@ class Job:
     def traffic(self) -> dict[str, int]:
         return {}
 
-    def run(self, train: Source | Examples, plan: Plan, progress: Progress) -> Solution:
+    def run(
+        self, train: Source | Examples, plan: Plan, progress: Progress | None = None
+    ) -> tuple[Model, Solution]:
+        plan.check(self.problem)
+        trace: list[Iteration] = []
+
+        def record(iteration: Iteration) -> None:
+            trace.append(iteration)
+            if progress:
+                progress(iteration)
+
+        with blaming_file(train.name if isinstance(train, Source) else None), reporting_overflow():
+            solution = self._train(train, plan, record)
+        if self.workflow.warn_unfinished and solution.certificate.kind != "none":
+            warn_if_unfinished(solution.certificate, plan.stopping)
+        if not solution.w.any():
+            log.warning("no weights did better than 0, so the model has learned nothing.")
+        return self._model(plan, solution, tuple(trace)), solution
+
+    def _model(self, plan: Plan, solution: Solution, trace: tuple[Iteration, ...]) -> Model:
+        learner, w = plan.learner, solution.w
+        training: dict[str, Any] = {"method": learner.name}
+        training |= without_paths(learner.options, {**plan.settings, **solution.chosen})
+        if learner.requires is not Capability.COUNTS:
+            training["seed"], w = int(plan.seed), self.problem.compact(w)
+        if learner.probabilistic != (learner.name in PROBABILISTIC):
+            training["probabilistic"] = learner.probabilistic
+        if self.table:
+            training["tuning"] = self.table
+        model = Model(self.problem, w, solution.certificate, training, trace, solution.parts)
+        return replace(model, resumed_from_iteration=self.resumed_from, traffic=self.traffic)
+
+    def _train(self, train: Source | Examples, plan: Plan, progress: Progress) -> Solution:
         earlier, checkpoint = self._earlier_model(), self._checkpoint()
         digests = self._digests(train) if checkpoint else {}
         if checkpoint and not checkpoint.follows_data:
             plan = replace(plan, c=plan.c or (None if self.workflow.tunes else checkpoint.c))
         is_open = plan.c is None and (checkpoint is None or checkpoint.follows_data)
-        chosen = self.problem.leave_open(self.method) if is_open else []
+        chosen = self.problem.leave_open(registry.kind_of(plan.learner)) if is_open else []
         work, trial = self._prepare(train, plan)
         if checkpoint:
             callback = checkpoint.claim(digests | self._identity(work, plan, trial))
             plan, self.resumed_from = replace(plan, callback=callback), checkpoint.resumed_from
-        if earlier and plan.callback.earlier() is None:
+        if earlier and plan.callback.load() is None:
             plan = replace(plan, initial=self._weights_of(earlier))
         if trial:
             plan = self._tuned(trial, work, plan)
@@ -68,25 +104,24 @@ class Job:
         return solution
 
     def _prepare(self, train: Source | Examples, plan: Plan) -> tuple[Any, "Trial | None"]:
-        engine = self.problem
-        train = engine.joined(train) if isinstance(train, Source) else train
+        train = self.problem.joined(train) if isinstance(train, Source) else train
         with locating(train):
             examples = self.read(train)
             trial = self.trial(examples, plan) if self.workflow.tunes else None
-            return METHODS[self.method].prepare(engine, examples, plan, self.pool), trial
+            return plan.prepare(self.problem, examples, self.pool), trial
 
     def _announce(self, chosen: list[Option], work: Any, plan: Plan) -> None:
-        """Print the flags that repeat what the data decided."""
-        values = {option: self.problem.settings[option.name] for option in chosen}
-        flags = {option.flag: value for option, value in values.items() if value != option.default}
-        if "-c" in METHODS[self.method].flags and not plan.c_by_name:
-            flags = {"-c": plan.choose_c(work)} | flags
-        words = (f"{k} {v}" if isinstance(v, str) else f"{k} {v:.10g}" for k, v in flags.items())
-        if flags:
-            log.info("Chosen from the data: %s", " ".join(words))
+        """Print the options that repeat what the data decided."""
+        settings = self.problem.settings
+        values = {o.name: settings[o.name] for o in chosen if settings[o.name] != o.default}
+        if plan.learner.has_objective and not plan.c_by_name:
+            values = {"c": plan.choose_c(work)} | values
+        words = [option(k, v if isinstance(v, str) else f"{v:.10g}") for k, v in values.items()]
+        if words:
+            log.info(Message("Chosen from the data:" + " {}" * len(words), *words))
 
     def _solve(self, work: Any, plan: Plan, progress: Progress) -> Solution:
-        return METHODS[self.method].run(work, plan, self.pool, progress)
+        return solve(work, plan, self.pool, progress)
 
     def read(self, train: Source | Examples) -> Examples:
         if isinstance(train, Source):
@@ -105,7 +140,7 @@ class Job:
             held_out = _checked(held_out)
         else:
             dealt = folds.deal(problem, examples, self.workflow.folds, plan.seed)
-        return trial.Trial(problem, examples, dealt, held_out, name, self.method, "")
+        return trial.Trial(problem, examples, dealt, held_out, name, "")
 
     def _tuned(self, trial: "Trial", work: Any, plan: Plan) -> Plan:
         from svmstruct_py.training.tuning import search
@@ -133,10 +168,10 @@ class Job:
         try:
             w, n_matched = transfer(earlier.batch, earlier.w, self.problem)
         except UsageError as error:
-            raise UsageError(f"--init: {error}") from None
+            raise UsageError(Message("{init}: {}", *error.args)) from None
         n_weights = int((earlier.w != 0).sum())
         if n_weights and not n_matched:
-            log.warning("no weight of the --init model fits these features and labels.")
+            log.warning(Message("no weight of the {init} model fits these features and labels."))
         log.info(
             "Start: %s of the earlier model's %s", counted(n_matched, "weight"), f"{n_weights:,}"
         )
@@ -163,25 +198,44 @@ class Job:
         }
 
     def _identity(self, work: Any, plan: Plan, trial: "Trial | None") -> dict[str, Any]:
-        from svmstruct_py.training.identity import of_problem
+        from svmstruct_py.training.identity import of_options, of_problem
 
         own = self.workflow
         c = "cv" if own.tunes else repr(float(plan.c or plan.default_c(work))).removesuffix(".0")
         flags = {
-            "--method": self.method,
-            "--rescaling": "slack" if plan.rule.rescale_slack else "margin",
-            "--squared-slacks": plan.rule.squared,
-            "--solver": plan.solver,
             "--folds": trial and trial.folds is not None and trial.n_folds,
             "--measure": trial and self._measure(),
             "--c-values": own.c_values,
-            # It deals the folds, and gives the perceptron its result.
-            "--seed": str(plan.seed) if own.tunes or self.method == "perceptron" else None,
+            # It also deals the folds.
+            "--seed": str(plan.seed) if own.tunes or plan.learner.stochastic else None,
         }
-        given = {flag: value for flag, value in flags.items() if value}
+        given: dict[str, Any] = {"--method": plan.learner.name, "--rescaling": "margin"}
+        given |= of_options(plan.learner.options, plan.settings)
+        given |= {flag: value for flag, value in flags.items() if value}
         # A cluster numbers features in another order, and its states have no working sets.
         given["--workers or --scheduler"] = own.has_cluster or None
         return given | of_problem(self.problem, work.scale) | {"-c": c}
+
+
+def warn_if_unfinished(certificate: Certificate, stopping: Stopping | None = None) -> None:
+    if certificate.converged:
+        return
+    remedy = (
+        "Lower {c}, give {scale:standard}, or give `svmstruct learn` a higher {max_iterations}."
+    )
+    if (
+        stopping
+        and stopping.deadline < math.inf
+        and certificate.iterations != stopping.max_iterations
+    ):
+        remedy = "Allow a longer {max_time}. With {checkpoint}, another run goes on from here."
+    log.warning(
+        "stopped after %s, before the gap was reached: the optimum lies between %.6g and %.6g. %s",
+        counted(certificate.iterations, "iteration"),
+        certificate.dual,
+        certificate.primal,
+        Message(remedy),
+    )
 
 
 def _checked(examples: Examples) -> Examples:

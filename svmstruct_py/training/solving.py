@@ -1,96 +1,43 @@
-"""Running a solver on a task, or on each of several."""
+"""Running the loop on a task, on its rounds, or on each of several tasks."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
 
-import numpy as np
-
-from svmstruct_py.core.callbacks import NOTHING, Callback
-from svmstruct_py.core.certificate import Certificate, Iteration, Stopping
-from svmstruct_py.core.errors import InputError, NotSeparableError
-from svmstruct_py.core.objective import Objective, Violation
+from svmstruct_py.core.certificate import Certificate, Iteration
+from svmstruct_py.core.errors import Message, NotSeparableError
+from svmstruct_py.core.learner import Solution
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.task import Fit, LikelihoodTask, Margins, Task, Tasks
+from svmstruct_py.core.task import Task, Tasks, Work
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.learners import cutting_plane
-from svmstruct_py.learners.choice import create_solver
-from svmstruct_py.learners.solver import Point
+from svmstruct_py.training import loop
+from svmstruct_py.training.loop import Progress
+from svmstruct_py.training.plan import Plan
 
 log = logging.getLogger(__name__)
 
 # Of the outer loop over latent outputs, unless --max-iterations bounds the run.
 MAX_ROUNDS = 30
 
-Progress = Callable[[Iteration], None]
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What the user asked for. None leaves the choice to the task.
-
-    `initial` is a w to start near, and `c_by_name` overrides `c` for some of several tasks.
-    """
-
-    c: float | None
-    rule: Violation
-    solver: str | None
-    stopping: Stopping
-    seed: int
-    smoothing: float | None = None
-    callback: Callback = NOTHING
-    initial: Floats | None = None
-    c_by_name: Mapping[str, float] = field(default_factory=dict)
-
-    def default_c(self, work: Task | Tasks | LikelihoodTask) -> float:
-        return work.scale.default_c(1 if isinstance(work, Tasks) else len(work.costs), self.rule)
-
-    def choose_c(self, work: Task | Tasks | LikelihoodTask) -> float:
-        return self.default_c(work) if self.c is None else float(self.c)
-
-
-@dataclass(frozen=True)
-class Solution:
-    """`members` is the α and the squared length of each constraint in the final working set."""
-
-    w: Floats
-    certificate: Certificate
-    solver: str
-    parts: dict[str, Certificate] = field(default_factory=dict)
-    point: Point | None = None
-    members: tuple[Floats, Floats] | None = None
-    fit: Fit | None = None
-
 
 class Abandoned(Exception):
     """Another task has failed, or the user has interrupted."""
 
 
-@contextmanager
-def reporting_overflow() -> Iterator[None]:
-    try:
-        with np.errstate(over="ignore", invalid="ignore"):
-            yield
-    except OverflowError:
-        hint = "Lower -c, or give --scale standard."
-        raise InputError("the scores overflowed.", hint=hint) from None
-
-
-def solve(
-    work: Task | Tasks, plan: Plan, pool: Pool, progress: Progress = lambda _: None
-) -> Solution:
-    c = plan.choose_c(work)
+def solve(work: Work, plan: Plan, pool: Pool, progress: Progress = lambda _: None) -> Solution:
+    c = plan.choose_c(work) if plan.learner.has_objective else 1.0
     if isinstance(work, Tasks):
         return solve_each(work, c, plan, pool, progress)
+    if not isinstance(work, Task) or not plan.learner.has_objective:
+        return _solve_one(work, c, plan, pool, progress)
     if work.impute:
         return _solve_latent(work, c, plan, pool, progress)
     solution = _solve_revising(work, c, plan, pool, progress)
-    if solution.point and solution.point.squared_norm < 0:
-        log.warning("the squared norm of w is negative: this kernel is far from an inner product.")
+    if solution.warning:
+        log.warning(solution.warning)
     return solution
 
 
@@ -101,7 +48,7 @@ def _solve_revising(task: Task, c: float, plan: Plan, pool: Pool, progress: Prog
             return replace(solution, certificate=replace(solution.certificate, converged=False))
         task, n_rounds, own = following, n_rounds + 1, _after(plan, n_rounds, solution.w)
         solution = _solve_one(task, c, own, pool, progress)
-        own.callback.close()
+        own.callback.compact()
     return solution
 
 
@@ -110,7 +57,7 @@ def _after(plan: Plan, n_rounds: int, w: Floats) -> Plan:
     import hashlib  # loads OpenSSL, which most runs do not need
 
     name = f"round {n_rounds + 1} " + hashlib.sha256(w.astype("<f8").data).hexdigest()[:16]
-    return replace(plan, callback=plan.callback.part(name), initial=None)
+    return replace(plan, callback=plan.callback.child(name), initial=None)
 
 
 def _solve_latent(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
@@ -133,7 +80,7 @@ def _solve_latent(task: Task, c: float, plan: Plan, pool: Pool, progress: Progre
         stopping = replace(plan.stopping, max_iterations=limit and limit - n_iterations)
         solution = _solve_one(own, c, replace(plan, stopping=stopping), pool, count_on)
         n_iterations += solution.certificate.iterations
-        plan.callback.close()
+        plan.callback.compact()
         return solution
 
     best, n_rounds = solve_round(task, plan), 1
@@ -162,30 +109,18 @@ def _allowed_gap(task: Task, plan: Plan, certificate: Certificate) -> float:
     return plan.stopping.with_default(task.epsilon).allowed_gap(certificate.c, certificate.primal)
 
 
-def _solve_one(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
-    n, stopping = len(task.costs), plan.stopping.with_default(task.epsilon)
-    if task.solver:
-        solver = task.solver(c)
-    else:
-        objective = Objective(c, plan.rule, task.shares(n))
-        solver = create_solver(plan.solver, task, objective, pool, plan.seed)
-    with reporting_overflow():
-        point, certificate = cutting_plane.run(
-            solver, stopping, progress, plan.callback, plan.initial
-        )
-    if task.complete:
-        task.complete(point.weights, point.w)
-    fit = _fit(task.margins, point, c) if task.margins else None
-    return Solution(point.weights, certificate, solver.name, {}, point, solver.members(), fit)
-
-
-def _fit(margins: Margins, point: Point, c: float) -> Fit:
-    intercept = point.weights[-1] * (1 if margins.free else margins.bias)
-    scores = margins.rows.scores(point.w[:-1], 1)[:, 0] + intercept
-    bounded = np.zeros(len(scores), bool)
-    if point.alphas is not None:
-        bounded = (point.alphas > 0) & (point.alphas / c >= margins.weights * (1 - 1e-9))
-    return Fit(margins, scores, point.alphas, bounded)
+def _solve_one(task: Work, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
+    stopping, is_plain = plan.stopping, isinstance(task, Task) and plan.learner.plain_tasks_only
+    if plan.learner.has_objective:
+        stopping = stopping.with_default(task.epsilon if isinstance(task, Task) else None)
+    if is_plain and isinstance(task, Task) and (task.matrix or task.hard or task.revise):
+        raise plan.refusal("it has a kernel, hard constraints, or examples to relabel or drop")
+    learner = plan.learner(task, c, plan.settings, stopping, pool, plan.seed)
+    with loop.reporting_overflow():
+        solution = loop.run(learner, plan.callback, plan.initial, progress)
+    if is_plain and isinstance(task, Task) and task.complete:
+        task.complete(solution.w, solution.w)
+    return solution
 
 
 def solve_part(
@@ -219,14 +154,14 @@ def solve_each(
             plan,
             c=plan.c_by_name.get(name, c),
             stopping=plan.stopping.with_share(outer.threads / (len(tasks.names) - number)),
-            callback=plan.callback.part(f"label {name}"),
+            callback=plan.callback.child(f"label {name}"),
             initial=None if plan.initial is None else tasks.column(plan.initial, number),
         )
         try:
             found = solve_part(tasks, number, own, inner, watch)
         except NotSeparableError as error:
-            raise NotSeparableError(f"for the label {name}, {error}") from None
-        own.callback.close()
+            raise NotSeparableError(Message("for the label {}, {}", name, *error.args)) from None
+        own.callback.compact()
         return found
 
     done: list[Solution] = []
@@ -252,4 +187,4 @@ def solve_each(
     certificates = [solution.certificate for solution in done]
     w = tasks.join([solution.w for solution in done])
     total = replace(Certificate.total(certificates), c=c)
-    return Solution(w, total, done[-1].solver, dict(zip(tasks.names, certificates, strict=True)))
+    return Solution(w, total, done[-1].chosen, dict(zip(tasks.names, certificates, strict=True)))

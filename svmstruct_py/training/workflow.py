@@ -6,8 +6,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from svmstruct_py.core.dataset import Dataset, Examples
-from svmstruct_py.core.errors import UsageError
-from svmstruct_py.core.options import flag_of
+from svmstruct_py.core.errors import Message, UsageError, option
 from svmstruct_py.core.problem import ProblemBase
 from svmstruct_py.data_formats.io.source import Source
 
@@ -19,7 +18,10 @@ TUNING = ("folds", "validation", "measure", "c_values")
 
 @dataclass(frozen=True)
 class Workflow:
-    """`validation` is a file or examples, and `init` a model or its file."""
+    """`validation` is a file or examples, and `init` a model or its file.
+
+    A front that has its own way to say that a run stopped early turns `warn_unfinished` off.
+    """
 
     folds: int | None = None
     validation: Any = None
@@ -31,21 +33,22 @@ class Workflow:
     init: Any = None
     scheduler: str | None = None
     workers: int | None = None
+    warn_unfinished: bool = True
     tunes: bool = False
 
     def __post_init__(self) -> None:
         if self.folds is not None and self.validation is not None:
-            raise UsageError("--validation takes the place of --folds; give one of them.")
+            raise UsageError(Message("{validation} takes the place of {folds}; give one of them."))
         if self.folds is not None and not (int(self.folds) == self.folds >= 2):
-            raise UsageError("--folds must be a whole number from 2.")
+            raise UsageError(Message("{folds} must be a whole number from 2."))
         if self.max_time is not None and not self.max_time > 0:
-            raise UsageError("--max-time must be a number of seconds above 0.")
+            raise UsageError(Message("{max_time} must be a number of seconds above 0."))
         if self.workers is not None and not (int(self.workers) == self.workers >= 1):
-            raise UsageError("--workers must be a whole number from 1.")
+            raise UsageError(Message("{workers} must be a whole number from 1."))
         if self.checkpoint_every is not None and not self.checkpoint:
-            raise UsageError("--checkpoint-every needs --checkpoint.")
+            raise UsageError(Message("{checkpoint_every} needs {checkpoint}."))
         if self.checkpoint_every is not None and not self.checkpoint_every >= 0:
-            raise UsageError("--checkpoint-every must be a number of seconds, 0 or more.")
+            raise UsageError(Message("{checkpoint_every} must be a number of seconds, 0 or more."))
 
     @classmethod
     def taken_from(cls, settings: dict[str, Any], problem: type[ProblemBase] | None) -> "Workflow":
@@ -56,13 +59,15 @@ class Workflow:
 
     def for_c(self, c: float | str | None) -> "Workflow":
         """A validation file asks for a choice by itself."""
+        if c not in (None, CV) and (isinstance(c, str) or not c or not c > 0):
+            raise UsageError(Message("{c} must be above 0, or cv, not {}.", c))
         if c == CV or (c is None and self.validation is not None):
             values = None if self.c_values is None else _numbers(self.c_values)
             held_out = None if self.validation is None else opened(self.validation)
             return replace(self, tunes=True, c_values=values, validation=held_out)
         for name in TUNING:
             if getattr(self, name) is not None:
-                raise UsageError(f"{flag_of(name)} is for choosing C, so it needs -c cv.")
+                raise UsageError(Message("{} is for choosing C, so it needs {c:cv}.", option(name)))
         return self
 
     @property
@@ -86,5 +91,5 @@ def _numbers(values: Any) -> list[float]:
     except (TypeError, ValueError):
         numbers = []
     if not numbers or not all(0 < number < math.inf for number in numbers):
-        raise UsageError("--c-values must be finite numbers above 0, such as 1,10,100.")
+        raise UsageError(Message("{c_values} must be finite numbers above 0, such as 1,10,100."))
     return numbers

@@ -18,7 +18,7 @@ from svmstruct_py.cython_ext.inference.label_set.likelihood import (
 )
 from svmstruct_py.cython_ext.inference.label_set.oracle import LabelSets
 from svmstruct_py.cython_ext.inference.label_set.subsets import Subsets
-from svmstruct_py.learners.crf import NegativeLogPosterior
+from svmstruct_py.learners.crf.learner import NegativeLogPosterior
 from svmstruct_py.problems.multiclass.problem import MulticlassProblem
 from svmstruct_py.problems.multilabel import MultilabelProblem
 from svmstruct_py.problems.parse import ParseProblem, encoder

@@ -12,7 +12,7 @@ from support.measures import Labellings, hinges, random_signs, table_loss, with_
 from support.optima import SETTINGS, SOLVERS, assert_optimal, train
 from support.vectors import svmlight
 from svmstruct_py import HookError, NotSeparableError, learn, load
-from svmstruct_py.learners import one_slack
+from svmstruct_py.learners.svm import one_slack
 
 HINGE_SOLVERS = [*SOLVERS, "coordinate"]
 KERNELS = [{}, {"kernel": "rbf", "gamma": 0.5}]

@@ -11,7 +11,7 @@ from support.reference import Classes, random_classes
 from support.text_models import TextModel, read_data
 from support.vectors import svmlight
 from svmstruct_py import learn
-from svmstruct_py.learners import interior_point
+from svmstruct_py.learners.svm import interior_point
 
 UNITS = np.array([1, 30, 1000])
 

@@ -8,7 +8,7 @@ from support.optima import assert_optimal, train
 from support.reference import RULES, Chain, random_classes, random_sequences
 from svmstruct_py import learn
 from svmstruct_py.cython_ext.solvers import packed_blocks
-from svmstruct_py.learners import n_slack, proximal
+from svmstruct_py.learners.svm import n_slack, proximal
 
 ALWAYS, NEVER = 2**30, 0
 RECIPES = EXAMPLES / "recipes" / "train.conll"

@@ -11,7 +11,7 @@ from support.optima import GAP, SETTINGS, SOLVERS, assert_optimal, train
 from support.plugins import plugin_for
 from support.reference import Chain, Classes, random_classes, random_sequences
 from svmstruct_py import Constraint, NotSeparableError, learn
-from svmstruct_py.learners import joint_set
+from svmstruct_py.learners.svm import joint_set
 
 ZERO_ONE = 100 * (1 - np.eye(3))
 

@@ -71,12 +71,12 @@ def test_the_default_c_does_not_depend_on_the_units(rule, write):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"c": 0}, "-c must be above 0"),
-        ({"c": float("nan")}, "-c must be above 0"),
-        ({"gap": 0}, "--gap must be"),
-        ({"epsilon": -1}, "-e must be"),
-        ({"squared_slacks": True, "solver": "1-slack"}, "needs --solver n-slack"),
-        ({"squared_slacks": True, "c": float("inf")}, "finite -c"),
+        ({"c": 0}, "^c must be above 0"),
+        ({"c": float("nan")}, "^c must be above 0"),
+        ({"gap": 0}, "^gap must be"),
+        ({"epsilon": -1}, "^epsilon must be"),
+        ({"squared_slacks": True, "solver": "1-slack"}, "needs solver='n-slack'"),
+        ({"squared_slacks": True, "c": float("inf")}, "finite c"),
         ({"solver": "other"}, "--solver must be one of"),
         ({"threads": 0}, "--threads"),
         ({"transition_order": 4}, "--transition-order must be one of"),

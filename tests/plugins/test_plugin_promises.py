@@ -13,7 +13,7 @@ from support.optima import SETTINGS, train
 from support.plugins import plugin_for
 from support.reference import Classes, random_classes
 from svmstruct_py import Constraint, Error, Problem, learn
-from svmstruct_py.learners import joint_set
+from svmstruct_py.learners.svm import joint_set
 
 CLASSES = Classes(3, 1 - np.eye(3))
 EXAMPLES = random_classes(np.random.default_rng(5), 12)

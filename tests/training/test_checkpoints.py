@@ -18,7 +18,7 @@ from support.samples import SAMPLES
 from support.tasks import TASKS
 from svmstruct_py import InputError, Option, Problem, UsageError, learn, load
 from svmstruct_py.data_formats.models.checkpoint_file import read_checkpoint, write_checkpoint
-from svmstruct_py.learners import coordinate, n_slack
+from svmstruct_py.learners.svm import coordinate, n_slack
 
 STORED = sorted((Path(__file__).parents[1] / "checkpoints" / "format-1").glob("*"))
 SPLITTER = EXAMPLES / "compounds" / "splitter.py"

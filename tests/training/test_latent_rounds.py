@@ -14,6 +14,7 @@ from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.inference.plugin.callback_oracle import CallbackOracle
 from svmstruct_py.problems.cluster.files import read_training
 from svmstruct_py.training import solving
+from svmstruct_py.training.plan import Plan
 
 CONTACTS = EXAMPLES / "contacts" / "train.pairs"
 
@@ -31,7 +32,7 @@ def rounds(lengths, max_iterations=None):
         plain = Task(oracle, np.ones(1), Scale(1, 1), True, "")
         return replace(plain, impute=lambda _: task(k + 1) if k + 1 < len(lengths) else None)
 
-    plan = solving.Plan(100.0, Violation(), None, Stopping(None, None, max_iterations), 0)
+    plan = Plan.of("svm", 100.0, Stopping(max_iterations=max_iterations))
     solution = solving.solve(task(0), plan, Pool(1))
     assert solution.certificate.kind == "local"
     return len(solved), 1 / solution.w[0], solution.certificate.converged

@@ -16,11 +16,9 @@ from support.tasks import TASKS
 from svmstruct_py import Source, learn, load, registry
 from svmstruct_py.core.certificate import Stopping
 from svmstruct_py.core.dataset import take
-from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.learners import factored
-from svmstruct_py.training.methods import METHODS
-from svmstruct_py.training.solving import Plan
+from svmstruct_py.learners.svm import factored
+from svmstruct_py.training.plan import Plan
 from svmstruct_py.training.tuning import folds, path, trial
 
 MEASURES = {
@@ -221,11 +219,12 @@ def test_a_warm_path_finds_the_cold_optima_in_fewer_iterations(
     monkeypatch.setattr(factored, "CHEAP_TOKENS", 0)
     monkeypatch.setattr(factored, "MOST_PASSES", 3)
     problem, examples = read(name, write)
-    plan, pool = Plan(None, Violation(), solver, Stopping(None, 1e-4, None), 0), Pool(1)
-    work, values = METHODS[method].prepare(problem, examples, plan, pool), c * 1.5 ** np.arange(6)
+    own = {"solver": solver} if solver else {}
+    plan, pool = Plan.of(method, None, Stopping(gap=1e-4), **own), Pool(1)
+    work, values = plan.prepare(problem, examples, pool), c * 1.5 ** np.arange(6)
     primals, steps = {}, {True: [], False: []}
     for warm, own in steps.items():
-        solutions = path.solve_path(METHODS[method], work, values, plan, pool, own.append, warm)
+        solutions = path.solve_path(work, values, plan, pool, own.append, warm)
         primals[warm] = [own[-1].primal for _ in solutions]
     assert primals[True] == pytest.approx(primals[False], rel=1e-4)
     assert len(steps[True]) < len(steps[False])

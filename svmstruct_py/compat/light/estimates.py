@@ -11,7 +11,8 @@ from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.cython_ext.kernels.points import Points
 from svmstruct_py.features.kernels.kernel import Kernel
 from svmstruct_py.problems.vector.inequalities import Hinges, Inequalities
-from svmstruct_py.training.solving import Plan, solve
+from svmstruct_py.training.plan import Plan
+from svmstruct_py.training.solving import solve
 
 
 def distances_from_origin(rows: FeatureRows, kernel: Kernel, stated: Inequalities) -> Floats:

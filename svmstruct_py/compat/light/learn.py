@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmstruct_py.api import warn_if_unfinished
 from svmstruct_py.compat import data
 from svmstruct_py.compat.kernel_flags import (
     DOT_PRODUCT,
@@ -24,7 +23,7 @@ from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.options import resolve
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.task import Fit, Margins
+from svmstruct_py.core.task import Fit, Margins, Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.data_formats.errors import blaming_file
@@ -35,9 +34,12 @@ from svmstruct_py.data_formats.models.text_model import LIGHT_602, TextModel
 from svmstruct_py.features.ids import FeatureIds
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS, Kernel
 from svmstruct_py.features.kernels.spaces import learn_space
+from svmstruct_py.learners.svm.learner import Svm, SvmSolution
 from svmstruct_py.problems.text_models.exporting import save_text_model
 from svmstruct_py.problems.vector.inequalities import Hinges, Inequalities
-from svmstruct_py.training.solving import Plan, Solution, solve
+from svmstruct_py.training.job import warn_if_unfinished
+from svmstruct_py.training.plan import Plan
+from svmstruct_py.training.solving import solve
 
 log = logging.getLogger(__name__)
 
@@ -133,8 +135,8 @@ def _train(call: Call, source: Source, lines: svmlight.Lines, labels: Floats, po
             tolerance = min(tolerance, TRANSDUCTIVE_TOLERANCE)
         # Under a large C, scores within the tolerance may still be far from the optimum's.
         stopping = Stopping(None, max(tolerance / 2, LEAST_GAP), MOST_ITERATIONS, tolerance)
-        plan = Plan(c * len(stated), Violation(), "coordinate", stopping, 0)
-        solution = solve(light_modes.make_task(call, hinges, stated, labels), plan, pool)
+        plan = Plan.of(Svm, c * len(stated), stopping, solver="coordinate")
+        solution = _solve(light_modes.make_task(call, hinges, stated, labels), plan, pool)
         assert solution.fit is not None
         fit = solution.fit
     warn_if_unfinished(solution.certificate)
@@ -145,15 +147,20 @@ def _train(call: Call, source: Source, lines: svmlight.Lines, labels: Floats, po
     return result
 
 
+def _solve(task: Task, plan: Plan, pool: Pool) -> SvmSolution:
+    solution = solve(task, plan, pool)
+    assert isinstance(solution, SvmSolution)
+    return solution
+
+
 def _share_slacks(
     call: Call, hinges: Hinges, stated: Inequalities, starts: Indices, c: float, pool: Pool
-) -> tuple[Solution, Fit]:
+) -> tuple[SvmSolution, Fit]:
     """-e bounds the mean slack here, so it is tightened to stand in for a bound on each."""
     n_slacks = len(starts) - 1
     epsilon = call["-e"] / (1 if c == math.inf else math.sqrt(n_slacks))
-    plan = Plan(c * n_slacks, Violation(), None, Stopping(epsilon, None, MOST_ITERATIONS), 0)
-    solution = solve(hinges.shared_task(stated, starts), plan, pool)
-    assert solution.point is not None
+    plan = Plan.of(Svm, c * n_slacks, Stopping(epsilon, None, MOST_ITERATIONS))
+    solution = _solve(hinges.shared_task(stated, starts), plan, pool)
     alphas, scores = solution.w[:-1].clip(0), solution.point.w[:-1]
     margins = Margins(hinges.embedding.rows, stated.signs, stated.bounds, stated.costs, 0, False)
     return solution, Fit(margins, scores, alphas, np.zeros(len(alphas), bool))

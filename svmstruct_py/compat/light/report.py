@@ -13,8 +13,8 @@ from svmstruct_py.compat.program import Call
 from svmstruct_py.core.kernel_matrix import KernelMatrix
 from svmstruct_py.core.task import Fit
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
+from svmstruct_py.learners.svm.learner import SvmSolution
 from svmstruct_py.problems.vector.inequalities import Inequalities
-from svmstruct_py.training.solving import Solution
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ class Result:
     """`radii` holds each inequality's distance from the origin. `starts` groups shared slacks."""
 
     stated: Inequalities
-    solution: Solution
+    solution: SvmSolution
     fit: Fit
     radii: Floats
     starts: Indices | None
@@ -51,7 +51,6 @@ class Result:
 
 def say_summary(call: Call, result: Result, labels: Floats, matrix: KernelMatrix | None) -> None:
     mode, fit, point = call["-z"], result.fit, result.solution.point
-    assert point is not None
     slacks, is_support = fit.slacks, result.alphas > 0
     if result.starts is not None:
         slacks = np.maximum.reduceat(slacks, result.starts[:-1])

@@ -7,29 +7,31 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py import api as training
 from svmstruct_py.compat.kernel_flags import with_kernel_flags
 from svmstruct_py.compat.program import Call
 from svmstruct_py.core.certificate import Stopping
 from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.model import Model
-from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.data_formats.errors import blaming_file
 from svmstruct_py.data_formats.io.output import check_writable
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models.alphas import write_alphas
 from svmstruct_py.data_formats.models.text_model import TextModel
+from svmstruct_py.learners.svm.learner import Svm, SvmSolution
 from svmstruct_py.plugins.problem import Problem
 from svmstruct_py.problems.text_models.exporting import save_text_model
 from svmstruct_py.problems.text_models.importing import EVERY_ID
-from svmstruct_py.training.solving import Plan, Solution
+from svmstruct_py.training.job import Job
+from svmstruct_py.training.plan import Plan
+from svmstruct_py.training.workflow import Workflow
 
 MOST_ITERATIONS = 100_000
 SPARE_BYTES, MOST_SPARE = 10_000_000, 100
 
-Fitting = Callable[[Any, Any, Plan, Pool], tuple[Model, Solution]]
+Fitting = Callable[[Any, Any, Plan, Pool], tuple[Model, SvmSolution]]
 
 
 def begin(call: Call) -> tuple[Source, Plan]:
@@ -45,9 +47,18 @@ def begin(call: Call) -> tuple[Source, Plan]:
     check_writable(path, inputs)
     if call["-a"]:
         check_writable(call["-a"], [*inputs, path])
-    rule = Violation(call["-o"] == 1, call["-p"] == 2)
+    own = {"rescaling": "slack" if call["-o"] == 1 else "margin", "squared_slacks": call["-p"] == 2}
     stopping = Stopping(call["-e"], None, MOST_ITERATIONS)
-    return Source(call.files[0]), Plan(call["-c"], rule, None, stopping, 0)
+    return Source(call.files[0]), Plan.of(Svm, call["-c"], stopping, 0, **own)
+
+
+def fit(
+    problem: BatchProblem, examples: Examples, plan: Plan, pool: Pool
+) -> tuple[Model, SvmSolution]:
+    """Run the job that `learn` runs. The programs also report on the working set."""
+    model, solution = Job(problem, Workflow(), pool).run(examples, plan)
+    assert isinstance(solution, SvmSolution)
+    return model, solution
 
 
 def train(
@@ -56,8 +67,8 @@ def train(
     examples: Examples,
     plan: Plan,
     pool: Pool,
-    how: Fitting = training.fit,
-) -> tuple[Model, Solution]:
+    how: Fitting = fit,
+) -> tuple[Model, SvmSolution]:
     """A loose -e leaves a small file's predictions to chance, and a closer solution is cheap."""
     spare = SPARE_BYTES // (source._n_bytes + 1) if problem.settings["kernel"] == "linear" else 0
     plan = replace(plan, stopping=replace(plan.stopping, spare_iterations=min(spare, MOST_SPARE)))
@@ -65,9 +76,8 @@ def train(
         return how(problem, examples, plan, pool)
 
 
-def finish(call: Call, solution: Solution, text: TextModel, **header: float) -> None:
+def finish(call: Call, solution: SvmSolution, text: TextModel, **header: float) -> None:
     """Print the summary, and write the files. `header` overrides the model's own."""
-    assert solution.members is not None
     _say_summary(call, solution)
     if call["-a"]:
         write_alphas(call["-a"], solution.members[0])
@@ -77,9 +87,7 @@ def finish(call: Call, solution: Solution, text: TextModel, **header: float) -> 
     call.say("Writing learned model...done")
 
 
-def _say_summary(call: Call, solution: Solution) -> None:
-    assert solution.point is not None
-    assert solution.members is not None
+def _say_summary(call: Call, solution: SvmSolution) -> None:
     certificate, point, (alphas, squared_lengths) = (
         solution.certificate,
         solution.point,

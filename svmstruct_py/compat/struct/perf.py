@@ -46,7 +46,6 @@ MEASURES = {
 
 
 def learn(call: Call) -> None:
-    from svmstruct_py import api as training
     from svmstruct_py.compat.struct import learn as struct_learn
     from svmstruct_py.compat.struct import sparse_kernel
     from svmstruct_py.problems.binary import BinaryProblem
@@ -69,7 +68,7 @@ def learn(call: Call) -> None:
         problem = BinaryProblem(**settings)
         signs = Coded((labels > 0).astype(np.int32), [-1, 1]).compacted()
         examples = LabelledVectors(lines.vectors, signs, np.ones(n))
-        fit: struct_learn.Fitting = training.fit
+        fit: struct_learn.Fitting = struct_learn.fit
         if call["-t"] and call["--t"]:
             candidates: Vectors = lines.vectors
             if call["--f"] not in (None, call.files[0]):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmstruct_py.api import fit
+from svmstruct_py.compat.struct.learn import fit
 from svmstruct_py.core.model import Model
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.data_formats.records import Coded, Vectors
@@ -12,9 +12,10 @@ from svmstruct_py.features.ids import FeatureIds
 from svmstruct_py.features.kernels.bases import choose_basis, pursue
 from svmstruct_py.features.kernels.kernel import Kernel
 from svmstruct_py.features.kernels.spaces import KernelSpace
+from svmstruct_py.learners.svm.learner import SvmSolution
 from svmstruct_py.problems.binary import BinaryProblem
 from svmstruct_py.problems.vector.problem import LabelledVectors
-from svmstruct_py.training.solving import Plan, Solution
+from svmstruct_py.training.plan import Plan
 
 # The exact problem that guides the choice is solved on at most this many examples.
 MOST_EXAMPLES = 40_000
@@ -33,7 +34,7 @@ def fixed_basis(
 
 def fit_sparse(
     problem: BinaryProblem, examples: LabelledVectors, plan: Plan, pool: Pool, size: int, free: bool
-) -> tuple[Model, Solution]:
+) -> tuple[Model, SvmSolution]:
     """Solve exactly, pursue that w with `size` vectors, and solve again in their span.
 
     If `free`, the vectors need not be training examples.

@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from svmstruct_py.core.errors import ClusterError, UsageError
+from svmstruct_py.core.errors import ClusterError, Message, UsageError, option
 from svmstruct_py.core.version import __version__
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.training.distributed.local_cluster import local_cluster
@@ -48,8 +48,12 @@ class Cluster:
         self.size = wanted or len(self.workers())
         if wanted and len(found := self.workers(wanted)) < wanted:
             raise ClusterError(
-                f"the scheduler at {address} has {counted(len(found), 'worker')}, "
-                f"and --workers asks for {wanted}."
+                Message(
+                    "the scheduler at {} has {}, and {workers} asks for {}.",
+                    address,
+                    counted(len(found), "worker"),
+                    wanted,
+                )
             )
 
     @property
@@ -170,8 +174,10 @@ def connect(scheduler: str | None, workers: int | None, threads: int | None) -> 
         import distributed
     except ImportError:
         raise UsageError(
-            f"{'--workers' if scheduler is None else '--scheduler'} needs Dask: "
-            "pip install 'svmstruct-py[distributed]'"
+            Message(
+                "{} needs Dask: pip install 'svmstruct-py[distributed]'",
+                option("workers" if scheduler is None else "scheduler"),
+            )
         ) from None
     with ExitStack() as stack:
         stack.enter_context(_quiet_dask())

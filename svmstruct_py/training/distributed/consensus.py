@@ -25,8 +25,8 @@ from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.learners.n_slack import SETTLED
-from svmstruct_py.learners.solver import Point, Solver
+from svmstruct_py.learners.svm.n_slack import SETTLED
+from svmstruct_py.learners.svm.solver import Point, Solver
 from svmstruct_py.training.distributed.local_solver import ONLINE_ROUNDS
 from svmstruct_py.training.distributed.sparse import Packed
 from svmstruct_py.training.distributed.sums import Sums, half_square
@@ -64,12 +64,12 @@ class Consensus(Solver):
     name = "consensus"
 
     def __init__(
-        self, task: Task, objective: Totals, crew: Workers, traffic: Traffic, is_plugin: bool
+        self, task: Task, objective: Totals, workers: Workers, traffic: Traffic, is_plugin: bool
     ) -> None:
         super().__init__(task, objective, Pool(1), 0)
         self.is_plugin = is_plugin
-        self.crew, self.traffic, self.n_rebuilt = crew, traffic, crew.n_rebuilt
-        self.sums = Sums(task.oracle.size_psi, len(crew))
+        self.workers, self.traffic, self.n_rebuilt = workers, traffic, workers.n_rebuilt
+        self.sums = Sums(task.oracle.size_psi, len(workers))
         self.step, self.iteration, self.constraints = FIRST_STEP, 0, 0
         self.n_rounds = 0  # since a shard last began with no constraints
 
@@ -83,7 +83,7 @@ class Consensus(Solver):
         rest = self.objective.primal(point.squared_norm, point.slacks) - self.dual() - apart
         factor = (apart / (BALANCE * rest)) ** STEERING if rest > 0 else MOST_CHANGE
         self.step *= min(max(factor, 1 / MOST_CHANGE), MOST_CHANGE)
-        self.step = min(max(self.step, LEAST_STEP), len(self.crew))
+        self.step = min(max(self.step, LEAST_STEP), len(self.workers))
         return point
 
     def dual(self, recompute: bool = False) -> float:
@@ -136,16 +136,16 @@ class Consensus(Solver):
         """Return the gap that the working sets held."""
         sums = self.sums
         while True:
-            if self.n_rebuilt != self.crew.n_rebuilt:
+            if self.n_rebuilt != self.workers.n_rebuilt:
                 self._restate()
             with self._one_round():
                 if self.n_rounds <= ONLINE_ROUNDS:
-                    updates = self.crew.ask("improve", self.c, sums.packed(sums.w), self.step)
+                    updates = self.workers.ask("improve", self.c, sums.packed(sums.w), self.step)
                 else:
-                    updates = self.crew.ask_each(
+                    updates = self.workers.ask_each(
                         "improve", lambda k: (self.c, sums.w[sums.moved[k]], self.step)
                     )
-            if self.n_rebuilt == self.crew.n_rebuilt:
+            if self.n_rebuilt == self.workers.n_rebuilt:
                 break
         self.n_rounds += 1
         change, movers = sums.add(updates), np.maximum(sums.movers, 1)
@@ -154,10 +154,10 @@ class Consensus(Solver):
 
     def _restate(self) -> None:
         """v still has a lost shard's α in it, so sum it again."""
-        while self.n_rebuilt != self.crew.n_rebuilt:
-            self.n_rebuilt, self.n_rounds = self.crew.n_rebuilt, 0
+        while self.n_rebuilt != self.workers.n_rebuilt:
+            self.n_rebuilt, self.n_rounds = self.workers.n_rebuilt, 0
             with self._one_round():
-                updates = self.crew.ask("restate", self.c)
+                updates = self.workers.ask("restate", self.c)
         self.sums.forget_alphas()
         self.sums.add(updates)
 
@@ -167,7 +167,7 @@ class Consensus(Solver):
     def _measure(self, packed: Packed, squared_norm: float, audited: bool = False) -> Point:
         started = time.perf_counter()
         with self._one_round():
-            found = self.crew.ask("search", self.c, packed, audited)
+            found = self.workers.ask("search", self.c, packed, audited)
         mean, priced, constraints = np.sum(found, axis=0)
         self.constraints, dense = int(constraints), packed.dense(self.sums.size)
         self.deadline.pass_seconds = time.perf_counter() - started
@@ -175,7 +175,7 @@ class Consensus(Solver):
 
     @contextmanager
     def _one_round(self) -> Iterator[None]:
-        before = self.crew.n_bytes
+        before = self.workers.n_bytes
         yield
         self.traffic.rounds += 1
-        self.traffic.n_bytes += self.crew.n_bytes - before
+        self.traffic.n_bytes += self.workers.n_bytes - before

@@ -14,7 +14,8 @@ from svmstruct_py import registry
 from svmstruct_py.core.callbacks import NOTHING
 from svmstruct_py.core.certificate import Iteration
 from svmstruct_py.core.dataset import Examples
-from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.errors import Message, UsageError, option
+from svmstruct_py.core.learner import Solution
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.core.task import Tasks
@@ -27,7 +28,9 @@ from svmstruct_py.training.distributed.replica import Outcome, Replica, Setup, o
 from svmstruct_py.training.distributed.sharded import sharded_task, stand_in
 from svmstruct_py.training.distributed.splitting import Data, Files, InMemory, own_files
 from svmstruct_py.training.job import Job
-from svmstruct_py.training.solving import Plan, Progress, Solution, solve_each
+from svmstruct_py.training.loop import Progress
+from svmstruct_py.training.plan import Plan
+from svmstruct_py.training.solving import solve_each
 from svmstruct_py.training.tuning.trial import Cell, Trial
 from svmstruct_py.training.workflow import Workflow
 
@@ -42,7 +45,6 @@ def cluster_job(
     train: Source | Examples,
     problem: registry.ProblemClass | None,
     settings: dict[str, Any],
-    method: str,
     workflow: Workflow,
     threads: int | None,
 ) -> Iterator["ClusterJob"]:
@@ -57,7 +59,7 @@ def cluster_job(
             log.info("Problem: %s, inferred from %s", name, train.name)
             problem = registry.find_problem(name)
         instance = registry.choose_problem(train, problem, settings)
-        yield ClusterJob(instance, method, workflow, join, stack)
+        yield ClusterJob(instance, workflow, join, stack)
 
 
 def _infer(files: Files) -> str:
@@ -70,12 +72,11 @@ class ClusterJob(Job):
     def __init__(
         self,
         problem: BatchProblem,
-        method: str,
         workflow: Workflow,
         join: Callable[[], Cluster],
         stack: ExitStack,
     ) -> None:
-        super().__init__(problem, method, workflow, Pool(1))
+        super().__init__(problem, workflow, Pool(1))
         self._join, self._stack, self._traffic = join, stack, Traffic()
         self._replica: Any = None
 
@@ -86,8 +87,8 @@ class ClusterJob(Job):
 
     def _prepare(self, train: Source | Examples, plan: Plan) -> tuple[Any, Trial | None]:
         obstacle, tunes = self._obstacle(plan), self.workflow.tunes
-        if obstacle and not tunes and not self.problem.trains_apart:
-            raise UsageError(f"this cannot be trained in shards, since {obstacle}.")
+        if obstacle and not tunes and not (self.problem.trains_apart and plan.learner.iterates):
+            raise UsageError(Message("this cannot be trained in shards, since {}.", obstacle))
         cluster, recipe = self._join(), Recipe.of(self.problem)
         data = own_files(cluster, recipe, train) if isinstance(train, Source) else self.read(train)
         if obstacle or tunes:
@@ -101,9 +102,7 @@ class ClusterJob(Job):
             return work, None
         n_folds = cluster.run(Replica.n_folds, self._replica)
         folds = None if self.workflow.validation is not None else np.arange(n_folds)
-        return work, Trials(
-            self.problem, (), folds, None, None, self.method, "", cluster, self._replica
-        )
+        return work, Trials(self.problem, (), folds, None, None, "", cluster, self._replica)
 
     def _solve(self, work: Any, plan: Plan, progress: Progress) -> Solution:
         if isinstance(work, Tasks):
@@ -112,20 +111,22 @@ class ClusterJob(Job):
                 return solve_each(work, c, plan, pool, progress, self._solve_part)
         if work.solver:
             self._replica = None
-            return replace(super()._solve(work, plan, progress), solver="n-slack")
+            return replace(super()._solve(work, plan, progress), chosen={"solver": "n-slack"})
         cluster = self._join()
         outcome = self._solve_there(None, plan, cluster.threads // cluster.size, lambda: None)
         for iteration in outcome.trace:
             progress(iteration)
         return outcome.solution
 
-    def _obstacle(self, plan: Plan) -> str | None:
-        if self.method != "svm":
-            return f"--method {self.method} needs all the examples in one process"
+    def _obstacle(self, plan: Plan) -> str | Message | None:
+        """Only the SVM's n-slack dual is solved in shards."""
+        alone = "{} needs all the examples in one process"
+        if plan.learner is not registry.find_learner("svm"):
+            return Message(alone, option("method", plan.learner.name))
         if plan.c == math.inf:
-            return "-c inf is judged by each example's slack"
-        if plan.solver not in (None, "n-slack"):
-            return f"--solver {plan.solver} needs all the examples in one process"
+            return Message("{c:inf} is judged by each example's slack")
+        if (solver := plan.settings["solver"]) not in (None, "n-slack"):
+            return Message(alone, option("solver", solver))
         return self.problem.coupling()
 
     def _setup(self, recipe: Recipe, data: Files | Examples, plan: Plan) -> Setup:
@@ -133,9 +134,9 @@ class ClusterJob(Job):
         if isinstance(held_out, Source):
             held_out = own_files(self._join(), recipe, held_out)
         validation = None if held_out is None else _portable(held_out)
-        return Setup(recipe, _portable(data), validation, own.folds, self.method, outbound(plan))
+        return Setup(recipe, _portable(data), validation, own.folds, outbound(plan))
 
-    def _whole_work(self, obstacle: str) -> Any:
+    def _whole_work(self, obstacle: str | Message) -> Any:
         cluster = self._join()
         sketch = cluster.run(Replica.sketch, self._replica)
         sketch.learned.restore(self.problem)
@@ -157,7 +158,7 @@ class ClusterJob(Job):
         arguments = self._replica, part, outbound(plan), max(threads, 1)
         outcome: Outcome = self._join().run(Replica.solve, *arguments, watch=watch)
         if outcome.state is not None:
-            plan.callback.keep(outcome.state)
+            plan.callback.save(outcome.state)
         return outcome
 
 

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from svmstruct_py.core.callbacks import NOTHING, Relay, State
+from svmstruct_py.core.callbacks import NOTHING, State, WarmStart
 from svmstruct_py.core.certificate import Iteration
+from svmstruct_py.core.learner import Solution
 from svmstruct_py.core.objective import Scale
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import Tasks
@@ -16,8 +17,8 @@ from svmstruct_py.data_formats.io.shards import locating
 from svmstruct_py.training.distributed.recipe import Learned, Recipe
 from svmstruct_py.training.distributed.splitting import Data
 from svmstruct_py.training.job import Job
-from svmstruct_py.training.methods import METHODS
-from svmstruct_py.training.solving import Plan, Solution, solve_part
+from svmstruct_py.training.plan import Plan
+from svmstruct_py.training.solving import solve, solve_part
 from svmstruct_py.training.workflow import Workflow
 
 if TYPE_CHECKING:
@@ -30,7 +31,6 @@ class Setup:
     train: Data
     validation: Data | None
     folds: int | None
-    method: str
     plan: Plan
 
 
@@ -52,9 +52,9 @@ class Outcome(NamedTuple):
 
 def outbound(plan: Plan) -> Plan:
     """Another machine has another clock, so the deadline becomes seconds, and has no checkpoint."""
-    callback = Relay() if plan.callback.wants(final=True) else NOTHING
-    if isinstance(callback, Relay):
-        callback.state = plan.callback.earlier()
+    callback = WarmStart() if plan.callback.is_due(final=True) else NOTHING
+    if isinstance(callback, WarmStart):
+        callback.state = plan.callback.load()
     return replace(_shifted(plan, -time.perf_counter()), callback=callback)
 
 
@@ -91,16 +91,16 @@ class Replica:
         work, allowed_gap = self._prepared()[1], math.nan
         with Pool(threads) as pool:
             if part is None:
-                found = METHODS[self.setup.method].run(work, plan, pool, trace.append)
+                found = solve(work, plan, pool, trace.append)
             else:
                 found, allowed_gap = solve_part(work, part, plan, pool, lambda _: None)
-        solution = Solution(found.w, found.certificate, found.solver)
-        return Outcome(solution, allowed_gap, trace, plan.callback.earlier())
+        solution = Solution(found.w, found.certificate, found.chosen)
+        return Outcome(solution, allowed_gap, trace, plan.callback.load())
 
     def _read(self) -> tuple[Job, Any, Any]:
         setup = self.setup
         workflow = Workflow(setup.folds, setup.validation and setup.validation.open())
-        job = Job(setup.recipe.create(), setup.method, workflow, Pool(1))
+        job = Job(setup.recipe.create(), workflow, Pool(1))
         with locating(source := setup.train.open()):
             return job, job.read(source), source
 
@@ -116,7 +116,6 @@ class Replica:
             if self._job is None:
                 job, examples, source = self._read()
                 with locating(source):
-                    prepare, engine = METHODS[job.method].prepare, job.problem
-                    self._work = prepare(engine, examples, self.setup.plan, job.pool)
+                    self._work = self.setup.plan.prepare(job.problem, examples, job.pool)
                 self._job = job
         return self._job, self._work

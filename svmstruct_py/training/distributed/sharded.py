@@ -23,7 +23,7 @@ from svmstruct_py.training.distributed.sparse import Packed
 from svmstruct_py.training.distributed.splitting import Files, split
 from svmstruct_py.training.distributed.workers import Workers
 from svmstruct_py.training.fitting import check_task
-from svmstruct_py.training.solving import Plan
+from svmstruct_py.training.plan import Plan
 
 log = logging.getLogger(__name__)
 

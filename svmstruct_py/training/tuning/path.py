@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from svmstruct_py.core.callbacks import NOTHING, Relay
+from svmstruct_py.core.callbacks import NOTHING, WarmStart
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import Tasks
 from svmstruct_py.cython_ext.base.arrays import Floats
-from svmstruct_py.training.methods import Method
-from svmstruct_py.training.solving import Plan, Progress
+from svmstruct_py.training.loop import Progress
+from svmstruct_py.training.plan import Plan
+from svmstruct_py.training.solving import solve
 
 
 def solve_path(
-    method: Method,
     work: Any,
     c_values: Sequence[float],
     plan: Plan,
@@ -23,18 +23,17 @@ def solve_path(
 ) -> Iterator[tuple[Floats, bool]]:
     """Yield the weights for each C, and whether they have converged."""
     if isinstance(work, Tasks):
-        yield from _by_task(method, work, c_values, plan, pool, progress, warm)
+        yield from _by_task(work, c_values, plan, pool, progress, warm)
         return
-    callback = Relay() if warm else NOTHING
+    callback = WarmStart() if warm else NOTHING
     for number, c in enumerate(c_values):
         stopping = plan.stopping.with_share(1 / (len(c_values) - number))
         own = replace(plan, c=c, stopping=stopping, callback=callback)
-        solution = method.run(work, own, pool, progress)
+        solution = solve(work, own, pool, progress)
         yield solution.w, solution.certificate.converged
 
 
 def _by_task(
-    method: Method,
     tasks: Tasks,
     c_values: Sequence[float],
     plan: Plan,
@@ -48,7 +47,7 @@ def _by_task(
 
     def path(number: int) -> list[tuple[Floats, bool]]:
         own = replace(plan, stopping=plan.stopping.with_share(outer.threads / (count - number)))
-        return list(solve_path(method, tasks.make(number), c_values, own, inner, progress, warm))
+        return list(solve_path(tasks.make(number), c_values, own, inner, progress, warm))
 
     for solutions in zip(*outer.map(path, range(count), count), strict=True):
         weights, converged = zip(*solutions, strict=True)

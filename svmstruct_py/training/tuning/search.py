@@ -14,7 +14,8 @@ from svmstruct_py.core.certificate import Iteration
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.training.solving import Abandoned, Plan
+from svmstruct_py.training.plan import Plan
+from svmstruct_py.training.solving import Abandoned
 from svmstruct_py.training.tuning.trial import Cell, Trial
 
 log = logging.getLogger(__name__)
@@ -132,8 +133,8 @@ def _try(trial: Trial, c_values: list[float], plan: Plan, pool: Pool) -> Cells:
             raise Abandoned
 
     def run(fold: int) -> list[Cell]:
-        callback = plan.callback.part(f"fold {fold + 1} from {c_values[0]:.10g}")
-        if (earlier := callback.earlier()) is not None:
+        callback = plan.callback.child(f"fold {fold + 1} from {c_values[0]:.10g}")
+        if (earlier := callback.load()) is not None:
             with callback.reading():
                 cells = _checked(earlier["cells"], len(c_values))
             # Runs that were cut short stand only for a run with the same limit.
@@ -143,7 +144,7 @@ def _try(trial: Trial, c_values: list[float], plan: Plan, pool: Pool) -> Cells:
         with Pool(-(-pool.threads // at_once)) as inner:
             cells = trial.run(fold, c_values, own, inner, watch)
         if plan.stopping.deadline == math.inf or _have_converged(cells):
-            callback.keep({"cells": cells, "limit": plan.stopping.max_iterations})
+            callback.save({"cells": cells, "limit": plan.stopping.max_iterations})
         return cells
 
     by_fold = []

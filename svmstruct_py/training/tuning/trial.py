@@ -15,8 +15,8 @@ from svmstruct_py.core.task import Tasks
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.errors import Message, blaming_file
 from svmstruct_py.plugins.hooks import blaming
-from svmstruct_py.training.methods import METHODS
-from svmstruct_py.training.solving import Plan, Progress
+from svmstruct_py.training.loop import Progress
+from svmstruct_py.training.plan import Plan
 from svmstruct_py.training.tuning.path import solve_path
 
 # JSON for one fold and one C: "score", "converged", and for labels that are trained apart,
@@ -33,7 +33,6 @@ class Trial:
     folds: Indices | None
     validation: Examples | None
     validation_file: str | None
-    method: str
     measure: str
 
     @property
@@ -52,7 +51,7 @@ class Trial:
         except InputError as error:
             if self.folds is None or error.line is not None:
                 raise
-            hint = "Try other --folds, or --validation."
+            hint = Message("Try other {folds}, or {validation}.")
             raise InputError(
                 Message("in fold {}, {}", fold + 1, error.message), hint=hint
             ) from None
@@ -65,9 +64,9 @@ class Trial:
             held_out = take(train, np.flatnonzero(self.folds == fold))
             train = take(train, np.flatnonzero(self.folds != fold))
         assert held_out is not None
-        problem, method, cells = copy_of(self.problem), METHODS[self.method], list[Cell]()
-        work = method.prepare(problem, train, plan, pool)
-        for w, converged in solve_path(method, work, c_values, plan, pool, progress):
+        problem, cells = copy_of(self.problem), list[Cell]()
+        work = plan.prepare(problem, train, pool)
+        for w, converged in solve_path(work, c_values, plan, pool, progress):
             with blaming_file(self.validation_file):
                 if self.folds is None and not cells:
                     _check_validation(problem, held_out, w)
@@ -82,7 +81,7 @@ class Trial:
     def _value(self, measures: dict[str, float]) -> float:
         if self.measure not in measures:
             known = ", ".join(measures)
-            raise UsageError(f"--measure must be one of {known}, not {self.measure!r}.")
+            raise UsageError(Message("{measure} must be one of {}, not {!r}.", known, self.measure))
         if not np.isfinite(measures[self.measure]):
             raise HookError(f"the measure {self.measure} is not a finite number.")
         return measures[self.measure]
@@ -98,5 +97,5 @@ def _check_validation(problem: BatchProblem, examples: Examples, w: Floats) -> N
 
 def copy_of(problem: BatchProblem) -> BatchProblem:
     """Each fold sets up a problem of its own."""
-    with blaming(f"copying the problem {problem.name} for -c cv"):
+    with blaming(f"copying the problem {problem.name} for its folds"):
         return copy.deepcopy(problem)

@@ -16,8 +16,9 @@ from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.solvers.working_sets import BlockSweep, WorkingSets
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.learners.proximal import Proximal
-from svmstruct_py.learners.solver import Point, Solver, pieces_of
+from svmstruct_py.learners.pieces import pieces_of
+from svmstruct_py.learners.svm.proximal import Proximal
+from svmstruct_py.learners.svm.solver import Point, Solver
 
 # While w is far off, constraints go stale at once, so the first two passes update w after each
 # batch. A batch is at most 1 in so many of the examples, and of the searches made so far.

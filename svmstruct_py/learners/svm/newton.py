@@ -13,7 +13,7 @@ from svmstruct_py.core.task import Margins
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 
 if TYPE_CHECKING:
-    from svmstruct_py.learners.interior_point import Curvature
+    from svmstruct_py.learners.svm.interior_point import Curvature
 
 # The size of the largest dense array.
 MOST_ENTRIES = 40_000_000
@@ -37,7 +37,7 @@ def curvature(margins: Margins, matrix: KernelMatrix | None, used: Indices) -> "
     """Return K among some rows, or None if it is too large."""
     from scipy import sparse
 
-    from svmstruct_py.learners.interior_point import Features, Gram
+    from svmstruct_py.learners.svm.interior_point import Features, Gram
 
     rows, n = margins.rows.take(used), len(used)
     indices, values = rows.entries()

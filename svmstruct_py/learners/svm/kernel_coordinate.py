@@ -15,8 +15,8 @@ from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.solvers.coordinates import solve_box
-from svmstruct_py.learners.coordinate import Coordinate
-from svmstruct_py.learners.solver import Point
+from svmstruct_py.learners.svm.coordinate import Coordinate
+from svmstruct_py.learners.svm.solver import Point
 
 WORKING_SET = 512
 # A round, and an iteration, end when the largest violation has fallen to this share.

@@ -3,14 +3,15 @@
 import numpy as np
 
 from svmstruct_py.core.callbacks import State
-from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.errors import Message, UsageError
 from svmstruct_py.core.objective import Objective, Violation, dot
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.solvers.factored_dual import FactoredDual
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.learners.solver import Point, Solver, pieces_of
+from svmstruct_py.learners.pieces import pieces_of
+from svmstruct_py.learners.svm.solver import Point, Solver
 
 FIRST_PASSES, MOST_PASSES = 2, 30
 # A small problem gets more passes, until they have visited this many tokens.
@@ -23,13 +24,20 @@ class Factored(Solver):
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         if task.factors is None or objective.rule != Violation():
             raise UsageError(
-                "--solver factored needs a loss that adds up along a chain: sequence with --loss "
-                "hamming, or multiclass with one slack, under margin rescaling and linear slacks."
+                Message(
+                    "{solver:factored} needs a loss that adds up along a chain: sequence with "
+                    "{loss:hamming}, or multiclass with one slack, under margin rescaling and "
+                    "linear slacks."
+                )
             )
         if objective.hard:
-            raise UsageError("--solver factored needs a finite -c, to which the marginals sum.")
+            raise UsageError(
+                Message("{solver:factored} needs a finite {c}, to which the marginals sum.")
+            )
         if task.matrix:
-            raise UsageError("--solver factored keeps w itself, so a kernel needs --low-rank.")
+            raise UsageError(
+                Message("{solver:factored} keeps w itself, so a kernel needs {low_rank}.")
+            )
         super().__init__(task, objective, pool, seed)
         self.factors = task.factors
         self.marginals = FactoredDual(*task.factors, self.c * objective.shares)
@@ -76,7 +84,9 @@ class Factored(Solver):
         self.iteration = stored.whole(state["iteration"])
 
     def start_near(self, w: Floats) -> Point:
-        raise UsageError("--solver factored cannot start from weights, so it takes no --init.")
+        raise UsageError(
+            Message("{solver:factored} cannot start from weights, so it takes no {init}.")
+        )
 
     def ray(self) -> tuple[float, float]:
         raise NotImplementedError("only the hard margin asks, and it is refused")

@@ -11,8 +11,8 @@ from svmstruct_py.core.objective import Objective
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
-from svmstruct_py.learners.n_slack import NSlack
-from svmstruct_py.learners.solver import Point
+from svmstruct_py.learners.svm.n_slack import NSlack
+from svmstruct_py.learners.svm.solver import Point
 
 ROWS_A_GROUP = 512
 # Passes over a group end when its gap has fallen to this share.

@@ -3,33 +3,27 @@
 import logging
 import math
 import threading
-import time
-from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
-from svmstruct_py.core.callbacks import NOTHING, Callback, State
-from svmstruct_py.core.certificate import (
-    ROUNDING,
-    SPARE_GAP,
-    Certificate,
-    Iteration,
-    Stopping,
-)
-from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.callbacks import State
+from svmstruct_py.core.certificate import ROUNDING, SPARE_GAP
+from svmstruct_py.core.errors import InputError, Message, UsageError
+from svmstruct_py.core.learner import Bounds, Learner, Settings, Solution
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.objective import dot
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Capability
 from svmstruct_py.core.task import LikelihoodTask
 from svmstruct_py.cython_ext.api.likelihood import Support, tables_of
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.learners.lbfgs import MEMORY, Lbfgs
-from svmstruct_py.learners.solver import pieces_of
+from svmstruct_py.learners.crf.lbfgs import MEMORY, Lbfgs
+from svmstruct_py.learners.pieces import pieces_of
 
 log = logging.getLogger(__name__)
 
-MAX_ITERATIONS = 1000
 # Up to this many, all weights are trained unless the task says otherwise.
 FEW_WEIGHTS = 500_000
 # The variance of a part's presence, for guessing the curvature.
@@ -47,7 +41,7 @@ class NegativeLogPosterior:
         require_memory(
             len(self.w) + int(np.count_nonzero(kept)) * (2 * MEMORY + 14 + n_threads),
             "the CRF's search directions",
-            "Raise --min-count, or lower --threads.",
+            Message("Raise {min_count}, or lower {threads}."),
         )
         self.support = Support(likelihood.outputs, kept)
         forks = (likelihood.fork() for _ in range(n_threads - 1))
@@ -91,7 +85,7 @@ class NegativeLogPosterior:
             if task.support != "seen" and height:
                 counts = self.w[base : base + height * width].reshape(height, width).sum(axis=1)
                 kept[base : base + height * width].reshape(height, width)[counts >= width] = True
-        log.info("Weights: %s of %s (--support overrides)", f"{kept.sum():,}", f"{len(kept):,}")
+        log.info(Message("Weights: {:,} of {:,} ({support} overrides)", kept.sum(), len(kept)))
         return kept
 
     def _true_sums(self, task: LikelihoodTask, exponent: int) -> Floats:
@@ -100,56 +94,54 @@ class NegativeLogPosterior:
         return self.w[self.support.indices]
 
 
-def run(
-    task: LikelihoodTask,
-    c: float,
-    stopping: Stopping,
-    pool: Pool,
-    progress: Callable[[Iteration], None],
-    callback: Callback = NOTHING,
-    initial: Floats | None = None,
-) -> tuple[Floats, Certificate]:
-    started, stopping = time.perf_counter(), stopping.with_default()
-    objective = NegativeLogPosterior(task, c, pool)
-    with callback.reading():
-        search, iteration = _begin(objective, c, callback.earlier(), initial)
+class Crf(Learner[LikelihoodTask]):
+    name, requires, summary = "crf", Capability.LIKELIHOOD, "maximises the likelihood by L-BFGS"
+    probabilistic, stochastic = True, False
 
-    def standing() -> tuple[float, float, bool]:
-        primal, dual = search.value, min(max(search.bound, 0.0), search.value)
-        return primal, dual, stopping.is_met(c, primal, dual, math.inf, iteration)
+    @classmethod
+    def check(cls, settings: Settings, c: float | None) -> None:
+        if c == math.inf:
+            text = "{method:crf} needs a finite {c}: without a prior there may be no optimum."
+            raise UsageError(Message(text))
 
-    limit, (primal, dual, converged) = stopping.max_iterations or MAX_ITERATIONS, standing()
-    finished, moved = iteration > 0 and (converged or iteration >= limit), True
-    while not finished:
-        iteration, moved = iteration + 1, search.step()
+    def set_up(self) -> None:
+        self.objective = NegativeLogPosterior(self.task, self.c, self.pool)
+
+    @cached_property
+    def search(self) -> Lbfgs:
+        """Starting costs a pass, so 0 is tried only if no other start is given."""
+        return self._search_from(np.zeros(len(self.objective.curvatures)))
+
+    def start_near(self, w: Floats) -> None:
+        self.search = self._search_from(w[self.objective.support.indices])
+
+    def step(self) -> None:
+        search = self.search
+        self.is_spent = not search.step()
         if search.value < (1 - SPARE_GAP) * dot(search.x, search.x) / 2 - ROUNDING:
             raise InputError(
                 "the true outputs came out with probabilities above 1.",
-                hint="Lower -c. For a plug-in, run svmstruct check on its log_partition.",
+                hint=Message("Lower {c}. For a plug-in, run svmstruct check on its log_partition."),
             )
-        primal, dual, converged = standing()
-        finished = converged or not moved or iteration >= limit or stopping.is_late()
-        if callback.wants(finished):
-            callback.keep({"c": c, "iteration": iteration, "search": search.state()})
-        allowed, seconds = stopping.allowed_gap(c, primal), time.perf_counter() - started
-        progress(Iteration(iteration, primal, dual, allowed, 0, seconds))
-    if not moved and not converged:
-        log.warning("rounding hides any further progress, so more iterations would not help.")
-    objective.w[objective.support.indices] = search.x
-    mean_loss = (primal - dot(search.x, search.x) / 2) / c
-    kind = "exact" if task.exact else "estimate"
-    return objective.w, Certificate(kind, primal, dual, converged, c, iteration, 0, mean_loss)
 
+    def bounds(self) -> Bounds:
+        return Bounds(self.search.value, min(max(self.search.bound, 0.0), self.search.value))
 
-def _begin(
-    objective: NegativeLogPosterior, c: float, earlier: State | None, initial: Floats | None
-) -> tuple[Lbfgs, int]:
-    """Return the search, and the iterations that it has behind it at this C."""
-    size = len(objective.curvatures)
-    if earlier is None:
-        x = np.zeros(size) if initial is None else initial[objective.support.indices]
-        return Lbfgs(objective, objective.curvatures, x), 0
-    x, growth = stored.array(earlier["search"]["x"], np.float64, size), c / earlier["c"]
-    search = Lbfgs(objective, objective.curvatures, x)
-    search.restore(earlier["search"], growth)
-    return search, stored.whole(earlier["iteration"]) * (growth == 1)
+    def state(self) -> State:
+        return {"search": self.search.state()}
+
+    def restore(self, state: State, growth: float) -> None:
+        x = stored.array(state["search"]["x"], np.float64, len(self.objective.curvatures))
+        self.search = self._search_from(x)
+        self.search.restore(state["search"], growth)
+
+    def solution(self) -> Solution:
+        if self.is_spent and not self.converged:
+            log.warning("rounding hides any further progress, so more iterations would not help.")
+        w, x = self.objective.w, self.search.x
+        w[self.objective.support.indices] = x
+        mean_loss = (self.search.value - dot(x, x) / 2) / self.c
+        return Solution(w, self.certificate("exact" if self.task.exact else "estimate", mean_loss))
+
+    def _search_from(self, x: Floats) -> Lbfgs:
+        return Lbfgs(self.objective, self.objective.curvatures, x)

@@ -15,12 +15,11 @@ from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.solvers.sweep import Sweep
 from svmstruct_py.data_formats.models import stored
+from svmstruct_py.learners.pieces import pieces_of
 
 # α is capped even under the hard margin, this many times above the default C, so that
 # a constraint which no w can meet takes a huge step and not an infinite one.
 HARD_MARGIN_CAP = 1e12
-PIECES_A_THREAD = 32
-MIN_PIECE = 16
 WINDOW = 10
 POINT_ARRAYS = ("w", "slacks", "bounds", "coefficients", "alphas")
 
@@ -28,12 +27,6 @@ POINT_ARRAYS = ("w", "slacks", "bounds", "coefficients", "alphas")
 def has_stalled(gaps: Sequence[float]) -> bool:
     """Say whether the last WINDOW iterations have failed to halve the gap."""
     return len(gaps) > WINDOW and min(gaps) > min(gaps[:-WINDOW]) / 2
-
-
-def pieces_of(examples: Indices, threads: int, a_thread: int = PIECES_A_THREAD) -> list[Indices]:
-    """Cut a pass up, so that threads finish together and Ctrl-C is seen soon."""
-    size = max(-(-len(examples) // (a_thread * threads)), MIN_PIECE)
-    return [examples[at : at + size] for at in range(0, len(examples), size)]
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,9 @@ from svmstruct_py.core.task import Shrinking, Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.cython_ext.solvers.joint_cuts import JointSweep
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.learners import joint_qp
-from svmstruct_py.learners.joint_set import JointSet
-from svmstruct_py.learners.solver import Point, Solver
+from svmstruct_py.learners.svm import joint_qp
+from svmstruct_py.learners.svm.joint_set import JointSet
+from svmstruct_py.learners.svm.solver import Point, Solver
 
 # The QP is solved to this share of the current gap.
 QP_SHARE = 0.05

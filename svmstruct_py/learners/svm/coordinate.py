@@ -15,8 +15,8 @@ from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.solvers.coordinates import LinearCoordinates
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.learners import newton
-from svmstruct_py.learners.solver import Point, Solver, has_stalled
+from svmstruct_py.learners.svm import newton
+from svmstruct_py.learners.svm.solver import Point, Solver, has_stalled
 
 # The work of one iteration, in full passes. It grows, so that measuring stays a small share.
 FIRST_PASSES, MOST_PASSES = 3, 20
@@ -161,7 +161,7 @@ class Coordinate(Solver):
 
     def _vertices(self, used: Indices) -> Iterator[tuple[Floats, Point]]:
         """Yield β with its bounds met exactly, and the rows between them put on their margins."""
-        from svmstruct_py.learners import interior_point
+        from svmstruct_py.learners.svm import interior_point
 
         if (curvature := newton.curvature(self.margins, self.task.matrix, used)) is None:
             return

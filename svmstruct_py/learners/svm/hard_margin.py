@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from svmstruct_py.core.certificate import Stopping
-from svmstruct_py.core.errors import NotSeparableError
+from svmstruct_py.core.errors import Message, NotSeparableError
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
-from svmstruct_py.learners.solver import Point, Solver
+from svmstruct_py.learners.svm.solver import Point, Solver
 
 # Give up when separating takes this many times the norm that corrects one typical mistake,
 # or, if more, NORM_GROWTH * √n times: n unrelated examples take about √n.
@@ -95,5 +95,5 @@ class HardMargin:
 
 
 def _failure(reason: str, verb: str = "is") -> NotSeparableError:
-    hint = "Give a finite -c. If some features are far smaller than others, scale them alike."
-    return NotSeparableError(f"the data {verb} not separable: {reason}.\n{hint}")
+    hint = "Give a finite {c}. If some features are far smaller than others, scale them alike."
+    return NotSeparableError(Message("the data {} not separable: {}.\n" + hint, verb, reason))

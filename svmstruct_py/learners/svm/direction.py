@@ -13,8 +13,8 @@ import numpy as np
 
 from svmstruct_py.core.objective import Violation, dot
 from svmstruct_py.cython_ext.base.arrays import Floats
-from svmstruct_py.learners.one_slack import OneSlack
-from svmstruct_py.learners.solver import Point, Solver
+from svmstruct_py.learners.svm.one_slack import OneSlack
+from svmstruct_py.learners.svm.solver import Point, Solver
 
 # The search is made at weights so large that the loss only breaks ties.
 MAGNIFICATION = 2.0**30

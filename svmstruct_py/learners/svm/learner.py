@@ -1,22 +1,24 @@
-"""Running a solver until its certificate is good enough."""
+"""The structural SVM: a solver, and the weights that its certificate is to stand for."""
 
 import logging
 import math
-import time
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from svmstruct_py.core.callbacks import NOTHING, Callback, State
-from svmstruct_py.core.certificate import Certificate, Iteration, Stopping
-from svmstruct_py.core.objective import dot
+from svmstruct_py.core.callbacks import State
+from svmstruct_py.core.errors import Message, UsageError
+from svmstruct_py.core.learner import Bounds, Learner, Settings, Solution
+from svmstruct_py.core.objective import Objective, Violation, dot
+from svmstruct_py.core.options import Option
+from svmstruct_py.core.task import Fit, Margins, Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.learners.direction import short_weights
-from svmstruct_py.learners.hard_margin import HardMargin
-from svmstruct_py.learners.solver import Point, Solver
+from svmstruct_py.learners.svm.choice import SOLVERS, create_solver
+from svmstruct_py.learners.svm.direction import short_weights
+from svmstruct_py.learners.svm.hard_margin import HardMargin
+from svmstruct_py.learners.svm.solver import Point, Solver
 
 log = logging.getLogger(__name__)
 
@@ -24,44 +26,60 @@ log = logging.getLogger(__name__)
 # share of what it has gained over 0, or until it has made so many more iterations for each so far.
 GAIN_SHARE, PATIENCE, LEAST_PATIENCE = 0.1, 3, 30
 ROUNDING = 1e-12
+INDEFINITE = "the squared norm of w is negative: this kernel is far from an inner product."
+RESCALINGS = ("margin", "slack")
 
 
-def run(
-    solver: Solver,
-    stopping: Stopping,
-    progress: Callable[[Iteration], None],
-    callback: Callback = NOTHING,
-    initial: Floats | None = None,
-) -> tuple[Point, Certificate]:
-    """Go on from the callback's state, or else start near `initial`, or else at 0."""
-    course, started = Course(solver, stopping), time.perf_counter()
-    if (earlier := callback.earlier()) is not None:
-        with callback.reading():
-            course.restore(earlier)
-    elif initial is not None:
-        course.start_near(initial)
-    while not course.finished:
-        course.advance()
-        if callback.wants(course.finished):
-            callback.keep(course.state())
-        progress(course.line(time.perf_counter() - started))
-    return course.result()
+@dataclass(frozen=True, kw_only=True)
+class SvmSolution(Solution):
+    """`members` is the α and the squared length of each constraint in the final working set."""
+
+    point: Point
+    members: tuple[Floats, Floats]
 
 
-class Course:
-    """Where a run stands. `point` is None until a hard margin has been met."""
+class Svm(Learner[Task]):
+    """`point` is None until a hard margin has been met."""
 
-    def __init__(self, solver: Solver, stopping: Stopping) -> None:
-        self.solver, self.objective, self.stopping = solver, solver.objective, stopping
+    name, summary = "svm", "counts nothing"
+    options = (
+        Option(
+            "solver",
+            None,
+            "Default: the fastest for the problem, then 1-slack if it stalls.",
+            choices=tuple(SOLVERS),
+        ),
+        Option("rescaling", "margin", "What the loss scales.", choices=RESCALINGS),
+        Option("squared_slacks", False, "Penalise the squares of the slacks."),
+    )
+    stochastic = plain_tasks_only = False
+
+    @classmethod
+    def check(cls, settings: Settings, c: float | None) -> None:
+        if settings["squared_slacks"] and (settings["solver"] == "1-slack" or c == math.inf):
+            raise UsageError(Message("{squared_slacks} needs {solver:n-slack} and a finite {c}."))
+
+    @classmethod
+    def rule(cls, settings: Settings) -> Violation:
+        return Violation(settings["rescaling"] == "slack", settings["squared_slacks"])
+
+    def set_up(self) -> None:
+        task, stopping, rule = self.task, self.stopping, self.rule(self.settings)
+        if task.solver:
+            solver: Solver = task.solver(self.c)
+        else:
+            objective = Objective(self.c, rule, task.shares(len(task.costs)))
+            solver = create_solver(self.settings["solver"], task, objective, self.pool, self.seed)
+        self.solver, self.objective, self.finite_c = solver, solver.objective, solver.c
+        self.default_max_iterations = solver.default_max_iterations
         self.hard_margin = HardMargin(solver, stopping) if self.objective.hard else None
         solver.deadline.at, solver.needs_alphas = stopping.deadline, bool(stopping.violation)
-        self.iteration = self.n_constraints = 0
-        self.gap = self.dual = 0.0
-        self.converged = self.finished = False
+        self.n_constraints, self.gap, self.dual = 0, 0.0, 0.0
+        self.restored: State | None = None  # until it is judged
         self.point: Point | None = None
         # The primal rises now and then, so a run that may be cut short remembers the lowest.
         # After an inexact search that would just be the luckiest.
-        self.trusts_primal = solver.task.exact and solver.task.convex and not self.hard_margin
+        self.trusts_primal = task.exact and task.convex and not self.hard_margin
         self.best: Point | None = None
         self.has_start = False
         self.met_at = 0  # the iteration at which the gap was first small enough
@@ -71,11 +89,20 @@ class Course:
         if self.trusts_primal:
             self.best, self.has_start = point, True
 
-    def advance(self) -> None:
-        self.iteration += 1
-        self.point = point = self.solver.iterate(self.gap)
-        self.dual, self.n_constraints = self.solver.dual(), self.solver.n_constraints()
-        last = self._is_at_limit() or self.solver.deadline.is_near() or self.solver.is_spent
+    def step(self) -> None:
+        solver, self.restored = self.solver, None
+        self.point = solver.iterate(self.gap)
+        self.dual, self.n_constraints = solver.dual(), solver.n_constraints()
+        self.is_spent, self.seconds_to_finish = solver.is_spent, solver.deadline.pass_seconds
+        self.default_max_iterations = solver.default_max_iterations
+
+    def judge(self, last: bool) -> None:
+        point = self.point
+        assert point is not None
+        if self.restored is not None:
+            self._judge_restored(point, self.restored, last)
+            self.restored = None
+            return
         if self.hard_margin:
             self.point, self.converged = self.hard_margin.judge(
                 point, self.dual, self.iteration, last
@@ -87,37 +114,35 @@ class Course:
         if self.point is not None and (self.converged or last):
             # Running sums decided to stop; the certificate rests on the vectors themselves.
             squared_norm = dot(self.point.w, self.point.weights)
-            least = 0.0 if self.solver.task.convex else -math.inf
+            least = 0.0 if self.task.convex else -math.inf
             self.point = replace(self.point, squared_norm=max(squared_norm, least))
             self.dual = self.solver.dual(recompute=True)
             if not self.hard_margin:
                 self._certify()
-        if not math.isfinite(self.dual + (self._primal(self.point) if self.point else 0)):
-            raise OverflowError
-        self.finished = self.converged or last
 
-    def line(self, seconds: float) -> Iteration:
+    def bounds(self) -> Bounds:
         primal = self._primal(self.point) if self.point else None
-        allowed = self.stopping.allowed_gap(self.objective.c, primal or 0.0)
-        return Iteration(self.iteration, primal, self.dual, allowed, self.n_constraints, seconds)
+        return Bounds(primal, self.dual, self.n_constraints)
 
-    def result(self) -> tuple[Point, Certificate]:
-        assert self.point is not None
-        return self.point, Certificate(
-            self.solver.task.certificate_kind,
-            self._primal(self.point),
-            self.dual,
-            bool(self.converged),
-            self.objective.c,
-            self.iteration,
-            self.n_constraints,
-            self.objective.mean_slack(self.point.slacks),
+    def solution(self) -> SvmSolution:
+        point, task = self.point, self.task
+        assert point is not None
+        mean_slack = self.objective.mean_slack(point.slacks)
+        certificate = self.certificate(task.certificate_kind, mean_slack)
+        if task.complete:
+            task.complete(point.weights, point.w)
+        return SvmSolution(
+            point.weights,
+            certificate,
+            {"solver": self.solver.name},
+            fit=_fit(task.margins, point, self.c) if task.margins else None,
+            warning=INDEFINITE * (point.squared_norm < 0),
+            point=point,
+            members=self.solver.members(),
         )
 
     def state(self) -> State:
         return {
-            "c": self.solver.c,
-            "iteration": self.iteration,
             "dual": self.dual,
             "constraints": self.n_constraints,
             "converged_under": self._rule() if self.converged else None,
@@ -125,27 +150,29 @@ class Course:
             "solver": self.solver.state(),
         }
 
-    def restore(self, state: State) -> None:
-        """A state for another C is a warm start. One that was closed has no solver."""
-        growth = self.solver.c / stored.real(state["c"])
+    def restore(self, state: State, growth: float) -> None:
+        """A state that was compacted has no solver."""
         if "solver" in state:
             self.solver.restore(state["solver"], growth)
+            self.default_max_iterations = self.solver.default_max_iterations
         if growth != 1:
             return
-        self.iteration, self.dual = stored.whole(state["iteration"]), stored.real(state["dual"])
-        self.n_constraints = stored.whole(state["constraints"])
-        if state["point"] is None:
-            return
-        self.point = point = Point.from_state(state["point"], self.solver.task)
+        self.dual, self.n_constraints = (
+            stored.real(state["dual"]),
+            stored.whole(state["constraints"]),
+        )
+        if state["point"] is not None:
+            self.point, self.restored = Point.from_state(state["point"], self.task), state
+
+    def _judge_restored(self, point: Point, state: State, last: bool) -> None:
         self.converged = state["converged_under"] == self._rule()
         if not self.hard_margin:
             self.gap = max(self._primal(point) - self.dual, 0)
             self.converged = self._is_met() and bool(state["converged_under"] or self._has_gained())
-            if self.converged or self._is_at_limit():
+            if self.converged or last:
                 self._certify()
-        self.finished = self.converged or self._is_at_limit()
         self.best = point if self.trusts_primal else None
-        if not self.finished and "solver" not in state and point.coefficients is None:
+        if not (self.converged or last) and "solver" not in state and point.coefficients is None:
             self.start_near(point.w)
 
     def _choose(self, point: Point, last: bool) -> None:
@@ -159,7 +186,7 @@ class Course:
     def _certify(self) -> None:
         """Settle the weights that the run would end with, and whether they have converged."""
         assert self.point is not None
-        self.point, task = self.solver.certified(self.point), self.solver.task
+        self.point, task = self.solver.certified(self.point), self.task
         self.gap = max(self.gap, self._primal(self.point) - self.dual)
         self.converged = self._is_met()
         # The hinge has α to give, and under it 0 is a true answer.
@@ -196,11 +223,11 @@ class Course:
 
     @cached_property
     def _primal_at_zero(self) -> float:
-        return self._primal(self.solver.evaluate(np.zeros(self.solver.task.oracle.size_psi)))
+        return self._primal(self.solver.evaluate(np.zeros(self.task.oracle.size_psi)))
 
     def _excused(self, point: Point) -> float:
         """Return the primal as if the hard constraints were met. `_certify` sees that they are."""
-        hard = self.solver.task.hard
+        hard = self.task.hard
         slacks = hard.excused(point.slacks) if hard else point.slacks
         return self.objective.primal(point.squared_norm, slacks)
 
@@ -214,9 +241,14 @@ class Course:
             violation = min(violation, self.stopping.violation or violation)
         return self.stopping.is_met(self.objective.c, primal, self.dual, violation, self.iteration)
 
-    def _is_at_limit(self) -> bool:
-        limit = self.stopping.max_iterations or self.solver.default_max_iterations
-        return self.iteration >= limit
-
     def _rule(self) -> list[float | None]:
         return [self.stopping.epsilon, self.stopping.gap]
+
+
+def _fit(margins: Margins, point: Point, c: float) -> Fit:
+    intercept = point.weights[-1] * (1 if margins.free else margins.bias)
+    scores = margins.rows.scores(point.w[:-1], 1)[:, 0] + intercept
+    bounded = np.zeros(len(scores), bool)
+    if point.alphas is not None:
+        bounded = (point.alphas > 0) & (point.alphas / c >= margins.weights * (1 - 1e-9))
+    return Fit(margins, scores, point.alphas, bounded)

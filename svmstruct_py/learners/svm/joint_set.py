@@ -14,7 +14,7 @@ from svmstruct_py.cython_ext.solvers.active_set import ActiveSet
 from svmstruct_py.cython_ext.solvers.joint_cuts import SparseVector, add_each, multiply_each
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import offsets_of
-from svmstruct_py.learners import joint_qp
+from svmstruct_py.learners.svm import joint_qp
 
 MAX_IDLE = 30
 # Shorter vectors are multiplied on one thread.
@@ -168,7 +168,7 @@ class JointSet:
             self.alpha[:] = joint_qp.solve(self.gram, bounds, start, cap, tolerance)
 
     def _solve_in_primal(self, cap: float, gap: float) -> None:
-        from svmstruct_py.learners.interior_point import solve_joint
+        from svmstruct_py.learners.svm.interior_point import solve_joint
 
         dense = np.zeros((len(self), self.task.oracle.size_psi))
         for row, cut in zip(dense, self.cuts, strict=True):

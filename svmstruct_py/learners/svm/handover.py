@@ -10,8 +10,8 @@ import math
 from svmstruct_py.core.callbacks import State
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.learners.one_slack import OneSlack
-from svmstruct_py.learners.solver import Point, Solver, has_stalled
+from svmstruct_py.learners.svm.one_slack import OneSlack
+from svmstruct_py.learners.svm.solver import Point, Solver, has_stalled
 
 log = logging.getLogger(__name__)
 

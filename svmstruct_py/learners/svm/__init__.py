@@ -1,0 +1,1 @@
+"""The structural SVM, and its solvers."""
