@@ -68,15 +68,23 @@ class ProblemCommand(Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with exit_statuses(ctx):
-            spec = _given_problem(args)
+            spec = _given(args, "--problem")
             problems: list[registry.ProblemClass] = []
             # Completion parses resiliently, and must not run a plug-in.
             if not ctx.resilient_parsing or spec in (None, *registry.PROBLEMS):
                 ctx.meta["problem"] = spec and registry.find_problem(spec)
                 problems = [ctx.meta["problem"]] if spec else registry.builtin_problems()
             ctx.meta["options"] = {problem.name: self._options(problem) for problem in problems}
+            if self.name == "learn":
+                learners = registry.builtin_learners()
+                if (method := _given(args, "--method")) and not ctx.resilient_parsing:
+                    learners.append(registry.find_learner(method))
+                ctx.meta["learner_options"] = {each.name: each.options for each in learners}
         by_name: dict[str, list[Option]] = {}
-        for options in ctx.meta["options"].values():
+        for options in [
+            *ctx.meta.get("learner_options", {}).values(),
+            *ctx.meta["options"].values(),
+        ]:
             for option in options:
                 by_name.setdefault(option.name, []).append(option)
         ctx.meta["problem_parameters"] = parameters = list(map(_parameter, by_name.values()))
@@ -102,7 +110,11 @@ class ProblemCommand(Command):
             problem: [record for o in options if (record := _parameter([o]).get_help_record(ctx))]
             for problem, options in ctx.meta.get("options", {}).items()
         }
-        pages.write_sections(pages.problem_sections(records), formatter)
+        learners = {
+            f"Options of {name}": [r for o in own if (r := _parameter([o]).get_help_record(ctx))]
+            for name, own in ctx.meta.get("learner_options", {}).items()
+        }
+        pages.write_sections(learners | pages.problem_sections(records), formatter)
 
     def _options(self, problem: registry.ProblemClass) -> list[Option]:
         """A model holds no path, so every command takes those of a plug-in."""
@@ -174,14 +186,14 @@ def _flags(parameter: click.Parameter) -> set[str]:
     return {*parameter.opts, *parameter.secondary_opts}
 
 
-def _given_problem(args: list[str]) -> str | None:
+def _given(args: list[str], flag: str) -> str | None:
     spec = None
     for argument, following in zip(args, [*args[1:], None], strict=False):
         if argument == "--":
             break
-        if argument == "--problem":
+        if argument == flag:
             spec = following
-        elif argument.startswith("--problem="):
+        elif argument.startswith(flag + "="):
             spec = argument.partition("=")[2]
     return spec or None
 

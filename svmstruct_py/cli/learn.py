@@ -10,6 +10,7 @@ import click
 from svmstruct_py import api as training
 from svmstruct_py import registry
 from svmstruct_py.cli.command import ProblemCommand, cluster_options, problem_option
+from svmstruct_py.cli.completion import Suggesting
 from svmstruct_py.cli.progress import Progress, gap_text
 from svmstruct_py.core.certificate import DEFAULT_GAP, Certificate
 from svmstruct_py.data_formats.errors import counted
@@ -62,24 +63,10 @@ def _number_or_cv(_context: click.Context, _option: object, text: str | None) ->
 )
 @click.option(
     "--method",
-    type=click.Choice(training.METHOD_NAMES),
+    type=Suggesting(registry.LEARNERS),
+    metavar="NAME",
     default="svm",
-    help="The learner. Default: svm.",
-)
-@click.option(
-    "--solver",
-    type=click.Choice(list(training.SOLVER_NAMES)),
-    help="Default: the fastest for the problem, then 1-slack if it stalls.",
-)
-@click.option(
-    "--rescaling",
-    type=click.Choice(training.RESCALINGS),
-    default="margin",
-    help="What the loss scales. Default: margin.",
-)
-@click.option("--squared-slacks", is_flag=True, help="Penalise the squares of the slacks.")
-@click.option(
-    "--smoothing", type=float, metavar="X", help="Of --method generative: added to the counts."
+    help=f"The learner: {', '.join(registry.LEARNERS)}, or an installed name. Default: svm.",
 )
 @click.option(
     "--max-iterations",
@@ -130,7 +117,9 @@ def learn(
     """
     started = time.perf_counter()
     inputs = [train, *registry.input_files(problem, settings)]
-    inputs += filter(None, [options["validation"]])
+    learner = registry.find_learner(options["method"])
+    files = [settings.get(option.name) for option in learner.options if option.path]
+    inputs += filter(None, [options["validation"], *files])
     # A checkpoint is read before it is written, which refuses any other file.
     others = [(report, [Content.REPORT]), (plot, [Content.PLOT]), (options["checkpoint"], None)]
     outputs = [(model_path, [Content.MODEL]), *((path, kind) for path, kind in others if path)]
@@ -142,8 +131,10 @@ def learn(
         from svmstruct_py.inspection import plots
 
         plots.check(plot)
-        if options["method"] == "generative":
-            raise click.UsageError("--method generative only counts, so there is no run to --plot.")
+        if not learner.iterates:
+            raise click.UsageError(
+                f"--method {learner.name} {learner.summary}, so there is no run to --plot."
+            )
     if options["validation"] == train == "-":
         raise click.UsageError("TRAIN and --validation cannot both be standard input.")
     if options["validation"]:
