@@ -189,7 +189,7 @@ def test_a_run_may_name_the_solver_that_the_default_chose(case, limit, chosen, o
     name, options = RUNS[case][0], RUNS[case][1] | {"checkpoint": "saved"}
     first = run(write, name, max_iterations=limit, **options)
     assert first.training["solver"] == chosen
-    with pytest.raises(InputError, match=f"this run has --solver {other}"):
+    with pytest.raises(InputError, match=f"this run has solver='{other}'"):
         run(write, name, solver=other, **options)
     for solver in (chosen, None):
         resumed = run(write, name, solver=solver, **options)
@@ -308,7 +308,7 @@ def test_a_resumed_run_does_not_claim_to_start_from_the_model(cli, write):
 def test_init_is_refused_where_it_cannot_work(write):
     earlier = run(write, "svmhmm")
     for options in ({"kernel": "rbf"}, {"solver": "factored"}, {"method": "generative"}):
-        with pytest.raises(UsageError, match="--init"):
+        with pytest.raises(UsageError, match=r"\binit\b"):
             run(write, "svmhmm", init=earlier, **options)
 
 
@@ -336,17 +336,17 @@ def test_every_learner_stops_in_time_and_can_resume(case, write, caplog):
     model = run(write, name, max_time=1e-9, checkpoint="saved", **options)
     assert model.certificate.iterations == max(len(model.certificates), 1)
     assert not model.certificate.converged
-    assert "--max-time" in caplog.text
+    assert "max_time" in caplog.text
     assert run(write, name, checkpoint="saved", **options).certificate.converged
 
 
 def test_a_warning_names_the_limit_that_ended_the_run(write, caplog):
     run(write, "conll", max_time=3600, max_iterations=1)
-    assert "--max-iterations" in caplog.text
+    assert "max_iterations" in caplog.text
     run(write, "conll", method="perceptron", max_time=3600, max_iterations=1)
-    assert "--max-time" not in caplog.text
+    assert "max_time" not in caplog.text
     run(write, "conll", method="perceptron", max_time=1e-9)
-    assert "--max-time ended the run after pass 1 of 15" in caplog.text
+    assert "max_time ended the run after pass 1 of 15" in caplog.text
 
 
 def test_options_may_be_numpys_numbers(write):
