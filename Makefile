@@ -53,11 +53,11 @@ wheel: install $(VENV)/.extra-lint
 bench: install $(VENV)/.extra-bench
 	$(BIN)/python -m experiments.bench $(if $(PEERS),--peers "$(PEERS)") $(ROWS)
 
-# make distributed TABLES="speed rounds"; see docs/distributed.md.
+# make distributed TABLES="speed rounds"; see docs/reference/results.md.
 distributed: install $(VENV)/.extra-distributed
 	$(BIN)/python -m experiments.distributed $(TABLES)
 
-# make experiments DATA=path/to/data; see docs/experiments.md. One make does all the goals given,
+# make experiments DATA=path/to/data; see docs/dev/experiments.md. One make does all the goals given,
 # since they share steps.
 $(EXPERIMENTS): experiment-steps
 	@:

@@ -1,4 +1,4 @@
-# The experiments; see docs/experiments.md. Run it from the checkout's root, as its Makefile does.
+# The experiments; see docs/dev/experiments.md. Run it from the checkout's root, as its Makefile does.
 # rules/ says how each file is made, and pages/ which of them a table shows.
 
 PYTHON ?= python3
@@ -35,7 +35,7 @@ SECTIONS := experiments/pages/top.md $(EXPERIMENTS:%=$(OUT)/%.md)
 $(call step,$(OUT)/results.md,$(SECTIONS),cat $(SECTIONS) > $(OUT)/results.md)
 
 require_data = $(if $(strip $(foreach each,$1,$(done.$(each)))),,\
-	$(error $(DATA) has none of the data for $@. Set DATA; see docs/experiments.md))
+	$(error $(DATA) has none of the data for $@. Set DATA; see docs/dev/experiments.md))
 
 experiments: $(OUT)/results.md
 	@$(call require_data,$(EXPERIMENTS))

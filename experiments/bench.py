@@ -50,7 +50,7 @@ def main(
 ) -> None:
     chosen = {name: ROWS[name] for name in rows or (() if tagging else ROWS)}
     if chosen and not (shared / "data").is_dir():
-        raise click.ClickException(f"{shared} has no data folder; set SHARED. See docs/results.md.")
+        raise click.ClickException(f"{shared} has no data folder; set SHARED.")
     chosen |= {Path(a).name: partial(crfsuite, train=a, test=b) for a, b in tagging}
     _print(*HEADER)
     _print(*["---"] * len(HEADER))

@@ -1,4 +1,4 @@
-"""The figures of docs/distributed.md, with real scheduler and worker processes on loopback."""
+"""The Dask figures of the manual, with real scheduler and worker processes on loopback."""
 
 import gzip
 import json
@@ -140,7 +140,7 @@ TABLES: dict[str, Callable[[Setup], Iterator[str]]] = {
 @click.argument("tables", nargs=-1, type=click.Choice(list(TABLES)))
 def main(shared: Path, tables: tuple[str, ...]) -> None:
     if not (path := shared / "data" / OCR).is_file():
-        raise click.ClickException(f"{path} is missing; set SHARED. See docs/results.md.")
+        raise click.ClickException(f"{path} is missing; set SHARED. See docs/reference/results.md.")
     with tempfile.TemporaryDirectory() as scratch:
         for name in tables or TABLES:
             for line in TABLES[name](Setup(shared.resolve() / "data", Path(scratch))):

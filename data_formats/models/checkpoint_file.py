@@ -1,4 +1,4 @@
-"""A checkpoint's states in the model container. docs/formats.md gives the layout."""
+"""A checkpoint's states in the model container. See docs/reference/formats.md."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""The model container: JSON and arrays under a checksum. docs/formats.md gives the layout."""
+"""The model container: JSON and arrays under a checksum. See docs/reference/formats.md."""
 
 import json
 import math

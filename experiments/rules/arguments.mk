@@ -7,7 +7,7 @@ JOINED := $(subst --train ,--train=,$(subst --test ,--test=,$(subst --max-length
 argument = $(if $(filter $1,$(MAKECMDGOALS)),$(patsubst $2=%,%,$(filter $2=%,$(JOINED))))
 KNOWN := $(if $(word 2,$(MAKECMDGOALS)),,$(FLAGS.$(MAKECMDGOALS)))
 UNKNOWN := $(filter-out $(filter --validate,$(KNOWN)) $(KNOWN:==%),$(JOINED))
-$(if $(UNKNOWN),$(error ARGS cannot have $(UNKNOWN) here; see docs/experiments.md))
+$(if $(UNKNOWN),$(error ARGS cannot have $(UNKNOWN) here; see docs/dev/experiments.md))
 
 TREEBANK ?= $(call argument,parsing,--train) $(call argument,parsing,--test)
 MAX_LENGTH ?= $(or $(call argument,parsing,--max-length),10)

@@ -1,4 +1,4 @@
-"""What `svmstruct inspect` tells of a model, as JSON. docs/inspect.md has the keys."""
+"""What `svmstruct inspect` tells of a model, as JSON. docs/guide/inspect.md has the keys."""
 
 import logging
 from dataclasses import asdict

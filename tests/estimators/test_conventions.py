@@ -168,7 +168,7 @@ def test_only_the_estimators_need_scikit_learn():
 
 def test_manual(write):
     Path("examples").symlink_to(EXAMPLES)
-    text = (EXAMPLES.parent / "docs/sklearn.md").read_text()
+    text = (EXAMPLES.parent / "docs/guide/sklearn.md").read_text()
     for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(block, {})
     assert Path("model").exists()

@@ -251,7 +251,7 @@ def test_balifam_with_no_options(shared, cli):
 
 
 def test_the_python_in_the_manual(write):
-    page = (EXAMPLES.parent / "docs" / "align.md").read_text()
+    page = (EXAMPLES.parent / "docs/problems/align.md").read_text()
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
     assert load("model").problem.name == "align"
 

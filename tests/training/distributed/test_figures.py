@@ -1,4 +1,4 @@
-"""What docs/distributed.md claims of real data."""
+"""What docs/reference/results.md claims of Dask on real data."""
 
 import pytest
 
