@@ -74,11 +74,11 @@ class Shrinking(Protocol):
     It is then quicker. What it finds is still a constraint, but may not be the most violated.
     """
 
-    def rivals(self) -> Mask:
+    def active_rows(self) -> Mask:
         """Return the rows that matter near the last search's w: at least enough to repeat it."""
 
     def restrict(self, rows: Mask | None) -> None:
-        """Confine the search to some rivals. None frees it."""
+        """Confine the search to these rows. None frees it."""
 
 
 @dataclass(frozen=True)

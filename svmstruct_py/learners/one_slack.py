@@ -75,7 +75,7 @@ class OneSlack(Solver):
             found = self._better(earlier, self._search(found.w, None))
         if self.shrinking:
             # If the shortlist has misled, it only grows, so it cannot do so for ever.
-            self.shortlist = self.shrinking.rivals() | (self.shortlist & (found is earlier))
+            self.shortlist = self.shrinking.active_rows() | (self.shortlist & (found is earlier))
         if self.trusts_primal:  # or else the lowest primal would just be the luckiest
             self.best = found
         return found

@@ -104,15 +104,15 @@ def test_label_sets_equal_enumeration(forest, scale):
 def test_inside_outside_equals_enumeration(settings, seed):
     rng = np.random.default_rng(seed)
     examples = treebank(rng, (1, 2, 2, 3, 3, 3, *[4] * ("retag" not in settings)))
-    problem, n_rivals = ParseProblem(**settings), 0
+    problem, n_others = ParseProblem(**settings), 0
     likelihood = problem.prepare_likelihood(examples, Pool(1), 0).likelihood
     for number, (x, _) in enumerate(examples):
         vectors = np.array([dense(problem, x, tree) for tree in candidates(problem, examples, x)])
-        n_rivals += len(vectors) - 1
+        n_others += len(vectors) - 1
         for scale in (0, 0.1, 30, 1e6):
             w = scale * rng.normal(size=problem.size_psi)
             assert_same(sums(likelihood, number, w), reference.log_partition(vectors, w))
-    assert n_rivals >= 8
+    assert n_others >= 8
 
 
 def test_a_support_keeps_just_its_own_sums():

@@ -119,7 +119,7 @@ def test_a_restricted_search_equals_the_table_of_its_rows(name):
 
         oracle.restrict(None)
         slack = cut_of(oracle, 0, w)[2]
-        oracle.restrict(oracle.rivals())
+        oracle.restrict(oracle.active_rows())
         assert cut_of(oracle, 0, w)[2] == slack
 
 

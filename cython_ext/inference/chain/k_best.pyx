@@ -1,4 +1,4 @@
-"""The rivals of a chain's best path: the next best paths, and the best one with each label.
+"""K-best decoding of a chain: the next best paths, and the best one with each label.
 
 Both are read off Viterbi's lattice. Traced from the end, a path makes a choice at each place:
 at n_tokens its last state, and at a token t the label that the state of t has forgotten. A choice

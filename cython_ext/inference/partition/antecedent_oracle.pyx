@@ -14,7 +14,7 @@ from svmstruct_py.cython_ext.api.rows cimport FeatureRows, dot_row
 cdef class AntecedentOracle(Oracle):
     """`truth` is each item's cluster, and `links` the true pair that it is held to, or -1.
 
-    An item's other true pairs are no rivals. Leaving them out keeps the slack an upper bound
+    An item's other true pairs do not compete. Leaving them out keeps the slack an upper bound
     on the one in which the best true link is free to change, and makes the bound tighter.
     """
 
@@ -39,25 +39,25 @@ cdef class AntecedentOracle(Oracle):
         return AntecedentOracle(*self.arguments)
 
     cdef int search(self, Py_ssize_t example, const double* w) except -1 nogil:
-        cdef int64_t first = self.graph.sets[example], item, k, link, rival
+        cdef int64_t first = self.graph.sets[example], item, k, link, found
         cdef double held, gain, best
         self.open_cut(0, 0)
         for item in range(first, self.graph.sets[example + 1]):
-            link = rival = self.links[item]
+            link = found = self.links[item]
             held, best = dot_row(&self.tables[0], link, w, 1) if link >= 0 else 0, -1
             if -held > best and link >= 0:
-                rival, best = -1, -held
+                found, best = -1, -held
             for k in range(self.graph.starts[item + 1] - 1, self.graph.starts[item] - 1, -1):
                 if self.truth[self.graph.partners[k]] != self.truth[item]:
                     gain = dot_row(&self.tables[0], k, w, 1) - held
                     if gain > best:
-                        rival, best = k, gain
-            if rival == link:
+                        found, best = k, gain
+            if found == link:
                 continue
             if link >= 0:
                 self.add_part(0, link, 0, 1)
-            if rival >= 0:
-                self.add_part(0, rival, 0, -1)
+            if found >= 0:
+                self.add_part(0, found, 0, -1)
             self.close_piece(item - first, item - first + 1, 1)
             self.cut.bound += 1
             self.cut.violation += 1 + best

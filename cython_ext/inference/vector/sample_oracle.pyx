@@ -12,7 +12,7 @@ from svmstruct_py.cython_ext.base.sorting cimport Item, sort_first
 from svmstruct_py.cython_ext.inference.vector.table_loss cimport Choices, TableLoss
 
 # How many more negatives a shortlist takes than seem to be needed.
-cdef int64_t SPARE_RIVALS = 128
+cdef int64_t SPARE_ROWS = 128
 
 
 cdef class SampleOracle(ScalarOracle):
@@ -72,7 +72,7 @@ cdef class TableOracle(SampleOracle):
         self.unit, self.gains = 100.0 / max(len(positive), 1), np.zeros(self.n_negatives + 1)
         self.all_negatives, self.erred = self.negative_rows, np.zeros(rows.n_rows, np.uint8)
 
-    def rivals(self):
+    def active_rows(self):
         """Mark the positives, the negatives got wrong since the last call, and about twice as
         many from the top of the last search.
         """
@@ -80,7 +80,7 @@ cdef class TableOracle(SampleOracle):
             return np.ones(self.rows.n_rows, bool)
         chosen = np.array(self.erred)
         cdef unsigned char[::1] flags = chosen
-        cdef int64_t k, count = max(2 * np.count_nonzero(chosen), self.reach) + SPARE_RIVALS
+        cdef int64_t k, count = max(2 * np.count_nonzero(chosen), self.reach) + SPARE_ROWS
         if count > self.n_sorted:
             self.sort_negatives(count)
         for k in range(min(count, self.n_negatives)):
