@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -12,6 +13,7 @@ from setuptools import Extension, find_packages, setup
 
 SOURCES = Path("cython_ext")
 STAGE = Path("build", "pxd")
+INCLUDE = Path("svmstruct_py", "include")
 RUNTIME = "svmstruct_py.cython_ext._runtime"
 
 # Without contraction into fused multiply-adds, every processor rounds alike.
@@ -19,35 +21,34 @@ FLAGS = ["-O3", "-g0", "-ffp-contract=off"]
 if sys.platform == "win32":
     FLAGS = ["/O2", "/fp:precise"]
 
-# For fuzz/sanitized.py, which builds into a folder of its own and preloads the run-time library.
-SANITIZED = "SVMSTRUCT_SANITIZED" in os.environ
-SANITIZER_FLAGS = [
-    "-O1",
-    "-gline-tables-only",
-    "-fsanitize=address,undefined,float-cast-overflow",
-    "-fsanitize-ignorelist=fuzz/unchecked.txt",
-    "-fno-omit-frame-pointer",
-    "-fno-wrapv",
-    "-DSVMSTRUCT_EXACT_BELOW=8192",
-]
+# These come last, so unlike CFLAGS they can override -O3. Only the scanners guide the fuzzer:
+# counting the steps of numeric loops would slow it.
+FLAGS += os.environ.get("SVMSTRUCT_CFLAGS", "").split()
+SCANNER_FLAGS = os.environ.get("SVMSTRUCT_SCANNER_CFLAGS", "").split()
 
 
 def flags_for(module: str) -> list[str]:
-    if not SANITIZED:
-        return FLAGS
-    # Only the scanners guide the fuzzer: counting the steps of numeric loops would slow it.
-    return FLAGS + SANITIZER_FLAGS + ["-fsanitize=fuzzer-no-link"] * (".scan_" in module)
+    return FLAGS + SCANNER_FLAGS * (".scan_" in module)
 
 
-def stage_declarations() -> None:
-    """Copy the .pxd files to the dotted path under which they are cimported."""
-    for declaration in SOURCES.rglob("*.pxd"):
-        copy = STAGE / "svmstruct_py" / declaration
+def stage(declarations: Iterable[Path], root: Path) -> None:
+    """Copy .pxd files to the dotted path under which they are cimported."""
+    for declaration in declarations:
+        copy = root / "svmstruct_py" / declaration
         copy.parent.mkdir(parents=True, exist_ok=True)
         for folder in copy.parents[: len(declaration.parts)]:
-            if not (folder / "__init__.py").exists():
-                (folder / "__init__.py").touch()
+            if not (folder / "__init__.pxd").exists():
+                (folder / "__init__.pxd").touch()
         shutil.copy2(declaration, copy)
+
+
+def stage_interface() -> None:
+    """Fill the folder that `get_include` returns."""
+    shutil.rmtree(INCLUDE, ignore_errors=True)
+    base = SOURCES / "base"
+    stage([*SOURCES.glob("api/*.pxd"), base / "buffer.pxd", base / "simd.pxd"], INCLUDE)
+    (INCLUDE / "base").mkdir()
+    shutil.copy2(base / "simd.h", INCLUDE / "base")
 
 
 def headers_of(source: Path) -> set[Path]:
@@ -57,7 +58,8 @@ def headers_of(source: Path) -> set[Path]:
     return direct.union(*map(headers_of, direct))
 
 
-stage_declarations()
+stage(SOURCES.rglob("*.pxd"), STAGE)
+stage_interface()
 extensions = [
     Extension(
         name := ".".join(["svmstruct_py", *source.with_suffix("").parts]),

@@ -1,1 +1,1 @@
-"""Compiled kernels: arrays in, arrays out; no files, no printing. Private."""
+"""Compiled kernels: arrays in, arrays out; no files, no printing. Private, but for `api`."""

@@ -1,0 +1,43 @@
+"""Another package compiles an oracle against the installed one, and trains with it."""
+
+import importlib
+import itertools
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+
+from support import EXAMPLES, reference
+from support.optima import GAP, assert_optimal
+
+
+class Intervals:
+    def outputs(self, x):
+        return [(0, 0), *itertools.combinations(range(len(x) + 1), 2)]
+
+    def psi(self, x, y):
+        return x[slice(*y)].sum(axis=0)
+
+    def loss(self, y, other):
+        return float(len(set(range(*y)) ^ set(range(*other))))
+
+
+def test_the_example_compiles_and_reaches_the_optimum(tmp_path, monkeypatch):
+    folder = shutil.copytree(
+        EXAMPLES / "intervals", tmp_path / "copy", ignore=shutil.ignore_patterns("build", "*.so")
+    )
+    command = [sys.executable, "setup.py", "build_ext", "--inplace"]
+    subprocess.run(command, cwd=folder, env=os.environ | {"CFLAGS": "-O0"}, check=True)
+    monkeypatch.syspath_prepend(folder)
+    intervals = importlib.import_module("intervals")
+
+    rng, definition, examples = np.random.default_rng(0), Intervals(), []
+    for length in rng.integers(1, 7, 12):
+        x = rng.normal(size=(length, 4)) - [1, 0, 0, 0]
+        y = tuple(rng.choice(definition.outputs(x)))
+        x[slice(*y), 0] += 2
+        examples.append((x, y))
+    constraints = reference.all_constraints(definition, examples)
+    assert_optimal(intervals.train(examples, 6, GAP), constraints, 6 / len(examples))
