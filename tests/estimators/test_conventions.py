@@ -5,13 +5,12 @@ import pickle
 import re
 import subprocess
 import sys
-from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import joblib
 import numpy as np
 import pytest
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.datasets import load_iris, make_multilabel_classification
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
@@ -29,19 +28,37 @@ from svmstruct_py.estimators import (
 )
 
 EQUIVALENCE = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
-DEFAULTS_COUNT_ROWS = "the defaults of C and bias_value count rows, and the gap is above 1e-7"
-ONE_COLUMN = "it takes y or the predictions to have one dimension"
+# These take y, the predictions or classes_ to be a vector.
+WITH_VECTORS = [
+    "check_classifiers_train",
+    "check_classifiers_classes",
+    "check_classifiers_one_label_sample_weights",
+    "check_classifier_multioutput",
+]
 
 
-def expected_failures(estimator):
-    failures = dict.fromkeys(EQUIVALENCE, DEFAULTS_COUNT_ROWS)
-    if isinstance(estimator, MultilabelClassifier):
-        names = ("train", "classes", "one_label_sample_weights")
-        failures |= {f"check_classifiers_{name}": ONE_COLUMN for name in names}
-        failures["check_classifier_multioutput"] = (
-            "it indexes classes_ as a vector, which scorers would take for binary with two labels"
-        )
-    return failures
+class WithVectors(ClassifierMixin, BaseEstimator):
+    """A MultilabelClassifier that takes a vector as its one label, with that label's classes_."""
+
+    def __init__(self, estimator):
+        self.estimator = estimator
+
+    def fit(self, X, y, sample_weight=None):
+        self.shape_ = (-1, *np.shape(y)[1:])
+        self.fitted_ = clone(self.estimator).fit(X, np.reshape(y, (len(y), -1)), sample_weight)
+        self.classes_ = self.fitted_.classes_[0]
+        return self
+
+    def predict(self, X):
+        return self.fitted_.predict(X).reshape(self.shape_)
+
+    def decision_function(self, X):
+        return self.fitted_.decision_function(X).reshape(self.shape_)
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -49,18 +66,19 @@ def expected_failures(estimator):
     [kind(max_iter=30) for kind in (BinaryClassifier, MulticlassClassifier, MultilabelClassifier)],
 )
 def test_checks(estimator, check):
-    """Marks for the expected failures would cost a second each, for tracebacks never shown."""
-    reason = expected_failures(estimator).get(check.func.__name__)
-    with suppress(Exception) if reason else nullcontext():
-        return check(estimator)
-    pytest.xfail(reason)
+    name = check.func.__name__
+    if name in EQUIVALENCE:
+        # The defaults of C and bias_value count rows, and the check compares to 1e-7.
+        estimator = type(estimator)(C=10, bias_value=1, gap=1e-12)
+    elif name in WITH_VECTORS and isinstance(estimator, MultilabelClassifier):
+        estimator = WithVectors(estimator)
+    check(estimator)
 
 
 @pytest.mark.parametrize("check", EQUIVALENCE)
 @pytest.mark.parametrize("kind", [BinaryClassifier, MulticlassClassifier, MultilabelClassifier])
-def test_a_weight_is_a_repeat_once_the_objective_is_fixed(kind, check):
-    for estimator in (kind(C=10, bias_value=1, gap=1e-12), kind(method="generative")):
-        getattr(estimator_checks, check)(kind.__name__, estimator)
+def test_a_weight_is_a_repeat_in_counting(kind, check):
+    getattr(estimator_checks, check)(kind.__name__, kind(method="generative"))
 
 
 @pytest.mark.parametrize(
