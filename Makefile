@@ -13,7 +13,7 @@ NATIVE := $(shell find cython_ext -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 REQUIREMENTS = $(BIN)/python -c "from importlib.metadata import requires; \
 	print(*(r.partition(';')[0] for r in requires('svmstruct-py') if r.endswith('== \"$(1)\"')), sep='\n')"
 
-.PHONY: demo install test sanitize fuzz lint wheel bench distributed clean
+.PHONY: demo install test test-rest sanitize sanitize-short fuzz lint stubtest tree wheel bench distributed clean
 .PHONY: $(EXPERIMENTS) experiment-steps
 
 demo: install
@@ -27,23 +27,44 @@ install: $(VENV)/.compiled
 test: install $(VENV)/.extra-test
 	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
+# All that .ci/run leaves out. It needs clang, the real data in SHARED, and the originals in PEERS.
+test-rest:
+	$(if $(PEERS),,$(error Set PEERS to a folder with the original svm_* programs))
+	CI=1 PEERS="$(PEERS)" $(MAKE) test ARGS=tests/compat/test_original_classifiers.py
+	CI=1 $(MAKE) test ARGS="-m slow"
+	$(MAKE) sanitize
+	$(MAKE) fuzz
+
+# The searches, solvers and readers under ASan and UBSan. It needs only gcc.
+sanitize-short: install $(VENV)/.extra-test
+	$(BIN)/python -m fuzz.sanitized quick -m pytest --capture=sys --quiet --numprocesses auto \
+		tests/conformance tests/data_formats/test_readers.py tests/data_formats/test_numbers.py \
+		tests/cython_ext/test_index_limits.py
+
 # Both need clang. make fuzz TARGETS="conll model" DURATION=60
 sanitize: install $(VENV)/.extra-test $(VENV)/.extra-fuzz
-	$(BIN)/python -m fuzz.sanitized -m pytest --capture=sys $(ARGS)
+	$(BIN)/python -m fuzz.sanitized fuzzing -m pytest --capture=sys $(ARGS)
 
 fuzz: install $(VENV)/.extra-fuzz
-	$(BIN)/python -m fuzz.sanitized -m fuzz $(if $(DURATION),--seconds $(DURATION)) $(TARGETS)
+	$(BIN)/python -m fuzz.sanitized fuzzing -m fuzz $(if $(DURATION),--seconds $(DURATION)) $(TARGETS)
 
-# mypy and import-linter see the package as it is installed, through a tree of links.
-lint: install $(VENV)/.extra-lint
+lint: tree
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	@PATH=$(BIN):"$$PATH" cython-lint $(filter-out %.h,$(NATIVE))
+	@PATH=$(BIN):"$$PATH" cython-lint $(filter-out %.h,$(NATIVE)) examples/*/*.pyx
+	cd build/tree && $(BIN)/mypy svmstruct_py experiments examples fuzz setup.py
+	cd build/tree && $(BIN)/lint-imports --no-cache
+
+# Holds the .pyi files against the compiled modules.
+stubtest: tree
+	cd build/tree && $(BIN)/stubtest --concise --mypy-config-file pyproject.toml --ignore-disjoint-bases \
+		--allowlist "$(CURDIR)/cython_ext/stubtest.txt" svmstruct_py.cython_ext
+
+# mypy and import-linter see the package as it is installed, through a tree of links.
+tree: install $(VENV)/.extra-lint
 	rm -rf build/tree && mkdir -p build/tree/svmstruct_py
 	ln -s "$(CURDIR)"/svmstruct_py/* "$(CURDIR)/cython_ext" "$(CURDIR)/data_formats" build/tree/svmstruct_py
 	ln -s "$(CURDIR)/experiments" "$(CURDIR)/examples" "$(CURDIR)/fuzz" "$(CURDIR)/setup.py" "$(CURDIR)/pyproject.toml" build/tree
-	cd build/tree && $(BIN)/mypy svmstruct_py experiments examples fuzz setup.py
-	cd build/tree && $(BIN)/lint-imports --no-cache
 
 wheel: install $(VENV)/.extra-lint
 	rm -rf dist

@@ -1,8 +1,11 @@
+from typing import final
+
 from svmstruct_py.cython_ext.api.oracle import Oracle
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 
 def tables_of(oracle: Oracle) -> list[tuple[int, int, int]]: ...
 
+@final
 class Support:
     indices: Indices
     def __init__(self, oracle: Oracle, kept: Mask) -> None: ...

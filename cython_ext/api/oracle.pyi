@@ -1,7 +1,8 @@
-from typing import Protocol
+from typing import Protocol, type_check_only
 
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 
+@type_check_only
 class Rule(Protocol):
     @property
     def rescale_slack(self) -> bool: ...

@@ -1,11 +1,12 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 
+@final
 class FeatureRows:
     n_rows: int
     n_features: int

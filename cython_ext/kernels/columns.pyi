@@ -1,6 +1,9 @@
+from typing import final
+
 from svmstruct_py.cython_ext.base.arrays import Indices
 from svmstruct_py.cython_ext.kernels.points import Points
 
+@final
 class Columns:
     sources: Points
     size: int

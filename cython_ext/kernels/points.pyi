@@ -1,8 +1,9 @@
-from typing import Protocol
+from typing import Protocol, final, type_check_only
 
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 
+@type_check_only
 class KernelSettings(Protocol):
     @property
     def name(self) -> str: ...
@@ -13,6 +14,7 @@ class KernelSettings(Protocol):
     @property
     def degree(self) -> int: ...
 
+@final
 class Points:
     rows: FeatureRows
     definite: bool
@@ -22,3 +24,5 @@ class Points:
     ) -> None: ...
     def between(self, first: Indices, second: Indices) -> Floats: ...
     def diagonal(self) -> Floats: ...
+
+KINDS: dict[str, int]

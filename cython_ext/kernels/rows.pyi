@@ -1,6 +1,9 @@
+from typing import final
+
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.kernels.columns import Columns
 
+@final
 class RowBatch:
     def __init__(
         self, columns: Columns, rows: Indices, store: Floats, slots: Indices, stored: Mask

@@ -1,5 +1,8 @@
+from typing import final
+
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 
+@final
 class ActiveSet:
     def renumber(self, kept: Indices) -> None: ...
     def solve(

@@ -1,6 +1,9 @@
+from typing import final
+
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats
 
+@final
 class LinearCoordinates:
     w: Floats
     beta: Floats

@@ -1,11 +1,15 @@
+from typing import final
+
 from svmstruct_py.cython_ext.api.oracle import Oracle
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.solvers.sweep import Sweep
 
+@final
 class JointSweep(Sweep):
     def __init__(self, oracle: Oracle, shares: Floats) -> None: ...
     def drain(self, total: Floats) -> None: ...
 
+@final
 class SparseVector:
     def __init__(self, dense: Floats) -> None: ...
     @staticmethod

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, final
 
 from svmstruct_py.cython_ext.api.oracle import Oracle
 from svmstruct_py.cython_ext.api.rows import FeatureRows
@@ -8,6 +8,7 @@ from svmstruct_py.cython_ext.kernels.points import Points
 from svmstruct_py.cython_ext.solvers.packed_blocks import PackedBlocks
 from svmstruct_py.cython_ext.solvers.sweep import Sweep
 
+@final
 class WorkingSets:
     w: Floats
     steps: Floats
@@ -34,5 +35,6 @@ class WorkingSets:
     def total(self) -> Floats: ...
     def ray(self) -> tuple[float, Floats]: ...
 
+@final
 class BlockSweep(Sweep):
     def __init__(self, oracle: Oracle, sets: WorkingSets, known: Floats | None) -> None: ...

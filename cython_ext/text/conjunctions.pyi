@@ -1,5 +1,8 @@
+from typing import final
+
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices
 
+@final
 class TupleIndex:
     size: int
     def __init__(self, keys: Codes) -> None: ...

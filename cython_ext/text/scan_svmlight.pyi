@@ -1,7 +1,8 @@
-from typing import TypedDict
+from typing import TypedDict, final, type_check_only
 
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 
+@type_check_only
 class Scanned(TypedDict):
     label_names: list[str]
     label_codes: Codes
@@ -16,3 +17,6 @@ class Scanned(TypedDict):
 
 def count_lines(text: bytes) -> int: ...
 def scan_svmlight(text: bytes) -> Scanned: ...
+
+@final
+class Scanner: ...

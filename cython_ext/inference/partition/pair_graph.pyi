@@ -1,5 +1,8 @@
+from typing import final
+
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 
+@final
 class PairGraph:
     n_sets: int
     n_items: int

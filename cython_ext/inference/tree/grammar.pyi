@@ -1,7 +1,9 @@
 from collections.abc import Sequence
+from typing import final
 
 from svmstruct_py.cython_ext.base.arrays import Codes
 
+@final
 class Grammar:
     n_symbols: int
     n_rules: int

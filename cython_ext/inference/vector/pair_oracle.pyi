@@ -1,3 +1,5 @@
+from typing import final
+
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.inference.vector.scalar_oracle import ScalarOracle
@@ -8,3 +10,7 @@ class PairOracle(ScalarOracle):
     ) -> None: ...
 
 def count_swaps(scores: Floats, starts: Indices, levels: Codes) -> Indices: ...
+
+@final
+class Groups:
+    def __init__(self, starts: Indices, levels: Codes) -> None: ...

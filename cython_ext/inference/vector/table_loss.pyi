@@ -3,6 +3,7 @@ from svmstruct_py.cython_ext.base.arrays import Floats
 class TableLoss:
     n_positives: int
     n_negatives: int
+    def __init__(self, n_positives: int, n_negatives: int) -> None: ...
 
 class ZeroOne(TableLoss):
     def __init__(self, n_positives: int, n_negatives: int) -> None: ...
