@@ -26,7 +26,7 @@ import pytest
 from scipy import sparse
 
 from support import reference
-from svmstruct_py import UsageError, api, learn, registry
+from svmstruct_py import HookError, UsageError, api, learn, registry
 
 C = 3.0
 
@@ -59,6 +59,11 @@ class Pairing:
         try:
             return learn(data, self.problem, method=self.learner, threads=1, **options)
         except UsageError:
+            return None
+        except HookError as error:
+            # A plug-in refuses by leaving a hook out.
+            if "lacks the hook" not in str(error):
+                raise
             return None
 
     def train(self, data=None, **options):
