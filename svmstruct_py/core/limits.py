@@ -3,8 +3,7 @@
 import sys
 from functools import cache
 
-from svmstruct_py.core.errors import InputError
-from svmstruct_py.data_formats.errors import Message
+from svmstruct_py.core.errors import InputError, Message
 
 # Python and NumPy have taken as much already, so it is not worth asking the system.
 SMALL_BYTES = 32 << 20
