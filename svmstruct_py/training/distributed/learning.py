@@ -19,7 +19,6 @@ from svmstruct_py.core.learner import Solution
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.core.task import Tasks
-from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.problems.detection import infer_problem
 from svmstruct_py.training.distributed.connection import Cluster, connect
