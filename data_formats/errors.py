@@ -5,11 +5,15 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from string import Formatter
 
+from svmstruct_py.data_formats.io.tsv import printable
+
 # From an option's name, and a value or "", to the way that a front's users write them.
 Spelling = Callable[[str, str], str]
 
 
 def as_keyword(name: str, value: str) -> str:
+    if name == "encoding" and value:
+        return f"Source(path, encoding={value!r})"
     is_plain = value.lstrip("-").replace(".", "", 1).isdigit()
     return f"{name}={value if is_plain else repr(value)}" if value else name
 
@@ -114,7 +118,7 @@ def blaming_file(path: str | None) -> Iterator[None]:
 def quote(text: str) -> str:
     """Show a piece of a user's file: short, and with control characters spelled out."""
     short = text if len(text) <= 40 else text[:37] + "..."
-    return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in short) + '"'
+    return f'"{printable(short)}"'
 
 
 def quote_some(texts: Sequence[str]) -> str:

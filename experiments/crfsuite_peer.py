@@ -49,6 +49,7 @@ def expand(template: Template, sentence: Sentence) -> list[str]:
 @click.argument("test")
 @click.argument("predictions")
 @click.option("--template")
+@click.option("--encoding")
 @click.option("--c2", default=0.1)
 @click.option("--max-iterations", type=int)
 def main(
@@ -56,10 +57,11 @@ def main(
     test: str,
     predictions: str,
     template: str | None,
+    encoding: str | None,
     c2: float,
     max_iterations: int | None,
 ) -> None:
-    corpus = SequenceProblem().read_training(Source(train), Pool(1))
+    corpus = SequenceProblem().read_training(Source(train, encoding), Pool(1))
     n_columns = len(corpus.layout.inputs)
     lines = Source(template).lines() if template else enumerate(builtin_templates(n_columns))
     templates = [each for each in parse_templates(lines, "", n_columns) if not each.on_edges]
@@ -81,7 +83,9 @@ def main(
 
         def tagged() -> Iterator[bytes]:
             labels = Labels(corpus.labels.names, numeric=False)
-            for batch in read_batches(Source(test), corpus.layout, labels, corpus.labels.names):
+            for batch in read_batches(
+                Source(test, encoding), corpus.layout, labels, corpus.labels.names
+            ):
                 words: list[Any] = batch.tokens.tolist()
                 spans = pairwise(batch.starts)
                 found = [tag for a, b in spans for tag in tagger.tag(features(words[a:b]))]

@@ -9,6 +9,8 @@ from svmstruct_py.core.errors import Error
 def main() -> None:
     with process.starting(uses_blas=True):
         from svmstruct_py import cli
+
+        cli.main.commands.get("".join(sys.argv[1:2]))  # which imports it
     try:
         try:
             cli.main(prog_name="svmstruct")

@@ -27,9 +27,11 @@ HMM_CASES = ["t0-e0", "t1-e0", "t2-e0", "t3-e0", "t1-e1", "t2-e1"]
 )
 def test_accuracy_with_no_options(train, test, measure, least, shared, cli):
     train, test = (shared / "data" / f"{name}.gz" for name in (train, test))
-    cli("learn", train, "model")
-    cli("classify", test, "model", "predictions")
-    assert json.loads(cli("evaluate", "--json", test, "predictions").stdout)[measure] >= least
+    encoding = ["--encoding", "latin-1"] * ("conll2002-es" in str(train))
+    cli("learn", *encoding, train, "model")
+    cli("classify", *encoding, test, "model", "predictions")
+    scores = cli("evaluate", *encoding, "--json", test, "predictions").stdout
+    assert json.loads(scores)[measure] >= least
 
 
 def measures(cli, shared, pattern, parts, *options):

@@ -12,7 +12,7 @@ import numpy as np
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.text.scan_error import ScanError
 from svmstruct_py.cython_ext.text.scan_svmlight import scan_svmlight
-from svmstruct_py.data_formats.errors import InputError, quote
+from svmstruct_py.data_formats.errors import InputError, Message, quote
 from svmstruct_py.data_formats.io.source import Chunk, Source
 from svmstruct_py.data_formats.records import Coded, Growing, Vectors, grouped
 
@@ -208,17 +208,17 @@ def check_classes(source: Source, labels: Coded, numbers: Indices, required: boo
         raise source.error(numbers[rows[0]], *fault)
 
 
-def class_fault(label: str, required: bool) -> tuple[str, str] | None:
+def class_fault(label: str, required: bool) -> tuple[str, str | Message] | None:
     shown = quote(label)
     if not label:
-        hint = f"{LINE_FORM} For sets of labels, give --problem multilabel."
+        hint = Message("{} For sets of labels, give {problem:multilabel}.", LINE_FORM)
         return (NO_LABEL, hint) if required else None
     if label.lower().startswith(("@relation", "@attribute", "%")):
         return "this looks like an ARFF file, not an SVM-light file.", LINE_FORM
     if re.fullmatch(r"\d+, ?\d+", label):
         return (
             f"the label {shown} is not one class.",
-            "Give each line one label, or --problem multilabel.",
+            Message("Give each line one label, or {problem:multilabel}."),
         )
     if "," in label or ";" in label:
         return f"{shown} is not one class; it looks like CSV or a list of labels.", LINE_FORM
@@ -227,7 +227,9 @@ def class_fault(label: str, required: bool) -> tuple[str, str] | None:
     if label.lower().lstrip("+-") in ("nan", "inf") or (
         NUMBER.fullmatch(label) and not re.fullmatch(r"-?\d+", class_key(label))
     ):
-        hint = "A class is a whole number or a word. For other numbers, give --problem regression."
+        hint = Message(
+            "A class is a whole number or a word. For other numbers, give {problem:regression}."
+        )
         return f"the label {shown} is not a class.", hint
     return None
 

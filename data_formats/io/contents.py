@@ -93,13 +93,11 @@ def spare(path: str, replaceable: Collection[Content], found: Content | None = N
 
 
 def start_of(path: str) -> Source:
-    """Return the first lines of a file that is not compressed. Reading them warns of nothing."""
+    """Return the first lines of a file that is not compressed."""
     start = _start(path)
     if len(start) == START_BYTES and b"\0" not in start:
         start = start[: start.rfind(b"\n") + 1 or start.rfind(b" ")]
-    source = Source._of_blocks(path, iter([start]))
-    source._warned = True
-    return source
+    return Source._of_blocks(path, iter([start]))
 
 
 def first_lines(source: Source) -> list[str]:

@@ -1,10 +1,11 @@
 """Text input. Every reader sees the same thing: whole lines of UTF-8, ended by "\\n"."""
 
 import codecs
-import logging
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,17 +13,26 @@ from svmstruct_py.cython_ext.text.scan_svmlight import count_lines
 from svmstruct_py.data_formats.errors import InputError, Message
 from svmstruct_py.data_formats.io.streams import display_name, read_blocks
 
-log = logging.getLogger(__name__)
-
 MAX_LINE_BYTES = 256 << 20
 MARKS = {
+    codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-# Windows-1252 leaves five bytes undefined; they keep their Latin-1 meaning.
-WINDOWS_1252 = "".join(bytes([b]).decode("cp1252", "ignore") or chr(b) for b in range(256))
+
+_errors = ContextVar("errors", default="strict")
+
+
+@contextmanager
+def any_bytes() -> Iterator[None]:
+    """Let the sources that are opened meanwhile spell out a byte that is not UTF-8, as \\xe9."""
+    token = _errors.set("backslashreplace")
+    try:
+        yield
+    finally:
+        _errors.reset(token)
 
 
 class Chunk(NamedTuple):
@@ -33,10 +43,15 @@ class Chunk(NamedTuple):
 class Source:
     """A text file that is read once: a path, a pipe, or "-" for standard input.
 
-    Compression, line ends and byte-order marks are recognised. Without `encoding`,
-    a line that is not UTF-8 is read as Windows-1252, which covers Latin-1. A source
-    is also a path, so a plug-in with a binary format can `open` it.
+    Compression and line ends are recognised. The text is UTF-8, unless its byte-order mark or
+    else `encoding` says otherwise. A source is also a path, so a plug-in with a binary format
+    can `open` it.
     """
+
+    _encoding_hint = Message(
+        "Name the encoding of the data, as in {encoding:cp1252} for Western Europe. "
+        "Save any other file, such as templates, as UTF-8."
+    )
 
     def __init__(self, path: str | os.PathLike[str], encoding: str | None = None) -> None:
         self.path = os.fspath(path)
@@ -45,15 +60,16 @@ class Source:
         self._format: str | None = None  # of a part of a file, as the file's start showed it
         self._file_starts: list[int] = []  # of several files: each one's first line, so far
         self._next_line, self._n_bytes = 1, 0
-        self._warned = False
+        self._errors = _errors.get()
         self._held: deque[Chunk] = deque()
         self._lacks_last_newline = False
         self._unread = self._read(read_blocks(self.path))
 
     @classmethod
     def _of_blocks(cls, path: str, blocks: Iterator[bytes]) -> "Source":
-        """Go on with a file that is already open."""
-        source = cls(path)
+        """Go on with a file that is already open. It may hold any bytes."""
+        with any_bytes():
+            source = cls(path)
         source._unread = source._read(blocks)
         return source
 
@@ -86,7 +102,7 @@ class Source:
     def _read(self, blocks: Iterator[bytes]) -> Iterator[Chunk]:
         pending: list[bytes] = []
         n_pending = 0
-        for block in _unify_line_ends(self._ascii_compatible(blocks)):
+        for block in _unify_line_ends(self._as_utf8(blocks)):
             end = block.rfind(b"\n") + 1
             if n_pending + (block.find(b"\n") if end else len(block)) > MAX_LINE_BYTES:
                 raise self.error(self._next_line, "the line is longer than the limit of 256 MiB.")
@@ -99,24 +115,19 @@ class Source:
             self._lacks_last_newline = True
             yield self._finish(b"".join([*pending, b"\n"]))
 
-    def _ascii_compatible(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
+    def _as_utf8(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
+        """UTF-8 passes as it is, and is checked once its lines are whole."""
         first = next(blocks, b"")
-        marked = next((name for mark, name in MARKS.items() if first.startswith(mark)), None)
-        encoding = marked or self._encoding
-        if encoding is None or first.startswith(codecs.BOM_UTF8):
-            yield from chain([first], blocks)
+        blocks = chain([first], blocks)
+        marked = (name for mark, name in MARKS.items() if first.startswith(mark))
+        encoding = next(marked, self._encoding or "utf-8")
+        if codecs.lookup(encoding).name == "utf-8":
+            yield from blocks
             return
-        decoder = codecs.getincrementaldecoder(encoding)()
         try:
-            for block in chain([first], blocks):
-                yield decoder.decode(block).encode()
-            yield decoder.decode(b"", final=True).encode()
+            yield from map(str.encode, codecs.iterdecode(blocks, encoding))
         except UnicodeError as error:
-            line = self._next_line
-            if isinstance(error, UnicodeDecodeError):
-                line += error.object[: error.start].count(b"\n")
-            hint = "Name the file's encoding with --encoding."
-            raise self.error(line, f"the text is not valid {encoding}.", hint) from None
+            raise self._undecodable(error, encoding) from None
 
     def _finish(self, text: bytes) -> Chunk:
         first_line = self._next_line
@@ -124,33 +135,26 @@ class Source:
             raise self.error(
                 first_line + text.count(b"\n", 0, nul),
                 "this is not text: it holds a NUL byte.",
-                "If it is UTF-16 without a byte-order mark, add --encoding utf-16-le.",
+                Message("If it is UTF-16 without a byte-order mark, add {encoding:utf-16-le}."),
             )
         if not text.isascii():
             # Joining files leaves byte-order marks at the start of later lines too.
             text = text.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
             try:
-                text.decode()
-            except UnicodeDecodeError:
-                lines = enumerate(text.split(b"\n"), first_line)
-                text = b"\n".join(self._as_utf8(number, line) for number, line in lines)
+                checked = text.decode(errors=self._errors)
+            except UnicodeError as error:
+                raise self._undecodable(error, "UTF-8") from None
+            if self._errors != "strict":
+                text = checked.encode()
         self._next_line += count_lines(text)
         self._n_bytes += len(text)
         return Chunk(text, first_line)
 
-    def _as_utf8(self, number: int, line: bytes) -> bytes:
-        try:
-            line.decode()
-        except UnicodeDecodeError:
-            if not self._warned:
-                self._warned = True
-                log.warning(
-                    "%s:%d: not UTF-8, so Latin-1 (Windows-1252) is assumed; --encoding overrides.",
-                    self.name,
-                    number,
-                )
-            return codecs.charmap_decode(line, "strict", WINDOWS_1252)[0].encode()
-        return line
+    def _undecodable(self, error: UnicodeError, encoding: str) -> InputError:
+        line = self._next_line
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object[: error.start].count(b"\n")
+        return self.error(line, f"the text is not valid {encoding}.", self._encoding_hint)
 
 
 def _unify_line_ends(blocks: Iterable[bytes]) -> Iterator[bytes]:

@@ -7,11 +7,18 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from importlib import import_module
 from typing import cast
 
 from svmstruct_py.data_formats.errors import InputError
 
 BLOCK_BYTES = 1 << 20
+ARCHIVES = {
+    "gzip": (b"\x1f\x8b",),
+    # A level, and then the mark of a block or of the end.
+    "bz2": tuple(b"BZh%d%b" % (n, end) for n in range(10) for end in (b"1AY&SY", b"\x17rE8P\x90")),
+    "lzma": (b"\xfd7zXZ\x00",),
+}
 
 
 def display_name(path: str) -> str:
@@ -25,11 +32,8 @@ def is_stream(path: str) -> bool:
 
 
 def compression_of(start: bytes) -> str | None:
-    if start.startswith(b"\x1f\x8b"):
-        return "gzip"
-    if start.startswith(b"BZh") and start[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):
-        return "bzip2"
-    return "xz" if start.startswith(b"\xfd7zXZ\x00") else None
+    """Return the module that opens a file with this start."""
+    return next((name for name, magic in ARCHIVES.items() if start.startswith(magic)), None)
 
 
 def read_blocks(path: str) -> Iterator[bytes]:
@@ -42,20 +46,10 @@ def read_blocks(path: str) -> Iterator[bytes]:
                 sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb")),
             )
             read: Callable[[int], bytes]
-            compression = compression_of(file.peek(10))
-            if compression == "gzip":
-                import gzip
-
-                read = gzip.GzipFile(fileobj=file).read
-            elif compression == "bzip2":
-                import bz2
-
-                read = bz2.BZ2File(file).read
-            elif compression == "xz":
-                import lzma
-
-                read = lzma.LZMAFile(file).read  # noqa: SIM115
-                faults += (lzma.LZMAError,)
+            if compression := compression_of(file.peek(10)):
+                module = import_module(compression)
+                read = module.open(file).read
+                faults += (getattr(module, "LZMAError", OSError),)
             else:
                 read = file.read if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else file.read1
             while block := read(BLOCK_BYTES):

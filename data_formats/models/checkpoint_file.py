@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.models.model_file import Arrays, Kind, read_model, write_model
 
@@ -12,7 +13,7 @@ CHECKPOINT = Kind(
     "checkpoint",
     b"svmstruct check\n",
     1,
-    "--checkpoint names a new file, or one that it wrote before.",
+    Message("{checkpoint} names a new file, or one that it wrote before."),
 )
 # In the JSON, an object with one of these keys stands for an array.
 WHOLE, SPARSE = "@array", "@sparse"

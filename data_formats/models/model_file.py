@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from svmstruct_py.data_formats.errors import InputError
+from svmstruct_py.data_formats.errors import InputError, Message
 from svmstruct_py.data_formats.io.output import write_file
 from svmstruct_py.data_formats.io.streams import display_name, read_blocks
 from svmstruct_py.data_formats.models import stored
@@ -33,7 +33,7 @@ class Kind(NamedTuple):
     noun: str
     magic: bytes
     version: int
-    hint: str
+    hint: str | Message
 
 
 MODEL = Kind(

@@ -10,6 +10,8 @@ convert = $(call script,$(MADE)/$1,$2,convert,$3 $2 $4)
 
 CHUNKING := $(call given,conll2000/train.txt conll2000/test.txt)
 SPANISH := $(call given,conll2002-es/esp.train conll2002-es/esp.testb)
+# $(call encoding,FILES) is the option that they need, if any.
+encoding = $(if $(filter $(SPANISH),$1),--encoding latin-1)
 EWT := $(call given,ud-english-ewt/en_ewt-ud-train.conllu ud-english-ewt/en_ewt-ud-test.conllu)
 OCR := $(call given,ocr-letters/train_struct.txt ocr-letters/test_struct.txt)
 MQ2008 := $(call given,mq2008/train.txt mq2008/test.txt)

@@ -38,7 +38,7 @@ script = $(call step,$1,$2 experiments/$(strip $3).py,$(PYTHON) -m experiments.$
 join_files = $(call step,$1,$2,cat $2 > $1)
 
 # $(call score,NAME,PROBLEM,TEST) scores NAME.predictions, and can draw them.
-evaluate = $(SVMSTRUCT) evaluate -q --json --problem $2 $3 $(RUNS)/$1.predictions
+evaluate = $(SVMSTRUCT) evaluate -q --json --problem $2 $(call encoding,$3) $3 $(RUNS)/$1.predictions
 score = \
 	$(call step,$(RUNS)/$1.scores,$3 $(RUNS)/$1.predictions,$(evaluate) > $(RUNS)/$1.scores) \
 	$(call step,$(RUNS)/$1.png,$3 $(RUNS)/$1.predictions,\
@@ -47,8 +47,9 @@ score = \
 # $(call run,NAME,PROBLEM,TRAIN TEST,OPTIONS)
 run = \
 	$(call step,$(RUNS)/$1.model,$(word 1,$3) $(filter %.template,$4),\
-		$(SVMSTRUCT) learn -q --problem $2 $4 $(LEARN) $(LEARN.$1) \
+		$(SVMSTRUCT) learn -q --problem $2 $(call encoding,$3) $4 $(LEARN) $(LEARN.$1) \
 		--report $(RUNS)/$1.report $(word 1,$3) $(RUNS)/$1.model) \
 	$(call step,$(RUNS)/$1.predictions,$(word 2,$3) $(RUNS)/$1.model,\
-		$(SVMSTRUCT) classify -q $(word 2,$3) $(RUNS)/$1.model $(RUNS)/$1.predictions) \
+		$(SVMSTRUCT) classify -q $(call encoding,$3) \
+		$(word 2,$3) $(RUNS)/$1.model $(RUNS)/$1.predictions) \
 	$(call score,$1,$2,$(word 2,$3))

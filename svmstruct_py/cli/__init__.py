@@ -1,17 +1,22 @@
 """The `svmstruct` command."""
 
+from collections import UserDict
+from importlib import import_module
+
 import click
 
-from svmstruct_py.cli.check import check
-from svmstruct_py.cli.classify import classify
-from svmstruct_py.cli.convert import convert
-from svmstruct_py.cli.evaluate import evaluate
-from svmstruct_py.cli.featurize import featurize
-from svmstruct_py.cli.inspect import inspect
-from svmstruct_py.cli.learn import learn
 from svmstruct_py.core.version import __version__
 
 __all__ = ["main"]
+
+
+class Commands(UserDict[str, click.Command]):
+    """Each is in the module of its name, which is imported only if the command is needed."""
+
+    def __getitem__(self, name: str) -> click.Command:
+        super().__getitem__(name)
+        command: click.Command = getattr(import_module(f"{__name__}.{name}"), name)
+        return command
 
 
 class InOrderOfUse(click.Group):
@@ -21,7 +26,9 @@ class InOrderOfUse(click.Group):
 
 @click.group(
     cls=InOrderOfUse,
-    commands=[learn, classify, evaluate, inspect, featurize, convert, check],
+    commands=Commands.fromkeys(
+        ["learn", "classify", "evaluate", "inspect", "featurize", "convert", "check"]
+    ),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="svmstruct")

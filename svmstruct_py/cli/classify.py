@@ -30,7 +30,7 @@ from svmstruct_py.storage.replacing import spare_all_but_predictions
     "--n-best",
     type=int,
     metavar="K",
-    help="Write the K best outputs, with scores (sequence, parse, multiclass).",
+    help="Write the K best outputs, with their scores.",
 )
 @click.option(
     "--allowed-tags",
@@ -61,7 +61,7 @@ def classify(
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> None:
-    """Predict the outputs of TEST, and write them to PREDICTIONS or standard output.
+    """Predict the outputs of TEST, into PREDICTIONS or standard output.
 
     TEST needs no labels, and any that it has are not used.
     """

@@ -44,8 +44,7 @@ class Command(click.Command):
         pages.write_examples(self, formatter)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        own = [each for each in self.get_params(ctx) if not _is_setting(each)]
-        pages.write_sections(pages.own_sections(ctx, own), formatter)
+        pages.write_sections(pages.first_page(ctx, self.get_params(ctx)), formatter)
 
 
 class ProblemCommand(Command):
@@ -68,17 +67,19 @@ class ProblemCommand(Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with exit_statuses(ctx):
-            spec = _given_problem(args)
+            spec, ctx.meta["method"] = _given("--problem", args), _given("--method", args)
             problems: list[registry.ProblemClass] = []
+            ctx.meta["problem"] = None
             # Completion parses resiliently, and must not run a plug-in.
-            if not ctx.resilient_parsing or spec in (None, *registry.PROBLEMS):
-                ctx.meta["problem"] = spec and registry.find_problem(spec)
-                problems = [ctx.meta["problem"]] if spec else registry.builtin_problems()
-            ctx.meta["options"] = {problem.name: self._options(problem) for problem in problems}
+            if spec and (not ctx.resilient_parsing or spec in registry.PROBLEMS):
+                ctx.meta["problem"] = registry.find_problem(spec)
+                problems = [ctx.meta["problem"]]
+            elif not spec and (ctx.resilient_parsing or self._has_other_flags(ctx, args)):
+                problems = registry.builtin_problems()  # which are slow to import
+            options = [option for problem in problems for option in self._options(problem)]
         by_name: dict[str, list[Option]] = {}
-        for options in ctx.meta["options"].values():
-            for option in options:
-                by_name.setdefault(option.name, []).append(option)
+        for option in options:
+            by_name.setdefault(option.name, []).append(option)
         ctx.meta["problem_parameters"] = parameters = list(map(_parameter, by_name.values()))
         flags = {flag for each in parameters for flag in _flags(each)}
         ctx.meta["shadowed"] = [each for each in self.params if flags & _flags(each)]
@@ -96,13 +97,29 @@ class ProblemCommand(Command):
         with exit_statuses(ctx), messages(ctx.params.get("quiet", False)):
             return super().invoke(ctx)
 
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        super().format_options(ctx, formatter)
-        records = {
-            problem: [record for o in options if (record := _parameter([o]).get_help_record(ctx))]
-            for problem, options in ctx.meta.get("options", {}).items()
-        }
-        pages.write_sections(pages.problem_sections(records), formatter)
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """With --problem or --method, the page is that problem's or learner's."""
+        own = [each for each in self.get_params(ctx) if not _is_setting(each)]
+        sections: dict[str, list[pages.Record]] = {}
+        if problem := ctx.meta.get("problem"):
+            records = (_parameter([each]).get_help_record(ctx) for each in self._options(problem))
+            sections[f"Options of {problem.name}"] = list(filter(None, records))
+        if self.name == "learn" and (method := ctx.meta.get("method")) in pages.LEARNER_FLAGS:
+            sections |= pages.learner_page(ctx, own, method)
+        self.format_usage(ctx, formatter)
+        if any(sections.values()):
+            pages.write_sections(sections, formatter)
+            formatter.write_paragraph()
+            formatter.write_text(f"`{ctx.command_path} --help` has the main options.")
+        else:
+            self.format_help_text(ctx, formatter)
+            pages.write_sections(pages.first_page(ctx, own), formatter)
+            if not problem:
+                pages.write_further_pages(ctx, formatter)
+
+    def _has_other_flags(self, ctx: click.Context, args: list[str]) -> bool:
+        own = {"-"}.union(*map(_flags, super().get_params(ctx)))
+        return any(each.startswith("-") and each.partition("=")[0] not in own for each in args)
 
     def _options(self, problem: registry.ProblemClass) -> list[Option]:
         """A model holds no path, so every command takes those of a plug-in."""
@@ -122,8 +139,8 @@ def shared_options() -> list[click.Parameter]:
         click.Option(
             ["--encoding"],
             metavar="NAME",
-            callback=_check_encoding,
-            help="The encoding of the data (default: UTF-8, else Latin-1).",
+            callback=check_encoding,
+            help="Of the data, such as latin-1. Default: UTF-8.",
         ),
         click.Option(["-q", "--quiet"], is_flag=True, help="Print only results and warnings."),
     ]
@@ -174,19 +191,19 @@ def _flags(parameter: click.Parameter) -> set[str]:
     return {*parameter.opts, *parameter.secondary_opts}
 
 
-def _given_problem(args: list[str]) -> str | None:
+def _given(flag: str, args: list[str]) -> str | None:
     spec = None
     for argument, following in zip(args, [*args[1:], None], strict=False):
         if argument == "--":
             break
-        if argument == "--problem":
+        if argument == flag:
             spec = following
-        elif argument.startswith("--problem="):
+        elif argument.startswith(f"{flag}="):
             spec = argument.partition("=")[2]
     return spec or None
 
 
-def _check_encoding(_context: click.Context, _parameter: object, name: str | None) -> str | None:
+def check_encoding(_context: click.Context, _parameter: object, name: str | None) -> str | None:
     try:
         "text".encode(name or "utf-8")
     except (LookupError, UnicodeError):

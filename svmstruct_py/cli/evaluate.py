@@ -6,13 +6,19 @@ from typing import Any
 import click
 
 from svmstruct_py import registry
-from svmstruct_py.cli.command import ProblemCommand, problem_option
+from svmstruct_py.cli.command import ProblemCommand, check_encoding, problem_option
+from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.io.contents import Content
 from svmstruct_py.data_formats.io.output import check_writable, write_file
 from svmstruct_py.data_formats.io.shards import locating
 from svmstruct_py.data_formats.io.source import Source
-from svmstruct_py.inspection import plots
 from svmstruct_py.storage.loading import load
+
+
+class Predictions(Source):
+    _encoding_hint = Message(
+        "`classify` writes UTF-8. Name another encoding, as in {predictions_encoding:cp1252}."
+    )
 
 
 @click.command(cls=ProblemCommand, short_help="Score predictions against the true outputs.")
@@ -22,6 +28,12 @@ from svmstruct_py.storage.loading import load
 @click.option("--model", metavar="MODEL", help="Take the problem and its options from a model.")
 @click.option("--json", "as_json", is_flag=True, help="Print one object of fractions.")
 @click.option("--plot", metavar="FILE", help="Also draw the result: .png, .svg or .pdf.")
+@click.option(
+    "--predictions-encoding",
+    metavar="NAME",
+    callback=check_encoding,
+    help="Default: UTF-8, which classify writes.",
+)
 def evaluate(
     gold: str,
     predictions: str,
@@ -30,6 +42,7 @@ def evaluate(
     as_json: bool,
     plot: str | None,
     encoding: str | None,
+    predictions_encoding: str | None,
     quiet: bool,
     settings: dict[str, Any],
 ) -> None:
@@ -37,6 +50,8 @@ def evaluate(
     if gold == predictions == "-":
         raise click.UsageError("only one of the files can be standard input.")
     if plot is not None:
+        from svmstruct_py.inspection import plots
+
         plots.check(plot)
         others = registry.input_files(problem, settings)
         inputs = [gold, predictions, *others, *([model] if model else [])]
@@ -47,7 +62,9 @@ def evaluate(
     else:
         instance = registry.choose_problem(source, problem, settings)
     with locating(source := instance.joined(source)):
-        evaluation = instance.evaluate_sources(source, Source(predictions))
+        evaluation = instance.evaluate_sources(
+            source, Predictions(predictions, predictions_encoding)
+        )
     text = json.dumps(evaluation.measures) + "\n" if as_json else evaluation.text()
     write_file("-", [text.encode()])
     if plot is not None:

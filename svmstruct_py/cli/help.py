@@ -1,32 +1,43 @@
-"""The layout of the --help pages: examples, the options that matter most, then titled groups."""
+"""The --help pages: a screen for each command, and a page for each problem and learner."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
 import click
 
-# By command. A flag that is not named here falls in the last group.
+# Each command's first page. Any flag that no page names is added to its last group.
 GROUPS: Mapping[str, Mapping[str, str]] = {
     "learn": {
-        "Main options": "--problem -c --method --report --plot",
-        "Choosing C": "--folds --validation --measure --c-values",
-        "When to stop": "--gap --epsilon --max-iterations --max-time",
-        "The objective and its solver": "--solver --rescaling --squared-slacks --smoothing",
-        "Going on from earlier work": "--init --checkpoint --checkpoint-every",
-        "Cores and machines": "--threads --workers --scheduler",
+        "Main options": "--problem -c --method --max-time --checkpoint --report --plot",
+        "Other options": "--threads --encoding --quiet",
     },
     "classify": {
         "Main options": "--problem --n-best --confidence --allowed-tags --marginals --decode",
-        "Cores and machines": "--threads --workers --scheduler",
+        "Other options": "--threads --workers --scheduler",
     },
-    "evaluate": {"Main options": "--problem --model --json --plot"},
+    "evaluate": {"Main options": "--problem --model --json --plot", "Other options": ""},
     "inspect": {
         "What to show": "--top --label --feature",
         "For programs": "--json --weights",
+        "Other options": "",
     },
     "featurize": {
         "Main options": "--names --template --min-count",
         "The input": "--label-column --input-columns --format --encoding",
+        "Other options": "",
     },
+}
+# A learner's page has its own flags, and then the groups that they all share.
+LEARNER_FLAGS = {
+    "svm": "-c --gap --epsilon --solver --rescaling --squared-slacks",
+    "crf": "-c --gap --epsilon",
+    "perceptron": "",
+    "generative": "--smoothing",
+}
+TRAINING_GROUPS = {
+    "Choosing C": "--folds --validation --measure --c-values",
+    "The run": "--max-iterations --max-time --seed",
+    "Going on from earlier work": "--init --checkpoint --checkpoint-every",
+    "Cores and machines": "--threads --workers --scheduler",
 }
 # For the commands whose description has none.
 EXAMPLES: Mapping[str, Sequence[str]] = {
@@ -37,8 +48,6 @@ EXAMPLES: Mapping[str, Sequence[str]] = {
     ),
     "evaluate": ("test.conll predictions", "--model model --json test.dat predictions"),
 }
-# An option that more problems share is listed once, and not under each.
-MOST_REPEATS = 3
 FLAGS_WIDTH = 24
 
 Record = tuple[str, str]
@@ -51,34 +60,52 @@ def write_examples(command: click.Command, formatter: click.HelpFormatter) -> No
             formatter.write(f"    svmstruct {command.name} {line}\n")
 
 
-def own_sections(ctx: click.Context, options: Iterable[click.Parameter]) -> dict[str, list[Record]]:
+def first_page(ctx: click.Context, options: Iterable[click.Parameter]) -> dict[str, list[Record]]:
+    groups = dict(GROUPS.get(ctx.command.name or "", {"Options": ""}))
+    options = list(options)
+    elsewhere = [*LEARNER_FLAGS.values(), *TRAINING_GROUPS.values()] * (ctx.command.name == "learn")
+    named = set(" ".join([*groups.values(), *elsewhere]).split())
+    rest = (each.opts[0] for each in options if named.isdisjoint(each.opts))
+    groups[list(groups)[-1]] += " " + " ".join(rest)
+    return _sections(ctx, options, groups)
+
+
+def learner_page(
+    ctx: click.Context, options: Iterable[click.Parameter], method: str
+) -> dict[str, list[Record]]:
+    own = LEARNER_FLAGS.get(method, "")
+    groups = {f"Options of {method}": own} | TRAINING_GROUPS
+    if "-c" not in own.split():
+        del groups["Choosing C"]
+    return _sections(ctx, options, groups)
+
+
+def write_further_pages(ctx: click.Context, formatter: click.HelpFormatter) -> None:
+    pages = {"--problem NAME": "a problem's own options"}
+    if ctx.command.name == "learn":
+        pages = {
+            "--problem NAME": "features, losses, kernels",
+            "--method svm": "choosing C, stopping, clusters",
+        }
+    with formatter.section("More options"):
+        formatter.write_dl(
+            [(f"{ctx.command_path} {flag} --help", text) for flag, text in pages.items()], 50
+        )
+
+
+def _sections(
+    ctx: click.Context, options: Iterable[click.Parameter], groups: Mapping[str, str]
+) -> dict[str, list[Record]]:
     records = {
-        option: record
+        flag: record
         for option in options
         if isinstance(option, click.Option) and (record := option.get_help_record(ctx))
+        for flag in option.opts
     }
-    by_flag = {flag: option for option in records for flag in option.opts}
-    sections = {
-        title: [records.pop(by_flag[flag]) for flag in flags.split() if flag in by_flag]
-        for title, flags in GROUPS.get(ctx.command.name or "", {}).items()
+    return {
+        title: [records[flag] for flag in flags.split() if flag in records]
+        for title, flags in groups.items()
     }
-    return sections | {"Other options" if sections else "Options": list(records.values())}
-
-
-def problem_sections(records: Mapping[str, Sequence[Record]]) -> dict[str, list[Record]]:
-    """`records` are each problem's options."""
-    sections: dict[str, list[Record]] = {f"Options of {problem}": [] for problem in records}
-    for problem, own in records.items():
-        for record in own:
-            owners = [name for name in records if record in records[name]]
-            if len(owners) <= MOST_REPEATS:
-                sections[f"Options of {problem}"].append(record)
-            elif problem == owners[0]:
-                others = [name for name in records if name not in owners]
-                title = f"every problem{' but ' * bool(others)}{' and '.join(others)}"
-                title = title if len(others) < len(owners) else ", ".join(owners)
-                sections.setdefault(f"Options of {title}", []).append(record)
-    return sections
 
 
 def write_sections(sections: Mapping[str, list[Record]], formatter: click.HelpFormatter) -> None:

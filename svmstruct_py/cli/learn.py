@@ -35,8 +35,8 @@ def _number_or_cv(_context: click.Context, _option: object, text: str | None) ->
     "-c",
     metavar="C",
     callback=_number_or_cv,
-    help="How closely to fit TRAIN: a number, cv to choose it by cross-validation, or inf for "
-    "the hard margin. Default: chosen from the data, with the scaling and the bias.",
+    help="How closely to fit TRAIN: a number, cv to cross-validate, or inf for "
+    "the hard margin. Default: from the data, with the scaling and the bias.",
 )
 @click.option("--folds", type=int, metavar="K", help=f"Of -c cv. Default: {FOLDS}.")
 @click.option("--validation", metavar="FILE", help="Choose C on this file, in place of folds.")
@@ -64,7 +64,8 @@ def _number_or_cv(_context: click.Context, _option: object, text: str | None) ->
     "--method",
     type=click.Choice(training.METHOD_NAMES),
     default="svm",
-    help="The learner. Default: svm.",
+    metavar="NAME",
+    help=f"{', '.join(training.METHOD_NAMES)}. Default: svm.",
 )
 @click.option(
     "--solver",
@@ -91,11 +92,11 @@ def _number_or_cv(_context: click.Context, _option: object, text: str | None) ->
     "--max-time",
     type=float,
     metavar="SECONDS",
-    help="Stop by about then, with the best model so far and its true gap.",
+    help="Stop by about then, with the best model so far.",
 )
 @click.option("--init", metavar="MODEL", help="Start near an earlier model's weights.")
 @click.option(
-    "--checkpoint", metavar="FILE", help="Save the run here. The same command then resumes it."
+    "--checkpoint", metavar="FILE", help="Save the run here. The same command resumes it."
 )
 @click.option(
     "--checkpoint-every", type=float, metavar="SECONDS", help=f"Default: {EVERY_SECONDS:g}."
@@ -104,9 +105,7 @@ def _number_or_cv(_context: click.Context, _option: object, text: str | None) ->
 @cluster_options
 @click.option("--seed", type=int, metavar="N", default=0, help="For the order of the examples.")
 @click.option("--report", metavar="FILE", help="Write the certificate and the trace as JSON.")
-@click.option(
-    "--plot", metavar="FILE", help="Draw the run, and the scores of -c cv, as .png, .svg or .pdf."
-)
+@click.option("--plot", metavar="FILE", help="Draw the run as .png, .svg or .pdf.")
 def learn(
     train: str,
     model_path: str,
@@ -120,13 +119,12 @@ def learn(
 ) -> None:
     """Train on the examples in TRAIN, and write MODEL.
 
-    TRAIN is a file, a folder of files, or a quoted pattern such as 'shards/*.conll'.
+    TRAIN is a file, a folder, or a quoted pattern such as 'shards/*.conll'.
 
     \b
       svmstruct learn train.conll model
       svmstruct learn -c cv --checkpoint run.checkpoint train.conll model
       svmstruct learn --template features.template train.conll model
-      svmstruct learn --problem sequence -c 900 -e 0.1 train.dat model
     """
     started = time.perf_counter()
     inputs = [train, *registry.input_files(problem, settings)]

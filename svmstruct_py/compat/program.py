@@ -18,6 +18,7 @@ from svmstruct_py.core.version import __version__
 from svmstruct_py.data_formats.errors import as_flag, spelling
 from svmstruct_py.data_formats.io.contents import Content, spare
 from svmstruct_py.data_formats.io.output import in_place
+from svmstruct_py.data_formats.io.source import any_bytes
 
 REAL = r"\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|nan)"
 # The originals write over anything, and scripts use their scratch files again. These are no loss.
@@ -85,7 +86,7 @@ class Program(NamedTuple):
                     print(self._help(name), flush=True)
                 else:
                     self._spare_files(call)
-                    with in_place(), sized_for(call.files[0]):
+                    with in_place(), any_bytes(), sized_for(call.files[0]):
                         self.run(call)
         except UsageError as error:
             print(f"{self._usage(name)}\nTry '{name} -?'.\n\nError: {error}", file=sys.stderr)

@@ -7,6 +7,7 @@ import numpy as np
 
 from svmstruct_py.core.charts import Bars, LazyChart
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.data_formats.io.table import table_lines
 
 
 @dataclass(frozen=True)
@@ -45,15 +46,13 @@ class Counts:
         )
 
     def lines(self) -> list[str]:
-        width = max(map(len, [self.title, *self.names]))
         columns = (self.precision(), self.recall(), self.f1(), self.gold, self.predicted)
-        return [
-            f"{self.title:<{width}}  precision  recall      F1     gold  predicted",
-            *(
-                f"{name:<{width}}  {100 * p:9.2f}  {100 * r:6.2f}  {100 * f:6.2f}  {g:7d}  {n:9d}"
-                for name, p, r, f, g, n in zip(self.names, *columns, strict=True)
-            ),
-        ]
+        rows = (
+            [name, *(f"{100 * share:6.2f}" for share in shares), f"{gold:7d}", str(predicted)]
+            for name, *shares, gold, predicted in zip(self.names, *columns, strict=True)
+        )
+        heading = [self.title, "precision", "recall", "F1", "gold", "predicted"]
+        return table_lines([heading, *rows], "<>>>>>")
 
 
 @dataclass(frozen=True)
@@ -71,13 +70,13 @@ class Evaluation:
 
     def text(self) -> str:
         """Return the tables, then the measures. Fractions are shown as percentages."""
-        width = max(map(len, self.measures), default=0)
         fractions = [name for name in self.measures if name not in self.ratios]
         if not all(0 <= self.measures[name] <= 1 for name in fractions):
             fractions = []
-        summary = [
-            f"{name:<{width}}  " + (f"{100 * value:6.2f}%" if name in fractions else f"{value:.6g}")
+        rows = (
+            [name, f"{100 * value:6.2f}%" if name in fractions else f"{value:.6g}"]
             for name, value in self.measures.items()
-        ]
+        )
+        summary = table_lines(rows, "<<")
         blocks = [*(table.lines() for table in self.tables), summary, self.note.splitlines()]
         return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"

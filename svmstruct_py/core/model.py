@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py.core.certificate import Certificate, Iteration
-from svmstruct_py.core.errors import HookError, UsageError
+from svmstruct_py.core.errors import HookError, Message, UsageError, option
 from svmstruct_py.core.options import without_paths
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem, Decoding
@@ -94,9 +94,9 @@ class Model:
         return self._decode(inputs, threads, Decoding(confidence=True, allowed=allowed))
 
     def _decode(self, inputs: Iterable[Any], threads: int | None, decoding: Decoding) -> list[Any]:
-        engine = _engine_that_can(self, decoding)
+        problem = _problem_that_can(self, decoding)
         with Pool(threads) as pool:
-            return engine.decode(inputs, self.w, pool, decoding)
+            return problem.decode(inputs, self.w, pool, decoding)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model. It replaces only an empty file or a model, and only once it is whole."""
@@ -130,12 +130,12 @@ def classify_file(
 ) -> Iterator[bytes]:
     """Yield the predictions file, a batch at a time."""
     if allowed is not None and allowed.path == source.path == "-":
-        raise UsageError("TEST and --allowed-tags cannot both be standard input.")
+        raise UsageError(Message("TEST and {allowed_tags} cannot both be standard input."))
     k = None if n_best is None else _list_length(n_best)
     decoding = Decoding(_is_least_loss(decode), marginals, k, confidence, allowed)
-    engine = _engine_that_can(model, decoding)
+    problem = _problem_that_can(model, decoding)
     return _located(
-        source := engine.joined(source), engine.classify_source(source, model.w, pool, decoding)
+        source := problem.joined(source), problem.classify_source(source, model.w, pool, decoding)
     )
 
 
@@ -146,32 +146,34 @@ def _located(source: Source, batches: Iterator[bytes]) -> Iterator[bytes]:
 
 def _is_least_loss(decode: str) -> bool:
     if decode not in DECODERS:
-        raise UsageError(f"--decode must be one of {', '.join(DECODERS)}, not {decode!r}.")
+        raise UsageError(
+            Message("{decode} must be one of {}, not {!r}.", ", ".join(DECODERS), decode)
+        )
     return decode == "least-loss"
 
 
 def _list_length(k: object) -> int:
     if not isinstance(k, int | np.integer) or k < 1:
-        raise UsageError(f"--n-best must be a whole number, 1 or more, not {k!r}.")
+        raise UsageError(Message("{n_best} must be a whole number, 1 or more, not {!r}.", k))
     return int(k)
 
 
-def _engine_that_can(model: Model, decoding: Decoding) -> BatchProblem:
-    engine = model.batch
-    for flag in decoding.extras:
-        if flag not in engine.decodings:
-            owners = "sequence, parse and multiclass" if flag == "--n-best" else "sequence"
-            raise UsageError(f"{flag} is for {owners}; this model is for {model.problem.name}.")
+def _problem_that_can(model: Model, decoding: Decoding) -> BatchProblem:
+    problem = model.batch
+    for extra in decoding.extras:
+        if extra not in problem.decodings:
+            text = "this model is for {}, which has no {}."
+            raise UsageError(Message(text, model.problem.name, option(extra)))
     if decoding.needs_probabilities:
-        flag = "--marginals" if decoding.marginals else "--decode least-loss"
+        asked = option("marginals") if decoding.marginals else option("decode", "least-loss")
         if decoding.n_best:
-            raise UsageError(f"--n-best lists outputs by their scores, so it takes no {flag}.")
+            text = "{n_best} lists outputs by their scores, so it takes no {}."
+            raise UsageError(Message(text, asked))
         if model.training.get("method") not in PROBABILISTIC:
-            raise UsageError(
-                f"{flag} needs probabilities, and this model's scores are none. "
-                "Learn with --method crf or generative."
-            )
-    return engine
+            text = "{} needs probabilities, and this model's scores are none. Learn with {} or {}."
+            first, *others = PROBABILISTIC
+            raise UsageError(Message(text, asked, option("method", first), " or ".join(others)))
+    return problem
 
 
 def split_state(state: Any) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NoReturn
 
-from svmstruct_py.core.errors import HookError, UsageError
+from svmstruct_py.core.errors import HookError, Message, UsageError, option
 
 KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
@@ -40,6 +40,10 @@ class Option:
         return flag_of(self.name)
 
     @property
+    def mention(self) -> Message:
+        return option(self.name)
+
+    @property
     def value_type(self) -> type:
         return self.kind or (str if self.default is None else type(self.default))
 
@@ -53,25 +57,31 @@ class Option:
             converted = _as_kind(self.value_type, value)
         except (TypeError, ValueError):
             wanted = KIND_NAMES.get(self.value_type, "an int, float, str or bool")
-            raise UsageError(f"{self.flag} must be {wanted}, not {value!r}.") from None
+            raise self._refusal(wanted, repr(value)) from None
         if self.choices and converted not in self.choices:
             choices = ", ".join(map(str, self.choices))
-            raise UsageError(f"{self.flag} must be one of {choices}, not {value!r}.")
+            raise self._refusal(f"one of {choices}", repr(value))
         if self.minimum is not None and converted < self.minimum:
-            raise UsageError(f"{self.flag} must be at least {self.minimum:g}, not {value}.")
+            raise self._refusal(f"at least {self.minimum:g}", str(value))
         return converted
+
+    def _refusal(self, wanted: str, found: str) -> UsageError:
+        return UsageError(Message("{} must be {}, not {}.", self.mention, wanted, found))
 
 
 @dataclass(frozen=True)
 class UnstoredPath:
     """A loaded model's value of an option that named a file. Any use as a path is an error."""
 
-    flag: str
+    mention: Message
 
     def __fspath__(self, *_: object) -> NoReturn:
         raise HookError(
-            f"the plug-in needs the file of {self.flag}, and a model holds no path. "
-            f"Give {self.flag} FILE again, or keep what the file holds in get_state."
+            Message(
+                "the plug-in needs the file of {0}, and a model holds no path. "
+                "Give {0} FILE again, or keep what the file holds in get_state.",
+                self.mention,
+            )
         )
 
     __str__ = __add__ = __radd__ = __fspath__
@@ -93,7 +103,7 @@ def without_paths(options: Sequence[Option], settings: Mapping[str, Any]) -> dic
 
 def from_stored(options: Sequence[Option], saved: Mapping[str, Any]) -> dict[str, Any]:
     unstored = (option for option in options if option.path and saved.get(option.name) is True)
-    return dict(saved) | {option.name: UnstoredPath(option.flag) for option in unstored}
+    return dict(saved) | {option.name: UnstoredPath(option.mention) for option in unstored}
 
 
 def flag_of(name: str) -> str:
@@ -102,10 +112,10 @@ def flag_of(name: str) -> str:
 
 def resolve(options: Sequence[Option], given: Mapping[str, Any], owner: str) -> dict[str, Any]:
     """Return every option's value: the given one, checked, or else its default."""
-    declared = {option.name: option for option in options}
+    declared = {each.name: each for each in options}
     for name in given:
         if name not in declared:
-            raise UsageError(f"the problem {owner} has no option {flag_of(name)}.")
+            raise UsageError(Message("the problem {} has no option {}.", owner, option(name)))
     return {name: option.convert(given.get(name)) for name, option in declared.items()}
 
 

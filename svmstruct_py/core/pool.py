@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
-from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.errors import Message, UsageError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -49,7 +49,7 @@ class Pool:
 
     def __init__(self, threads: int | None = None) -> None:
         if threads is not None and threads < 1:
-            raise UsageError("--threads must be at least 1.")
+            raise UsageError(Message("{threads} must be at least 1."))
         self.threads = threads or available_cores()
         self._executor = ThreadPoolExecutor(self.threads)
 

@@ -126,7 +126,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         for name, kind in NUMBERS.items():
             if (value := getattr(self, name)) is not None:
                 check_scalar(value, name, kind)
-        with naming_parameters(self.get_params()), without_unfinished_notice():
+        with naming_parameters(), without_unfinished_notice():
             self.model_: Model = self._learn(replace(examples, costs=weights), settings)
         certificate = self.certificate_
         if certificate.kind != "none" and not certificate.converged:

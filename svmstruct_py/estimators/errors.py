@@ -1,38 +1,43 @@
 """The library's errors and notices, in the form that scikit-learn's users expect."""
 
 import logging
-import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from svmstruct_py import api as training
 from svmstruct_py.core.errors import InputError, UsageError
-from svmstruct_py.core.options import flag_of
+from svmstruct_py.data_formats.errors import Message, as_keyword, option, spelling
 
-RENAMED = {"-c": "C", "-e": "epsilon", "--max-iterations": "max_iter", "--seed": "random_state"}
+RENAMED = {"c": "C", "max_iterations": "max_iter", "seed": "random_state"}
 
 
 class DataError(InputError, ValueError):
     """scikit-learn takes bad data to be a ValueError."""
 
 
+def as_parameter(name: str, value: str) -> str:
+    return as_keyword(RENAMED.get(name, name), value)
+
+
 @contextmanager
-def naming_parameters(parameters: Iterable[str]) -> Iterator[None]:
-    """Reword errors that name the command's flags."""
-    names = {flag_of(name): name for name in parameters} | RENAMED
+def naming_parameters() -> Iterator[None]:
+    """Errors are shown after this has ended, so their words are settled here."""
+    with spelling(as_parameter):
+        try:
+            yield
+        except UsageError as error:
+            raise UsageError(*map(_settled, error.args)) from None
+        except InputError as error:
+            message, hint = _settled(error.message), _settled(error.hint)
+            raise DataError(message, error.path, error.line, hint) from None
 
-    def reword(text: str) -> str:
-        return re.sub(r"(?<!\S)--?[a-z][-a-z0-9]*", lambda flag: names.get(flag[0], flag[0]), text)
 
-    try:
-        yield
-    except UsageError as error:
-        raise UsageError(reword(str(error))) from None
-    except InputError as error:
-        raise DataError(
-            reword(str(error.message)), error.path, error.line, reword(str(error.hint))
-        ) from None
+def _settled(text: str | Message) -> str | Message:
+    """Return the same words as a message whose `options` are the estimator's parameters."""
+    if not isinstance(text, Message):
+        return text
+    return Message("{}", str(text), *(option(RENAMED.get(name, name)) for name in text.options))
 
 
 @contextmanager

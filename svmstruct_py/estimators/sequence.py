@@ -61,7 +61,7 @@ class SequenceTagger(Estimator):
             rows = _words(sequences, layout)
         elif kind == tokens.FEATURES:
             names = FeatureNames({})
-            with naming_parameters(()):
+            with naming_parameters():
                 rows = names.vectors(chain.from_iterable(sequences), grow=True)
                 columns, titles = tokens.columns_like_labels(sequences, flat[0])
                 refuse_copied_label(columns, labels, titles)
@@ -71,7 +71,7 @@ class SequenceTagger(Estimator):
             self.n_features_in_ = matrix.shape[1]
             rows = replace(as_vectors(matrix), width=self.n_features_in_)
         if names is None:
-            with naming_parameters(()):
+            with naming_parameters():
                 refuse_copied_label(rows, labels)
         self._train(Corpus(layout, rows, starts, labels, weights, names=names), weights)
         return self
@@ -175,7 +175,7 @@ class SequenceTagger(Estimator):
         return Coded(np.array([numbers[label] for label in labels], np.int32), names_for(classes))
 
     def _encode(self, X: Any) -> tuple[Tokens, Indices]:
-        with naming_parameters(()):
+        with naming_parameters():
             rows, starts = self._tokens(X)
             self._problem.check_inputs(rows, starts, self.model_.w)
         return rows, starts

@@ -8,6 +8,7 @@ from typing import Any
 from svmstruct_py import registry
 from svmstruct_py.core.model import Model
 from svmstruct_py.core.options import Option
+from svmstruct_py.data_formats.errors import option
 from svmstruct_py.data_formats.io.tsv import printable
 from svmstruct_py.data_formats.models.model_file import read_model
 from svmstruct_py.data_formats.models.text_model import read_if_text_model
@@ -28,8 +29,9 @@ def open_model(path: str, problem: registry.ProblemSpec | None, /, **given: Any)
     if problem is None and is_plugin and isinstance(name, str) and isinstance(settings, dict):
         problem = _stand_in(name, settings)
         log.info(
-            "The weights go by their indices. If the plug-in %s names them, give it as --problem.",
+            "The weights go by their indices. If the plug-in %s names them, give it as %s.",
             printable(name),
+            option("problem"),
         )
     return from_blocks(second, path, problem, **given)
 

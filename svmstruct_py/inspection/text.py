@@ -1,12 +1,12 @@
 """A model's summary, for reading."""
 
 import textwrap
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, zip_longest
 from typing import Any
 
 from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.io.table import table_lines, width_of
 from svmstruct_py.data_formats.io.tsv import printable
 from svmstruct_py.features.kernels.kernel import Kernel
 from svmstruct_py.inspection.summary import BY_LABEL, EVERY
@@ -115,11 +115,11 @@ def _ranks(weights: Weights, with_labels: bool) -> list[str]:
             name = f"#{name}  {entries if len(entries) <= VECTOR_WIDTH else cut}"
         elif with_labels and weight["label"]:
             name += f"  =>  {weight['label']}"
-        rows.append([_weight(weight["weight"]), printable(name)])
+        rows.append([_weight(weight["weight"]), name])
     half = (len(rows) + 1) // 2
     sides = zip_longest(rows[:half], rows[half:][::-1], fillvalue=["", ""])
     beside = _columns([[*high, "", *low] for high, low in sides], "><<><")
-    return beside if max(map(_width, beside)) <= WIDTH else _columns(rows, "><")
+    return beside if max(map(width_of, beside)) <= WIDTH else _columns(rows, "><")
 
 
 def _grid(weights: Weights, labels: Sequence[str]) -> list[str]:
@@ -127,13 +127,13 @@ def _grid(weights: Weights, labels: Sequence[str]) -> list[str]:
     cells = {(weight["feature"], weight["label"]): weight["weight"] for weight in weights}
     features = list(dict.fromkeys(feature for feature, _ in cells))
     left = ["", *map(printable, features)]
-    room = WIDTH - len(INDENT) - max(map(_width, left))
+    room = WIDTH - len(INDENT) - max(map(width_of, left))
     blocks: list[list[list[str]]] = []
     used = room
     for label in labels:
         column = [printable(label)]
         column += [_weight(cells[f, label]) if (f, label) in cells else "." for f in features]
-        width = max(map(_width, column)) + len(INDENT)
+        width = max(map(width_of, column)) + len(INDENT)
         if used + width > room:
             blocks.append([left])
             used = 0
@@ -152,18 +152,4 @@ def _weight(weight: float) -> str:
 
 
 def _columns(rows: Rows, alignments: str) -> list[str]:
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-
-    def padded(text: str, width: int, alignment: str) -> str:
-        room = " " * (width - _width(text))
-        return INDENT + (text + room if alignment == "<" else room + text)
-
-    return ["".join(map(padded, row, widths, alignments)).rstrip() for row in rows]
-
-
-def _width(text: str) -> int:
-    """Count a terminal's cells."""
-    if text.isascii():
-        return len(text)
-    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
-    return len(text) + wide - sum(unicodedata.category(c) in ("Mn", "Me") for c in text)
+    return table_lines(rows, alignments, INDENT)

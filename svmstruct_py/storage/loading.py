@@ -6,10 +6,10 @@ from typing import Any
 
 from svmstruct_py import registry
 from svmstruct_py.core.certificate import Certificate
-from svmstruct_py.core.errors import Error, InputError, UsageError
+from svmstruct_py.core.errors import Error, InputError, Message, UsageError, option
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.model import STATE, Model
-from svmstruct_py.core.options import flag_of, from_stored
+from svmstruct_py.core.options import from_stored
 from svmstruct_py.core.problem import BatchProblem, is_builtin
 from svmstruct_py.data_formats.errors import blaming_file
 from svmstruct_py.data_formats.models import stored
@@ -47,7 +47,9 @@ def from_blocks(
         _check_overrides(problem_class, settings)
         saved = from_stored(problem_class.options, stored.of_type(document["settings"], dict))
         if gone := sorted(set(saved) - {option.name for option in problem_class.options}):
-            raise InputError(f"the model has {flag_of(gone[0])}, which its problem lacks.", path)
+            raise InputError(
+                Message("the model has {}, which its problem lacks.", option(gone[0])), path
+            )
         if document["builtin"]:
             _check_settings(problem_class, saved)
         instance = registry.create(problem_class, saved | settings)
@@ -96,11 +98,11 @@ def from_translation(
 
 
 def _check_overrides(problem: registry.ProblemClass, settings: Mapping[str, Any]) -> None:
-    for option in problem.options:
-        if option.path and not is_builtin(problem):
+    for each in problem.options:
+        if each.path and not is_builtin(problem):
             continue
-        if option.name in settings and list(option.commands) == ["learn"]:
-            raise UsageError(f"{option.flag} is fixed when the model is learned.")
+        if each.name in settings and list(each.commands) == ["learn"]:
+            raise UsageError(Message("{} is fixed when the model is learned.", each.mention))
 
 
 def _check_settings(problem: registry.ProblemClass, saved: dict[str, Any]) -> None:
@@ -132,8 +134,12 @@ def _problem_of(
     if given is None:
         if not builtin:
             raise UsageError(
-                f"{path} was learned with the plug-in {name}. A model never loads code, "
-                "so give the plug-in again with --problem."
+                Message(
+                    "{} was learned with the plug-in {}. A model never loads code, "
+                    "so give the plug-in again with {problem}.",
+                    path,
+                    name,
+                )
             )
         if name not in registry.PROBLEMS:
             hint = "Upgrade svmstruct-py."

@@ -5,6 +5,7 @@ their form may not tell. Predictions are therefore stamped as they are written. 
 lost its stamp, or never had one, counts as predictions if it has the inputs of TEST.
 """
 
+import filecmp
 import os
 import re
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ from svmstruct_py.data_formats.datasets.sniff import sniff
 from svmstruct_py.data_formats.io.contents import Content, content_of, first_lines, spare, start_of
 from svmstruct_py.data_formats.io.output import is_stamped
 from svmstruct_py.data_formats.io.shards import join
-from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.io.source import Source, any_bytes
 from svmstruct_py.data_formats.io.streams import is_stream
 from svmstruct_py.plugins.adapter import PluginAdapter
 from svmstruct_py.plugins.problem import Problem
@@ -54,8 +55,13 @@ def _is_from_builtin(path: str, test: Source, problem: BatchProblem) -> bool:
     if form == "fasta" and not all(row == row.upper() and row[:1] != ">" for row in lines[1::2]):
         return False
     inputs, own_inputs = _inputs(lines, form), _inputs(own, own_form)
-    is_copy = lines == own and form != "trees"
+    # `lines` were read without TEST's encoding, so the bytes are compared too.
+    is_copy = form != "trees" and (lines == own or _has_same_bytes(path, test.path))
     return bool(inputs) and not is_copy and _start_alike(inputs, own_inputs)
+
+
+def _has_same_bytes(path: str, other: str) -> bool:
+    return os.path.isfile(other) and filecmp.cmp(path, other, shallow=False)
 
 
 def _has_labels_twice(lines: Sequence[str], problem: BatchProblem) -> bool:
@@ -101,17 +107,18 @@ def _start_alike(these: Sequence[object], those: Sequence[object]) -> bool:
     return bool(those) and all(a == b for a, b in zip(these, those, strict=False))
 
 
-def _is_from_plugin(path: str, test: Source, engine: PluginAdapter) -> bool:
+def _is_from_plugin(path: str, test: Source, adapter: PluginAdapter) -> bool:
     """Ask the plug-in's own readers. A pipe cannot be read twice, so it is not compared."""
 
     def sample(hook: str, file: str) -> list[Any]:
         try:
-            source = Source(file, test._encoding)
-            return list(islice(engine.hooks.each(hook, source), SAMPLE_EXAMPLES))
+            with any_bytes():
+                source = Source(file, test._encoding)
+            return list(islice(adapter.hooks.each(hook, source), SAMPLE_EXAMPLES))
         except Error:
             return []
 
-    kind = type(engine.problem)
+    kind = type(adapter.problem)
     has_own_format = kind.format_prediction is not Problem.format_prediction
     can_read = not has_own_format or kind.read_predictions is not Problem.read_predictions
     if can_read and not sample("read_predictions", path):

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -15,6 +16,7 @@ from support import EXAMPLES
 from svmstruct_py import registry
 from svmstruct_py.cli import main
 from svmstruct_py.cli.command import RESERVED_IN, ProblemCommand, problem_option
+from svmstruct_py.cli.help import LEARNER_FLAGS
 
 SPLITTER = (EXAMPLES / "compounds/splitter.py").read_text()
 
@@ -42,23 +44,25 @@ def with_option(name):
 
 
 @pytest.mark.parametrize("name", main.commands)
-def test_each_page_has_an_example_and_every_flag_once(cli, name):
+def test_each_page_is_a_screen_with_an_example_and_every_flag_is_on_some_page(cli, name):
     text = cli(name, "--help").stdout
     assert f"\n    svmstruct {name} " in text
-    own = [flags for title, flags in sections(text).items() if not title.startswith("Options of")]
+    assert text.count("\n") <= 42
+    found = [flag for flags in sections(text).values() for flag in flags]
+    assert len(found) == len(set(found))
+    for method in LEARNER_FLAGS if name == "learn" else ():
+        found += chain(*sections(cli(name, "--method", method, "--help").stdout).values())
     options = [each for each in main.commands[name].params if isinstance(each, click.Option)]
-    expected = ["--help", *(option.opts[-1] for option in options)]
-    assert sorted(flag for flags in own for flag in flags) == sorted(expected)
+    assert set(found) == {"--help", *(option.opts[-1] for option in options)}
 
 
-def test_the_main_options_come_first_and_the_problems_have_their_own_groups(cli):
-    found = sections(cli("learn", "--help").stdout)
-    assert next(iter(found.values()))[:3] == ["--problem", "-c", "--method"]
-    assert "--horizontal" in found["Options of parse"]
-    assert "--loss" in set(found["Options of rank"]) & set(found["Options of binary"])
-    assert [title for title in found if "--kernel" in found[title]] == [
-        "Options of every problem but align and cluster"
-    ]
+def test_the_main_options_come_first_and_problems_and_learners_have_their_own_pages(cli):
+    text = cli("learn", "--help").stdout
+    assert next(iter(sections(text).values()))[:3] == ["--problem", "-c", "--method"]
+    assert re.search(r"--problem NAME --help.*\n.*--method svm --help.*\n$", text)
+    found = sections(cli("learn", "--help", "--method=generative").stdout)
+    assert found["Options of generative"] == ["--smoothing"]
+    assert "--beam" in cli("classify", "--problem", "sequence", "--help").stdout
     for problem in registry.builtin_problems():
         found = sections(cli("learn", "--problem", problem.name, "--help").stdout)
         flags = [option.flag for option in problem.options if "learn" in option.commands]

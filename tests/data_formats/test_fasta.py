@@ -30,7 +30,7 @@ def read(path):
         CLEAN.replace("é", "e\u0301"),
         "# made by hand\n; a comment\n" + CLEAN.replace(">two\n", ">two\n;another\n"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("latin-1"),
+        CLEAN.encode("utf-32"),
         gzip.compress(CLEAN.encode()),
     ],
     ids=range(11),

@@ -20,8 +20,6 @@ FORMS = {
     "no final newline": TEXT[:-1].encode(),
     "BOM": TEXT.encode("utf-8-sig"),
     "UTF-16": TEXT.replace("\n", "\r\n").encode("utf-16"),
-    "Windows-1252": TEXT.encode("cp1252"),
-    "mixed": TEXT[:12].encode("cp1252") + TEXT[12:].encode(),
     "gzip": gzip.compress(TEXT.encode()),
     "bzip2": bz2.compress(TEXT.encode()),
     "xz": lzma.compress(TEXT.encode("utf-16")),
@@ -40,14 +38,23 @@ def test_every_form_gives_the_clean_lines(form, write):
     assert list(Source(write("file", FORMS[form])).lines()) == expected
 
 
-def test_an_assumed_encoding_is_announced_and_can_be_overridden(write, caplog):
-    write("file", "a\nжук\nжук\n".encode("koi8-r"))
-    assert list(Source("file", "koi8-r").lines())[1] == (2, "жук")
-    assert not caplog.text
-    list(Source("file").lines())
-    assert caplog.text.count("file:2: not UTF-8") == len(caplog.records) == 1
-    with pytest.raises(InputError, match="file:2: the text is not valid utf-8"):
-        list(Source("file", "utf-8").lines())
+@pytest.mark.usefixtures("_block_sizes")
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("año", "latin-1"), ("żółć", "cp1250"), ("жук", "koi8-r"), ("中文", "gbk")],
+)
+def test_another_encoding_must_be_named(word, encoding, write):
+    write("file", f"a\r\n{word}\r\n{word}".encode(encoding))
+    assert list(Source("file", encoding).lines()) == [(1, "a"), (2, word), (3, word)]
+    for given in (None, "utf8"):
+        with pytest.raises(InputError, match="file:2: the text is not valid UTF-8") as caught:
+            list(Source("file", given).lines())
+        assert "Source(path, encoding='cp1252')" in str(caught.value)
+
+
+@pytest.mark.parametrize("marked", ["utf-8-sig", "utf-16", "utf-32"])
+def test_a_byte_order_mark_outranks_the_named_encoding(marked, write):
+    assert list(Source(write("file", "año".encode(marked)), "cp1251").lines()) == [(1, "año")]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -123,8 +123,7 @@ def test_words_match_across_encodings_and_normal_forms(name, encoding, cli, writ
     other = unicodedata.normalize("NFD", task.test) if encoding == "NFD" else task.test
     write("other", other.encode("utf-8" if encoding == "NFD" else encoding))
     assert Path("other").read_bytes() != Path("test").read_bytes()
-    told = cli("classify", "other", "model", "found").stderr
-    assert ("is assumed" in told) == (encoding == "cp1252")
+    cli("classify", *["--encoding", encoding] * (encoding != "NFD"), "other", "model", "found")
     scores = cli("evaluate", "--json", "--model", "model", "test", "found").stdout
     assert json.loads(scores) == expected
 

@@ -110,7 +110,8 @@ def test_unseen_labels_get_one_warning(cli, write):
 
 def test_words_match_across_encodings_and_normal_forms(cli, write):
     text = "año X\n\nano Y\n\nun\u00a0año Z\n"
-    cli("learn", "--template", write("t", "U:%x[0,0]\nB"), write("a", text.encode("latin-1")), "m")
+    options = ["--encoding", "latin-1", "--template", write("t", "U:%x[0,0]\nB")]
+    cli("learn", *options, write("a", text.encode("latin-1")), "m")
     decomposed = unicodedata.normalize("NFD", text)
     found = cli("classify", write("test", decomposed), "m").stdout
     assert found.split("\n") == [line and f"{line} {line[-1]}" for line in decomposed.split("\n")]

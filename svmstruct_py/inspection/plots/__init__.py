@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from svmstruct_py.core.certificate import Iteration
-from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.errors import Message, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.inspection.plots import results, runs
 from svmstruct_py.inspection.plots.canvas import check, drawing
@@ -55,7 +55,9 @@ def tuning(
 def evaluation(path: str, result: Evaluation) -> None:
     """Draw the chart that suits the problem."""
     if result.chart is None:
-        raise UsageError("--plot has nothing to draw: this problem reports only its measures.")
+        raise UsageError(
+            Message("{plot} has nothing to draw: this problem reports only its measures.")
+        )
     chart = result.chart()
     with drawing(path) as canvas:
         results.draw(canvas, chart)

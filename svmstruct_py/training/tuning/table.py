@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from svmstruct_py.data_formats.io.table import table_lines
+
 # The measures that are not shares.
 RATIOS = ("r2", "lift", "mean_loss", "mean_absolute_error", "root_mean_squared_error")
 
@@ -21,7 +23,6 @@ def table_text(table: dict[str, Any]) -> str:
     if by_label := list(table.get("c_by_label", {}).values()):
         counts = ["labels", *(str(by_label.count(c)) for c in table["c_values"])]
         rows = [[*row, count] for row, count in zip(rows, counts, strict=True)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.rjust, row, widths)) for row in rows]
+    lines = table_lines(rows, ">" * len(rows[0]))
     lines[1 + table["c_values"].index(table["chosen"])] += "  <- best"
     return "\n".join(lines) + "\n"
