@@ -18,13 +18,16 @@ from svmstruct_py import Source
 from svmstruct_py.data_formats.datasets import svmlight
 
 
-def crfsuite(bench: Bench, train: str, test: str, template: str = "", flags: str = "") -> Result:
+def crfsuite(
+    bench: Bench, train: str, test: str, template: str = "", flags: str = "", encoding: str = ""
+) -> Result:
     """The peer's time is that of L-BFGS alone: its features are made in Python."""
-    options: Command = ["--template", bench.file(template)] if template else []
+    named = ["--encoding", encoding] if encoding else []
+    options: Command = [*named, *(["--template", bench.file(template)] if template else [])]
     ours = bench.learn(bench.file(train), *options, *flags.split())
     peer, found = None, bench.scratch / "predictions"
-    run([SVMSTRUCT, "classify", bench.file(test), bench.scratch / "model", found])
-    ours = replace(ours, result=f"{bench.score(bench.file(test), found)}; {ours.result}")
+    run([SVMSTRUCT, "classify", *named, bench.file(test), bench.scratch / "model", found])
+    ours = replace(ours, result=f"{bench.score(bench.file(test), found, *named)}; {ours.result}")
     if find_spec("pycrfsuite"):
         options += ["--c2", "1"] if template else ["--c2", "0.1", "--max-iterations", "100"]
         files = [bench.file(train), bench.file(test), found]
@@ -32,7 +35,7 @@ def crfsuite(bench: Bench, train: str, test: str, template: str = "", flags: str
         told = json.loads(theirs.output)
         peer = Side(
             replace(theirs, seconds=told["lbfgs_seconds"]),
-            f"{bench.score(bench.file(test), found)}; CRF loss {told['objective']:.6g}",
+            f"{bench.score(bench.file(test), found, *named)}; CRF loss {told['objective']:.6g}",
         )
     return Result(ours, "CRFsuite", peer)
 
@@ -96,7 +99,9 @@ CHUNKING = partial(crfsuite, train="conll2000/train.txt", test="conll2000/test.t
 EWT = "ud-english-ewt/en_ewt-ud-"
 ROWS: dict[str, Callable[[Bench], Result]] = {
     "chunking": CHUNKING,
-    "spanish-ner": partial(crfsuite, train="conll2002-es/esp.train", test="conll2002-es/esp.testb"),
+    "spanish-ner": partial(
+        crfsuite, train="conll2002-es/esp.train", test="conll2002-es/esp.testb", encoding="latin-1"
+    ),
     "ewt-upos": partial(crfsuite, train=f"{EWT}train.conllu", test=f"{EWT}test.conllu"),
     "chunking-template": partial(CHUNKING, template="tasks/chunking.template"),
     # CRFsuite's c2 = 1 is n / 2C.
