@@ -37,7 +37,7 @@ class Growing:
         return self._array
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Coded:
     """An array of names, held as numbers into a list of the distinct ones."""
 
@@ -78,7 +78,7 @@ class Coded:
         return [self.names[code] for code in self.codes.tolist()]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Vectors:
     """Sparse rows under the user's own feature ids. `values` is None when all are 1.
 

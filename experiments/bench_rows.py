@@ -23,7 +23,8 @@ def crfsuite(
 ) -> Result:
     """The peer's time is that of L-BFGS alone: its features are made in Python."""
     named = ["--encoding", encoding] if encoding else []
-    options: Command = [*named, *(["--template", bench.file(template)] if template else [])]
+    options: Command = ["--template", bench.file(template)] if template else []
+    options += named
     ours = bench.learn(bench.file(train), *options, *flags.split())
     peer, found = None, bench.scratch / "predictions"
     run([SVMSTRUCT, "classify", *named, bench.file(test), bench.scratch / "model", found])

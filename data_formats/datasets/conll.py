@@ -19,7 +19,7 @@ DOCUMENT_MARK = b"-DOCSTART-"
 UP_TO_LAST_BLANK_LINE = re.compile(rb".*(?:\A|\n)[ \t\v\f]*\n", re.DOTALL)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Sentences:
     """Whole sentences. `fields` is (n_words, n_columns), for the columns asked for."""
 

@@ -16,7 +16,7 @@ DIGITS = 8
 ORDER = "The order is: svmstruct evaluate GOLD PREDICTIONS"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Predictions:
     """`labels` is each line's first field. `n_scores` counts the first line's other fields."""
 

@@ -22,7 +22,7 @@ FIELD = re.compile(r"\S+", re.ASCII)
 MOST_REMEMBERED = 100_000
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class PairSet:
     """The lines of one qid. Items are numbered as they first appear, on the lines `first_lines`.
 

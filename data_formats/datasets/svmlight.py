@@ -28,7 +28,7 @@ KEYWORD_FORMS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Lines:
     """Some lines of a file, column by column. A missing label is the empty string.
 

@@ -60,7 +60,7 @@ REALS = ("g", "s", "r", "threshold")
 RANGES = {"classes": (1, 2**31), "transitions": (0, 3), "emissions": (0, 1), "kernel": (0, 4)}
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class TextModel:
     """`header` has the keys of HEADERS but `count` and `u`, whose text is `custom`.
 

@@ -67,7 +67,7 @@ class ProblemCommand(Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with exit_statuses(ctx):
-            spec, ctx.meta["method"] = _given("--problem", args), _given("--method", args)
+            spec, ctx.meta["method"] = _given(args, "--problem"), _given(args, "--method")
             problems: list[registry.ProblemClass] = []
             ctx.meta["problem"] = None
             # Completion parses resiliently, and must not run a plug-in.
@@ -191,14 +191,14 @@ def _flags(parameter: click.Parameter) -> set[str]:
     return {*parameter.opts, *parameter.secondary_opts}
 
 
-def _given(flag: str, args: list[str]) -> str | None:
+def _given(args: list[str], flag: str) -> str | None:
     spec = None
     for argument, following in zip(args, [*args[1:], None], strict=False):
         if argument == "--":
             break
         if argument == flag:
             spec = following
-        elif argument.startswith(f"{flag}="):
+        elif argument.startswith(flag + "="):
             spec = argument.partition("=")[2]
     return spec or None
 

@@ -11,7 +11,7 @@ from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 RECALL_STEPS = 100
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Confusion:
     """`counts[i, j]` have the true label i and the predicted label j.
 
@@ -38,7 +38,7 @@ class Confusion:
         return cls(shown, cls.of(shown, codes[gold], codes[predicted], limit).counts, n - len(kept))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Curve:
     """Precision by rising recall. Each value holds back to the recall before it."""
 
@@ -69,7 +69,7 @@ class Curve:
         return float(np.diff(self.recall, prepend=0) @ self.precision)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Curves:
     """`decision` is the predictions' recall and precision, and `chance` a random order's."""
 
@@ -79,7 +79,7 @@ class Curves:
     chance: float | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Bars:
     """Fractions for each of `names`, in some named series."""
 
@@ -88,13 +88,13 @@ class Bars:
     series: Mapping[str, Floats]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Scatter:
     gold: Floats
     predicted: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Histogram:
     """A fraction for each of some things."""
 

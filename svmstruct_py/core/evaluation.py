@@ -10,7 +10,7 @@ from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.io.table import table_lines
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Counts:
     """For each label or kind of chunk: how many are true, predicted, and both."""
 
@@ -55,7 +55,7 @@ class Counts:
         return table_lines([heading, *rows], "<>>>>>")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Evaluation:
     """`ratios` names measures that are not fractions although the others are.
 

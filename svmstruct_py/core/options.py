@@ -69,7 +69,7 @@ class Option:
         return UsageError(Message("{} must be {}, not {}.", self.mention, wanted, found))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class UnstoredPath:
     """A loaded model's value of an option that named a file. Any use as a path is an error."""
 

@@ -7,7 +7,7 @@ import numpy as np
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Ordering:
     """Steps run from each group's best score down. A step holds the ranks `above` to `through`."""
 

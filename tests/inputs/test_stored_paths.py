@@ -77,7 +77,7 @@ def test_a_plug_in_that_reads_its_file_to_predict_is_given_it_again(cli, write):
     cli("learn", *problem, *shift, write("train", "8 -1\n12 1\n"), "model")
     assert b"secret" not in Path("model").read_bytes()
     assert "Give --shift FILE again" in cli("classify", *problem, "train", "model", status=1).stderr
-    with pytest.raises(HookError, match="--shift"):
+    with pytest.raises(HookError, match="the file of shift"):
         load("model", "p.py").predict([8])
     assert cli("classify", *problem, *shift, "train", "model").stdout == "-1\n1\n"
     assert load("model", "p.py", shift="secret").predict([8, 12]) == [-1, 1]

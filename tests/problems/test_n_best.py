@@ -104,10 +104,10 @@ def test_evaluate_scores_the_best_of_each_list(name, cli):
 @pytest.mark.parametrize(
     ("name", "flags", "message"),
     [
-        ("rank", "--n-best 2", "--n-best is for sequence, parse and multiclass"),
+        ("rank", "--n-best 2", "is for rank, which has no --n-best"),
         ("binary", "--n-best 2", "this model is for binary"),
-        ("trees", "--confidence", "--confidence is for sequence"),
-        ("multiclass", "--allowed-tags tags", "--allowed-tags is for sequence"),
+        ("trees", "--confidence", "is for parse, which has no --confidence"),
+        ("multiclass", "--allowed-tags tags", "which has no --allowed-tags"),
         ("conll-crf", "--n-best 2 --marginals", "takes no --marginals"),
         ("conll", "--n-best 0", "1 or more"),
     ],
