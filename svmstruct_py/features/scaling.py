@@ -263,7 +263,7 @@ class Columns:
         """
         ((low, high), (n_low, n_high)), n = self._ends, self.n
         if ((self.lows == 1) & (self.highs == 1) | (self._given.counts == 0)).all():
-            return low
+            return np.asarray(low)
         return np.select(
             [
                 2 * (n - self._given.counts) > n,
