@@ -44,8 +44,7 @@ class Command(click.Command):
         pages.write_examples(self, formatter)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        own = [each for each in self.get_params(ctx) if not _is_setting(each)]
-        pages.write_sections(pages.own_sections(ctx, own), formatter)
+        pages.write_sections(pages.first_page(ctx, self.get_params(ctx)), formatter)
 
 
 class ProblemCommand(Command):
@@ -68,25 +67,25 @@ class ProblemCommand(Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with exit_statuses(ctx):
-            spec = _given(args, "--problem")
+            spec, method = _given(args, "--problem"), _given(args, "--method")
             problems: list[registry.ProblemClass] = []
+            ctx.meta["problem"] = None
             # Completion parses resiliently, and must not run a plug-in.
-            if not ctx.resilient_parsing or spec in (None, *registry.PROBLEMS):
-                ctx.meta["problem"] = spec and registry.find_problem(spec)
-                problems = [ctx.meta["problem"]] if spec else registry.builtin_problems()
-            ctx.meta["options"] = {problem.name: self._options(problem) for problem in problems}
+            if spec and (not ctx.resilient_parsing or spec in registry.PROBLEMS):
+                ctx.meta["problem"] = registry.find_problem(spec)
+                problems = [ctx.meta["problem"]]
+            elif not spec and (ctx.resilient_parsing or self._has_other_flags(ctx, args)):
+                problems = registry.builtin_problems()  # which are slow to import
+            options = [option for problem in problems for option in self._options(problem)]
             if self.name == "learn":
                 learners = registry.builtin_learners()
-                if (method := _given(args, "--method")) and not ctx.resilient_parsing:
-                    learners.append(registry.find_learner(method))
-                ctx.meta["learner_options"] = {each.name: each.options for each in learners}
+                if method and not ctx.resilient_parsing:
+                    ctx.meta["learner"] = registry.find_learner(method)
+                    learners.append(ctx.meta["learner"])
+                options = [option for each in learners for option in each.options] + options
         by_name: dict[str, list[Option]] = {}
-        for options in [
-            *ctx.meta.get("learner_options", {}).values(),
-            *ctx.meta["options"].values(),
-        ]:
-            for option in options:
-                by_name.setdefault(option.name, []).append(option)
+        for option in options:
+            by_name.setdefault(option.name, []).append(option)
         ctx.meta["problem_parameters"] = parameters = list(map(_parameter, by_name.values()))
         flags = {flag for each in parameters for flag in _flags(each)}
         ctx.meta["shadowed"] = [each for each in self.params if flags & _flags(each)]
@@ -104,17 +103,28 @@ class ProblemCommand(Command):
         with exit_statuses(ctx), messages(ctx.params.get("quiet", False)):
             return super().invoke(ctx)
 
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        super().format_options(ctx, formatter)
-        records = {
-            problem: [record for o in options if (record := _parameter([o]).get_help_record(ctx))]
-            for problem, options in ctx.meta.get("options", {}).items()
-        }
-        learners = {
-            f"Options of {name}": [r for o in own if (r := _parameter([o]).get_help_record(ctx))]
-            for name, own in ctx.meta.get("learner_options", {}).items()
-        }
-        pages.write_sections(learners | pages.problem_sections(records), formatter)
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """With --problem or --method, the page is that problem's or learner's."""
+        own = [each for each in self.get_params(ctx) if not _is_setting(each)]
+        sections: dict[str, list[pages.Record]] = {}
+        if problem := ctx.meta.get("problem"):
+            sections[f"Options of {problem.name}"] = _records(ctx, self._options(problem))
+        if learner := ctx.meta.get("learner"):
+            sections |= pages.learner_page(ctx, own, learner, _records(ctx, learner.options))
+        self.format_usage(ctx, formatter)
+        if any(sections.values()):
+            pages.write_sections(sections, formatter)
+            formatter.write_paragraph()
+            formatter.write_text(f"`{ctx.command_path} --help` has the main options.")
+        else:
+            self.format_help_text(ctx, formatter)
+            pages.write_sections(pages.first_page(ctx, own), formatter)
+            if not problem:
+                pages.write_further_pages(ctx, formatter)
+
+    def _has_other_flags(self, ctx: click.Context, args: list[str]) -> bool:
+        own = {"-"}.union(*map(_flags, super().get_params(ctx)))
+        return any(each.startswith("-") and each.partition("=")[0] not in own for each in args)
 
     def _options(self, problem: registry.ProblemClass) -> list[Option]:
         """A model holds no path, so every command takes those of a plug-in."""
@@ -134,8 +144,8 @@ def shared_options() -> list[click.Parameter]:
         click.Option(
             ["--encoding"],
             metavar="NAME",
-            callback=_check_encoding,
-            help="The encoding of the data (default: UTF-8, else Latin-1).",
+            callback=check_encoding,
+            help="Of the data, such as latin-1. Default: UTF-8.",
         ),
         click.Option(["-q", "--quiet"], is_flag=True, help="Print only results and warnings."),
     ]
@@ -178,6 +188,10 @@ def _parameter(namesakes: Sequence[Option]) -> click.Option:
     )
 
 
+def _records(ctx: click.Context, options: Sequence[Option]) -> list[pages.Record]:
+    return list(filter(None, (_parameter([each]).get_help_record(ctx) for each in options)))
+
+
 def _is_setting(parameter: click.Parameter) -> bool:
     return (parameter.name or "").startswith(SETTING)
 
@@ -198,7 +212,7 @@ def _given(args: list[str], flag: str) -> str | None:
     return spec or None
 
 
-def _check_encoding(_context: click.Context, _parameter: object, name: str | None) -> str | None:
+def check_encoding(_context: click.Context, _parameter: object, name: str | None) -> str | None:
     try:
         "text".encode(name or "utf-8")
     except (LookupError, UnicodeError):

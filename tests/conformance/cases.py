@@ -26,13 +26,13 @@ import pytest
 from scipy import sparse
 
 from support import reference
-from svmstruct_py import HookError, UsageError, api, learn, registry
+from svmstruct_py import HookError, UsageError, learn, registry
 
 C = 3.0
 
 
 def learner_names():
-    return list(api.METHOD_NAMES)
+    return list(registry.LEARNERS)
 
 
 def problem_names():
