@@ -12,7 +12,6 @@ from svmstruct_py.core.learner import Learner, LearnerClass
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem, ProblemBase
 from svmstruct_py.data_formats.io.source import Source
-from svmstruct_py.plugins.adapter import as_batch
 from svmstruct_py.plugins.hooks import blaming
 from svmstruct_py.plugins.problem import Problem
 from svmstruct_py.problems.detection import infer_problem
@@ -114,7 +113,7 @@ def choose_problem(
 
 def input_files(problem: ProblemClass | None, settings: dict[str, Any]) -> list[str]:
     """Return the plug-in's own file, and the files that the options name."""
-    problems = [problem] if problem else builtin_problems()
+    problems = [problem] if problem else builtin_problems() if settings else []
     names = {option.name for each in problems for option in each.options if option.path}
     files = [settings[name] for name in names if name in settings]
     if problem and (code := getattr(sys.modules.get(problem.__module__), "__file__", None)):
@@ -178,4 +177,8 @@ def create(problem: ProblemClass, settings: dict[str, Any]) -> BatchProblem:
         instance = problem(**settings)
     if not hasattr(instance, "settings"):
         raise HookError(f"{problem.name}.__init__ must call super().__init__(**settings).")
-    return as_batch(instance)
+    if isinstance(instance, BatchProblem):
+        return instance
+    from svmstruct_py.plugins.adapter import PluginAdapter
+
+    return PluginAdapter(instance)

@@ -92,7 +92,7 @@ class Iteration:
     mistakes: int | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Stopping:
     """Stop when primal - dual <= C * epsilon, or <= gap * primal: whichever comes first.
 

@@ -29,7 +29,7 @@ class Violation:
         return violation(self.rescale_slack, self.squared, loss, gain)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Scale:
     """The size of a problem's numbers, from which C's default follows.
 
@@ -62,7 +62,7 @@ class Scale:
         return self.margin(rule) / math.sqrt(self.squared_norm or 1.0)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Objective:
     """`shares[i]` is costᵢ/n. Slacks that belong to initial constraints come last."""
 

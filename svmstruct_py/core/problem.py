@@ -30,7 +30,7 @@ MEAN_LOSS = "mean_loss"
 MARGIN = Violation()
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Decoding:
     """What `classify` is to make of the scores.
 
@@ -67,7 +67,7 @@ class Capability(Enum):
     COUNTS = "events to count"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Purpose:
     """What a problem is fitted and bound for."""
 

@@ -16,7 +16,7 @@ from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.chain.oracle import Chains
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Margins:
     """A task's mean slack, where it is  Σ weight * max(0, bound - sign * score)  over the rows.
 
@@ -46,7 +46,7 @@ class Margins:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Fit:
     """A solution of `margins`, row by row. Only the coordinate solver gives α."""
 
@@ -81,7 +81,7 @@ class Shrinking(Protocol):
         """Confine the search to these rows. None frees it."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Task:
     """A training set, ready for a learner. The oracle may have extra slacks at its end.
 
@@ -149,7 +149,7 @@ class Task:
         return w
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Tasks:
     """Tasks that share their data and no weight. Each has a column of the whole w."""
 
@@ -166,7 +166,7 @@ class Tasks:
         return w[number :: len(self.names)].copy()
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class LikelihoodTask:
     """A training set, ready for the CRF. `support` is as the option of that name."""
 
@@ -177,7 +177,7 @@ class LikelihoodTask:
     exact: bool = True
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class CountTask:
     """A training set's events, counted. The function takes the smoothing, or None for its own."""
 

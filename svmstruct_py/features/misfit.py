@@ -30,7 +30,7 @@ DENSE = 0.4
 AS_IN_TRAINING = "Give the inputs as they were in training."
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Profile:
     """What the training inputs were like, beyond what their features show.
 

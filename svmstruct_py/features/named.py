@@ -14,7 +14,7 @@ from svmstruct_py.features.ids import LARGEST_VALUE
 FORMS = "dicts or sets of features"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class FeatureNames:
     """Each name's feature id, from 1."""
 

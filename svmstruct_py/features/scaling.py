@@ -49,7 +49,7 @@ def choose_scale(settings: dict[str, Any], has_values: bool = True) -> bool:
     return bool(settings["scale"] == "standard")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Scaling:
     """A feature's value becomes (value - centre) / unit, and at most its limit in size."""
 
@@ -115,7 +115,7 @@ class Moments(NamedTuple):
         return cls(count, mean, (squares + counts * (means - mean) ** 2).sum(axis=0))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Columns:
     """The statistics of each feature over `n` rows. All but `n` are of the values other than 0.
 

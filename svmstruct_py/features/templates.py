@@ -26,7 +26,7 @@ class Family(NamedTuple):
     n_templates: int
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class KnownValues:
     """The values of one column that features name. `is_known` is by string number."""
 

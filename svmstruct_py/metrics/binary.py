@@ -13,7 +13,7 @@ from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.metrics.classes import count_labels
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Outcomes:
     """`truth` and `predicted` mark the positives. A class that never occurs has no name."""
 

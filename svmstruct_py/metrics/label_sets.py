@@ -51,7 +51,7 @@ def _chart(
     """Curves need a file that can be read again, and to know whose each score is."""
     if not source or source.path == "-" or not os.path.isfile(source) or not gold.any():
         return counts.bars()
-    scores = read_label_scores(Source(source.path))
+    scores = read_label_scores(Source(source.path, source._encoding))
     labels = trained or Labels(counts.names, numeric=True)
     if scores.shape != (len(gold), len(labels)):
         return counts.bars()

@@ -15,7 +15,7 @@ from svmstruct_py.data_formats.errors import counted
 NDCG_DEPTHS = (1, 3, 5, 10)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Pairs:
     """Each row's place among its query's distinct grades, and each query's number of pairs."""
 

@@ -77,7 +77,7 @@ def check(problem: BatchProblem, source: Source, max_examples: int, seed: int) -
         yield checker.attempt("format_prediction, read_predictions", checker.predictions)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Trial:
     """One example under one set of random weights, and the outputs found for it."""
 

@@ -23,7 +23,7 @@ OPTIMISING = ("c", "epsilon", "gap")
 ITERATING = ("max_iterations", "max_time", "checkpoint", "init")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Plan:
     """How to solve. A `c` of None leaves the choice to the task.
 

@@ -19,7 +19,7 @@ from svmstruct_py.problems.vector.inequalities import Inequalities
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Result:
     """`radii` holds each inequality's distance from the origin. `starts` groups shared slacks."""
 

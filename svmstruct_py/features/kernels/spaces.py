@@ -39,7 +39,7 @@ LARGEST_KERNEL_VALUE = 1e100
 LARGEST_EXPONENT = 1e13
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Embedding:
     """The training rows as an oracle sees them.
 
@@ -52,7 +52,7 @@ class Embedding:
     matrix: KernelMatrix | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Space:
     """The linear space: a dimension is a feature."""
 
@@ -80,7 +80,7 @@ class Space:
         return {}
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class KernelSpace(Space):
     """A dimension is the kernel with one support vector, or, until `compact`, a mixture of them."""
 

@@ -29,7 +29,7 @@ def has_stalled(gaps: Sequence[float]) -> bool:
     return len(gaps) > WINDOW and min(gaps) > min(gaps[:-WINDOW]) / 2
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Point:
     """Weights, and what a full pass of the search found there. `w` may be the solver's own.
 

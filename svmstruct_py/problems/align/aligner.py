@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 SHORTER = "Cut the sequences into shorter pieces."
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Aligner:
     alphabet: Alphabet
     context: int

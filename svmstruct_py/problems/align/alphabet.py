@@ -24,7 +24,7 @@ LARGEST_ODDS = 100.0  # above the logarithm of any count
 Encoded = tuple[Sequence[Rows], Sequence[tuple[Path, Mask]]]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Alphabet:
     """`letters` ascend. `odds` is the lower triangle of the log-odds, row by row."""
 

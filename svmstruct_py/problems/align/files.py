@@ -16,7 +16,7 @@ from svmstruct_py.problems.align.rows import Path, Rows, letters_of, path_of
 from svmstruct_py.problems.base import require_format
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Aligned(Dataset):
     """Pairs whose two rows have one length."""
 

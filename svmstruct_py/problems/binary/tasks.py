@@ -23,7 +23,7 @@ TABLE_STRENGTH, SORTING_STRENGTH = 10.0, 1.0
 SAMPLE_EPSILON = 0.1
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Sample:
     """`bias` is the value of the constant feature, or 0."""
 

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 NO_EXAMPLES = "the file has no examples."
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Unclustered:
     """An input, and what gives the text of a prediction for it."""
 

@@ -49,7 +49,7 @@ class Text:
         return [self.words[a:b] for a, b in zip(self.sentences, ends, strict=False)], self.items
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Pairs:
     """Items, and a vector for some pairs of them. `ends` is (n_pairs, 2), in the graph's order."""
 
@@ -81,7 +81,7 @@ class Pairs:
 Input = Text | Pairs
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Clusterings(Dataset):
     """Each truth names an item's cluster by its first item."""
 

@@ -61,7 +61,7 @@ class Sizes(NamedTuple):
         return Scale(1 / max(2 * n_links, 1), variance, strength, cost=cost)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class TrainingSet:
     """`rows` has the pairs of all the `graphs`, in turn."""
 

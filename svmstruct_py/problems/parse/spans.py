@@ -25,7 +25,7 @@ SPECIAL = ["\x02", "\x03", "-", "+", *map(str, LENGTHS)]
 NO_ROWS = FeatureRows(np.zeros(1, np.int64), np.zeros(0, np.int32), None, 0)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Places:
     """Spans, by their first and last word and the bounds of their sentence."""
 
@@ -35,7 +35,7 @@ class Places:
     end: Indices
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Sentences:
     """`tokens` has two columns: the word and its tag."""
 

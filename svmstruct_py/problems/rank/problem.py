@@ -44,7 +44,7 @@ LARGE_QUERY = 1000
 MEASURING = ("learn", "evaluate")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Queries(Dataset):
     vectors: Vectors
     starts: Indices

@@ -21,7 +21,7 @@ from svmstruct_py.problems.sequence.word_vectors import WordsWithVectors
 Tokens = Coded | Vectors
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Corpus(Dataset):
     layout: Layout
     tokens: Tokens

@@ -41,7 +41,7 @@ class Tagged(NamedTuple):
     confidences: Floats | None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Decoder:
     layout: Layout
     labels: Labels

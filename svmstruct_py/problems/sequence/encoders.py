@@ -57,7 +57,7 @@ class Rows(NamedTuple):
     edges: FeatureRows | None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Encoder:
     """`order` is the order of the transitions.
 

@@ -19,7 +19,7 @@ Choice = tuple[Label, ...] | None
 Blame = Callable[[int, str, str | Message], InputError]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Restrictions:
     """Makes masks by token and label. `penalty` forbids the pairs that break `scheme`."""
 

@@ -32,7 +32,7 @@ class Paths(NamedTuple):
     confidences: Floats | None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Tagger:
     """`allowed` is by token and label. `penalty` forbids pairs, as `Chains.predict` takes it."""
 

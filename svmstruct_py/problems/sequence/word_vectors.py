@@ -26,7 +26,7 @@ MAX_WINDOW = 10
 LARGEST_FACTOR = 1e60
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class WordsWithVectors(Coded):
     """Words in columns, each with a row of `vectors`."""
 
@@ -40,7 +40,7 @@ class WordsWithVectors(Coded):
         return [(*columns, vector) for columns, vector in pairs]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class DenseFeatures:
     """A token's vector is its word's row of `table`, and then `n_given` numbers of its own.
 

@@ -27,7 +27,7 @@ TOO_LARGE = "The model may be damaged."
 Translation = tuple[dict[str, Any], dict[str, Any], Floats]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class HmmLayout:
     """SVM-hmm's indices: K unused, the transitions by order, and then F features for each code.
 

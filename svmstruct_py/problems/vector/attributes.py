@@ -95,7 +95,7 @@ def columns_in_memory(inputs: Sequence[Any]) -> Coded | None:
     return table
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Attributes:
     """Each column's values, in order. They have the feature ids 1, 2, … column by column."""
 

@@ -18,7 +18,7 @@ from svmstruct_py.problems.base import require_plain_rule
 STRENGTH = 3.0
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Inequalities:
     """Each asks that  sign * (f(first) - f(second)) >= bound,  and prices its slack at `cost`.
 
@@ -86,7 +86,7 @@ def preferences(grades: Floats, queries: Indices, costs: Floats) -> Inequalities
     )
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Hinges:
     """Makes the task  ½‖w‖² + C * unit * the mean of cost * slack.
 

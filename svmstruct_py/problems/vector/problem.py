@@ -60,7 +60,7 @@ NUMBERS = re.compile(r"[-+.,\d\seE]*")
 LEAST_VARIANCE = 10.0
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class LabelledVectors(Dataset):
     """`path` is the file that these are all of. `attributes` number a table's categories."""
 

@@ -40,7 +40,7 @@ BALANCE, STEERING, MOST_CHANGE = 0.2, 0.25, 2.0
 FIRST_ROUNDS, MOST_ROUNDS, ROUNDS_IF_SLOW = 6, 20, 30
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Totals(Objective):
     """The driver has two "slacks": the mean of the real ones, and the mean that is priced."""
 

@@ -162,7 +162,7 @@ class ClusterJob(Job):
         return outcome
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Trials(Trial):
     """A trial whose folds are jobs. `folds` has only their numbers."""
 

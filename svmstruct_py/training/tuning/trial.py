@@ -24,7 +24,7 @@ from svmstruct_py.training.tuning.path import solve_path
 Cell = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Trial:
     """`problem` is not set up yet. There are `folds`, or else `validation`."""
 
