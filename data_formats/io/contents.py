@@ -116,7 +116,7 @@ def _start(path: str) -> bytes:
 
 def _of_lines(lines: Sequence[str], source: Source) -> Content:
     full = list(filter(None, lines))
-    if _are_predictions(lines) or any(re.match(ANNOTATED, line) for line in full[:5]):
+    if are_predictions(lines) or any(re.match(ANNOTATED, line) for line in full[:5]):
         return Content.PREDICTIONS
     if all(re.fullmatch(r"\d+ qid:\d+( \d+:\d+)* # \S.*", line) for line in full):
         return Content.FEATURES
@@ -133,7 +133,7 @@ def _of_lines(lines: Sequence[str], source: Source) -> Content:
     return Content.SCRIPT if any(re.match(CODE, line) for line in full) else Content.TEXT
 
 
-def _are_predictions(lines: Sequence[str]) -> bool:
+def are_predictions(lines: Sequence[str]) -> bool:
     """Tell them from words with numbers for tags, tables of numbers, CSV, and word vectors."""
     rows = [line.split() for line in lines if line]
     if not rows or not all(re.fullmatch(PREDICTION, " ".join(row)) for row in rows):

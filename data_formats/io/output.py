@@ -108,6 +108,15 @@ def stamp(path: str) -> None:
             os.utime(path, ns=(times.st_atime_ns, stamped))
 
 
+def keeps_stamps(path: str) -> bool:
+    """Say whether the file's disk has times that are fine enough."""
+    from tempfile import NamedTemporaryFile  # slow to import
+
+    with NamedTemporaryFile(dir=os.path.dirname(os.path.realpath(path)), prefix=".") as probe:
+        stamp(probe.name)
+        return is_stamped(probe.name)
+
+
 def is_stamped(path: str) -> bool:
     return os.path.isfile(path) and os.stat(path).st_mtime_ns % MILLISECOND == STAMP
 

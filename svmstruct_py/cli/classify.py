@@ -1,5 +1,6 @@
 """svmstruct classify"""
 
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -11,7 +12,7 @@ from svmstruct_py.core.pool import Pool, sized_for
 from svmstruct_py.data_formats.io.output import check_writable, stamp, write_file
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.storage.loading import load
-from svmstruct_py.storage.replacing import spare_all_but_predictions
+from svmstruct_py.storage.replacing import spare_all_but_predictions, sparing_other_tables
 
 
 @click.command(cls=ProblemCommand, short_help="Predict with a model.")
@@ -77,9 +78,13 @@ def classify(
         "n_best": n_best,
         "confidence": confidence,
     }
+
+    def write(pieces: Iterable[bytes]) -> None:
+        write_file(predictions, sparing_other_tables(predictions, pieces))
+
     with sized_for(test), Pool(threads) as pool:
         if workers is None and scheduler is None:
-            write_file(predictions, classify_file(model, source, pool, allowed=allowed, **options))
+            write(classify_file(model, source, pool, allowed=allowed, **options))
         elif allowed is not None:
             raise click.UsageError("--allowed-tags is read in step with TEST, so takes no cluster.")
         else:
@@ -87,5 +92,5 @@ def classify(
             from svmstruct_py.training.distributed.predicting import classify_on
 
             with connect(scheduler, workers, threads) as cluster:
-                write_file(predictions, classify_on(cluster, model, source, **options))
+                write(classify_on(cluster, model, source, **options))
     stamp(predictions)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from svmstruct_py.cython_ext.api.oracle import Oracle
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.chain.oracle import Chains
+
+Inference = Literal["exact", "relaxed", "estimate"]
 
 
 @dataclass(eq=False, repr=False)
@@ -82,38 +84,74 @@ class Shrinking(Protocol):
 
 
 @dataclass(eq=False, repr=False)
+class KernelRows:
+    """The oracle's w starts with the scores of the matrix's rows, `width` for each.
+
+    The model's weights have the coefficients of the rows in their place.
+    """
+
+    matrix: KernelMatrix
+    width: int = 1
+    starts: Indices | None = None  # each example's rows; by default one each
+
+
+class Hints(NamedTuple):
+    """What helps a learner to choose its ways. None of it changes the optimum."""
+
+    slow: bool = False  # inference costs far more than a step on the working set
+    large_cuts: bool = False  # 1-slack is faster, as when one constraint involves thousands of rows
+    epsilon: float | None = None  # stops a run that is given no rule, in place of the gap
+
+
+NO_HINTS = Hints()
+
+
+@dataclass(eq=False, repr=False)
 class Task:
     """A training set, ready for a learner. The oracle may have extra slacks at its end.
 
-    With a kernel `matrix`, the oracle's w starts with the rows' scores, `width` for each.
-    The model's weights have the coefficients of the rows in their place.
+    Relaxed `inference` is exact over a larger set, of fractional outputs.
     """
 
     oracle: Oracle
     costs: Floats  # one for each training example
     scale: Scale
-    exact: bool
-    slow: bool = False  # the search costs far more than a step on the working set
-    large_cuts: bool = False  # 1-slack is faster, as when one constraint involves thousands of rows
-    epsilon: float | None = None  # stops a run that is given no rule, in place of the gap
-    margins: Margins | None = None
-    matrix: KernelMatrix | None = None
-    width: int = 1
-    row_starts: Indices | None = None  # each example's rows of the matrix; by default one each
-    factors: Factors | None = None
-    shrinking: Shrinking | None = None  # of the oracle
+    inference: Inference = "exact"
+    kernel: KernelRows | None = None
+    hints: Hints = NO_HINTS
+    # Another view of the oracle's constraints, for a solver that is quicker with it.
+    structure: Margins | Factors | Shrinking | None = None
     # Changes the model's weights in what the objective leaves open; also gets the oracle's w.
     complete: Callable[[Floats, Floats], None] | None = None
     # Gives the task to solve next, if any, as in transduction. The result is then `local`.
     revise: Callable[[Fit], "Task | None"] | None = None
     # Gives the task with the latent outputs that a w prefers, or None if they are these already.
     impute: Callable[[Floats], "Task | None"] | None = None
-    relaxed: bool = False  # the search is exact over a larger set, of fractional outputs
     # Gives the solver for a C, if the examples are on other machines.
     solver: Callable[[float], Any] | None = None
     hard: HardConstraints | None = None
     # Holds the slacks at a w against other hooks than the search, and returns them corrected.
     audit: Callable[[Floats, Floats], Floats] | None = None
+
+    @property
+    def matrix(self) -> KernelMatrix | None:
+        return self.kernel.matrix if self.kernel else None
+
+    @property
+    def margins(self) -> Margins | None:
+        return self.structure if isinstance(self.structure, Margins) else None
+
+    @property
+    def factors(self) -> Factors | None:
+        return self.structure if isinstance(self.structure, Factors) else None
+
+    @property
+    def shrinking(self) -> Shrinking | None:
+        return None if isinstance(self.structure, Margins | Factors) else self.structure
+
+    @property
+    def exact(self) -> bool:
+        return self.inference != "estimate"
 
     @property
     def may_miss(self) -> bool:
@@ -126,9 +164,7 @@ class Task:
 
     @property
     def certificate_kind(self) -> str:
-        if self.revise or self.impute or not self.convex:
-            return "local"
-        return "estimate" if not self.exact else "relaxed" if self.relaxed else "exact"
+        return "local" if self.revise or self.impute or not self.convex else self.inference
 
     def shares(self, n_examples: int) -> Floats:
         """Return each slack's share of C, in a training set of this size."""
@@ -137,8 +173,10 @@ class Task:
 
     def table_of(self, vector: Floats) -> Floats:
         """Return a view of the entries that are under the kernel."""
-        assert self.matrix is not None
-        return vector[: self.matrix.n_rows * self.width].reshape(-1, self.width)
+        assert self.kernel is not None
+        return vector[: self.kernel.matrix.n_rows * self.kernel.width].reshape(
+            -1, self.kernel.width
+        )
 
     def image(self, coefficients: Floats) -> Floats:
         """Return the w that the oracle reads for these coefficients."""

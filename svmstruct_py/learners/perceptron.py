@@ -99,7 +99,8 @@ def _pass(task: Task, sweep: PerceptronSweep, examples: Indices) -> None:
 def _kernel_pass(task: Task, sweep: PerceptronSweep, examples: Indices) -> None:
     """A group's steps reach its own scores at once, and all the others' when it is done."""
     assert task.matrix is not None
-    starts = np.arange(len(task.costs) + 1) if task.row_starts is None else task.row_starts
+    starts = task.kernel.starts if task.kernel else None
+    starts = np.arange(len(task.costs) + 1) if starts is None else starts
     scores, coefficients = task.table_of(sweep.w), task.table_of(sweep.weights)
     sizes = np.diff(starts)[examples]
     # An example larger than a group is alone in its own.

@@ -30,7 +30,7 @@ from svmstruct_py.core.problem import (
     require_one_each,
 )
 from svmstruct_py.core.statistics import Distinct, First, Fitting, Gathered
-from svmstruct_py.core.task import CountTask, LikelihoodTask, Task
+from svmstruct_py.core.task import CountTask, Hints, LikelihoodTask, Task
 from svmstruct_py.core.weights import FEATURES, WeightBlock
 from svmstruct_py.cython_ext.api.oracle import sum_repeats
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
@@ -305,7 +305,13 @@ class PluginAdapter(BatchProblem):
         self, find: Callable[[int, Floats], Found], data: TrainingData, rule: Violation
     ) -> Task:
         oracle = CallbackOracle(find, n := len(data.examples), self.size_psi, rule)
-        return Task(oracle, np.ones(n), self.scale, self.problem.exact, slow=True)
+        return Task(
+            oracle,
+            np.ones(n),
+            self.scale,
+            "exact" if self.problem.exact else "estimate",
+            hints=Hints(slow=True),
+        )
 
     def _worst_mistakes(self, data: TrainingData, purpose: Purpose) -> Gathered:
         """Measure some outputs at w = 0. Loss and ‖ΔΨ‖² both grow with their wrong parts."""

@@ -8,15 +8,23 @@ lost its stamp, or never had one, counts as predictions if it has the inputs of 
 import filecmp
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 from svmstruct_py.core.errors import Error
 from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.data_formats.datasets.sniff import sniff
-from svmstruct_py.data_formats.io.contents import Content, content_of, first_lines, spare, start_of
-from svmstruct_py.data_formats.io.output import is_stamped
+from svmstruct_py.data_formats.io.contents import (
+    START_BYTES,
+    Content,
+    are_predictions,
+    content_of,
+    first_lines,
+    spare,
+    start_of,
+)
+from svmstruct_py.data_formats.io.output import is_stamped, keeps_stamps
 from svmstruct_py.data_formats.io.shards import join
 from svmstruct_py.data_formats.io.source import Source, any_bytes
 from svmstruct_py.data_formats.io.streams import is_stream
@@ -41,6 +49,30 @@ def spare_all_but_predictions(path: str, test: Source, problem: BatchProblem) ->
         spare(path, ())
 
 
+def sparing_other_tables(path: str, pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Pass predictions on, unless `path` has lines that only look like some, in another shape."""
+    pieces = iter(pieces)
+    first = next(pieces, b"")
+    is_doubtful = first and not is_stream(path) and not is_stamped(path)
+    if is_doubtful and len(old := _predicted_lines(path)) > 1 and are_predictions(old):
+        new = first[:START_BYTES].decode(errors="replace").splitlines()
+        # svm_classify writes a score alone.
+        if _shape(old) not in (_shape(new), (1, True)) and are_predictions(new[:-1] or new):
+            spare(path, (), Content.DATA)
+    yield first
+    yield from pieces
+
+
+def _predicted_lines(path: str) -> list[str]:
+    return first_lines(start_of(path)) if content_of(path) is Content.PREDICTIONS else []
+
+
+def _shape(lines: Sequence[str]) -> tuple[int, bool]:
+    """Return the number of fields, and whether the first has fractions."""
+    rows = _rows(lines)
+    return len(rows[0]), any(re.search(r"\d\.\d*[1-9]|\de-\d", row[0]) for row in rows)
+
+
 def _is_from_builtin(path: str, test: Source, problem: BatchProblem) -> bool:
     lines, form = first_lines(start_of(path)), sniff(start_of(path))
     if form == "conll" and _has_labels_twice(lines, problem):
@@ -50,6 +82,8 @@ def _is_from_builtin(path: str, test: Source, problem: BatchProblem) -> bool:
         return all(re.fullmatch(r"\d+ \S+", line) for line in lines)
     if form == "conll" and _width(lines) <= _width(own):
         return False
+    if form == "conll" and keeps_stamps(path):
+        return False  # TEST with its labels, which would be stamped if they were predicted
     if form == "trees" and not all(re.match(r"\(TOP \((?!.*-NONE-).*\)$", x) for x in lines):
         return False
     if form == "fasta" and not all(row == row.upper() and row[:1] != ">" for row in lines[1::2]):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+from svmstruct_py import registry
 from svmstruct_py.core.callbacks import Callback, State
 from svmstruct_py.core.errors import Error, Message, UsageError, option
 from svmstruct_py.core.version import __version__
@@ -16,6 +17,7 @@ from svmstruct_py.data_formats.io.output import check_writable
 from svmstruct_py.data_formats.io.streams import is_stream
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.models.checkpoint_file import read_checkpoint, write_checkpoint
+from svmstruct_py.training.identity import SCALE
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +59,8 @@ class Checkpoint:
         """Return the run's callback, unless the file is another run's."""
         if self.identity and SOLVER in identity and SOLVER not in self.identity:
             identity = self._naming_the_default(identity)
+        if not self.follows_data and identity["--problem"] in registry.PROBLEMS:
+            identity |= {SCALE: self.identity.get(SCALE)}  # rows of cost 0 had a say in it
         for what in [*identity, *self.identity] if self.identity else ():
             if self.identity.get(what) != identity.get(what):
                 message = _contrast(what, self.identity, identity)

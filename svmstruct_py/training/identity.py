@@ -22,6 +22,7 @@ from svmstruct_py.data_formats.io.streams import read_blocks
 INDIFFERENT = {"cache_size", "no_relevant", "gain", "strict", "up_to", "ill_formed"}
 # Of their states: these only serve `classify`.
 FOR_PREDICTION = {"profile", "digits"}
+SCALE = "another loss or Ψ"
 DEEPEST = 50
 
 
@@ -62,7 +63,7 @@ def of_problem(problem: BatchProblem, scale: Scale) -> dict[str, Any]:
         state = {k: v for k, v in state.items() if v is not None and k not in FOR_PREDICTION}
     identity["other features or labels"] = _digest(_spelled([int(problem.size_psi), state]))
     # A plug-in's code may be mended between two runs, but must still measure as it did.
-    identity["another loss or Ψ"] = [f"{scale.loss:.5g}", f"{scale.squared_norm:.5g}"]
+    identity[SCALE] = [f"{scale.loss:.5g}", f"{scale.squared_norm:.5g}"]
     return identity
 
 

@@ -106,13 +106,15 @@ def _solve_latent(task: Task, c: float, plan: Plan, pool: Pool, progress: Progre
 
 
 def _allowed_gap(task: Task, plan: Plan, certificate: Certificate) -> float:
-    return plan.stopping.with_default(task.epsilon).allowed_gap(certificate.c, certificate.primal)
+    return plan.stopping.with_default(task.hints.epsilon).allowed_gap(
+        certificate.c, certificate.primal
+    )
 
 
 def _solve_one(task: Work, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
     stopping, is_plain = plan.stopping, isinstance(task, Task) and plan.learner.plain_tasks_only
     if plan.learner.has_objective:
-        stopping = stopping.with_default(task.epsilon if isinstance(task, Task) else None)
+        stopping = stopping.with_default(task.hints.epsilon if isinstance(task, Task) else None)
     if is_plain and isinstance(task, Task) and (task.matrix or task.hard or task.revise):
         raise plan.refusal("it has a kernel, hard constraints, or examples to relabel or drop")
     learner = plan.learner(task, c, plan.settings, stopping, pool, plan.seed)

@@ -8,9 +8,11 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from support import EXAMPLES, reference
 from support.optima import GAP, assert_optimal
+from svmstruct_py import learn
 
 
 class Intervals:
@@ -40,4 +42,8 @@ def test_the_example_compiles_and_reaches_the_optimum(tmp_path, monkeypatch):
         x[slice(*y), 0] += 2
         examples.append((x, y))
     constraints = reference.all_constraints(definition, examples)
-    assert_optimal(intervals.train(examples, 6, GAP), constraints, 6 / len(examples))
+    model = learn(examples, intervals.Intervals, c=6, gap=GAP)
+    assert_optimal(model, constraints, 6 / len(examples))
+    for (x, _), found in zip(examples, model.predict([x for x, _ in examples]), strict=True):
+        best = max(model.w @ definition.psi(x, y) for y in definition.outputs(x))
+        assert model.w @ definition.psi(x, found) == pytest.approx(best)

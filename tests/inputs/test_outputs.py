@@ -226,3 +226,24 @@ def test_no_room_to_fill_a_file_leaves_it_as_it_was(svm, write):
     )
     assert (done.returncode, "out: cannot be written" in done.stderr) == (1, True)
     assert Path("out").read_text() == "0.5\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["0 0.12 0.45 0.78\n" * 20, "sun 1 0.53\n" * 20, "1\n-1\n" * 10, "numpy\nscipy\nclick\n"],
+)
+def test_predictions_spare_lines_of_another_shape(cli, write, text):
+    cli("learn", write("train", TASKS["binary"].train), "model")
+    assert (
+        "would be lost" in cli("classify", "train", "model", write("other", text), status=1).stderr
+    )
+    assert Path("other").read_text() == text
+
+
+def test_predictions_spare_the_labelled_twin_of_a_test_file(cli, write):
+    gold = "the DT B-NP\npump NN I-NP\nruns VB B-VP\n\n" * 5
+    cli("learn", write("gold", gold), "model")
+    write("test", "the DT\npump NN\nruns VB\n\n" * 5)
+    assert "would be lost" in cli("classify", "test", "model", "gold", status=1).stderr
+    for _ in range(2):
+        cli("classify", "test", "model", "predicted")

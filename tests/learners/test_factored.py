@@ -53,13 +53,15 @@ def test_the_variables_are_consistent_marginals_that_give_w():
     for _ in range(20):
         dual.optimise(np.arange(6), np.zeros(6))
     tokens, cliques, masses = dual.entries()
-    edges = np.zeros((task.row_starts[-1], 9))
+    edges = np.zeros((len(task.factors.truth), 9))
     edges[tokens, cliques] = masses
     assert masses.min() > 0
     assert len(masses) > len(edges)
     w = sum(0.7 * chain.psi(x, y) for x, y in examples)
     for (x, _), own in zip(
-        examples, np.split(edges.reshape(-1, 3, 3), task.row_starts[1:-1]), strict=True
+        examples,
+        np.split(edges.reshape(-1, 3, 3), np.cumsum([len(x) for x, _ in examples[:-1]])),
+        strict=True,
     ):
         nodes = own.sum(axis=1)
         assert nodes.sum(axis=1) == pytest.approx(np.full(len(x), 0.7))

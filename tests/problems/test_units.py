@@ -359,3 +359,25 @@ def test_negating_and_shifting_two_valued_columns_changes_no_score():
     X[:, 1:] = X[:, 1:] > [-0.5, 0.5, 1]
     found = [MulticlassClassifier().fit(Z, classes).decision_function(Z) for Z in (X, 7 - 3 * X)]
     assert found[1] == pytest.approx(found[0], abs=1e-6)
+
+
+@pytest.mark.parametrize("spread", [30, 1e4])
+def test_a_feature_whose_level_differs_between_queries_still_ranks(spread):
+    rng, grades = np.random.default_rng(0), [0, 1, 2, 3, 4]
+    queries = [
+        np.column_stack([grades + rng.normal(0, spread), rng.normal(size=5)]) for _ in range(80)
+    ]
+    model = learn([(query, grades) for query in queries[:40]], "rank")
+    assert (np.diff(model.predict(queries[40:])) > 0).all()
+
+
+def test_many_classes_along_a_line():
+    rng, classes = np.random.default_rng(0), np.arange(1000) % 20
+    X = 10.0 * classes[:, None] + rng.normal(size=(1000, 1))
+    assert MulticlassClassifier().fit(X[:600], classes[:600]).score(X[600:], classes[600:]) > 0.97
+
+
+def test_a_mistyped_gold_label_is_named(cli, write):
+    write("gold", "1 1:1\n-1 1:1\n" * 30 + "11 1:1\n")
+    write("said", "1 0.5\n-1 -0.5\n" * 30 + "1 0.5\n")
+    assert "gold:61: only this line" in cli("evaluate", "gold", "said", status=1).stderr

@@ -29,7 +29,7 @@ def rounds(lengths, max_iterations=None):
             return 1.0, np.array([0]), np.array([lengths[k]], float)
 
         oracle = CallbackOracle(find, 1, 1, Violation())
-        plain = Task(oracle, np.ones(1), Scale(1, 1), True)
+        plain = Task(oracle, np.ones(1), Scale(1, 1))
         return replace(plain, impute=lambda _: task(k + 1) if k + 1 < len(lengths) else None)
 
     plan = Plan.of("svm", 100.0, Stopping(max_iterations=max_iterations))

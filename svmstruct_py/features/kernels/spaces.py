@@ -18,9 +18,10 @@ from svmstruct_py.core.limits import available_memory, require_memory
 from svmstruct_py.core.names import Names, Numbered
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.statistics import First, Fitting, View, fit_on, variance_of, whole
+from svmstruct_py.core.task import KernelRows
 from svmstruct_py.core.weights import FEATURES, SUPPORT, WeightBlock
 from svmstruct_py.cython_ext.api.rows import FeatureRows
-from svmstruct_py.cython_ext.base.arrays import Floats, Mask
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.base.tables import nonzero_rows
 from svmstruct_py.cython_ext.kernels.points import Points
 from svmstruct_py.data_formats.errors import Message
@@ -50,6 +51,9 @@ class Embedding:
     rows: FeatureRows
     variance: float
     matrix: KernelMatrix | None = None
+
+    def kernel(self, width: int = 1, starts: Indices | None = None) -> KernelRows | None:
+        return KernelRows(self.matrix, width, starts) if self.matrix else None
 
 
 @dataclass(eq=False, repr=False)

@@ -45,4 +45,4 @@ def create_solver(
 def _fastest(task: Task, objective: Objective) -> str:
     if task.margins is not None:
         return "coordinate"
-    return "1-slack" if task.large_cuts and not objective.rule.squared else "n-slack"
+    return "1-slack" if task.hints.large_cuts and not objective.rule.squared else "n-slack"

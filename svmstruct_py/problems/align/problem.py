@@ -14,7 +14,7 @@ from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Capability, Decoding, Purpose
 from svmstruct_py.core.statistics import Distinct, Fitting, Mean
-from svmstruct_py.core.task import Task
+from svmstruct_py.core.task import Hints, Task
 from svmstruct_py.core.weights import WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.alignment.oracle import AlignOracle
@@ -119,7 +119,7 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
         needs = oracle.bytes_needed(1 if plain else self._n_counted(data) + 1)
         require_room(data.examples.pairs, needs, remedy, data.pool.threads)
         costs = np.ones(len(data.examples))
-        return Task(oracle, costs, self.scale, True, slow=not plain, large_cuts=True)
+        return Task(oracle, costs, self.scale, hints=Hints(slow=not plain, large_cuts=True))
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return self.aligner.align(list(map(files.pair_in_memory, inputs)), w, pool)

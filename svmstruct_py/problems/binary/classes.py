@@ -159,7 +159,7 @@ def _truth(
     classes = Classes.of(names, positive)
     truth = classes.is_positive(labels)
     if truth.all() or not truth.any():
-        log.warning("%s has one class, so the measures that need both are 0.", gold.name)
+        log.warning("%s has one class, so it has no ROC area.", gold.name)
     return classes, truth
 
 

@@ -182,7 +182,10 @@ class BinaryProblem(Classifier):
         else:
             lines = read_classes(gold, Pool(1))
             outcomes = read_outcomes(predictions, gold, lines, self.classes, positive)
-        return self._score(outcomes)
+        evaluation = self._score(outcomes)
+        if outcomes.truth.all() or not outcomes.truth.any():
+            del evaluation.measures["roc_area"]
+        return evaluation
 
     def _score(self, outcomes: Outcomes) -> Evaluation:
         k = options.depth(self.settings, int(outcomes.truth.sum()), len(outcomes.truth))

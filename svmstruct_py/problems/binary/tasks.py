@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmstruct_py.core.objective import Scale, Violation
-from svmstruct_py.core.task import Task
+from svmstruct_py.core.task import Hints, Task
 from svmstruct_py.cython_ext.api.oracle import Oracle
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.cython_ext.inference.vector import table_loss
@@ -39,15 +39,15 @@ class Sample:
 
     def task(self, oracle: Oracle, scale: Scale) -> Task:
         """The whole sample is the one example."""
-        scale, matrix = replace(scale, n_parts=len(self.positive)), self.embedding.matrix
-        task = Task(oracle, np.ones(1), scale, True, matrix=matrix)
-        return replace(task, large_cuts=True, epsilon=SAMPLE_EPSILON)
+        scale = replace(scale, n_parts=len(self.positive))
+        hints = Hints(large_cuts=True, epsilon=SAMPLE_EPSILON)
+        return Task(oracle, np.ones(1), scale, kernel=self.embedding.kernel(), hints=hints)
 
 
 def table_task(sample: Sample, loss: table_loss.TableLoss, typical: float) -> Task:
     """`typical` is the loss of one mistake."""
     oracle = TableOracle(sample.embedding.rows, sample.positive, sample.bias, loss, sample.rule)
-    return replace(sample.task(oracle, table_scale(sample.embedding, typical)), shrinking=oracle)
+    return replace(sample.task(oracle, table_scale(sample.embedding, typical)), structure=oracle)
 
 
 def table_scale(embedding: Embedding, typical: float) -> Scale:

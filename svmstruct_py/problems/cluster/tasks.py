@@ -10,7 +10,7 @@ import numpy as np
 
 from svmstruct_py.core.objective import Scale, Violation, dot
 from svmstruct_py.core.statistics import First, Same
-from svmstruct_py.core.task import Task
+from svmstruct_py.core.task import Hints, Task
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.inference.partition.antecedent_oracle import AntecedentOracle
@@ -23,6 +23,7 @@ from svmstruct_py.problems.cluster.graphs import joined, together
 from svmstruct_py.problems.cluster.inputs import Clusterings
 from svmstruct_py.problems.cluster.relaxation import Relaxation
 
+SLOW = Hints(slow=True)
 STRENGTHS = {"links": 4.0, "pairwise": 8.0, "muc": 30.0}
 
 
@@ -85,7 +86,7 @@ class TrainingSet:
         if search == "lp":
             return self._lp_task()
         oracle = MergeOracle(self.rows, self.graph, self.truth, loss == "muc")
-        return Task(oracle, self.costs, self.scale, False, slow=True)
+        return Task(oracle, self.costs, self.scale, "estimate", hints=SLOW)
 
     def _tree_task(self) -> Task:
         """Start from each item's nearest true antecedent."""
@@ -103,7 +104,7 @@ class TrainingSet:
                 return None if np.array_equal(preferred, links) else held_to(preferred)
 
             oracle = AntecedentOracle(self.rows, self.graph, self.truth, links)
-            return Task(oracle, self.costs, self.scale, True, slow=True, impute=impute)
+            return Task(oracle, self.costs, self.scale, hints=SLOW, impute=impute)
 
         return held_to(best_links(np.zeros(self.rows.n_features)))
 
@@ -124,4 +125,4 @@ class TrainingSet:
             return float(np.abs(missed).sum()), features, difference[features]
 
         oracle = CallbackOracle(find, len(rows), self.rows.n_features, Violation())
-        return Task(oracle, self.costs, self.scale, True, slow=True, relaxed=True)
+        return Task(oracle, self.costs, self.scale, "relaxed", hints=SLOW)

@@ -28,7 +28,8 @@ from svmstruct_py.cython_ext.inference.vector.multiclass_oracle import (
     MulticlassOracle,
     WestonWatkinsOracle,
 )
-from svmstruct_py.data_formats.datasets.label_lines import read_labels
+from svmstruct_py.data_formats.datasets.label_lines import read_predictions
+from svmstruct_py.data_formats.datasets.svmlight import check_classes
 from svmstruct_py.data_formats.errors import Message, counted, quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
@@ -48,7 +49,7 @@ from svmstruct_py.problems.base import (
 from svmstruct_py.problems.vector.attributes import FORMAT, read_outcomes
 from svmstruct_py.problems.vector.bias import BIAS_VALUE, bias_value, with_constant
 from svmstruct_py.problems.vector.classifier import Classifier, read_classes
-from svmstruct_py.problems.vector.problem import LabelledVectors, sides
+from svmstruct_py.problems.vector.problem import LabelledVectors, labelled_vectors, sides
 
 WRONG = 100.0
 STRENGTH, CRF_STRENGTH = 8.0, 100.0
@@ -142,6 +143,9 @@ class MulticlassProblem(Classifier):
             self.costs = _squared_differences(self.labels)
         self.has_priors = purpose.capability is Capability.COUNTS
         yield from self.fit_space(purpose, self._truth)
+        if self.settings["scale"] == "standard" and self.bias:
+            # Many classes in few dimensions lie close together, and need steep scores.
+            self.variance *= min(len(self.features) / len(self.labels), 1) ** 2
         losses, cost = self._losses(), (yield from typical_weight())
         typical = float(losses[losses > 0].mean()) if losses.any() else WRONG
         self.scale = Scale(typical, 2 * self.variance, STRENGTH, cost=cost)
@@ -156,10 +160,8 @@ class MulticlassProblem(Classifier):
             oracle(rows, truth, losses, rule),
             data.examples.costs,
             self.scale,
-            True,
-            matrix=embedding.matrix,
-            width=len(self.labels),
-            factors=Factors(chains, truth, losses) if self.one_slack else None,
+            kernel=embedding.kernel(len(self.labels)),
+            structure=Factors(chains, truth, losses) if self.one_slack else None,
         )
 
     def bind_likelihood(self, data: TrainingData) -> LikelihoodTask:
@@ -197,8 +199,14 @@ class MulticlassProblem(Classifier):
         if self.scores_columns(gold):
             return score_classes(*align(*read_outcomes(gold, predictions)[:2], numeric=True))
         lines = read_classes(gold, Pool(1))
-        found = read_labels(predictions, gold, lines.numbers)
-        return score_classes(*align(lines.labels, found, numeric=True))
+        found = read_predictions(predictions, gold, lines.numbers)
+        check_classes(predictions, found.labels, found.numbers, required=True)
+        if found.n_scores == 1:  # as `binary` writes
+            labels = Labels(lines.labels.names, numeric=True)
+            _refuse_slips(
+                labelled_vectors(gold, lines), labels, np.bincount(labels.encode(lines.labels))
+            )
+        return score_classes(*align(lines.labels, found.labels, numeric=True))
 
     def row(self, x: Any) -> FeatureRows:
         return with_constant(super().row(x), self.bias)

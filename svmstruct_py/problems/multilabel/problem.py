@@ -196,9 +196,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         oracle = LabelSetOracle(
             LabelSets(embedding.rows, self.bias, self.search), truth, is_f1, rule
         )
-        return Task(
-            oracle, data.examples.costs, self.scale, True, matrix=embedding.matrix, width=width
-        )
+        return Task(oracle, data.examples.costs, self.scale, kernel=embedding.kernel(width))
 
     def bind_likelihood(self, data: TrainingData) -> LikelihoodTask:
         sets = LabelSets(self.embedding(data).rows, self.bias, self.search)

@@ -137,7 +137,7 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
 
     def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
         oracle = ParseOracle(*self._derivations(data), self.settings["loss"], rule)
-        return Task(oracle, np.ones(len(data.examples)), self.scale, True)
+        return Task(oracle, np.ones(len(data.examples)), self.scale)
 
     def bind_likelihood(self, data: TrainingData) -> LikelihoodTask:
         likelihood, costs = ParseLikelihood(*self._derivations(data)), np.ones(len(data.examples))

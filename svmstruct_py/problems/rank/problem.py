@@ -15,7 +15,8 @@ from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Capability, Purpose
 from svmstruct_py.core.statistics import Fitting, Mean
-from svmstruct_py.core.task import Task
+from svmstruct_py.core.task import Hints, Task
+from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.inference.vector.pair_oracle import PairOracle
 from svmstruct_py.data_formats.datasets import svmlight
@@ -24,9 +25,9 @@ from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Vectors, offsets_of
-from svmstruct_py.features.ids import vectors_in_memory
+from svmstruct_py.features.ids import FeatureIds, vectors_in_memory
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
-from svmstruct_py.features.scaling import SCALE
+from svmstruct_py.features.scaling import SCALE, Scaling
 from svmstruct_py.metrics.rankings import Pairs, score_rankings
 from svmstruct_py.problems.base import (
     MIN_COUNT,
@@ -41,6 +42,8 @@ log = logging.getLogger(__name__)
 
 STRENGTH = 1.0
 LARGE_QUERY = 1000
+# A feature with less of its variance within the queries is scaled by that part alone.
+LEAST_SHARE, ROUNDING = 0.1, 1e-12
 MEASURING = ("learn", "evaluate")
 
 
@@ -138,11 +141,23 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
                 hint="The lines of one query share a qid, and a better line has a larger label.",
             )
         yield from self.fit_space(purpose)
+        if self.settings["scale"] == "standard" and self.settings["kernel"] == "linear":
+            yield from self._scale_within_queries(n_lines)
         unit, strength = mean_unit.value, STRENGTH * n_paired / n_pairs
         self.scale = Scale(unit, 2 * unit**2 * self.variance, strength, n_lines)
         self.summarise(
             counted(n, "query", "queries"), counted(n_lines, "line"), counted(n_pairs, "pair")
         )
+
+    def _scale_within_queries(self, n_lines: int) -> Fitting[None]:
+        """Ψ has only differences within a query, which the queries' levels must not dwarf."""
+        within, total = yield lambda data: _squares(self._rows(data), data.examples.starts)
+        shares = np.where(within > ROUNDING * total, within / np.maximum(total, 1e-300), 1)
+        factors = np.sqrt(np.where(shares < LEAST_SHARE, shares, 1))
+        if (scaling := self.features.scaling) and (factors < 1).any():
+            scaling = Scaling(scaling.centres, scaling.units * factors, scaling.limits / factors)
+            self.features, within = FeatureIds(self.features.ids, scaling), within / factors**2
+        self.variance = float(within.sum()) / n_lines or self.variance
 
     def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
         embedding, (pairs, units), starts = (
@@ -154,10 +169,8 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
             PairOracle(embedding.rows, starts, pairs.levels, units),
             np.ones(len(units)),
             self.scale,
-            True,
-            large_cuts=bool(np.diff(starts).max() > LARGE_QUERY),
-            matrix=embedding.matrix,
-            row_starts=starts,
+            kernel=embedding.kernel(1, starts),
+            hints=Hints(large_cuts=bool(np.diff(starts).max() > LARGE_QUERY)),
         )
 
     def row_costs(self, data: TrainingData) -> Floats:
@@ -194,6 +207,18 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
     def _score(self, grades: Floats, scores: Floats, starts: Indices) -> Evaluation:
         conventions = self.settings["gain"], self.settings["no_relevant"]
         return score_rankings(grades, scores, starts, *conventions)
+
+
+def _squares(rows: FeatureRows, starts: Indices) -> tuple[Floats, Floats]:
+    """Return each feature's squared distances from its queries' means, and from 0."""
+    (features, values), sizes, size = rows.entries(), np.diff(starts), rows.n_features
+    queries = np.repeat(np.arange(len(sizes)), np.diff(rows.arrays()[0][starts]))
+    owners, cells = queries * size + features, np.arange(min(len(sizes) * size, 4 * len(values)))
+    if len(cells) < len(sizes) * size:
+        cells, owners = np.unique(owners, return_inverse=True)
+    sums, total = np.bincount(owners, values, len(cells)), np.bincount(features, values**2, size)
+    between = np.bincount(cells % size, sums**2 / sizes[cells // size], size)
+    return np.maximum(total - between, 0), np.asarray(total, np.float64)
 
 
 def _vectors_in_memory(inputs: Iterable[Any]) -> tuple[Vectors, Indices]:

@@ -111,7 +111,8 @@ class RegressionProblem(ScoringProblem[Any, float]):
         # A line is two inequalities, so the unit 2 gives the mean over the lines.
         hinges = Hinges(self.embedding(data), 2, 0, is_free, rule, *typical, data.is_whole)
         sides = regression(targets, data.examples.costs, settings["cost_factor"], settings["tube"])
-        return replace(_shifted(hinges.task(sides), self.shift), epsilon=self.epsilon)
+        task = _shifted(hinges.task(sides), self.shift)
+        return replace(task, hints=task.hints._replace(epsilon=self.epsilon))
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return list(self.values(self.vectors(inputs), w, pool).tolist())

@@ -173,11 +173,9 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             self._oracle(rows, starts, truth, rule, data.pool.threads),
             data.examples.costs,
             self.scale,
-            self.exact,
-            matrix=embedding.matrix,
-            width=len(self.labels),
-            row_starts=starts,
-            factors=factors if self.settings["loss"] == "hamming" else None,
+            "exact" if self.exact else "estimate",
+            embedding.kernel(len(self.labels), starts),
+            structure=factors if self.settings["loss"] == "hamming" else None,
         )
 
     def bind_likelihood(self, data: TrainingData) -> LikelihoodTask:

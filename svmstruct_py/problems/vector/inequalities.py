@@ -7,7 +7,7 @@ import numpy as np
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.objective import Scale, Violation
-from svmstruct_py.core.task import Margins, Task
+from svmstruct_py.core.task import Hints, Margins, Task
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.vector.hinge_oracle import FreeBiasOracle, HingeOracle
@@ -111,9 +111,10 @@ class Hinges:
         margins = Margins(rows, signs, bounds, self.unit * costs / n, self.bias, self.free, start)
         if not self.free:
             oracle = HingeOracle(rows, signs, self.unit, self.bias, self.rule, bounds)
-            task = Task(oracle, costs, self._scale(1), True)
-            plain = self.rule == Violation()
-            return replace(task, matrix=self.embedding.matrix, margins=margins if plain else None)
+            structure = margins if self.rule == Violation() else None
+            return Task(
+                oracle, costs, self._scale(1), kernel=self.embedding.kernel(), structure=structure
+            )
 
         require_plain_rule(self.rule, Message("{bias:free}"))
         whole = FreeBiasOracle(rows, signs, bounds, margins.weights)
@@ -121,8 +122,10 @@ class Hinges:
         def set_intercept(weights: Floats, w: Floats) -> None:
             weights[-1] = whole.best_intercept(w)
 
-        task = Task(whole, np.ones(1), self._scale(n), True, large_cuts=True)
-        return replace(task, matrix=self.embedding.matrix, margins=margins, complete=set_intercept)
+        task = Task(whole, np.ones(1), self._scale(n), kernel=self.embedding.kernel())
+        return replace(
+            task, hints=Hints(large_cuts=True), structure=margins, complete=set_intercept
+        )
 
     def shared_task(self, inequalities: Inequalities, starts: Indices) -> Task:
         """Inequalities starts[i] to starts[i + 1] share a slack, at the cost of the first.
@@ -132,7 +135,7 @@ class Hinges:
         rows, signs, bounds = self.embedding.rows, inequalities.signs, inequalities.bounds
         oracle = HingeOracle(rows, signs, self.unit, self.bias, self.rule, bounds, starts)
         costs = inequalities.costs[starts[:-1]]
-        return Task(oracle, costs, self._scale(1), True, matrix=self.embedding.matrix)
+        return Task(oracle, costs, self._scale(1), kernel=self.embedding.kernel())
 
     def _scale(self, n_parts: int) -> Scale:
         unit = self.unit / n_parts

@@ -75,7 +75,7 @@ class Consensus(Solver):
 
     def iterate(self, gap: float) -> Point:
         n_rounds = min(FIRST_ROUNDS + self.iteration // 3, MOST_ROUNDS)
-        n_rounds = ROUNDS_IF_SLOW if self.task.slow else n_rounds
+        n_rounds = ROUNDS_IF_SLOW if self.task.hints.slow else n_rounds
         self.iteration += 1
         w = self._optimise(n_rounds, SETTLED * gap)
         point = self._search(w)

@@ -16,7 +16,7 @@ from svmstruct_py.core.objective import Objective, Scale, Violation
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Purpose
 from svmstruct_py.core.statistics import Gathered
-from svmstruct_py.core.task import Task
+from svmstruct_py.core.task import Inference, Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.io.shards import locating
@@ -51,8 +51,7 @@ class Outline(NamedTuple):
     size_psi: int
     scale: Scale
     summary: str | Message
-    exact: bool
-    relaxed: bool
+    inference: Inference
     slow: bool
     is_latent: bool
 
@@ -142,9 +141,8 @@ class Shard:
             task.oracle.size_psi,
             task.scale,
             problem.summary,
-            task.exact,
-            task.relaxed,
-            task.slow,
+            task.inference,
+            task.hints.slow,
             task.impute is not None,
         )
         del task

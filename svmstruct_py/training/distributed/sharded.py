@@ -11,7 +11,7 @@ import numpy as np
 from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.problem import BatchProblem
-from svmstruct_py.core.task import Task
+from svmstruct_py.core.task import Hints, Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.inference.plugin.callback_oracle import CallbackOracle
 from svmstruct_py.data_formats.errors import counted
@@ -57,9 +57,8 @@ def sharded_task(
 
         task: Task = replace(
             stand_in(outline.n_examples, outline.size_psi, outline.scale, outline.has_cost),
-            exact=outline.exact,
-            slow=outline.slow,
-            relaxed=outline.relaxed,
+            inference=outline.inference,
+            hints=Hints(slow=outline.slow),
             impute=impute if outline.is_latent else None,
             solver=solver,
             hard=workers.ask_first("hard_constraints") if is_plugin else None,
@@ -75,4 +74,4 @@ def stand_in(n_examples: int, size_psi: int, scale: Scale, has_cost: bool = True
         raise AssertionError("the examples are on the workers")
 
     oracle = CallbackOracle(search, 2, size_psi, Violation())
-    return Task(oracle, np.broadcast_to(float(has_cost), n_examples), scale, True)
+    return Task(oracle, np.broadcast_to(float(has_cost), n_examples), scale)

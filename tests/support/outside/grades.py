@@ -37,7 +37,7 @@ class Grades(BatchProblem):
         truth, grades = np.array([y for _, y in data.examples], np.int32), np.arange(self.n_grades)
         losses = np.abs(np.subtract.outer(grades, grades, dtype=float))
         oracle = MulticlassOracle(self._training_rows(data), truth, losses, rule)
-        return Task(oracle, np.ones(len(truth)), self.scale, exact=True)
+        return Task(oracle, np.ones(len(truth)), self.scale)
 
     def predict(self, inputs, w, pool):
         return self._rows(inputs).scores(w, self.n_grades).argmax(axis=1).tolist()
