@@ -86,7 +86,7 @@ class Trial:
     y: Any
     w: Floats
     predicted: Any
-    rivals: dict[str, Any]
+    alternatives: dict[str, Any]
 
 
 class Checker:
@@ -211,7 +211,7 @@ class Checker:
         return "predictions read back as written"
 
     def _run_searches(self) -> Iterator[Trial]:
-        """Under other weights the searches give other valid outputs, which serve as rivals."""
+        """Under other weights the searches give other valid outputs, which serve as alternatives."""
         seen: dict[int, dict[str, Any]] = {}
         lengths = [np.abs(self.hooks.psi(x, y)[1]).max(initial=0) for _, x, y in self.sample]
         unit = 1 / (float(np.mean(lengths)) or 1.0)
@@ -220,16 +220,16 @@ class Checker:
             w.flags.writeable = False
             for number, x, y in self.sample:
                 predicted = self.hooks.output("classify", x, w)
-                rivals = seen.setdefault(number, {})
-                rivals[f"an output predicted at weight scale {scale:g}"] = predicted
+                alternatives = seen.setdefault(number, {})
+                alternatives[f"an output predicted at weight scale {scale:g}"] = predicted
                 try:
                     found = self.hooks.search(x, y, w, Violation())
                     self.hooks.psi(x, found)
                 except HookError:
                     pass  # reported under the search's own name
                 else:
-                    rivals[f"an output searched out at weight scale {scale:g}"] = found
-                yield Trial(number, x, y, w, predicted, rivals)
+                    alternatives[f"an output searched out at weight scale {scale:g}"] = found
+                yield Trial(number, x, y, w, predicted, alternatives)
 
     def _facts(self, trial: Trial, output: Any) -> tuple[float, Sparse, Any]:
         """Return an output's loss and Ψ. The cache holds the output too, to keep its id taken."""
@@ -252,12 +252,16 @@ class Checker:
             return measure(self._facts(trial, output)[0], score(output) - true_score)
 
         own = value(found)
-        rivals = {"the truth": trial.y, "the prediction": trial.predicted, **trial.rivals}
-        for name, rival in rivals.items():
-            if (other := value(rival)) > own + 1e-6 * (1 + abs(own) + abs(true_score)):
+        alternatives = {
+            "the truth": trial.y,
+            "the prediction": trial.predicted,
+            **trial.alternatives,
+        }
+        for name, alternative in alternatives.items():
+            if (other := value(alternative)) > own + 1e-6 * (1 + abs(own) + abs(true_score)):
                 raise Beaten(
                     f"example {trial.number}: its answer {_show(found)} {verb} {own:.6g}, "
-                    f"less than the {other:.6g} of {name}, {_show(rival)}."
+                    f"less than the {other:.6g} of {name}, {_show(alternative)}."
                 )
 
 

@@ -47,9 +47,9 @@ class CheckedSearch:
         if self.consults_classify:
             self._remember(example, self._predicted(example, w))
         best, most = found, own
-        for rival in self.known[example]:
-            if (violation := self._violation(rival, w)) > most:
-                best, most = rival, violation
+        for other in self.known[example]:
+            if (violation := self._violation(other, w)) > most:
+                best, most = other, violation
         if best is not found:
             self._is_miss(example, w, own, best, "an output that it returned before")
         if most > 0:
@@ -95,10 +95,10 @@ class CheckedSearch:
         ]
         self.known[example] = [output, *others[: MOST_KNOWN - 1]]
 
-    def _is_miss(self, example: int, w: Floats, own: float, rival: Found, name: str) -> bool:
-        vectors = rival[1:], self.truths[example]
+    def _is_miss(self, example: int, w: Floats, own: float, other: Found, name: str) -> bool:
+        vectors = other[1:], self.truths[example]
         terms = sum(dot(np.abs(values), np.abs(w[indices])) for indices, values in vectors)
-        if (violation := self._violation(rival, w)) - own <= TOLERANCE * self.rule(rival[0], terms):
+        if (violation := self._violation(other, w)) - own <= TOLERANCE * self.rule(other[0], terms):
             return False
         if self.hooks.problem.exact:
             raise HookError(

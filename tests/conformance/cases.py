@@ -32,7 +32,8 @@ C = 3.0
 
 
 def learner_names():
-    return list(registry.LEARNERS)
+    installed = entry_points(group="svmstruct_py.learners").names
+    return list(dict.fromkeys([*registry.LEARNERS, *sorted(installed)]))
 
 
 def problem_names():

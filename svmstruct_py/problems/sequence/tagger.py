@@ -65,9 +65,9 @@ class Tagger:
         """Return how far the best path with each label at each token is behind the best of all."""
         (chains, w), out = self._chains(-np.inf), np.empty((self.starts[-1], self.n_labels))
 
-        def work(rivals: ChainKBest, first: int, end: int) -> None:
+        def work(k_best: ChainKBest, first: int, end: int) -> None:
             for example in range(first, end):
-                rivals.write_shortfalls(example, out)
+                k_best.write_shortfalls(example, out)
 
         self._share(lambda: ChainKBest(chains, w, penalty), work)
         return out
@@ -77,9 +77,9 @@ class Tagger:
         shortfalls = self.shortfalls(penalty) if confidence else None
         found = [Paths(np.zeros((1, 0), np.int32), np.zeros(1), None)] * len(lengths)
 
-        def work(rivals: ChainKBest, first: int, end: int) -> None:
+        def work(k_best: ChainKBest, first: int, end: int) -> None:
             for at in range(first, end):
-                codes, scores = rivals.n_best(at, limit.to_seek(lengths[at]))
+                codes, scores = k_best.n_best(at, limit.to_seek(lengths[at]))
                 limit.check(lengths[at], len(scores))
                 own = None if shortfalls is None else shortfalls[slice(*self.starts[at : at + 2])]
                 found[at] = Paths(codes, scores, None if own is None else margins(own, codes))

@@ -61,3 +61,23 @@ class Grades(BatchProblem):
         return FeatureRows(
             starts, np.array([k for row in rows for k in row], np.int32), None, len(numbers)
         )
+
+
+class Sample:
+    """For the conformance suite."""
+
+    examples = tuple((f"w{k % 3} x{k % 2} y{k % 4}".split(), min(k % 3, k % 4)) for k in range(9))
+    text = "".join(f"{y} {' '.join(x)}\n" for x, y in examples)
+    disguised = "".join(f"{2 - y} {' '.join(x)}\n" for x, y in examples)
+
+    def outputs(self, problem, x):
+        return range(problem.n_grades)
+
+    def psi(self, problem, x, y):
+        return {problem.words.index(word) * problem.n_grades + y: 1.0 for word in x}
+
+    def loss(self, problem, y, candidate):
+        return abs(y - candidate)
+
+
+Grades.conformance_sample = Sample()
