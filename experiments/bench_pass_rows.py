@@ -46,6 +46,7 @@ def chunking(bench: Bench) -> Result:
     with Pool() as pool:
         problem = SequenceProblem()
         task = prepare(problem, problem.read(Source(path), pool), Purpose(), pool)
+        assert isinstance(task, Task)
         w, lines = _trained(task, 900, pool), svmlight.read_all(Source(path), pool.map)
     n_labels, ids = len(lines.labels.names), lines.vectors.ids
     work = Work(
@@ -61,6 +62,7 @@ def cky(bench: Bench) -> Result:
     trees = Treebank(short_trees(treebank(bench, "wsj", "train"), 20))
     with Pool() as pool:
         task = prepare(ParseProblem(features="rules"), trees, Purpose(), pool)
+        assert isinstance(task, Task)
         w = _trained(task, None, pool)
     counter = task.oracle.fork()
     assert isinstance(counter, ParseOracle)

@@ -7,12 +7,15 @@ from interval_oracle import IntervalOracle
 from scipy.sparse import csr_array
 
 from svmstruct_py.core.certificate import Stopping
-from svmstruct_py.core.objective import Scale, Violation
+from svmstruct_py.core.learner import Solution
+from svmstruct_py.core.objective import Scale
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats
-from svmstruct_py.training.solving import Plan, Solution, solve
+from svmstruct_py.learners.svm.learner import Svm
+from svmstruct_py.training.plan import Plan
+from svmstruct_py.training.solving import solve
 
 Examples = Sequence[tuple[Floats, tuple[int, int]]]
 
@@ -26,6 +29,6 @@ def bind(examples: Examples) -> IntervalOracle:
 
 
 def train(examples: Examples, c: float, gap: float) -> Solution:
-    task = Task(bind(examples), np.ones(len(examples)), Scale(1, 1), True, "intervals")
+    task = Task(bind(examples), np.ones(len(examples)), Scale(1, 1), True)
     with Pool(None) as pool:
-        return solve(task, Plan(c, Violation(), None, Stopping(None, gap, None), 0), pool)
+        return solve(task, Plan.of(Svm, c, Stopping(None, gap, None)), pool)
