@@ -29,7 +29,7 @@ class Violation:
         return violation(self.rescale_slack, self.squared, loss, gain)
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(frozen=True)
 class Scale:
     """The size of a problem's numbers, from which C's default follows.
 
