@@ -29,7 +29,6 @@ from svmstruct_py.data_formats.io import streams
 from svmstruct_py.data_formats.models.alphas import read_alphas
 from svmstruct_py.data_formats.models.checkpoint_file import CHECKPOINT
 from svmstruct_py.data_formats.models.text_model import write_text_model
-from svmstruct_py.plugins.adapter import as_batch
 from svmstruct_py.problems.text_models import exporting
 
 T = TypeVar("T")
@@ -45,7 +44,7 @@ PACKERS: list[Callable[[bytes], bytes]] = [
     partial(bz2.compress, compresslevel=1),
     partial(lzma.compress, preset=0),
     lambda text: text.decode().replace("\n", "\r\n").encode("utf-16"),
-    lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r").replace(b"il", b"\xefl"),
+    lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r").replace(b"il", b"\xc3\xafl"),
 ]
 PROGRAMS = {
     "binary": ("svm_classify", "svm_perf_classify"),
@@ -102,7 +101,7 @@ def pick(choices: Sequence[T], number: int) -> T:
 
 
 def _evaluate(model: Model, gold: Source, predictions: bytes) -> None:
-    as_batch(model.problem).evaluate_sources(gold, Source(write("predictions", predictions))).text()
+    model.batch.evaluate_sources(gold, Source(write("predictions", predictions))).text()
 
 
 def _predict(model: Model, source: Callable[[], Source], use: int) -> bytes:
@@ -220,7 +219,7 @@ def _learn_with(case: Case, option: str, given: Input) -> None:
 
 def _score(given: Input) -> None:
     case = pick(cases.ALL_CASES, given.use)
-    as_batch(case.model.problem).evaluate_sources(case.source(), given.source()).text()
+    case.model.batch.evaluate_sources(case.source(), given.source()).text()
 
 
 COSTS = [example("shapes/costs.txt"), b"0 1 2\n1 0 1.5\n2e1 1 0\n"]

@@ -1,6 +1,7 @@
 """Structural SVMs: learn to predict sequences, classes, and outputs of your own.
 
-The names in `__all__` are the public API. Every submodule but `estimators` is private.
+The names in `__all__` are the public API. So is `estimators`.
+The interfaces in `core` and `cython_ext.api` may change between releases. The rest is private.
 """
 
 from importlib import import_module

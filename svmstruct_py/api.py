@@ -51,9 +51,9 @@ def learn(
         "c": c or workflow.validation is not None,
         "epsilon": epsilon,
         "gap": gap,
+        "max_iterations": max_iterations,
+        **{name: getattr(workflow, name) for name in ("max_time", "checkpoint", "init")},
     }
-    general |= {"max_iterations": max_iterations, "max_time": workflow.max_time}
-    general |= {"checkpoint": workflow.checkpoint, "init": workflow.init}
     settings |= {"solver": solver, "squared_slacks": bool(squared_slacks) or None}
     settings |= {"rescaling": None if rescaling == "margin" else rescaling, "smoothing": smoothing}
     own, workflow = take_options(learner, problem, settings, general), workflow.for_c(c)

@@ -71,8 +71,8 @@ def find_learner(spec: LearnerSpec) -> LearnerClass:
             raise UsageError(Message(text, ", ".join(known), spec))
         with blaming(f"loading the learner {spec}"):
             found = installed[spec].load()
-    if not (isinstance(found, type) and issubclass(found, Learner) and hasattr(found, "name")):
-        raise HookError(f"the learner {spec} is not a subclass of Learner with a name.")
+    if not (isinstance(found, type) and issubclass(found, Learner)):
+        raise HookError(f"the learner {spec} is not a subclass of Learner.")
     return found
 
 
@@ -151,7 +151,7 @@ def _from_file(path: str, name: str | None) -> ProblemClass:
     own = [value for value in classes.values() if value.__module__ == module.__name__]
     leaves = {value for value in own if not any(value in other.__mro__[1:] for other in own)}
     if not leaves:
-        raise HookError(f"{path} defines no subclass of svmstruct_py.Problem.")
+        raise HookError(f"{path} defines no subclass of svmstruct_py.Problem or BatchProblem.")
     if len(leaves) > 1:
         example = min(value.__name__ for value in leaves)
         raise UsageError(f"{path} defines several problems; name one, as in {path}:{example}.")
@@ -168,7 +168,9 @@ def _installed(name: str) -> ProblemClass:
     with blaming(f"loading the plug-in {name}"):
         found = installed[name].load()
     if not (isinstance(found, type) and issubclass(found, (Problem, BatchProblem))):
-        raise HookError(f"the plug-in {name} is not a subclass of svmstruct_py.Problem.")
+        raise HookError(
+            f"the plug-in {name} is not a subclass of svmstruct_py.Problem or BatchProblem."
+        )
     return found
 
 

@@ -78,18 +78,16 @@ cdef class FeatureRows:
                     add_row(&table, row, factors[row], &total[0], 1)
         return np.asarray(total)
 
-    def variance(self, total=lambda own: own):
+    def variance(self):
         """Return the mean squared distance of a row from the mean row.
 
         What all rows share tells no two apart. The result is at least a thousandth of
         the mean squared norm, since the solvers slow down as the two diverge.
-        `total` adds up what each shard has, if these are not all the rows.
         """
-        cdef double n = max(total(self.n_rows), 1), squares = self.indices.shape[0]
-        mean = total(self.combine(np.full(self.n_rows, 1 / n)))
+        cdef double n = max(self.n_rows, 1), squares = self.indices.shape[0]
+        mean = self.combine(np.full(self.n_rows, 1 / n))
         if self.values is not None:
             squares = np.einsum("i,i", self.values, self.values)
-        squares = total(squares)
         return max(squares / n - float(np.einsum("i,i", mean, mean)), squares / n / 1000)
 
     cdef Table place(self, int64_t base, int64_t width) noexcept:

@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from svmstruct_py import api as training
-from svmstruct_py import registry
+from svmstruct_py import api, registry
 from svmstruct_py.cli.command import ProblemCommand, cluster_options, problem_option
 from svmstruct_py.cli.completion import Suggesting
 from svmstruct_py.cli.progress import Progress, gap_text
@@ -66,7 +65,7 @@ def _number_or_cv(_context: click.Context, _option: object, text: str | None) ->
     type=Suggesting(registry.LEARNERS),
     metavar="NAME",
     default="svm",
-    help=f"{', '.join(registry.LEARNERS)}, or a plug-in. Default: svm.",
+    help=f"{', '.join(registry.LEARNERS)}, or an installed name. Default: svm.",
 )
 @click.option(
     "--max-iterations",
@@ -137,7 +136,7 @@ def learn(
     if options["validation"]:
         options["validation"] = Source(options["validation"], encoding)
     with closing(Progress()) as progress:
-        model = training.learn(
+        model = api.learn(
             Source(train, encoding),
             problem,
             progress=None if quiet else progress,
@@ -146,7 +145,7 @@ def learn(
     model.save(model_path)
     seconds = time.perf_counter() - started
     if report:
-        write_file(report, [json.dumps(training.report(model, seconds), indent=1).encode(), b"\n"])
+        write_file(report, [json.dumps(api.report(model, seconds), indent=1).encode(), b"\n"])
     stdout_is_taken = {model_path, report} & {"-", "/dev/stdout"}
     if table := model.training.get("tuning"):
         click.echo(table_text(table), err=bool(stdout_is_taken))

@@ -29,7 +29,7 @@ class Dataset(Sequence[tuple[Any, Any]]):
         return self.example(chosen) if isinstance(chosen, int) else list(map(self.example, chosen))
 
 
-class Handed(Dataset):
+class Consumable(Dataset):
     """Examples that their owner gives up, so that their memory is free once they are prepared."""
 
     def __init__(self, examples: Examples) -> None:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.certificate import Certificate, Stopping
-from svmstruct_py.core.errors import Message, UsageError
+from svmstruct_py.core.errors import HookError, Message, UsageError
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
@@ -51,7 +51,7 @@ class Learner(ABC, Generic[T]):
     are close enough or a limit is reached, and last `solution`. It counts `iteration`.
     """
 
-    #: The value of `method`.
+    #: The value of `method`; by default, the class's name.
     name: ClassVar[str]
     #: Each becomes a flag of `learn`, a keyword of `learn()` and an entry of `settings`.
     options: ClassVar[Sequence[Option]] = ()
@@ -71,8 +71,12 @@ class Learner(ABC, Generic[T]):
     plain_tasks_only: ClassVar[bool] = True
 
     default_max_iterations = 1000
-    is_spent = False  # further steps would gain nothing
+    has_stalled = False  # further steps would gain nothing
     seconds_to_finish = 0.0  # what a time limit must leave for the end of the run
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        cls.name = cls.__dict__.get("name") or cls.__name__
 
     def __init__(
         self, task: T, c: float, settings: Settings, stopping: Stopping, pool: Pool, seed: int
@@ -103,7 +107,7 @@ class Learner(ABC, Generic[T]):
 
     def step(self) -> None:
         """Make one iteration, which is about one pass over the examples."""
-        raise NotImplementedError
+        raise self._lacks("step")
 
     def bounds(self) -> Bounds:
         return Bounds()
@@ -115,23 +119,30 @@ class Learner(ABC, Generic[T]):
             self.converged = self.stopping.is_met(self.c, primal, dual, math.inf, self.iteration)
 
     def state(self) -> State:
-        """Return what `restore` needs, in copies. The keys "c" and "iteration" are the loop's."""
-        raise NotImplementedError
+        """Return what `restore` needs, in copies.
+
+        The keys "c", "iteration", "solver" and "converged_under" mean something to checkpoints.
+        """
+        raise self._lacks("state")
 
     def restore(self, state: State, growth: float) -> None:
         """Go on from a state whose C was `growth` times smaller. Unless that is 1, it is a hint."""
-        raise NotImplementedError
+        raise self._lacks("restore")
 
     @abstractmethod
     def solution(self) -> Solution: ...
 
-    def certificate(self, kind: str = "none", mean_slack: float = 0.0) -> Certificate:
+    def certificate(self, mean_slack: float = 0.0) -> Certificate:
         """Return the certificate of the present bounds."""
         primal, dual, constraints, _ = self.bounds()
+        kind = self.task.certificate_kind if self.has_objective else "none"
         counts = self.iteration, constraints
         return Certificate(
             kind, primal or 0.0, dual or 0.0, bool(self.converged), self.c, *counts, mean_slack
         )
+
+    def _lacks(self, method: str) -> HookError:
+        return HookError(f"the learner {self.name} lacks the method {method}.")
 
 
 LearnerClass = type[Learner[Any]]

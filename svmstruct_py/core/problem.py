@@ -11,7 +11,7 @@ from typing import Any, ClassVar, final
 import numpy as np
 
 from svmstruct_py.core.dataset import Examples, TrainingData
-from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.errors import HookError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.names import Numbered
 from svmstruct_py.core.objective import Violation
@@ -21,7 +21,7 @@ from svmstruct_py.core.statistics import Fitting, fit_on
 from svmstruct_py.core.task import CountTask, LikelihoodTask, Task, Tasks, Work
 from svmstruct_py.core.weights import FEATURES, WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
-from svmstruct_py.data_formats.errors import Message, counted, option
+from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.shards import Joined, Piece, join
 from svmstruct_py.data_formats.io.source import Source
@@ -62,7 +62,7 @@ class Capability(Enum):
     """What a learner may require of a problem."""
 
     ORACLE = "loss-augmented inference"
-    MISTAKES = "inference with no loss"
+    INFERENCE = "inference with no loss"
     LIKELIHOOD = "a sum over all outputs"
     COUNTS = "events to count"
 
@@ -74,12 +74,7 @@ class Purpose:
     capability: Capability = Capability.ORACLE
     rule: Violation = MARGIN
     seed: int = 0
-
-    @property
-    def method(self) -> Message:
-        """Names, for a refusal, the built-in method that has this purpose."""
-        names = dict(zip(Capability, ("svm", "perceptron", "crf", "generative"), strict=True))
-        return option("method", names[self.capability])
+    method: str = "svm"  # the learner's name, for a refusal
 
 
 class ProblemBase:
@@ -125,7 +120,7 @@ class BatchProblem(ProblemBase, ABC):
     def write(self, source: Source, w: Floats, pool: Pool, decoding: Decoding) -> Iterator[bytes]:
         """Yield the predictions file, a batch at a time. The default is a line of JSON each."""
         found = self.decode([x for x, _ in self.read(source, pool)], w, pool, decoding)
-        yield "".join(json.dumps(y, default=lambda y: y.tolist()) + "\n" for y in found).encode()
+        yield "".join(_json(y) + "\n" for y in found).encode()
 
     def read_validation(self, source: Source, pool: Pool) -> Examples:
         """Read held-out examples, after the training file."""
@@ -167,7 +162,7 @@ class BatchProblem(ProblemBase, ABC):
         fit_on(self.fitting(purpose), data := TrainingData(self.dataset(examples), pool))
         return data
 
-    def leave_open(self, method: str) -> list[Option]:
+    def allow_automatic(self, method: str) -> list[Option]:
         """Let `fit` choose the options that follow the data. Return them."""
         return []
 
@@ -184,7 +179,7 @@ class BatchProblem(ProblemBase, ABC):
     def bind_oracle(self, data: TrainingData, rule: Violation) -> Task | Tasks:
         """Return loss-augmented inference for these examples, with the scale that `fit` found."""
 
-    def bind_mistakes(self, data: TrainingData) -> Task | Tasks:
+    def bind_inference(self, data: TrainingData) -> Task | Tasks:
         return self.bind_oracle(data, MARGIN)
 
     def bind_likelihood(self, data: TrainingData) -> LikelihoodTask:
@@ -200,7 +195,7 @@ class BatchProblem(ProblemBase, ABC):
         return self.refusals.get(capability, "it has no such model" if is_missing else None)
 
     @property
-    def trains_apart(self) -> bool:
+    def has_independent_tasks(self) -> bool:
         """Say whether `bind_oracle` gives `Tasks`."""
         return False
 
@@ -237,8 +232,8 @@ class BatchProblem(ProblemBase, ABC):
 
     def evaluate(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Mapping[str, float]:
         """Return the measures for the two methods below. By default a wrong output costs 1."""
-        pairs = zip(gold, predicted, strict=True)
-        return {MEAN_LOSS: float(np.mean([not np.array_equal(*pair) for pair in pairs]))}
+        pairs = zip(json.loads(_json(gold)), json.loads(_json(predicted)), strict=True)
+        return {MEAN_LOSS: float(np.mean([y != other for y, other in pairs]))}
 
     def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
         """Score the predictions for examples in memory."""
@@ -262,7 +257,22 @@ class BatchProblem(ProblemBase, ABC):
         return MEAN_LOSS
 
     def is_greater_better(self, measure: str) -> bool:
-        return self.greater_is_better.get(measure, measure != MEAN_LOSS)
+        declared = self.origin.greater_is_better
+        if not isinstance(declared, Mapping) or not all(type(v) is bool for v in declared.values()):
+            raise HookError("greater_is_better must map the names of measures to True or False.")
+        if measure not in (known := {"accuracy": True, MEAN_LOSS: False, **declared}):
+            raise UsageError(
+                Message(
+                    "{measure:{}}: the problem {} does not say which way that is better.\n"
+                    'Give its class greater_is_better = {{"{}": True}}, or False, or '
+                    "choose one of {}.",
+                    measure,
+                    self.name,
+                    measure,
+                    ", ".join(known),
+                )
+            )
+        return known[measure]
 
     def check_examples(self, examples: Examples, w: Floats) -> None:
         """Refuse the held-out inputs that `classify` would, unless `score` does."""
@@ -351,11 +361,15 @@ class BatchProblem(ProblemBase, ABC):
 
 BINDERS = {
     Capability.ORACLE: "bind_oracle",
-    Capability.MISTAKES: "bind_mistakes",
+    Capability.INFERENCE: "bind_inference",
     Capability.LIKELIHOOD: "bind_likelihood",
     Capability.COUNTS: "bind_counts",
 }
 OPTIONAL = Capability.LIKELIHOOD, Capability.COUNTS
+
+
+def _json(output: Any) -> str:
+    return json.dumps(output, default=lambda array: array.tolist())
 
 
 def require_one_each(found: Sized, predictions: Source, truths: Sized, gold: Source) -> None:

@@ -214,12 +214,17 @@ class LikelihoodTask:
     support: str | None = "all"
     exact: bool = True
 
+    @property
+    def certificate_kind(self) -> str:
+        return "exact" if self.exact else "estimate"
+
 
 @dataclass(eq=False, repr=False)
 class CountTask:
     """A training set's events, counted. The function takes the smoothing, or None for its own."""
 
     log_probabilities: Callable[[float | None], Floats]
+    certificate_kind = "none"
 
 
 Work = Task | Tasks | LikelihoodTask | CountTask

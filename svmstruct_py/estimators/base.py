@@ -16,7 +16,7 @@ from svmstruct_py import registry
 from svmstruct_py.core.automatic import AUTO
 from svmstruct_py.core.certificate import Certificate
 from svmstruct_py.core.dataset import Examples
-from svmstruct_py.core.model import PROBABILISTIC, Model
+from svmstruct_py.core.model import Model
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.errors import counted
@@ -24,6 +24,7 @@ from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.estimators.arrays import MATRIX, as_vectors
 from svmstruct_py.estimators.errors import DataError, naming_parameters
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS, PARAMETERS
+from svmstruct_py.registry import find_learner
 
 NUMBERS = {"C": Real, "gap": Real, "epsilon": Real, "smoothing": Real, "max_iter": Integral}
 
@@ -101,7 +102,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _has_probabilities(self) -> bool:
         model = getattr(self, "model_", None)
-        if not (model.has_probabilities if model else self.method in PROBABILISTIC):
+        if not (model.has_probabilities if model else find_learner(self.method).probabilistic):
             raise AttributeError("probabilities need method='crf' or method='generative'.")
         return True
 

@@ -30,7 +30,7 @@ MOST_REPLAYED = 10_000
 
 
 class Perceptron(Learner[Task]):
-    name, requires, summary = "perceptron", Capability.MISTAKES, "has no objective"
+    name, requires, summary = "perceptron", Capability.INFERENCE, "has no objective"
     has_objective = plain_tasks_only = False
     default_max_iterations = 15
 

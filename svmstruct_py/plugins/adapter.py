@@ -58,14 +58,10 @@ UNSHARED = (
 )
 # The oracle's hook depends on the rescaling, so its lack shows when it is called.
 HOOKS = {
-    Capability.MISTAKES: "classify",
+    Capability.INFERENCE: "classify",
     Capability.LIKELIHOOD: "log_partition",
     Capability.COUNTS: "event_groups",
 }
-
-
-def as_batch(problem: ProblemBase) -> BatchProblem:
-    return problem if isinstance(problem, BatchProblem) else PluginAdapter(problem)
 
 
 class PluginAdapter(BatchProblem):
@@ -112,24 +108,6 @@ class PluginAdapter(BatchProblem):
                 fault = str(error)
             log.warning("the weights go by their indices: %s", fault)
         return super().weight_blocks()
-
-    def is_greater_better(self, measure: str) -> bool:
-        declared = self.problem.greater_is_better
-        if not isinstance(declared, Mapping) or not all(type(v) is bool for v in declared.values()):
-            raise HookError("greater_is_better must map the names of measures to True or False.")
-        if measure not in (known := {"accuracy": True, MEAN_LOSS: False, **declared}):
-            raise UsageError(
-                Message(
-                    "{measure:{}}: the problem {} does not say which way that is better.\n"
-                    'Give its class greater_is_better = {{"{}": True}}, or False, or '
-                    "choose one of {}.",
-                    measure,
-                    self.name,
-                    measure,
-                    ", ".join(known),
-                )
-            )
-        return known[measure]
 
     def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
         inputs, gold = map(list, zip(*examples, strict=True))
@@ -199,7 +177,9 @@ class PluginAdapter(BatchProblem):
         is_oracle = purpose.capability is Capability.ORACLE
         if not is_oracle and (yield lambda data: len(self._constraints(data))):
             raise UsageError(
-                Message("{} cannot keep to the problem's initial constraints.", purpose.method)
+                Message(
+                    "{method:{}} cannot keep to the problem's initial constraints.", purpose.method
+                )
             )
         if purpose.capability is not Capability.COUNTS:
             mistakes = yield lambda data: self._worst_mistakes(data, purpose)
@@ -214,7 +194,7 @@ class PluginAdapter(BatchProblem):
         # On a cluster they do not depend on the examples, and count once.
         return task if data.shard or not self._constraints(data) else self._constrain(task, data)
 
-    def bind_mistakes(self, data: TrainingData) -> Task:
+    def bind_inference(self, data: TrainingData) -> Task:
         return self._task(self._find_mistake(data), data, Violation())
 
     def bind_likelihood(self, data: TrainingData) -> LikelihoodTask:
@@ -324,7 +304,7 @@ class PluginAdapter(BatchProblem):
         find: Callable[[int, Floats], Found] = surprise
         if purpose.capability is Capability.ORACLE:
             find = self._search(data, purpose.rule).find
-        elif purpose.capability is Capability.MISTAKES:
+        elif purpose.capability is Capability.INFERENCE:
             find = self._find_mistake(data)
         (zero := np.zeros(self.size_psi)).flags.writeable = False
         sample = np.unique(np.linspace(0, sum(self.sizes) - 1, SCALE_SAMPLE).astype(int))

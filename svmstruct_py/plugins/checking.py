@@ -211,7 +211,7 @@ class Checker:
         return "predictions read back as written"
 
     def _run_searches(self) -> Iterator[Trial]:
-        """Under other weights the searches give other valid outputs, which serve as alternatives."""
+        """Under other weights the searches give other valid outputs, to compare with."""
         seen: dict[int, dict[str, Any]] = {}
         lengths = [np.abs(self.hooks.psi(x, y)[1]).max(initial=0) for _, x, y in self.sample]
         unit = 1 / (float(np.mean(lengths)) or 1.0)

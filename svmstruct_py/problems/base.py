@@ -50,11 +50,15 @@ class CompiledProblem(Problem[X, Y], BatchProblem):
 
     scale: Scale  # as `fit` found it
 
+    def is_greater_better(self, measure: str) -> bool:
+        """The built-in measures are scores, but for those that are declared otherwise."""
+        return self.greater_is_better.get(measure, measure != MEAN_LOSS)
+
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self._given = settings
 
-    def leave_open(self, method: str) -> list[Option]:
+    def allow_automatic(self, method: str) -> list[Option]:
         options = left_open(self.options, self._given, method)
         self.settings |= {option.name: AUTO for option in options}
         return options
@@ -105,12 +109,15 @@ def require_linear(settings: Mapping[str, Any], purpose: Purpose) -> None:
     if settings["kernel"] == "linear":
         return
     if purpose.capability is Capability.COUNTS:
-        raise UsageError(Message("{method:generative} counts features, so it takes no {kernel}."))
+        raise UsageError(
+            Message("{method:{}} counts features, so it takes no {kernel}.", purpose.method)
+        )
     if purpose.capability is Capability.LIKELIHOOD and not settings["low_rank"]:
         raise UsageError(
             Message(
-                "{method:crf} would keep every row as a support vector, so a kernel "
-                "needs {low_rank}."
+                "{method:{}} would keep every row as a support vector, so a kernel "
+                "needs {low_rank}.",
+                purpose.method,
             )
         )
 

@@ -3,10 +3,10 @@
 import logging
 
 from svmstruct_py.core.dataset import Examples
-from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.errors import HookError, InputError
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem, Purpose
-from svmstruct_py.core.task import CountTask, Tasks, Work
+from svmstruct_py.core.task import CountTask, Task, Tasks, Work
 from svmstruct_py.data_formats.errors import Message
 
 log = logging.getLogger(__name__)
@@ -18,6 +18,15 @@ def prepare(problem: BatchProblem, examples: Examples, purpose: Purpose, pool: P
     """Fit the problem to the examples, and bind it to them. They are not needed after that."""
     work = problem.bind(problem.fit_alone(examples, purpose, pool), purpose)
     check_work(work, problem.summary)
+    if (
+        isinstance(work, Task)
+        and not problem.is_builtin
+        and work.oracle.size_psi != problem.size_psi
+    ):
+        raise HookError(
+            f"the problem {problem.name} sets size_psi to {problem.size_psi:,}, "
+            f"but its oracle has {work.oracle.size_psi:,} weights."
+        )
     return work
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from svmstruct_py import registry
 from svmstruct_py.core.certificate import Certificate, Iteration, Stopping
-from svmstruct_py.core.dataset import Examples, Handed
+from svmstruct_py.core.dataset import Consumable, Examples
 from svmstruct_py.core.errors import InputError, Message, UsageError, option
 from svmstruct_py.core.learner import Solution
 from svmstruct_py.core.model import PROBABILISTIC, Model
@@ -86,7 +86,7 @@ class Job:
         if checkpoint and not checkpoint.follows_data:
             plan = replace(plan, c=plan.c or (None if self.workflow.tunes else checkpoint.c))
         is_open = plan.c is None and (checkpoint is None or checkpoint.follows_data)
-        chosen = self.problem.leave_open(registry.kind_of(plan.learner)) if is_open else []
+        chosen = self.problem.allow_automatic(registry.kind_of(plan.learner)) if is_open else []
         work, trial = self._prepare(train, plan)
         if checkpoint:
             callback = checkpoint.claim(digests | self._identity(work, plan, trial))
@@ -126,7 +126,7 @@ class Job:
     def read(self, train: Source | Examples) -> Examples:
         if isinstance(train, Source):
             train = self.problem.read(train, self.pool)
-        return _checked(train.release() if isinstance(train, Handed) else train)
+        return _checked(train.release() if isinstance(train, Consumable) else train)
 
     def trial(self, examples: Examples, plan: Plan) -> "Trial":
         from svmstruct_py.training.tuning import folds, trial
@@ -190,12 +190,8 @@ class Job:
     def _digests(self, train: Source | Examples) -> dict[str, Any]:
         from svmstruct_py.training.identity import digest_of_data
 
-        if (held_out := self.workflow.validation) is None:
-            return {"other data": digest_of_data(train)}
-        return {
-            "other data": digest_of_data(train),
-            "other validation data": digest_of_data(held_out),
-        }
+        named = {"other data": train, "other validation data": self.workflow.validation}
+        return {name: digest_of_data(data) for name, data in named.items() if data is not None}
 
     def _identity(self, work: Any, plan: Plan, trial: "Trial | None") -> dict[str, Any]:
         from svmstruct_py.training.identity import of_options, of_problem
@@ -220,9 +216,7 @@ class Job:
 def warn_if_unfinished(certificate: Certificate, stopping: Stopping | None = None) -> None:
     if certificate.converged:
         return
-    remedy = (
-        "Lower {c}, give {scale:standard}, or give `svmstruct learn` a higher {max_iterations}."
-    )
+    remedy = "Lower {c}, scale the features, or raise {max_iterations}."
     if (
         stopping
         and stopping.deadline < math.inf

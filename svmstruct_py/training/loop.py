@@ -42,7 +42,7 @@ def run(
         learner.iteration += 1
         learner.step()
         last = _is_at_limit(learner) or stopping.is_late(learner.seconds_to_finish)
-        learner.judge(last := last or learner.is_spent)
+        learner.judge(last := last or learner.has_stalled)
         finished = learner.converged or last
         primal, dual, constraints, mistakes = learner.bounds()
         if not math.isfinite((primal or 0.0) + (dual or 0.0)):

@@ -1,14 +1,14 @@
 """A learner with its options, checked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from svmstruct_py import registry
 from svmstruct_py.core.callbacks import NOTHING, Callback
 from svmstruct_py.core.certificate import Stopping
 from svmstruct_py.core.dataset import Examples
-from svmstruct_py.core.errors import Message, UsageError, option
+from svmstruct_py.core.errors import HookError, Message, UsageError, option
 from svmstruct_py.core.learner import LearnerClass, Settings
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.options import resolve
@@ -17,10 +17,14 @@ from svmstruct_py.core.problem import BatchProblem, Purpose
 from svmstruct_py.core.task import CountTask, Tasks, Work
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.training import fitting
+from svmstruct_py.training.workflow import Workflow
 
 # What a learner takes if it has an objective, and if it iterates.
 OPTIMISING = ("c", "epsilon", "gap")
 ITERATING = ("max_iterations", "max_time", "checkpoint", "init")
+# The other keywords of `learn()`, which a learner's option would be mistaken for.
+RESERVED = {"train", "problem", "method", "threads", "seed", "progress"}
+RESERVED |= {each.name for each in fields(Workflow)}
 
 
 @dataclass(eq=False, repr=False)
@@ -76,7 +80,7 @@ class Plan:
         return UsageError(Message(text, self.learner.name, reason))
 
     def prepare(self, problem: BatchProblem, examples: Examples, pool: Pool) -> Work:
-        purpose = Purpose(self.learner.requires, self.rule, self.seed)
+        purpose = Purpose(self.learner.requires, self.rule, self.seed, self.learner.name)
         return fitting.prepare(problem, examples, purpose, pool)
 
     def default_c(self, work: Work) -> float:
@@ -99,6 +103,8 @@ def take_options(
     Another learner's option is refused, as is any of `general` that this one has no use for.
     """
     own = {each.name for each in learner.options}
+    if taken_names := own & {*general, *RESERVED}:
+        raise HookError(f"the learner {learner.name} must rename its option {min(taken_names)}.")
     declared = [o.name for each in (*registry.builtin_learners(), learner) for o in each.options]
     given = {name: settings.pop(name) for name in declared if name in settings}
     given = {name: value for name, value in given.items() if value is not None}

@@ -16,7 +16,6 @@ from support import EXAMPLES
 from svmstruct_py import registry
 from svmstruct_py.cli import main
 from svmstruct_py.cli.command import RESERVED_IN, ProblemCommand, problem_option
-from svmstruct_py.cli.help import LEARNER_FLAGS
 
 SPLITTER = (EXAMPLES / "compounds/splitter.py").read_text()
 
@@ -50,10 +49,12 @@ def test_each_page_is_a_screen_with_an_example_and_every_flag_is_on_some_page(cl
     assert text.count("\n") <= 42
     found = [flag for flags in sections(text).values() for flag in flags]
     assert len(found) == len(set(found))
-    for method in LEARNER_FLAGS if name == "learn" else ():
+    for method in registry.LEARNERS if name == "learn" else ():
         found += chain(*sections(cli(name, "--method", method, "--help").stdout).values())
     options = [each for each in main.commands[name].params if isinstance(each, click.Option)]
-    assert set(found) == {"--help", *(option.opts[-1] for option in options)}
+    learners = registry.builtin_learners() if name == "learn" else ()
+    flags = {option.flag for learner in learners for option in learner.options}
+    assert set(found) == {"--help", *flags, *(option.opts[-1] for option in options)}
 
 
 def test_the_main_options_come_first_and_problems_and_learners_have_their_own_pages(cli):

@@ -15,6 +15,8 @@ likelihood_scale  optional: multiplies Ψ in a likelihood
 functions of those names in its sample. One whose outputs cannot be listed, or whose slacks
 are not one an example, gives `constraints()` in place of `outputs`: every
 (slack's number, vector, bound) of the SVM.
+
+A learner that converges slowly sets `conformance_gap` to the smallest gap to be asked of it.
 """
 
 from importlib import import_module
@@ -26,7 +28,7 @@ import pytest
 from scipy import sparse
 
 from support import reference
-from svmstruct_py import HookError, UsageError, learn, registry
+from svmstruct_py import UsageError, learn, registry
 
 C = 3.0
 
@@ -52,6 +54,7 @@ def sample_of(problem):
 class Pairing:
     def __init__(self, problem, learner):
         self.problem, self.learner, self.sample = problem, learner, sample_of(problem)
+        self.tight_gap = getattr(registry.find_learner(learner), "conformance_gap", 1e-6)
 
     def learn(self, data=None, **options):
         """Return a model, or None if the pairing or an option is refused."""
@@ -60,11 +63,6 @@ class Pairing:
         try:
             return learn(data, self.problem, method=self.learner, threads=1, **options)
         except UsageError:
-            return None
-        except HookError as error:
-            # A plug-in refuses by leaving a hook out.
-            if "lacks the hook" not in str(error):
-                raise
             return None
 
     def train(self, data=None, **options):

@@ -10,16 +10,17 @@ from support.reference import RULES
 @each_pairing
 def test_the_bounds_hold_the_optimum(problem, learner):
     pairing = Pairing(problem, learner)
+    gaps = 0.3, pairing.tight_gap
     for rule in RULES if hasattr(pairing.sample, "outputs") else RULES[:1]:
         options = {"rescaling": "slack"} if rule[0] else {}
         options |= {"squared_slacks": True} if rule[1] else {}
         if options and not pairing.learn(**options):
             continue
-        loose, tight = (pairing.train(gap=gap, **options) for gap in (0.3, 1e-6))
+        loose, tight = (pairing.train(gap=gap, **options) for gap in gaps)
         optimum = certified_objective(pairing.sample, tight, *rule).optimum()
-        for certificate, gap in ((loose.certificate, 0.3), (tight.certificate, 1e-6)):
+        for certificate, gap in zip((loose.certificate, tight.certificate), gaps, strict=True):
             assert certificate.converged
             assert certificate.dual <= optimum * (1 + 1e-7)
             assert certificate.primal >= optimum * (1 - 1e-7)
             assert certificate.primal - certificate.dual <= 1.001 * gap * certificate.primal
-        assert tight.certificate.primal == pytest.approx(optimum, rel=1e-5)
+        assert tight.certificate.primal == pytest.approx(optimum, rel=10 * pairing.tight_gap)

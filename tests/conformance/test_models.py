@@ -39,11 +39,13 @@ def test_a_run_resumes_from_its_checkpoint(problem, learner, write):
     pairing = Pairing(problem, learner)
     first = pairing.train(max_iterations=1, checkpoint="saved")
     has_bounds = first.certificate.kind != "none"
-    rule = {"gap": 1e-6} if has_bounds else {"max_iterations": 4}
+    rule = {"gap": pairing.tight_gap} if has_bounds else {"max_iterations": 4}
     resumed, unbroken = pairing.train(checkpoint="saved", **rule), pairing.train(**rule)
     assert resumed.resumed_from_iteration == 1
     if has_bounds:
         assert resumed.certificate.converged
-        assert resumed.certificate.primal == pytest.approx(unbroken.certificate.primal, rel=1e-5)
+        assert resumed.certificate.primal == pytest.approx(
+            unbroken.certificate.primal, rel=10 * pairing.tight_gap
+        )
     else:
         assert np.array_equal(resumed.w, unbroken.w)

@@ -57,4 +57,4 @@ def test_its_class_learns_from_pairs_in_memory():
 
 def test_its_capabilities_follow_from_its_methods():
     offered = [each for each in Capability if Grades().lacks(each) is None]
-    assert offered == [Capability.ORACLE, Capability.MISTAKES]
+    assert offered == [Capability.ORACLE, Capability.INFERENCE]

@@ -135,9 +135,11 @@ def test_words_without_labels_give_predictions_as_wide_as_the_training_file(cli,
     )
     assert "would be lost" in cli("classify", "words", "m", "train", status=1).stderr
     cli("classify", "words", "m", "out")
-    copied("out")
-    for test in ("words", write("other", "Stir\nrice\n"), "test"):
+    for test in ("words", write("other", "Stir\nrice\n"), "test", "words"):
         cli("classify", test, "m", "out")
+    # A copy cannot be told from these words with their true labels.
+    copied("out")
+    assert "would be lost" in cli("classify", "words", "m", "out", status=1).stderr
 
 
 @pytest.mark.parametrize("flags", ["", "--n-best 2", "--confidence", "--marginals"])

@@ -77,12 +77,12 @@ def test_the_default_c_does_not_depend_on_the_units(rule, write):
         ({"epsilon": -1}, "^epsilon must be"),
         ({"squared_slacks": True, "solver": "1-slack"}, "needs solver='n-slack'"),
         ({"squared_slacks": True, "c": float("inf")}, "finite c"),
-        ({"solver": "other"}, "--solver must be one of"),
-        ({"threads": 0}, "--threads"),
-        ({"transition_order": 4}, "--transition-order must be one of"),
-        ({"transition_order": 0, "emission_order": 1}, "needs --transition-order"),
-        ({"beam": 1.5}, "--beam must be a whole number"),
-        ({"tube": 1}, "sequence has no option --tube"),
+        ({"solver": "other"}, "^solver must be one of"),
+        ({"threads": 0}, "^threads"),
+        ({"transition_order": 4}, "^transition_order must be one of"),
+        ({"transition_order": 0, "emission_order": 1}, "needs transition_order"),
+        ({"beam": 1.5}, "^beam must be a whole number"),
+        ({"tube": 1}, "sequence has no option tube"),
     ],
 )
 def test_bad_options(options, message):

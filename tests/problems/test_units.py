@@ -365,7 +365,8 @@ def test_negating_and_shifting_two_valued_columns_changes_no_score():
 def test_a_feature_whose_level_differs_between_queries_still_ranks(spread):
     rng, grades = np.random.default_rng(0), [0, 1, 2, 3, 4]
     queries = [
-        np.column_stack([grades + rng.normal(0, spread), rng.normal(size=5)]) for _ in range(80)
+        np.column_stack([np.add(grades, rng.normal(0, spread)), rng.normal(size=5)])
+        for _ in range(80)
     ]
     model = learn([(query, grades) for query in queries[:40]], "rank")
     assert (np.diff(model.predict(queries[40:])) > 0).all()

@@ -14,6 +14,7 @@ class Pegasos(Learner):
     name, summary = "pegasos", "takes subgradient steps"
     options = (Option("step_scale", 2.0, "Step t has the size X / (t + X - 1).", minimum=1),)
     stochastic = False
+    conformance_gap = 0.2
 
     def set_up(self):
         self.shares = self.task.shares(len(self.task.costs))
@@ -48,4 +49,4 @@ class Pegasos(Learner):
         self.move_to(growth * state["w"], growth * state["loss"])
 
     def solution(self):
-        return Solution(self.w, self.certificate(self.task.certificate_kind, self.mean_slack))
+        return Solution(self.w, self.certificate(self.mean_slack))

@@ -31,7 +31,7 @@ COUNTS = " {} examples, {} tokens, {} features, {} classes... "
 
 def learn(call: Call) -> None:
     from svmstruct_py.compat.struct import learn as struct_learn
-    from svmstruct_py.core.dataset import Handed
+    from svmstruct_py.core.dataset import Consumable
     from svmstruct_py.problems.sequence import SequenceProblem
     from svmstruct_py.problems.text_models.exporting import to_text_model
 
@@ -48,7 +48,7 @@ def learn(call: Call) -> None:
         corpus, n_features = _read_corpus(call, source, pool)
         n_steps = len(corpus.labels) * len(corpus.labels.names) ** (call["--t"] + 1)
         kept = corpus if call["--b"] and n_steps <= MOST_EXACT_STEPS else None
-        examples = Handed(corpus)
+        examples = Consumable(corpus)
         del corpus
         model, solution = struct_learn.train(source, problem, examples, plan, pool)
         if call["--b"] and kept is None:

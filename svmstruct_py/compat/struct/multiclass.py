@@ -8,7 +8,7 @@ from svmstruct_py.compat import classifier, data
 from svmstruct_py.compat.kernel_flags import kernel_settings
 from svmstruct_py.compat.program import Call, Flag, Program, tuning, whole
 from svmstruct_py.compat.struct import flags as struct_flags
-from svmstruct_py.core.dataset import Handed
+from svmstruct_py.core.dataset import Consumable
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.datasets import svmlight
@@ -32,7 +32,7 @@ def learn(call: Call) -> None:
             f"Reading training examples... ({len(lines)} examples) done",
             f"Training set properties: {n_features} features, {len(classes.names)} classes",
         )
-        examples = Handed(LabelledVectors(lines.vectors, classes, np.ones(len(lines))))
+        examples = Consumable(LabelledVectors(lines.vectors, classes, np.ones(len(lines))))
         del lines, labels, classes
         model, solution = struct_learn.train(source, problem, examples, plan, pool)
     struct_learn.finish(call, solution, to_text_model(model, n_features))

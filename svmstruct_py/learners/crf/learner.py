@@ -117,7 +117,7 @@ class Crf(Learner[LikelihoodTask]):
 
     def step(self) -> None:
         search = self.search
-        self.is_spent = not search.step()
+        self.has_stalled = not search.step()
         if search.value < (1 - SPARE_GAP) * dot(search.x, search.x) / 2 - ROUNDING:
             raise InputError(
                 "the true outputs came out with probabilities above 1.",
@@ -136,12 +136,12 @@ class Crf(Learner[LikelihoodTask]):
         self.search.restore(state["search"], growth)
 
     def solution(self) -> Solution:
-        if self.is_spent and not self.converged:
+        if self.has_stalled and not self.converged:
             log.warning("rounding hides any further progress, so more iterations would not help.")
         w, x = self.objective.w, self.search.x
         w[self.objective.support.indices] = x
         mean_loss = (self.search.value - dot(x, x) / 2) / self.c
-        return Solution(w, self.certificate("exact" if self.task.exact else "estimate", mean_loss))
+        return Solution(w, self.certificate(mean_loss))
 
     def _search_from(self, x: Floats) -> Lbfgs:
         return Lbfgs(self.objective, self.objective.curvatures, x)

@@ -139,10 +139,15 @@ class Coordinate(Solver):
             gap = self._gap(found) if is_settled else self._gap_within(beta, used)
             is_exact, n_misses = gap <= EXACT * self.value and violation <= ROUNDING, n_misses + 1
             if gap < least or is_exact:
-                best, least, n_misses, self.is_spent = (beta, self.value, found), gap, 0, is_settled
+                best, least, n_misses, self.has_stalled = (
+                    (beta, self.value, found),
+                    gap,
+                    0,
+                    is_settled,
+                )
             if is_exact or n_misses >= MOST_MISSES * (1 if least <= SPARE_GAP * best[1] else 4):
                 break
-        self.may_finish = not self.is_spent and best[1] > earlier
+        self.may_finish = not self.has_stalled and best[1] > earlier
         self.beta, self.value, point = best
         self.take_beta()
         return point

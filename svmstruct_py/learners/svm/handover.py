@@ -35,11 +35,11 @@ class Handover(Solver):
             hard = self.objective.hard
             self.distances.append(self.objective.mean_slack(self.point.slacks) if hard else gap)
             is_stuck = has_stalled(self.distances) and not self.current.will_finish
-            if is_stuck or self.current.is_spent:
+            if is_stuck or self.current.has_stalled:
                 self._hand_over(self.point.scaled(1, self.point.slacks, self.point.bounds))
         self.current.needs_alphas = self.needs_alphas
         self.point = self.current.iterate(gap)
-        self.is_spent = self.current.is_spent and not self.may_hand_over
+        self.has_stalled = self.current.has_stalled and not self.may_hand_over
         return self.point
 
     @property

@@ -93,7 +93,7 @@ class Svm(Learner[Task]):
         solver, self.restored = self.solver, None
         self.point = solver.iterate(self.gap)
         self.dual, self.n_constraints = solver.dual(), solver.n_constraints()
-        self.is_spent, self.seconds_to_finish = solver.is_spent, solver.deadline.pass_seconds
+        self.has_stalled, self.seconds_to_finish = solver.has_stalled, solver.deadline.pass_seconds
         self.default_max_iterations = solver.default_max_iterations
 
     def judge(self, last: bool) -> None:
@@ -128,7 +128,7 @@ class Svm(Learner[Task]):
         point, task = self.point, self.task
         assert point is not None
         mean_slack = self.objective.mean_slack(point.slacks)
-        certificate = self.certificate(task.certificate_kind, mean_slack)
+        certificate = self.certificate(mean_slack)
         if task.complete:
             task.complete(point.weights, point.w)
         return SvmSolution(
@@ -237,7 +237,7 @@ class Svm(Learner[Task]):
     def _is_met(self) -> bool:
         assert self.point is not None
         primal, violation = self._excused(self.point), self.point.violation
-        if self.solver.is_spent:  # what is left of the violation is rounding, so the gap decides
+        if self.solver.has_stalled:  # what is left of the violation is rounding, so the gap decides
             violation = min(violation, self.stopping.violation or violation)
         return self.stopping.is_met(self.objective.c, primal, self.dual, violation, self.iteration)
 

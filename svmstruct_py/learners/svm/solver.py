@@ -102,7 +102,7 @@ class Solver(ABC):
     name: str
     default_max_iterations = 1000
     needs_alphas = False  # w must be the very sum that α gives, whatever rounding does to that
-    is_spent = False  # it has come as close as rounding lets it
+    has_stalled = False  # it has come as close as rounding lets it
 
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         self.task = task

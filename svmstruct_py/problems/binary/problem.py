@@ -43,7 +43,7 @@ from svmstruct_py.problems.vector.problem import LabelledVectors, sides
 from svmstruct_py.problems.vector.revisions import revised_task, transduction
 
 CRF_STRENGTH = 30.0
-BIAS_IN_W = Capability.MISTAKES, Capability.LIKELIHOOD
+BIAS_IN_W = Capability.INFERENCE, Capability.LIKELIHOOD
 
 
 class BinaryProblem(Classifier):
@@ -81,7 +81,11 @@ class BinaryProblem(Classifier):
             return Message("{loss:{}} is over the whole sample", self.settings["loss"])
         if self.settings["unlabelled"] is not None:
             return Message("{unlabelled} balances the labels over the whole sample")
-        return FREE_BIAS if self.settings["bias"] == "free" else super().coupling()
+        return (
+            Message(FREE_BIAS, "regularised")
+            if self.settings["bias"] == "free"
+            else super().coupling()
+        )
 
     def layout(self) -> tuple[int, int]:
         return 1, 1
@@ -113,7 +117,7 @@ class BinaryProblem(Classifier):
         if self.settings["bias"] == "free" and purpose.capability in BIAS_IN_W:
             raise UsageError(
                 Message(
-                    "{} learns the bias as a weight, so it takes no "
+                    "{method:{}} learns the bias as a weight, so it takes no "
                     "{bias:free}. A large {bias_value} comes close.",
                     purpose.method,
                 )

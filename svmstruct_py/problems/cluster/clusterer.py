@@ -21,7 +21,7 @@ from svmstruct_py.data_formats.errors import Message, blaming_file, counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.features.misfit import Watch, check_length
 from svmstruct_py.metrics.partitions import score_partitions
-from svmstruct_py.problems.cluster import files, searches
+from svmstruct_py.problems.cluster import files, inference
 from svmstruct_py.problems.cluster.encoders import ENCODERS, Encoder, PairEncoder, learn_encoder
 from svmstruct_py.problems.cluster.inputs import (
     Clusterings,
@@ -65,10 +65,10 @@ class Clusterer:
         if sizes.n_clusters == sizes.n_items:
             log.warning("no two %ss share a cluster, so none will be put together.", noun)
         search = settings["search"] or (
-            yield from searches.choose_search(has_texts, sizes.n_pairs, settings["loss"])
+            yield from inference.choose_search(has_texts, sizes.n_pairs, settings["loss"])
         )
         if search == "lp":
-            yield searches.require_lp_sizes
+            yield inference.require_lp_sizes
         encoder = yield from learn_encoder(has_texts, settings)
         variance, cost = (
             (yield from variance_of(encoder.training_rows)),
@@ -156,16 +156,16 @@ class Clusterer:
             what = f"a set of {counted(len(x.items), x.noun)}"
             require_memory(FLOATS_A_PAIR * x.n_pairs, what, "Split it.")
         search, graph = self._search_for(x), x.graph()
-        return searches.best_partition(search, graph, self.encoder.scores(x, graph, w))
+        return inference.best_partition(search, graph, self.encoder.scores(x, graph, w))
 
     def _search_for(self, x: Input) -> str:
         """An LP that nobody asked for gives way where it is too large."""
         if self.asked == "lp":
-            searches.require_lp_size(x, searches.LP_PREDICTION)
-        elif self.search == "lp" and x.largest_group() > searches.LP_PREDICTION:
+            inference.require_lp_size(x, inference.LP_PREDICTION)
+        elif self.search == "lp" and x.largest_group() > inference.LP_PREDICTION:
             if not self.warned_of_size:
                 self.warned_of_size = True
-                limit = f"{searches.LP_PREDICTION} connected {x.noun}s"
+                limit = f"{inference.LP_PREDICTION} connected {x.noun}s"
                 log.warning("sets of over %s are too large for the LP, and get greedy.", limit)
             return "greedy"
         return self.search

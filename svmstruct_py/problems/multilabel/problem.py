@@ -115,7 +115,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         return not self.apart
 
     @property
-    def trains_apart(self) -> bool:
+    def has_independent_tasks(self) -> bool:
         return bool(self.apart)
 
     def coupling(self) -> str | Message | None:

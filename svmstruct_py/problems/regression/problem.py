@@ -54,7 +54,7 @@ class RegressionProblem(ScoringProblem[Any, float]):
         ["mean_absolute_error", "root_mean_squared_error"], False
     )
     refusals: ClassVar[Mapping[Capability, str]] = dict.fromkeys(
-        (Capability.MISTAKES, Capability.LIKELIHOOD, Capability.COUNTS),
+        (Capability.INFERENCE, Capability.LIKELIHOOD, Capability.COUNTS),
         "its output is a number, not the best of some choices",
     )
     options = (
@@ -73,7 +73,7 @@ class RegressionProblem(ScoringProblem[Any, float]):
     typical_cost: float
 
     def coupling(self) -> str | Message | None:
-        return FREE_BIAS if self.settings["bias"] == "free" else super().coupling()
+        return Message(FREE_BIAS, "none") if self.settings["bias"] == "free" else super().coupling()
 
     def read(self, source: Source, pool: Pool) -> LabelledVectors:
         lines = svmlight.read_all(source, pool.map)

@@ -15,7 +15,7 @@ from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.features.ids import LARGEST_VALUE
 
 BIAS_VALUE = Automatic("bias_value", 1.0, "The constant feature of a regularised bias.")
-FREE_BIAS = Message("{bias:free} ties all the examples together ({bias:regularised} does not)")
+FREE_BIAS = "{bias:free} ties all the examples together ({bias:{}} does not)"
 
 
 def bias_value(settings: Mapping[str, Any]) -> float:

@@ -87,7 +87,11 @@ class ClusterJob(Job):
 
     def _prepare(self, train: Source | Examples, plan: Plan) -> tuple[Any, Trial | None]:
         obstacle, tunes = self._obstacle(plan), self.workflow.tunes
-        if obstacle and not tunes and not (self.problem.trains_apart and plan.learner.iterates):
+        if (
+            obstacle
+            and not tunes
+            and not (self.problem.has_independent_tasks and plan.learner.iterates)
+        ):
             raise UsageError(Message("this cannot be trained in shards, since {}.", obstacle))
         cluster, recipe = self._join(), Recipe.of(self.problem)
         data = own_files(cluster, recipe, train) if isinstance(train, Source) else self.read(train)

@@ -10,7 +10,7 @@ from support import EXAMPLES, partitions
 from svmstruct_py import InputError, Source, learn, load
 from svmstruct_py.core import limits
 from svmstruct_py.data_formats.datasets.sniff import sniff
-from svmstruct_py.problems.cluster import searches
+from svmstruct_py.problems.cluster import inference
 from svmstruct_py.problems.cluster.files import read_inputs, read_training
 
 STORIES, CONTACTS = (
@@ -54,7 +54,7 @@ def test_the_default_search_suits_the_input(cli, write):
         (STORIES[0], ["--loss", "pairwise"], "lp"),
         (CONTACTS[0], [], "lp"),
         (CONTACTS[0], ["--loss", "muc"], "greedy"),
-        (write("long", chain(searches.LP_DEFAULT + 1)), [], "greedy"),
+        (write("long", chain(inference.LP_DEFAULT + 1)), [], "greedy"),
     ):
         assert f"--search {search}\n" in cli("learn", *options, train, "model").stderr
 
@@ -89,7 +89,7 @@ def test_one_mention_or_none(search, cli, write):
 
 
 def test_an_oversized_lp_is_refused_or_avoided(cli, write):
-    large = write("large", "# a chain\n" + chain(searches.LP_PREDICTION + 2))
+    large = write("large", "# a chain\n" + chain(inference.LP_PREDICTION + 2))
     refusal = cli("learn", "--search", "lp", large, "model", status=1).stderr
     assert re.search(r"large:2: --search lp takes at most .*\nGive --search greedy", refusal)
     cli("learn", write("small", chain(10)), "model")

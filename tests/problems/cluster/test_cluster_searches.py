@@ -14,8 +14,8 @@ from svmstruct_py.cython_ext.inference.partition.merge_oracle import MergeOracle
 from svmstruct_py.cython_ext.inference.partition.merging import merge_greedily
 from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
 from svmstruct_py.problems.cluster.graphs import first_items, graph_of
+from svmstruct_py.problems.cluster.inference import best_partition
 from svmstruct_py.problems.cluster.relaxation import Relaxation
-from svmstruct_py.problems.cluster.searches import best_partition
 from svmstruct_py.problems.cluster.tasks import TrainingSet
 
 SEEDS = range(25)

@@ -45,6 +45,13 @@ class Grades(BatchProblem):
     def evaluate(self, gold, predicted):
         return {MEAN_LOSS: float(np.mean(np.abs(np.subtract(gold, predicted))))}
 
+    def psi(self, x, y):
+        """With `loss`, the definition that the conformance suite holds the oracle against."""
+        return {self.words.index(word) * self.n_grades + y: 1.0 for word in x}
+
+    def loss(self, y, candidate):
+        return abs(y - candidate)
+
     def get_state(self):
         return {"words": self.words, "n_grades": self.n_grades}
 
@@ -72,12 +79,6 @@ class Sample:
 
     def outputs(self, problem, x):
         return range(problem.n_grades)
-
-    def psi(self, problem, x, y):
-        return {problem.words.index(word) * problem.n_grades + y: 1.0 for word in x}
-
-    def loss(self, problem, y, candidate):
-        return abs(y - candidate)
 
 
 Grades.conformance_sample = Sample()
