@@ -71,7 +71,8 @@ def reading(bench: Bench) -> Result:
 
     path, peer = bench.file(CHUNK_FEATURES), None
     ours = side(
-        "from svmstruct_py import Source, pool; from svmstruct_py.data_formats import svmlight",
+        "from svmstruct_py import Source; from svmstruct_py.core import pool; "
+        "from svmstruct_py.data_formats.datasets import svmlight",
         "len(svmlight.read_all(Source(sys.argv[1]), pool.Pool().map).vectors.ids)",
     )
     if find_spec("sklearn"):

@@ -1,44 +1,26 @@
 """What the five classifiers share."""
 
-from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from svmstruct_py.compat.program import VERBOSITY, Call, tuning
 from svmstruct_py.core.errors import InputError
-from svmstruct_py.data_formats.errors import blaming_file
+from svmstruct_py.core.model import Model
 from svmstruct_py.data_formats.io.output import check_writable
 from svmstruct_py.data_formats.io.streams import display_name
 from svmstruct_py.data_formats.models.text_model import TextModel, read_if_text_model
-from svmstruct_py.problems.text_models.importing import translate
-
-if TYPE_CHECKING:
-    from svmstruct_py.core.model import Model
+from svmstruct_py.storage.loading import from_text_model
 
 FILES = {"TEST": None, "MODEL": None, "PREDICTIONS": "svm_predictions"}
 STRUCT_FLAGS = {"-v": VERBOSITY, **tuning("-y")}
 
 
-def open_model(call: Call, problem: str, **settings: Any) -> tuple[TextModel, "Model"]:
+def open_model(call: Call, problem: str, **settings: Any) -> tuple[TextModel, Model]:
     test, path, predictions = call.files
     check_writable(predictions, [test, path])
-    # A large model takes about as long to read and translate as the problem does to import.
-    with ThreadPoolExecutor(1) as reader:
-        reading = reader.submit(_read, path)
-        translating = reader.submit(lambda: translate(reading.result(), problem))
-        from svmstruct_py import registry
-        from svmstruct_py.storage import loading
-
-        registry.find_problem(problem)
-    found = loading.problem_of_text(text := reading.result(), path, problem)
-    with blaming_file(path):
-        return text, loading.from_translation(translating.result(), text.version, found, settings)
-
-
-def _read(path: str) -> TextModel:
     if (text := read_if_text_model(path)[0]) is None:
         hint = "Check the order of the arguments. `svmstruct convert` rewrites a model of its own."
         raise InputError("this is not a text model.", display_name(path), hint=hint)
-    return text
+    return text, from_text_model(text, path, problem, **settings)
 
 
 def runtime_line(call: Call) -> str:

@@ -64,16 +64,6 @@ def from_blocks(
 def from_text_model(
     text: TextModel, path: str, problem: registry.ProblemSpec | None, /, **settings: Any
 ) -> Model:
-    problem_class = problem_of_text(text, path, problem)
-    _check_overrides(problem_class, settings)
-    with blaming_file(path):
-        translation = importing.translate(text, problem_class.name)
-    return from_translation(translation, text.version, problem_class, settings)
-
-
-def problem_of_text(
-    text: TextModel, path: str, problem: registry.ProblemSpec | None
-) -> registry.ProblemClass:
     """SVM-light's layout does not name its problem, which is binary unless another is given."""
     names = importing.PROBLEMS[text.family]
     problem_class = registry.find_problem(problem or names[0])
@@ -81,20 +71,13 @@ def problem_of_text(
         raise InputError(
             f"the model is for {' or '.join(names)}, not for {problem_class.name}.", path
         )
-    return problem_class
-
-
-def from_translation(
-    translation: importing.Translation,
-    version: str,
-    problem: registry.ProblemClass,
-    settings: dict[str, Any],
-) -> Model:
-    saved, state, w = translation
-    instance = registry.create(problem, saved | settings)
+    _check_overrides(problem_class, settings)
+    with blaming_file(path):
+        saved, state, w = importing.translate(text, problem_class.name)
+    instance = registry.create(problem_class, saved | settings)
     instance.size_psi = len(w)
     instance.set_state(state)
-    return Model(instance, w, Certificate.absent(), {"converted_from": version})
+    return Model(instance, w, Certificate.absent(), {"converted_from": text.version})
 
 
 def _check_overrides(problem: registry.ProblemClass, settings: Mapping[str, Any]) -> None:
