@@ -17,7 +17,7 @@ from svmstruct_py.core.pool import sized_for
 from svmstruct_py.core.version import __version__
 from svmstruct_py.data_formats.errors import as_flag, spelling
 from svmstruct_py.data_formats.io.contents import Content, spare
-from svmstruct_py.data_formats.io.output import in_place
+from svmstruct_py.data_formats.io.output import in_place, is_stamped
 from svmstruct_py.data_formats.io.source import any_bytes
 
 REAL = r"\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|nan)"
@@ -102,7 +102,8 @@ class Program(NamedTuple):
         """The last file is the output. Where -a and -l take text, they name files of numbers."""
         *inputs, output = call.files
         if output not in inputs:  # which has a message of its own
-            spare(output, (*SCRATCH, Content.MODEL) if len(inputs) == 1 else SCRATCH)
+            if not is_stamped(output):
+                spare(output, (*SCRATCH, Content.MODEL) if len(inputs) == 1 else SCRATCH)
         for key in sorted(call.given & {"-a", "-l"}):
             if isinstance(call[key], str) and call[key] not in call.files:
                 spare(call[key], SCRATCH)

@@ -184,6 +184,14 @@ def test_the_old_programs_spare_other_work_but_no_scratch(line, svm, write):
         svm(line)
 
 
+def test_the_old_programs_replace_a_taggers_predictions(cli, svm, write):
+    learn_from(cli, write, "conll")
+    cli("classify", "test", "m", "out")
+    svm("svm_learn", write("vectors", VECTORS), "light")
+    svm("svm_classify vectors light out")
+    assert len([float(line) for line in Path("out").read_text().split()]) == VECTORS.count("\n")
+
+
 @pytest.mark.parametrize(
     ("family", "train", "flags"),
     [
