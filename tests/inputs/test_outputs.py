@@ -189,7 +189,7 @@ def test_the_old_programs_replace_a_taggers_predictions(cli, svm, write):
     cli("classify", "test", "m", "out")
     svm("svm_learn", write("vectors", VECTORS), "light")
     svm("svm_classify vectors light out")
-    assert len([float(line) for line in Path("out").read_text().split()]) == VECTORS.count("\n")
+    assert len([float(line) for line in Path("out").read_text().split()]) == 300
 
 
 @pytest.mark.parametrize(
