@@ -260,10 +260,12 @@ class Columns:
     def _centres(self) -> Floats:
         """The mean, but for a column with a background, which stays sparse.
 
-        That is 0 or an extreme value, if most rows have it. Rows of 0 and 1 stay as they are.
+        That is 0 or an extreme value, if most rows have it. Rows of 0 and 1 stay as they are,
+        and so a table of two-valued columns in other units becomes those rows.
         """
         ((low, high), (n_low, n_high)), n = self._ends, self.n
-        if ((self.lows == 1) & (self.highs == 1) | (self._given.counts == 0)).all():
+        is_binary = (self._has_two_values | (low == high)).all()
+        if is_binary and (n - n_low).sum() <= self._given.counts.sum():
             return np.asarray(low)
         return np.select(
             [

@@ -382,3 +382,15 @@ def test_a_mistyped_gold_label_is_named(cli, write):
     write("gold", "1 1:1\n-1 1:1\n" * 30 + "11 1:1\n")
     write("said", "1 0.5\n-1 -0.5\n" * 30 + "1 0.5\n")
     assert "gold:61: only this line" in cli("evaluate", "gold", "said", status=1).stderr
+
+
+@pytest.mark.parametrize("shift", [0, 7])
+def test_a_table_of_zeros_and_ones_gives_the_same_scores_in_other_units(shift):
+    rng = np.random.default_rng(0)
+    X = (rng.random((200, 6)) < [0.1, 0.3, 0.5, 0.7, 0.8, 0.9]).astype(float)
+    classes = (X @ rng.normal(size=(6, 3)) + rng.normal(size=(200, 3))).argmax(axis=1)
+    plain, other = (
+        MulticlassClassifier(gap=1e-9).fit(Z, classes).decision_function(Z)
+        for Z in (X, X * [1000, 1, 2, 0.01, 5, 1] + shift)
+    )
+    assert other == pytest.approx(plain, abs=1e-3)
