@@ -101,9 +101,9 @@ class Program(NamedTuple):
     def _spare_files(self, call: Call) -> None:
         """The last file is the output. Where -a and -l take text, they name files of numbers."""
         *inputs, output = call.files
-        if output not in inputs:  # which has a message of its own
-            if not is_stamped(output):
-                spare(output, (*SCRATCH, Content.MODEL) if len(inputs) == 1 else SCRATCH)
+        # An output that is also an input has a message of its own.
+        if output not in inputs and not is_stamped(output):
+            spare(output, (*SCRATCH, Content.MODEL) if len(inputs) == 1 else SCRATCH)
         for key in sorted(call.given & {"-a", "-l"}):
             if isinstance(call[key], str) and call[key] not in call.files:
                 spare(call[key], SCRATCH)

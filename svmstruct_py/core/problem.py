@@ -108,6 +108,8 @@ class BatchProblem(ProblemBase, ABC):
     refusals: ClassVar[Mapping[Capability, str]] = {}
     #: The `Decoding.extras` that it offers. It is never asked for others.
     decodings: ClassVar[Sequence[str]] = ()
+    #: The options, and keys of its state, that a checkpoint need not share with its next run.
+    outside_objective: ClassVar[frozenset[str]] = frozenset()
     #: Describes the training set in a line. `fit` may set it.
     summary: str | Message = ""
 

@@ -48,15 +48,16 @@ SUPPORT = Option(
 class CompiledProblem(Problem[X, Y], BatchProblem):
     """A problem whose Python hooks are thin calls to its compiled, whole-file work."""
 
+    outside_objective = frozenset({"cache_size", "profile"})
     scale: Scale  # as `fit` found it
-
-    def is_greater_better(self, measure: str) -> bool:
-        """The built-in measures are scores, but for those that are declared otherwise."""
-        return self.greater_is_better.get(measure, measure != MEAN_LOSS)
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self._given = settings
+
+    def is_greater_better(self, measure: str) -> bool:
+        """The built-in measures are scores, but for those that are declared otherwise."""
+        return self.greater_is_better.get(measure, measure != MEAN_LOSS)
 
     def allow_automatic(self, method: str) -> list[Option]:
         options = left_open(self.options, self._given, method)

@@ -18,10 +18,6 @@ from svmstruct_py.data_formats.io.paths import is_pattern, list_files
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.io.streams import read_blocks
 
-# Of the built-in problems: these leave the objective as it is.
-INDIFFERENT = {"cache_size", "no_relevant", "gain", "strict", "up_to", "ill_formed"}
-# Of their states: these only serve `classify`.
-FOR_PREDICTION = {"profile", "digits"}
 SCALE = "another loss or Ψ"
 DEEPEST = 50
 
@@ -55,12 +51,11 @@ def of_options(options: Iterable[Option], settings: Mapping[str, Any]) -> dict[s
 
 def of_problem(problem: BatchProblem, scale: Scale) -> dict[str, Any]:
     """For a problem that is set up."""
-    is_builtin = problem.is_builtin
-    options = (o for o in problem.options if not (is_builtin and o.name in INDIFFERENT))
+    options = (o for o in problem.options if o.name not in problem.outside_objective)
     identity = {"--problem": problem.name} | of_options(options, problem.settings)
-    state = problem.get_state()
-    if is_builtin:
-        state = {k: v for k, v in state.items() if v is not None and k not in FOR_PREDICTION}
+    state = {k: v for k, v in problem.get_state().items() if k not in problem.outside_objective}
+    if problem.is_builtin:
+        state = {k: v for k, v in state.items() if v is not None}
     identity["other features or labels"] = _digest(_spelled([int(problem.size_psi), state]))
     # A plug-in's code may be mended between two runs, but must still measure as it did.
     identity[SCALE] = [f"{scale.loss:.5g}", f"{scale.squared_norm:.5g}"]

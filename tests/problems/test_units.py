@@ -24,7 +24,7 @@ from svmstruct_py.estimators import (
     MultilabelClassifier,
     SequenceTagger,
 )
-from svmstruct_py.features.scaling import Columns
+from svmstruct_py.features.columns import Columns
 
 FACTORS, SHIFTS = np.array([1e6, 1e-5, -3.0, 1.0]), np.array([0, 1.0, 1.7e9, -1000])
 

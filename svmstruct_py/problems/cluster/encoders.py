@@ -21,9 +21,10 @@ from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.data_formats.resources.template import Template
+from svmstruct_py.features.columns import Columns
 from svmstruct_py.features.ids import FeatureIds
 from svmstruct_py.features.misfit import Profile, check_vectors
-from svmstruct_py.features.scaling import Columns, Conversion, Scaling, choose_scale
+from svmstruct_py.features.scaling import Conversion, Scaling, choose_scale
 from svmstruct_py.features.template_names import Templated
 from svmstruct_py.features.templates import TemplateFeatures
 from svmstruct_py.problems.cluster.graphs import together

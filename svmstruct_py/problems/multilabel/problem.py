@@ -35,10 +35,11 @@ from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.features.columns import Columns
 from svmstruct_py.features.counting import LAPLACE, log_odds
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.features.kernels.spaces import Embedding
-from svmstruct_py.features.scaling import SCALE, Columns
+from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.metrics.label_sets import score_label_sets
 from svmstruct_py.problems.base import (
     MIN_COUNT,

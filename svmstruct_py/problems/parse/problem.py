@@ -49,6 +49,7 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
     """An input is a list of (word, tag), and an output a bracketed string."""
 
     name = "parse"
+    outside_objective = CompiledProblem.outside_objective | {"up_to"}
     greater_is_better: ClassVar[Mapping[str, bool]] = dict.fromkeys(
         ["crossing_brackets", "fallback_trees"], False
     )

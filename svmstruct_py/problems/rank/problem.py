@@ -78,6 +78,7 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
     """
 
     name = "rank"
+    outside_objective = ScoringProblem.outside_objective | {"no_relevant", "gain"}
     measure = "swapped_pairs"
     greater_is_better: ClassVar[Mapping[str, bool]] = {measure: False}
     refusals: ClassVar[Mapping[Capability, str]] = {

@@ -49,6 +49,7 @@ class RegressionProblem(ScoringProblem[Any, float]):
     """The output is not a choice among Ψ, so there are no Python hooks."""
 
     name = "regression"
+    outside_objective = ScoringProblem.outside_objective | {"digits"}
     measure = "mean_absolute_error"
     greater_is_better: ClassVar[Mapping[str, bool]] = dict.fromkeys(
         ["mean_absolute_error", "root_mean_squared_error"], False

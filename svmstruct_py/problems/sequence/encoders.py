@@ -21,6 +21,7 @@ from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.data_formats.resources.template import parse_templates
 from svmstruct_py.features.builtin import builtin_templates
+from svmstruct_py.features.columns import Columns
 from svmstruct_py.features.ids import FeatureIds
 from svmstruct_py.features.kernels.spaces import weighty
 from svmstruct_py.features.misfit import (
@@ -31,7 +32,7 @@ from svmstruct_py.features.misfit import (
     no_known_feature,
 )
 from svmstruct_py.features.named import FeatureNames
-from svmstruct_py.features.scaling import Columns, Conversion, choose_scale
+from svmstruct_py.features.scaling import Conversion, choose_scale
 from svmstruct_py.features.templates import TemplateFeatures
 from svmstruct_py.problems.sequence.corpus import Tokens
 from svmstruct_py.problems.sequence.layout import Layout

@@ -85,6 +85,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     """An input is a list of tokens: words, tuples of columns, {id: value} or dense vectors."""
 
     name = "sequence"
+    outside_objective = CompiledProblem.outside_objective | {"ill_formed", "strict"}
     options = OPTIONS
     decodings = ("n_best", "allowed_tags", "confidence")
 

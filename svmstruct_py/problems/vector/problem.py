@@ -27,6 +27,7 @@ from svmstruct_py.data_formats.errors import Message, counted, quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.features.columns import Columns
 from svmstruct_py.features.counting import require_counts
 from svmstruct_py.features.ids import FeatureIds, vectors_in_memory
 from svmstruct_py.features.kernels.kernel import check_kernel_options
@@ -41,7 +42,7 @@ from svmstruct_py.features.kernels.spaces import (
 )
 from svmstruct_py.features.misfit import Profile, Watch, check_length, check_vectors
 from svmstruct_py.features.ridge import ridge_penalty
-from svmstruct_py.features.scaling import Columns, Conversion, Scaling, choose_scale
+from svmstruct_py.features.scaling import Conversion, Scaling, choose_scale
 from svmstruct_py.plugins.problem import X, Y
 from svmstruct_py.problems.base import (
     CompiledProblem,
