@@ -61,11 +61,11 @@ def test_lists_and_confidences_equal_enumeration(orders, names, restricted):
         assert [score for _, score in found] == sorted(scores.values(), reverse=True)
         assert found[0][0] == best
         assert model.n_best([x], 3, allowed=allowed) == [found[:3]]
-        rivals = [
+        others = [
             max((s for path, s in scores.items() if path[t] != label), default=-math.inf)
             for t, label in enumerate(best)
         ]
-        assert model.confidence([x], allowed=allowed) == [[found[0][1] - s for s in rivals]]
+        assert model.confidence([x], allowed=allowed) == [[found[0][1] - s for s in others]]
 
 
 @pytest.mark.parametrize("orders", ORDERS)

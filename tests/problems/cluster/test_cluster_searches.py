@@ -131,8 +131,8 @@ def test_muc_search_ends_where_no_merge_gains(seed):
             labels[b] = labels[a]
     assert loss == pytest.approx(partitions.muc_loss(case.truth.tolist(), labels))
     assert slack(task, case.w) == pytest.approx(case.violation(labels, "muc"))
-    rivals = [case.violation(other, "muc") for other in partitions.merges(labels)]
-    assert max(rivals, default=0) <= slack(task, case.w) + 1e-12
+    others = [case.violation(other, "muc") for other in partitions.merges(labels)]
+    assert max(others, default=0) <= slack(task, case.w) + 1e-12
 
 
 @pytest.mark.parametrize("seed", SEEDS)
