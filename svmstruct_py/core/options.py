@@ -37,7 +37,7 @@ class Option:
 
     @property
     def flag(self) -> str:
-        return flag_of(self.name)
+        return "--" + self.name.replace("_", "-")
 
     @property
     def mention(self) -> Message:
@@ -104,10 +104,6 @@ def without_paths(options: Sequence[Option], settings: Mapping[str, Any]) -> dic
 def from_stored(options: Sequence[Option], saved: Mapping[str, Any]) -> dict[str, Any]:
     unstored = (option for option in options if option.path and saved.get(option.name) is True)
     return dict(saved) | {option.name: UnstoredPath(option.mention) for option in unstored}
-
-
-def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def resolve(options: Sequence[Option], given: Mapping[str, Any], owner: str) -> dict[str, Any]:

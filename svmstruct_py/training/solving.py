@@ -112,16 +112,17 @@ def _allowed_gap(task: Task, plan: Plan, certificate: Certificate) -> float:
 
 
 def _solve_one(task: Work, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
-    stopping, is_plain = plan.stopping, isinstance(task, Task) and plan.learner.plain_tasks_only
+    stopping = plan.stopping
+    plain = task if isinstance(task, Task) and plan.learner.plain_tasks_only else None
     if plan.learner.has_objective:
         stopping = stopping.with_default(task.hints.epsilon if isinstance(task, Task) else None)
-    if is_plain and isinstance(task, Task) and (task.matrix or task.hard or task.revise):
+    if plain and (plain.matrix or plain.hard or plain.revise):
         raise plan.refusal("it has a kernel, hard constraints, or examples to relabel or drop")
     learner = plan.learner(task, c, plan.settings, stopping, pool, plan.seed)
     with loop.reporting_overflow():
         solution = loop.run(learner, plan.callback, plan.initial, progress)
-    if is_plain and isinstance(task, Task) and task.complete:
-        task.complete(solution.w, solution.w)
+    if plain and plain.complete:
+        plain.complete(solution.w, solution.w)
     return solution
 
 
