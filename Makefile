@@ -24,8 +24,9 @@ demo: install
 
 install: $(VENV)/.compiled
 
+# Each core has a process of tests, so the threads of BLAS would only spin.
 test: install $(VENV)/.extra-test
-	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
 # All that .ci/run leaves out. It needs clang, the real data in SHARED, and the originals in PEERS.
 test-rest:
@@ -70,7 +71,7 @@ wheel: install $(VENV)/.extra-lint
 	rm -rf dist
 	$(BIN)/python -m build
 
-# make bench PEERS=folder/with/the/originals ROWS="chunking ocr-letters"
+# make bench PEERS=folder/with/the/originals RELEASE=folder/bin ROWS="chunking ocr-letters", or ROWS=--quick
 bench: install $(VENV)/.extra-bench
 	$(BIN)/python -m experiments.bench $(if $(PEERS),--peers "$(PEERS)") $(ROWS)
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from string import Formatter
 
 from svmstruct_py.data_formats.io.tsv import printable
 
@@ -49,6 +48,8 @@ class Message:
 
     @property
     def options(self) -> list[str]:
+        from string import Formatter  # slow to import
+
         fields = (field for _, field, _, _ in Formatter().parse(self.template))
         own = [field for field in fields if field and field.isidentifier()]
         return own + [name for each in self.values for name in _options_of(each)]

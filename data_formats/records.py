@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from svmstruct_py.cython_ext.api.rows import take_rows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
+from svmstruct_py.cython_ext.text.scan_svmlight import Scanned
 
 
 class Growing:
@@ -70,7 +71,7 @@ class Coded:
     def compacted(self) -> "Coded":
         used = np.bincount(self.codes, minlength=len(self.names)) > 0
         renumbered = np.cumsum(used, dtype=np.int32) - np.int32(1)
-        return Coded(renumbered[self.codes], [self.names[k] for k in np.flatnonzero(used).tolist()])
+        return Coded(renumbered.take(self.codes), list(compress(self.names, used.tolist())))
 
     def tolist(self) -> list[Any]:
         if self.codes.ndim == 2:
@@ -89,6 +90,12 @@ class Vectors:
     ids: Indices
     values: Floats | None
     width: int = 0
+
+    @classmethod
+    def of(cls, rows: "Vectors | Scanned") -> "Vectors":
+        """Wrap plain arrays, with no copy."""
+        values = None if rows.values is None else np.asarray(rows.values)
+        return cls(np.asarray(rows.indptr), np.asarray(rows.ids), values)
 
     @classmethod
     def join(cls, pieces: Iterable["Vectors"]) -> "Vectors":
@@ -114,15 +121,6 @@ class Vectors:
         first, last = self.indptr[start], self.indptr[end]
         values = None if self.values is None else self.values[first:last]
         return Vectors(self.indptr[start : end + 1] - first, self.ids[first:last], values)
-
-    def in_single_precision(self) -> "Vectors":
-        """Round the values as the SVM-light programs do when they read them."""
-        if self.values is None:
-            return self
-        largest = np.finfo(np.float32).max
-        values = self.values.clip(-largest, largest)
-        np.positive(values, out=values, dtype=np.float32)
-        return Vectors(self.indptr, self.ids, values)
 
     def take(self, rows: Indices) -> "Vectors":
         return Vectors(*take_rows(self.indptr, self.ids, self.values, rows))

@@ -1,6 +1,7 @@
 """Print the benchmark as a Markdown table. Run it while nothing else is running."""
 
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,10 +9,12 @@ import click
 
 from experiments import (
     bench_drop_in_rows,
+    bench_label_rows,
     bench_parse_rows,
     bench_pass_rows,
     bench_rows,
     bench_scale_rows,
+    bench_tagging_rows,
     bench_tuning_rows,
     bench_vector_rows,
 )
@@ -20,6 +23,23 @@ from experiments.bench_setup import Bench, Result, Side
 
 ROWS = bench_rows.ROWS | bench_vector_rows.ROWS | bench_drop_in_rows.ROWS | bench_parse_rows.ROWS
 ROWS |= bench_pass_rows.ROWS | bench_tuning_rows.ROWS | bench_scale_rows.ROWS
+ROWS |= bench_tagging_rows.ROWS | bench_label_rows.ROWS
+# Each task beside its fastest peer, with the share of its files that the quick form takes.
+QUICK = {
+    "chunking-perceptron": 1,
+    "chunking-threads": 1,
+    "chunk-features": 1 / 8,
+    "multiclass-liblinear": 1 / 4,
+    "chunking-crf-default": 1 / 4,
+    "reuters-acq": 1,
+    "a9a-rbf-onedal": 1,
+    "penn-25-release": 1 / 4,
+    "penn-40-release": 1 / 8,
+    "tags-200": 1 / 8,
+    "delicious": 1,
+    "start-up": 1,
+    "leave-one-out-rbf": 1,
+}
 HEADER = ("Row", "Time", "Memory", "Result", "Peer", "Time", "Memory", "Result", "Ratio")
 
 
@@ -32,6 +52,13 @@ HEADER = ("Row", "Time", "Memory", "Result", "Peer", "Time", "Memory", "Result",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A folder with the original programs.",
 )
+@click.option(
+    "--release",
+    envvar="RELEASE",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder with the last release's programs.",
+)
+@click.option("--quick", is_flag=True, help="The main rows, the long ones on part of their data.")
 @click.option("--repeats", default=3, help="Short runs are repeated, and the median is kept.")
 @click.option(
     "--tagging",
@@ -45,19 +72,25 @@ def main(
     rows: tuple[str, ...],
     shared: Path,
     peers: Path | None,
+    release: Path | None,
+    quick: bool,
     repeats: int,
     tagging: tuple[tuple[str, str], ...],
 ) -> None:
-    chosen = {name: ROWS[name] for name in rows or (() if tagging else ROWS)}
+    chosen = {name: ROWS[name] for name in rows or (() if tagging else QUICK if quick else ROWS)}
     if chosen and not (shared / "data").is_dir():
         raise click.ClickException(f"{shared} has no data folder; set SHARED.")
     chosen |= {Path(a).name: partial(crfsuite, train=a, test=b) for a, b in tagging}
     _print(*HEADER)
     _print(*["---"] * len(HEADER))
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(shared / "data", peers, Path(scratch), repeats)
+        bench = Bench(shared / "data", peers, Path(scratch), repeats, release)
         for name, row in chosen.items():
-            _print(name, *_cells(row(bench)))
+            # `classify` would spare a peer's predictions, as data.
+            Path(scratch, "predictions").unlink(missing_ok=True)
+            share = QUICK.get(name, 1) if quick else 1
+            title = name if share == 1 else f"{name}, on {share:.0%} of the data"
+            _print(title, *_cells(row(replace(bench, share=share))))
 
 
 def _cells(result: Result) -> list[str]:

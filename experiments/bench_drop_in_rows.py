@@ -10,6 +10,7 @@ from experiments.bench_setup import CHUNK_FEATURES, OURS, Bench, Result, Side, n
 from experiments.bench_vector_rows import A9A, MQ2008, OCR, REUTERS, write_category
 from experiments.measure import Run, run
 
+EXAMPLE1 = "joachims-examples/example1/train.dat"
 EXAMPLE4 = "joachims-examples/example4/train.dat"
 # Longer runs of a peer are not repeated.
 SHORT_SECONDS = 5
@@ -50,6 +51,13 @@ def acquisitions(bench: Bench) -> Result:
     return learner(bench, "svm_perf_learn", train, "-l 1 -w 3 -c 1e4 -e 0.1")
 
 
+def leave_one_out(bench: Bench) -> Result:
+    """The original would take hours on all of a9a."""
+    lines, train = bench.file(A9A[0]).read_bytes().splitlines(True), bench.scratch / "a9a-start"
+    train.write_bytes(b"".join(lines[:4000]))
+    return learner(bench, "svm_learn", train, "-x 1 -c 1 -t 2 -g 0.05")
+
+
 def tiny_classify(bench: Bench) -> Result:
     """Scripts call svm_classify in loops. Both sides read our model."""
     name = "svm_classify"
@@ -59,12 +67,11 @@ def tiny_classify(bench: Bench) -> Result:
 
 
 def start_up(bench: Bench) -> Result:
-    """Importing NumPy is the least that svm_classify can take."""
+    """Starting Python is the least that svm_classify can take."""
     ours = _classify_tiny(bench, OURS / "svm_classify")
-    floor = run([sys.executable, "-c", "import numpy"], 7 * bench.repeats)
-    return Result(
-        Side(ours, f"{ours.seconds - floor.seconds:+.3f} s"), "import numpy", Side(floor, "")
-    )
+    floor = run([sys.executable, "-c", "pass"], 7 * bench.repeats)
+    times = f"{ours.seconds / floor.seconds:.2f} times as long"
+    return Result(Side(ours, times), "python -c pass", Side(floor, ""))
 
 
 def _classify_tiny(bench: Bench, program: str | Path) -> Run:
@@ -74,6 +81,8 @@ def _classify_tiny(bench: Bench, program: str | Path) -> Run:
 
 
 def _objective(timed: Run, flags: str) -> str:
+    if rates := re.findall(r"Leave-one-out estimate of the \w+: (\w+)=(\S+)", timed.output):
+        return ", ".join(map(" ".join, rates))
     if "pval=" in timed.output:
         primal, dual = (number(rf"{key}=(\S+)", timed) for key in ("pval", "dval"))
         return f"primal {primal:.7g}, dual {dual:.7g}"
@@ -95,6 +104,9 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "reuters-acq": acquisitions,
     "a9a-light-rbf": _row("svm_learn", A9A[0], "-c 1 -t 2 -g 0.05"),
     "a9a-light-linear": _row("svm_learn", A9A[0], "-c 0.05"),
+    "leave-one-out-rbf": _row("svm_learn", EXAMPLE1, "-x 1 -t 2"),
+    "leave-one-out-linear": _row("svm_learn", EXAMPLE1, "-x 1"),
+    "leave-one-out-a9a": leave_one_out,
     "mq2008-rank": _row("svm_rank_learn", MQ2008[0], "-c 20"),
     "tiny-classify": tiny_classify,
     "start-up": start_up,

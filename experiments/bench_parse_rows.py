@@ -8,6 +8,7 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+from experiments.bench_rows import beside_the_release
 from experiments.bench_setup import Bench, Result, Side
 from experiments.measure import run
 from experiments.parsing import short_trees, tagged
@@ -19,14 +20,17 @@ from svmstruct_py.problems.parse.files import Treebank
 
 def accuracy(bench: Bench, task: str, most_words: int) -> Result:
     """With no options, beside our own PCFG."""
-    files = []
-    for part in ("train", "test"):
-        files.append(bench.scratch / f"{task}-{most_words}.{part}")
-        _write(files[-1], short_trees(treebank(bench, task, part), most_words))
-    once = Bench(bench.data, bench.peers, bench.scratch, 1)
-    train, test = map(str, files)
+    train, test = _short_files(bench, task, most_words)
+    once = replace(bench, repeats=1)
     pcfg = once.learn_and_score(train, test, "--method generative")
     return Result(once.learn_and_score(train, test, ""), "our PCFG", pcfg)
+
+
+def training(bench: Bench, most_words: int) -> Result:
+    """On the Penn sample, with no options."""
+    return beside_the_release(
+        replace(bench, repeats=1), *_short_files(bench, "wsj", most_words), ""
+    )
 
 
 def nltk(bench: Bench) -> Result:
@@ -54,6 +58,13 @@ def treebank(bench: Bench, task: str, part: str) -> Path:
     return bench.file(f"tasks/parse-{task}.{part}.mrg")
 
 
+def _short_files(bench: Bench, task: str, most_words: int) -> tuple[str, str]:
+    train, test = (bench.scratch / f"{task}-{most_words}.{part}" for part in ("train", "test"))
+    for path, part in ((train, "train"), (test, "test")):
+        _write(path, short_trees(treebank(bench, task, part), most_words))
+    return str(train), str(test)
+
+
 def _is_derivable(pcfg: Model, sentence: Tree) -> bool:
     """Where the given tags have no tree, NLTK gives up, and we go on to other tags."""
     assert isinstance(pcfg.problem, ParseProblem)
@@ -73,5 +84,7 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "craft-10": partial(accuracy, task="craft", most_words=10),
     "penn-20": partial(accuracy, task="wsj", most_words=20),
     "penn-40": partial(accuracy, task="wsj", most_words=40),
+    "penn-25-release": partial(training, most_words=25),
+    "penn-40-release": partial(training, most_words=40),
     "parsing": nltk,
 }

@@ -20,6 +20,7 @@ from svmstruct_py import Source
 from svmstruct_py.core.certificate import Stopping
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Purpose
+from svmstruct_py.core.sparse_vector import dense
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.inference.tree.oracle import ParseOracle
@@ -73,7 +74,7 @@ def cky(bench: Bench) -> Result:
 
 def _trained(task: Task, c: float | None, pool: Pool) -> Floats:
     plan = Plan.of("svm", c, Stopping(0.1))
-    return solve(task, plan, pool, lambda _: None).w
+    return dense(solve(task, plan, pool, lambda _: None).w)
 
 
 def _time_pass(bench: Bench, task: Task, w: Floats, threads: int) -> float:

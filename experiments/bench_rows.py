@@ -35,10 +35,17 @@ def crfsuite(
         theirs = run([sys.executable, "-m", "experiments.crfsuite_peer", *files, *options])
         told = json.loads(theirs.output)
         peer = Side(
-            replace(theirs, seconds=told["lbfgs_seconds"]),
+            replace(theirs, seconds=told["seconds"]),
             f"{bench.score(bench.file(test), found, *named)}; CRF loss {told['objective']:.6g}",
         )
     return Result(ours, "CRFsuite", peer)
+
+
+def beside_the_release(bench: Bench, train: str, test: str, flags: str) -> Result:
+    ours, peer = bench.learn_and_score(train, test, flags), None
+    if program := bench.release("svmstruct"):
+        peer = replace(bench, repeats=1).learn_and_score(train, test, flags, program=program)
+    return Result(ours, "the last release", peer)
 
 
 def liblinear(bench: Bench) -> Result:
@@ -109,6 +116,12 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     # CRFsuite's c2 = 1 is n / 2C.
     "chunking-crf": partial(
         CHUNKING, template="tasks/chunking.template", flags="--method crf -c 4468"
+    ),
+    "chunking-crf-default": partial(
+        beside_the_release,
+        train="conll2000/train.txt",
+        test="conll2000/test.txt",
+        flags="--method crf",
     ),
     "multiclass-liblinear": liblinear,
     "reading": reading,

@@ -35,23 +35,32 @@ class Bench:
     peers: Path | None
     scratch: Path
     repeats: int
+    released: Path | None = None
+    share: float = 1
 
     def file(self, name: str) -> Path:
-        """Return a data file, unpacked so that neither side pays for that."""
+        """Return a data file, or its first `share`, unpacked so that neither side pays for that."""
         if (self.data / name).is_file():
             return self.data / name
-        path = self.scratch / name.replace("/", "-")
+        path = self.scratch / f"{self.share}-{name.replace('/', '-')}"
         if not path.exists():
-            path.write_bytes(gzip.decompress((self.data / f"{name}.gz").read_bytes()))
+            text = gzip.decompress((self.data / f"{name}.gz").read_bytes())
+            # An indented line goes on with a tree.
+            end = re.compile(rb"\n(?=\S)").search(text, int(self.share * len(text)))
+            path.write_bytes(text[: end.end()] if end else text)
         return path
 
     def original(self, name: str) -> str | None:
         """PATH is not searched, since a program of this name there may well be ours."""
         return shutil.which(name, path=self.peers) if self.peers else None
 
-    def learn(self, train: Path, *options: str | Path) -> Side:
+    def release(self, name: str) -> str | None:
+        """Return a program of the last release, if that is installed."""
+        return shutil.which(name, path=self.released) if self.released else None
+
+    def learn(self, train: Path, *options: str | Path, program: str | Path = SVMSTRUCT) -> Side:
         report = self.scratch / "report.json"
-        command: Command = [SVMSTRUCT, "learn", *options, "--report", report, train]
+        command: Command = [program, "learn", *options, "--report", report, train]
         ours = run([*command, self.scratch / "model"], self.repeats)
         found = json.loads(report.read_text())
         if found["primal"] is None:
@@ -67,9 +76,12 @@ class Bench:
         names = names or ["f1" if "f1" in found else "accuracy"]
         return ", ".join(f"{name} {100 * found[name]:.2f}" for name in names)
 
-    def learn_and_score(self, train: str, test: str, flags: str, *names: str) -> Side:
-        ours, found = self.learn(self.file(train), *flags.split()), self.scratch / "predictions"
-        run([SVMSTRUCT, "classify", self.file(test), model := self.scratch / "model", found])
+    def learn_and_score(
+        self, train: str, test: str, flags: str, *names: str, program: str | Path = SVMSTRUCT
+    ) -> Side:
+        ours = self.learn(self.file(train), *flags.split(), program=program)
+        found = self.scratch / "predictions"
+        run([program, "classify", self.file(test), model := self.scratch / "model", found])
         score = self.score(self.file(test), found, "--model", model, names=names)
         return replace(ours, result=f"{score}; {ours.result}")
 

@@ -2,9 +2,11 @@
 
 import re
 import shutil
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +61,17 @@ def libsvm(bench: Bench) -> Result:
     )
 
 
+def onedal(bench: Bench) -> Result:
+    """The peer's time is that of `fit` alone, and we stop at the gap that it ends with."""
+    peer, gap = None, 1e-5
+    if find_spec("sklearnex"):
+        theirs = run([sys.executable, "-m", "experiments.onedal_peer", bench.file(A9A[0]), "0.05"])
+        seconds, primal, dual = map(float, theirs.output.split()[-3:])
+        peer = Side(replace(theirs, seconds=seconds), f"primal {primal:.7g}, dual {dual:.7g}")
+        gap = 1 - dual / primal
+    return Result(bench.learn_and_score(*A9A, f"{RBF} --gap {gap}", "accuracy"), "oneDAL", peer)
+
+
 def write_category(bench: Bench, name: str, label: int) -> Path:
     """Write one category against the rest."""
     lines = [line.partition(" ") for line in bench.file(name).read_text().splitlines()]
@@ -95,6 +108,7 @@ def _once(row: Callable[[Bench], Result]) -> Callable[[Bench], Result]:
 ROWS: dict[str, Callable[[Bench], Result]] = {
     "reuters-f1": reuters_f1,
     "a9a-rbf": libsvm,
+    "a9a-rbf-onedal": onedal,
     "a9a-low-rank": partial(alone, files=A9A, flags=f"{RBF} --low-rank 1000", names=("accuracy",)),
     "ocr-linear": partial(alone, files=OCR, flags="--problem sequence -c 1000 -e 0.01"),
     "ocr-rbf": _once(partial(alone, files=OCR, flags="--problem sequence --kernel rbf")),

@@ -14,7 +14,6 @@ from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.statistics import fit_on
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
-from svmstruct_py.data_formats.datasets.coreference import format_document, read_documents
 from svmstruct_py.data_formats.io.output import write_file
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.metrics.partitions import score_partitions
@@ -22,6 +21,7 @@ from svmstruct_py.problems.cluster.encoders import TextEncoder
 from svmstruct_py.problems.cluster.files import read_inputs, read_training
 from svmstruct_py.problems.cluster.graphs import first_items, together
 from svmstruct_py.problems.cluster.inputs import Clusterings, Text
+from svmstruct_py.problems.cluster.texts import format_document, read_documents
 from svmstruct_py.problems.vector.problem import LabelledVectors
 
 # Of the pair classifier's training documents, every HELD_OUT-th chooses its threshold instead.
@@ -112,7 +112,7 @@ def cut(mentions: int | None, path: str, output: str) -> None:
         lines = list(document.lines)
         for place, word in zip(document.places, document.words, strict=True):
             lines[place] = f"-\t-\t-\t{word}\t-"
-        bare = replace(document, lines=lines, mentions=document.mentions[:mentions], separator="|")
+        bare = replace(document, lines=lines, mentions=document.mentions[:mentions])
         pieces.append(format_document(bare, first_items(document.clusters[:mentions]).tolist()))
     write_file(output, pieces)
 

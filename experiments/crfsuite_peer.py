@@ -1,8 +1,8 @@
-"""CRFsuite's L-BFGS on the features that svmstruct uses, as one process.
+"""CRFsuite on the features that svmstruct uses, as one process.
 
     python -m experiments.crfsuite_peer TRAIN TEST PREDICTIONS [--template FILE] ...
 
-Prints JSON: the seconds in L-BFGS alone, and its objective.
+Prints JSON: the seconds of the training call alone, and its last loss.
 """
 
 import json
@@ -50,6 +50,7 @@ def expand(template: Template, sentence: Sentence) -> list[str]:
 @click.argument("predictions")
 @click.option("--template")
 @click.option("--encoding")
+@click.option("--algorithm", default="lbfgs")
 @click.option("--c2", default=0.1)
 @click.option("--max-iterations", type=int)
 def main(
@@ -58,6 +59,7 @@ def main(
     predictions: str,
     template: str | None,
     encoding: str | None,
+    algorithm: str,
     c2: float,
     max_iterations: int | None,
 ) -> None:
@@ -70,8 +72,9 @@ def main(
         columns = [expand(each, sentence) for each in templates]
         return [list(word) for word in zip(*columns, strict=True)]
 
-    trainer = pycrfsuite.Trainer("lbfgs", verbose=False)
-    trainer.set_params({"c2": c2} | ({"max_iterations": max_iterations} if max_iterations else {}))
+    trainer = pycrfsuite.Trainer(algorithm, verbose=False)
+    trainer.set_params({"c2": c2} if algorithm == "lbfgs" else {})
+    trainer.set_params({"max_iterations": max_iterations} if max_iterations else {})
     for sentence, labels in corpus:
         trainer.append(features(sentence), labels)
     with tempfile.TemporaryDirectory() as folder:
@@ -93,7 +96,7 @@ def main(
 
         Path(predictions).write_bytes(b"".join(tagged()))
     objective = trainer.logparser.last_iteration["loss"]
-    click.echo(json.dumps({"lbfgs_seconds": finished - fitting, "objective": objective}))
+    click.echo(json.dumps({"seconds": finished - fitting, "objective": objective}))
 
 
 if __name__ == "__main__":

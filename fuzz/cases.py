@@ -128,6 +128,52 @@ COLUMN_CASES = [
     Case("binary", b"red round yes\nred long no\ngreen round yes\n"),
     Case("sequence", COLUMNS.text, {"label_column": "1", "input_columns": "2,0"}),
 ]
+_PLOTS = example("allotments/train.csv", slice(8))
+_ARFF = b"""% a comment
+@relation 'days: -C 2'
+@attribute wet {0,1}
+@attribute windy {0,1}
+@attribute 'the sky' {clear, 'a bit grey'}
+@attribute rain real
+@data
+"""
+TABLE_CASES = [
+    Case("binary", b'sep=;\nPlots\nsize;"a\nb";y\n1,5;x;no\n;"y""";yes\n2 000;NA;no\n'),
+    Case("regression", b"a\tb\ty\n1\tx\t2.5\n12%\ty\t-1\n3\tx\t0\n"),
+    Case("multiclass", _PLOTS),
+    Case("rank", b"qid,a,grade\nq,1,2\nq,0,1\nr,3,0\nr,4,1\n"),
+    Case("multilabel", b'a,tags\n1,"x,y"\n2,\n3,x\n', {"method": "crf"}),
+    Case("multilabel", _ARFF + b"1,0,clear,2\n0 1 'a bit grey' ? {2} % odd\n"),
+    Case("multilabel", _ARFF + b"{0 1,3 2}\n{1 1,2 'a bit grey'}\n{}\n"),
+    Case("multilabel", b"2 3 2\n0 0:1 2:1\n0,1 1:2\n"),
+]
+# Numbered words under a header and comments, CoNLL-U Plus, and CoNLL-2009.
+_ROW_2009 = b"\t_\t_\t%b\t_\t_\t_\t0\t_\tX\t_\tY\tx.01"
+DIALECT_CASES = [
+    Case("sequence", b"id\tform\tner\n# a = 1\n1\tNew Inn\tB-X\n2\t \tO\n\n#\tb\tc\n1\t#\tO\n"),
+    Case("sequence", b"# the first\nB-X a\nO #\n\nO  b\n"),
+    Case(
+        "sequence",
+        b"# global.columns = FORM MISC\nOslo\tname=B-X|a=b\n#\tname=O\n",
+        {"label_column": "MISC:name"},
+    ),
+    Case("sequence", b"1\ta%b\t_\n\n1\tb%b\t_\tA0\n" % (_ROW_2009 % b"N", _ROW_2009 % b"V")),
+]
+TAGGED_CASES = [
+    Case("sequence", b"# id = 1\nAdd/VB 1/2/CD #/SYM\n\n\tStir/VB ///SYM\n"),
+    Case("sequence", b"Add_VB\nsalt_NN\n\nStir_VB\n", {"method": "crf"}),
+    Case("sequence", b"text\ttags\nAdd salt\tVB NN\nStir it well\tVB PRP RB\n"),
+]
+JSON_CASES = [
+    Case("sequence", b'{"tokens": ["a", "b"], "pos": [1, 2], "tags": ["O", "B-X"]}\n' * 2),
+    Case("sequence", b'{"text": "Add sea salt.", "label": [[4, 12, "X"], [5, 7, "Y"]]}\n'),
+    Case(
+        "sequence",
+        b'{"text": "\\u6771\\u4eac e\\u0301", "spans": [{"start": 0, "end": 2, "label": "X"}]}\n',
+        {"method": "crf"},
+    ),
+]
+CRFSUITE = Case("sequence", b"X\tw=a\t__BOS__\nY\tw=\\:\tn:0.5\tw=b\n\nY\tw=b\tn:-2\n")
 TREE_CASES = [
     TREES.varied(method="generative", retag=True, parent_annotation=True),
     TREES.varied(features="rules", method="perceptron"),
@@ -146,4 +192,5 @@ CLUSTER_CASES = [
     PAIRS.varied(search="greedy", method="perceptron"),
     PAIRS.varied(search="tree"),
 ]
-ALL_CASES = [*VECTOR_CASES, *COLUMN_CASES, *TREE_CASES, *FASTA_CASES, *CLUSTER_CASES]
+ALL_CASES = [*VECTOR_CASES, *COLUMN_CASES, *TABLE_CASES, *TREE_CASES, *FASTA_CASES, *CLUSTER_CASES]
+ALL_CASES += [DIALECT_CASES[2], TAGGED_CASES[0], JSON_CASES[1], CRFSUITE]

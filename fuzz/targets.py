@@ -302,17 +302,35 @@ TARGETS = {
         cases.VECTOR_CASES, b"+1 qid:-3 sid:2 9223372036854775807:.5 0:1E-3\n\t2:1 # no label"
     ),
     "conll": reader(cases.COLUMN_CASES, b"-DOCSTART- O\n\n#\tO\n \ncaf\xc3\xa9  O", b"Peel\n5\n"),
+    "table": reader(cases.TABLE_CASES, b"'size'|'a b'\n1|'x'\n2|'y'\n"),
+    "dialects": reader(cases.DIALECT_CASES, b"form\nNew Inn\n"),
+    "word-tags": reader(cases.TAGGED_CASES, b"Add salt\n"),
+    "json-lines": reader(cases.JSON_CASES, b'["a b", {"entities": []}]'),
+    "crfsuite": reader([cases.CRFSUITE], b"\tw=a\nw=b\tn:1e3\n"),
     "trees": reader(
         cases.TREE_CASES,
         b"(ROOT\n (S (NP-SBJ=1 (-NONE- *T*))\n  (VP|X (VBD ate) (-LRB- -LRB-))))",
+        b"# a note\n/*\n(\n*/\n( (CODE <1>))\n( (S (C 0) (NP *T*-1) (VB eat)) (ID a,1))\n(())\n",
+        b"1\t(S1 (S (NP (*)) (VB (eat)) (NN (fish cakes))))\n",
         b"we/PRP ate/VBD fish/NN ./.\n",
         b"we PRP\nate VBD\n\nfish NN\n",
     ),
     "coreference": reader(
         cases.CLUSTER_CASES,
         b"# begin document\n0 Her (1|(2)\n1 cat 1)\n\n0\tIt\t(1)(3)\n# a note\n#end document\n",
+        b"# newdoc id = a\n# global.Entity = eid-etype\n"
+        + b"".join(
+            b"%s\tit%s\tEntity=%s\n" % (number, b"\t_" * 7, mark)
+            for number, mark in [(b"1", b"(e1[1/2]-x)(e2"), (b"1.1", b"e2)"), (b"2", b"(e1[2/2])")]
+        ),
     ),
-    "fasta": reader(cases.FASTA_CASES, b"; a comment\n>one two\nSVE\nG TD\n\n>\nBXZ*\xc3\xa9\n"),
+    "alignments": reader(
+        cases.FASTA_CASES,
+        b"; a comment\n>one two\nSVE\nG TD\n\n>\nBXZ*\xc3\xa9\n",
+        b">ss_pred\nCCH\n>one\nSVE\n>two\nSgt-E\n",
+        b"CLUSTAL W (1.8)\n\na SV- 2\nb SVE 3\n  **\n\na G\nb T\n",
+        b"# STOCKHOLM 1.0\n#=GF ID a\na SV.\nb SVe\n//\n",
+    ),
     "model": Target(_use_model, _model_seeds, 1 << 15, container.mutate, 0.8),
     "text-model": Target(_use_text_model, _text_model_seeds, 2048, _mutate_line, 0.3),
     "side-files": Target(

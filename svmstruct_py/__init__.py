@@ -4,12 +4,16 @@ The names in `__all__` are the public API. So is `estimators`.
 The interfaces in `core` and `cython_ext.api` may change between releases. The rest is private.
 """
 
+from __future__ import annotations
+
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
 from svmstruct_py.core.version import __version__
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from svmstruct_py.api import learn
     from svmstruct_py.core.certificate import Certificate, Iteration
     from svmstruct_py.core.errors import (

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -14,7 +15,11 @@ from svmstruct_py.core.problem import BatchProblem, ProblemBase
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.plugins.hooks import blaming
 from svmstruct_py.plugins.problem import Problem
-from svmstruct_py.problems.detection import infer_problem
+from svmstruct_py.problems.detection import (
+    infer_problem,
+    problem_of_predictions,
+    settings_of_predictions,
+)
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +38,8 @@ PROBLEMS = {
     "regression": "svmstruct_py.problems.regression:RegressionProblem",
     "sequence": "svmstruct_py.problems.sequence:SequenceProblem",
 }
+# It has the commonest options, and other problems import much of it.
+FIRST_PROBLEM = "sequence"
 LEARNERS = {
     "svm": "svmstruct_py.learners.svm.learner:Svm",
     "crf": "svmstruct_py.learners.crf.learner:Crf",
@@ -51,6 +58,17 @@ def load_entry(entry: str) -> Any:
 
 def builtin_problems() -> list[ProblemClass]:
     return [load_entry(entry) for entry in PROBLEMS.values()]
+
+
+def problems_with(names: Iterable[str]) -> list[ProblemClass]:
+    """Return enough built-in problems to have these options, or all. They are slow to import."""
+    found: list[ProblemClass] = []
+    missing = set(names)
+    for name in dict.fromkeys([FIRST_PROBLEM, *PROBLEMS]):
+        if missing:
+            found.append(load_entry(PROBLEMS[name]))
+            missing -= {option.name for option in found[-1].options}
+    return found
 
 
 def builtin_learners() -> list[LearnerClass]:
@@ -106,14 +124,22 @@ def choose_problem(
     if problem is None:
         if not isinstance(data, Source):
             raise UsageError("examples in memory need a problem.")
-        problem = infer_problem(data, pool or Pool(1))
+        problem = infer_problem(data, settings, pool or Pool(1))
         log.info("Problem: %s, inferred from %s", problem, data.name)
     return create(find_problem(problem), settings)
 
 
+def choose_for_scoring(
+    gold: Source, predictions: Source, problem: ProblemSpec | None, settings: dict[str, Any]
+) -> BatchProblem:
+    if problem is None or any(each.name == "header" for each in find_problem(problem).options):
+        settings = settings_of_predictions(predictions) | settings
+    return choose_problem(gold, problem or problem_of_predictions(predictions), settings)
+
+
 def input_files(problem: ProblemClass | None, settings: dict[str, Any]) -> list[str]:
     """Return the plug-in's own file, and the files that the options name."""
-    problems = [problem] if problem else builtin_problems() if settings else []
+    problems = [problem] if problem else problems_with(settings)
     names = {option.name for each in problems for option in each.options if option.path}
     files = [settings[name] for name in names if name in settings]
     if problem and (code := getattr(sys.modules.get(problem.__module__), "__file__", None)):

@@ -76,6 +76,7 @@ def test_parsing_with_no_options(task, most_words, least, shared):
     assert svm >= max(least, pcfg + 0.025)
 
 
+@pytest.mark.slow
 def test_the_rule_svm_beats_the_pcfg(shared):
     svm, pcfg = parsing_f1(shared, "craft", 10, features="rules", loss="f1")
     assert svm > pcfg

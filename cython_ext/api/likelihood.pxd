@@ -37,8 +37,12 @@ cdef void add_rows(
 
 cdef class Likelihood:
     cdef readonly Oracle outputs
+    cdef readonly object row_starts
 
     cdef int observe(self, Py_ssize_t example) except -1 nogil
     cdef double expect(
         self, Py_ssize_t example, const double* w, const Sums* sums, double factor
+    ) except? -1 nogil
+    cdef double infer(
+        self, int64_t n_rows, const double* scores, double* marginals
     ) except? -1 nogil

@@ -1,7 +1,7 @@
 """All that the CRF sees of a problem: P(y | x) = exp(w·Ψ(x, y)) / Z(x), bound to a data set."""
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 import numpy as np
 
@@ -23,8 +23,10 @@ cdef class Support:
     """The weights that may be other than 0: the `kept` ones of the tables, and all the rest."""
 
     def __init__(self, Oracle oracle not None, kept):
-        cdef const int64_t[::1] starts
+        cdef int64_t[::1] starts
+        cdef const int64_t[::1] places
         cdef int32_t[::1] columns
+        cdef int64_t base, height, width, feature, at = 0
         tables = tables_of(oracle)
         if kept.shape != (oracle.size_psi,):
             raise ValueError("need a flag for each weight")
@@ -32,16 +34,24 @@ cdef class Support:
         within = np.flatnonzero(kept[:end])
         self.indices = np.concatenate([within, np.arange(end, oracle.size_psi)])
         self.size_psi, self.n_dropped = oracle.size_psi, end - len(within)
+        places = np.append(within, end)
         columns = by_place = np.zeros(len(within) + 1, np.int32)
         self.columns, self.arrays = &columns[0], [by_place]
         for number, (base, height, width) in enumerate(tables):
-            flags = kept[base:base + height * width].reshape(height, width)
-            offsets = np.searchsorted(within, base) + np.append(0, np.cumsum(flags.sum(axis=1)))
-            by_place[offsets[0]:offsets[height]] = flags.nonzero()[1]
-            starts = offsets
+            starts = offsets = np.full(height + 1, at, np.int64)
+            for feature in range(height):
+                while places[at] < base + (feature + 1) * width:
+                    columns[at] = <int32_t>(places[at] - base - feature * width)
+                    at += 1
+                starts[feature + 1] = at
             self.arrays.append(offsets)
             self.starts[number] = &starts[0]
             self.heights[number], self.widths[number] = height, width
+
+    def first_table(self):
+        """Return how many weights each feature of the first table keeps, and all their columns."""
+        columns, offsets = self.arrays[:2]
+        return np.diff(offsets), columns[:offsets[self.heights[0]]]
 
 
 cdef void add_rows(
@@ -69,16 +79,48 @@ cdef void add_rows(
 
 
 cdef class Likelihood:
-    """`outputs` lays out w and holds the parts. Like it, a likelihood serves one thread."""
+    """`outputs` lays out w and holds the parts. Like it, a likelihood serves one thread.
+
+    If it has only the first table, of which example i owns the rows `row_starts[i]` to
+    `row_starts[i + 1]`, it may say so and offer `infer`. That allows dual coordinate ascent.
+    """
 
     def fork(self):
         """Return a likelihood for another thread, or None if there can be only one."""
         return None
 
+    def sizes(self):
+        """Return the first table's entries and width, and how many weights lie after it."""
+        cdef Table table = self.outputs.tables[0]
+        n_entries = table.indptr[table.n_rows] if table.n_rows else 0
+        return n_entries, table.width, self.outputs.size_psi - table.n_features * table.width
+
+    def seen(self, const int64_t[::1] examples not None, int table):
+        """Return which weights of a table the examples' true Ψ have, and each feature's count."""
+        check_range(examples, self.outputs.n_examples)
+        check_range([table], MAX_TABLES)
+        cdef Table rows = self.outputs.tables[table]
+        cdef uint8_t[:, ::1] marks = np.zeros((rows.n_features, rows.width), np.uint8)
+        cdef int64_t[::1] counts = np.zeros(rows.n_features, np.int64)
+        cdef int64_t at, k
+        cdef Part* part
+        with nogil:
+            for at in range(examples.shape[0]):
+                self.outputs.open_cut(1, 0)
+                self.observe(examples[at])
+                for part in self.outputs.cut.parts[:self.outputs.cut.n_parts]:
+                    if part.atom.table != table or not part.coefficient:
+                        continue
+                    for k in range(rows.indptr[part.atom.row], rows.indptr[part.atom.row + 1]):
+                        if rows.values == NULL or rows.values[k]:
+                            marks[rows.indices[k], part.atom.offset - rows.base] = True
+                            counts[rows.indices[k]] += 1
+        return np.asarray(marks).view(bool), np.asarray(counts)
+
     def add_truths(
         self, const double[::1] factors not None, int exponent, double[::1] out not None
     ):
-        """Add to `out` the terms of each true Ψ, to the power 0, 1 or 2, times its factor."""
+        """Add to `out` the terms of each true Ψ, to the power 1 or 2, times its factor."""
         cdef Py_ssize_t example
         cdef Part* part
         cdef Table* table
@@ -147,6 +189,16 @@ cdef class Likelihood:
         with gil:
             raise NotImplementedError
 
+    cdef double infer(
+        self, int64_t n_rows, const double* scores, double* marginals
+    ) except? -1 nogil:
+        """Return log Z, and write its gradient by the `scores` to `marginals`, unless that is NULL.
+
+        Both hold an example's rows by column, and then the single weights.
+        """
+        with gil:
+            raise NotImplementedError
+
 
 cdef inline double raised(double value, int exponent) noexcept nogil:
-    return value * value if exponent == 2 else value if exponent == 1 else <double>(value != 0)
+    return value * value if exponent == 2 else value

@@ -2,8 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t
 
-import numpy as np
-
+from svmstruct_py.cython_ext.base import lazy_numpy as np
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
 from svmstruct_py.cython_ext.api.parts cimport SINGLE, Atom, Part, Span
 from svmstruct_py.cython_ext.api.rows cimport Table
@@ -24,6 +23,20 @@ cdef class Oracle:
     def fork(self):
         """Return an oracle for another thread, or None if there can be only one."""
         return None
+
+    def for_working_sets(self):
+        """Return the oracle that fills n-slack's working sets, which read only a cut's pieces.
+
+        It may find more of those, which overlap, if some disjoint ones make up the cut.
+        """
+        return self
+
+    def whole_ends(self):
+        """Return, by example, the end that a stored span (0, 1) stands for.
+
+        That is a whole cut's span, and must overlap all the pieces that `for_working_sets` finds.
+        """
+        return np.ones(self.n_examples, np.int64)
 
     def most_violated(self, Py_ssize_t example, const double[::1] w not None):
         """Return (indices, values, bound, violation) of the constraint values·w >= bound."""

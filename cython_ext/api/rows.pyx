@@ -1,9 +1,11 @@
 """Sparse input rows, checked once so that the kernels need not check them."""
 
 cimport cython
+from libc.math cimport isfinite
 from libc.stdint cimport INT32_MAX, int32_t, int64_t
 
-import numpy as np
+from svmstruct_py.cython_ext.base import lazy_numpy as np
+from svmstruct_py.cython_ext.base.plain cimport plain_floats
 
 
 @cython.final
@@ -18,12 +20,10 @@ cdef class FeatureRows:
         int64_t n_features,
     ):
         check_offsets(indptr, indices.shape[0])
-        check_range(indices, n_features)
+        check_codes(indices, n_features)
         if indptr.shape[0] > INT32_MAX or n_features - 1 > INT32_MAX:
             raise ValueError("more than 2^31 rows or features")
-        if values is not None and (
-            values.shape[0] != indices.shape[0] or not np.isfinite(values).all()
-        ):
+        if values is not None and (values.shape[0] != indices.shape[0] or not are_finite(values)):
             raise ValueError("each feature needs one finite value")
         self.indptr, self.indices, self.values = indptr, indices, values
         self.n_rows = indptr.shape[0] - 1
@@ -55,15 +55,20 @@ cdef class FeatureRows:
                 clear_row(&table, row, &dense[0])
         return np.asarray(norms)
 
-    def scores(self, const double[::1] w not None, int64_t width):
+    def scores(self, w, width):
         """Return the rows times w, which is a flat (n_features, width) matrix."""
+        return np.asarray(self.flat_scores(w, width)).reshape(self.n_rows, width)
+
+    def flat_scores(self, const double[::1] w not None, int64_t width):
+        """Return `scores` row after row, in a plain array."""
         if not 0 < width <= INT32_MAX or w.shape[0] != self.n_features * width:
             raise ValueError("w does not fit the rows")
         cdef Table table = self.place(0, width)
-        cdef double[:, ::1] out = np.empty((self.n_rows, width))
+        result = plain_floats(self.n_rows * width)
+        cdef double[::1] out = result
         with nogil:
-            score_rows(&table, 0, self.n_rows, &w[0], &out[0, 0])
-        return np.asarray(out)
+            score_rows(&table, 0, self.n_rows, &w[0], &out[0])
+        return result
 
     def combine(self, const double[::1] factors not None):
         """Return the sum of the rows, each times its factor."""
@@ -112,13 +117,31 @@ def as_flags(values):
     return np.ascontiguousarray(values, bool).view(np.uint8)
 
 
-def check_offsets(offsets, total):
+cdef bint are_finite(const double[::1] values) noexcept:
+    cdef int64_t k, count = 0
+    for k in range(values.shape[0]):
+        count += isfinite(values[k])
+    return count == values.shape[0]
+
+
+cdef int check_codes(const int32_t[::1] codes, int64_t size) except -1:
+    cdef int32_t last = <int32_t>min(size - 1, INT32_MAX), signs = 0
+    cdef int64_t k
+    for k in range(codes.shape[0]):
+        signs |= codes[k] | <int32_t>(<unsigned int>last - <unsigned int>codes[k])
+    if size < 0 or signs < 0:
+        raise ValueError(f"an index lies outside 0 to {size - 1}")
+    return 0
+
+
+def check_offsets(const int64_t[:] offsets not None, total):
     """Raise ValueError unless `offsets` climbs from 0 to `total`."""
-    offsets = np.asarray(offsets)
-    if not len(offsets) or offsets[0] != 0 or offsets[len(offsets) - 1] != total:
+    cdef int64_t k, size = offsets.shape[0]
+    if not size or offsets[0] != 0 or offsets[size - 1] != total:
         raise ValueError(f"offsets must run from 0 to {total}")
-    if (offsets[1:] < offsets[:len(offsets) - 1]).any():  # a difference could wrap around
-        raise ValueError("offsets must not decrease")
+    for k in range(1, size):
+        if offsets[k] < offsets[k - 1]:
+            raise ValueError("offsets must not decrease")
 
 
 def check_range(indices, size):

@@ -12,7 +12,8 @@
 #include <string.h>
 
 #if defined(__GNUC__)
-#define prefetch(address) __builtin_prefetch(address)
+/* Without the empty statement, GCC drops the calls to a function that only prefetches. */
+#define prefetch(address) do { __builtin_prefetch(address); __asm__(""); } while (0)
 #else
 #define prefetch(address) ((void)(address))
 #endif

@@ -1,9 +1,3 @@
-from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
+from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 
 def nonzero_rows(table: Floats) -> Mask: ...
-def entries_by_column(
-    table: Floats, row_offsets: Indices, column_offsets: Indices
-) -> tuple[Indices, Floats]: ...
-def without_unknown(
-    indptr: Indices, numbers: Codes, values: Floats | None
-) -> tuple[Indices, Codes, Floats | None]: ...

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 
 from svmstruct_py.cython_ext.kernels.points cimport Points
 
@@ -22,5 +22,5 @@ cdef class Columns:
     cdef int32_t[::1] listed
     cdef double[::1] values
     cdef double[::1] squared_norms
-    cdef int32_t[::1] lengths  # when counting: what each column adds to a place in `lookup`
+    cdef int16_t[::1] lengths  # when counting: what each column adds to a place in `lookup`
     cdef double[::1] lookup

@@ -12,6 +12,15 @@ from svmstruct_py.cython_ext.api.rows import check_range
 
 cdef enum:
     DENSE_SHARE = 16  # a feature that more than one column in this many has is stored densely
+    LINE_BYTES = 64
+
+
+cdef aligned_zeros(tuple shape, dtype):
+    """A vector load that straddles two cache lines costs twice as much."""
+    cdef int64_t size = shape[0] * shape[1] * shape[2] * np.dtype(dtype).itemsize
+    cdef unsigned char[::1] storage = np.zeros(size + LINE_BYTES, np.uint8)
+    cdef int64_t start = -<size_t>&storage[0] % <size_t>LINE_BYTES
+    return storage.base[start:start + size].view(dtype).reshape(shape)
 
 
 @cython.final
@@ -38,7 +47,8 @@ cdef class Columns:
         norms = np.asarray(targets.squared_norms)[np.asarray(chosen)]
         self.squared_norms = norms
         if self.counting:
-            self.lengths = norms.astype(np.int32) * (sources.kind == RBF)
+            self.lengths = lengths = np.zeros(self.n_panels * PANEL, np.int16)
+            lengths[:self.size] = norms * (sources.kind == RBF)
             self.lookup = sources.tabulate(2 * MOST_INDICATORS + 1)
 
         self.places = np.full(table.n_features, -1, np.int32)
@@ -52,10 +62,11 @@ cdef class Columns:
                 self.places[feature], self.starts[feature + 2] = <int32_t>n_dense, 0
                 n_dense += 1
             self.starts[feature + 2] += self.starts[feature + 1]
+        n_tiles = (self.size + TILE - 1) // TILE
         if self.counting:
-            self.marks = np.zeros((self.n_panels, max(n_dense, 1), PANEL), np.uint8)
+            self.marks = aligned_zeros((self.n_panels, max(n_dense, 1), PANEL), np.uint8)
         else:
-            self.tiles = np.zeros(((self.size + TILE - 1) // TILE, max(n_dense, 1), TILE))
+            self.tiles = aligned_zeros((n_tiles, max(n_dense, 1), TILE), np.float64)
         self.listed = np.empty(self.starts[table.n_features + 1], np.int32)
         self.values = np.empty(self.listed.shape[0])
         for column in range(self.size):

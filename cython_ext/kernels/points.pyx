@@ -33,8 +33,10 @@ cdef class Points:
         self.kind, self.degree = KINDS[kernel.name], kernel.degree
         self.gamma, self.coef0 = kernel.gamma, kernel.coef0
         self.definite = self.kind == RBF or (self.kind == POLYNOMIAL and self.coef0 >= 0)
-        self.squared_norms = norms = rows.squared_norms() + hidden
-        is_plain = rows.values is None and (norms == np.diff(rows.indptr)).all()
+        own = rows.squared_norms()
+        self.squared_norms = norms = own + hidden
+        is_plain = rows.values is None and (own == np.diff(rows.indptr)).all()
+        is_plain = is_plain and not np.any(hidden % 1)
         self.most_indicators = int(norms.max(initial=0)) if is_plain else INT64_MAX
 
     def diagonal(self):

@@ -5,7 +5,7 @@ stored never leaves the processor's cache. Threads take different panels.
 """
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t
 from libc.string cimport memcpy
 
 import numpy as np
@@ -15,6 +15,15 @@ from svmstruct_py.cython_ext.kernels.points cimport RBF
 from svmstruct_py.cython_ext.api.rows cimport Table
 from svmstruct_py.cython_ext.api.rows import check_range
 from svmstruct_py.cython_ext.base.simd cimport add_scaled, count_marks, sum_rows
+
+cdef extern from "kernels/lookups.h" nogil:
+    void find_places(
+        uint16_t* places, const uint8_t* counts, int16_t factor, int16_t own, const int16_t* others
+    )
+    void add_four_rows(
+        double* out, const double* lookup, const uint16_t* places, const double* factors,
+        int64_t size,
+    )
 
 
 cdef enum:
@@ -30,6 +39,7 @@ cdef class RowBatch:
     cdef const uint8_t[::1] stored
     cdef double[:, ::1] store, out
     cdef const double[:, ::1] coefficients
+    cdef bint is_counted_sum
     # Row i's features in the tiles are entries starts[i] to middles[i], and its others follow.
     cdef int64_t[::1] starts, middles
     cdef int32_t[::1] features
@@ -69,13 +79,16 @@ cdef class RowBatch:
         if (*coefficients.shape, self.columns.size) != (self.rows.shape[0], *out.shape):
             raise ValueError("the arrays do not fit the batch")
         self.out, self.coefficients = out, coefficients
+        self.is_counted_sum = self.columns.counting and len(out) == 1 and not len(self.store)
 
     def run(self, int64_t first_panel, int64_t end_panel):
         cdef int64_t[::1] cursors = np.empty(self.features.shape[0], np.int64)
         cdef double[:, ::1] scratch = np.empty((GROUP, PANEL))
-        cdef int64_t panel, group, i, c, first, size, end, n_rows = self.rows.shape[0]
+        cdef int64_t panel, group, i, c, k, first, size, end, n_rows = self.rows.shape[0]
         cdef double* values
         cdef double factor
+        cdef uint16_t places[PANEL]
+        cdef const double* lookup = &self.columns.lookup[0] if self.columns.counting else NULL
         if not 0 <= first_panel <= end_panel <= self.columns.n_panels:
             raise ValueError("there are no such panels")
         with nogil:
@@ -83,7 +96,7 @@ cdef class RowBatch:
             for panel in range(first_panel, end_panel):
                 first = panel * PANEL
                 size = min(self.columns.size - first, PANEL)
-                end = 0
+                end = self.add_counted(first, size, &cursors[0]) if self.is_counted_sum else 0
                 while end < n_rows:
                     group, end = end, min(end + GROUP, n_rows)
                     if not self.columns.counting:
@@ -93,7 +106,9 @@ cdef class RowBatch:
                         if self.stored[i]:
                             values = &self.store[self.slots[i], first]
                         elif self.columns.counting:
-                            self.count(i, first, size, &cursors[0], values)
+                            self.count(i, first, size, &cursors[0], places)
+                            for k in range(size):
+                                values[k] = lookup[places[k]]
                         else:
                             self.finish(i, first, size, &cursors[0], values)
                         if self.slots[i] >= 0 and not self.stored[i]:
@@ -149,14 +164,27 @@ cdef class RowBatch:
         cdef double own = self.columns.sources.squared_norms[self.rows[i]]
         self.columns.sources.apply(values, size, own, &self.columns.squared_norms[first])
 
+    cdef int64_t add_counted(self, int64_t first, int64_t size, int64_t* cursors) noexcept nogil:
+        """Add the rows to one sum, four at a time. Return how many were added."""
+        cdef uint16_t places[4 * PANEL]
+        cdef int64_t i, n_rows = self.rows.shape[0] // 4 * 4
+        for i in range(n_rows):
+            self.count(i, first, size, cursors, places + i % 4 * PANEL)
+            if i % 4 == 3:
+                add_four_rows(
+                    &self.out[0, first], &self.columns.lookup[0], places,
+                    &self.coefficients[i - 3, 0], size,
+                )
+        return n_rows
+
     cdef void count(
-        self, int64_t i, int64_t first, int64_t size, int64_t* cursors, double* values
+        self, int64_t i, int64_t first, int64_t size, int64_t* cursors, uint16_t* places
     ) noexcept nogil:
+        """Write each value's place in the lookup: the squared distance, or the product."""
         cdef const int32_t* listed = &self.columns.listed[0]
-        cdef const int32_t* lengths = &self.columns.lengths[first]
-        cdef const double* lookup = &self.columns.lookup[0]
+        cdef const int16_t* lengths = &self.columns.lengths[first]
         cdef uint8_t counts[PANEL]
-        cdef int32_t places[PANEL]
+        cdef int16_t own
         cdef int64_t k, at, end
         count_marks(
             counts,
@@ -170,12 +198,8 @@ cdef class RowBatch:
                 counts[listed[at] - first] += 1
                 at += 1
             cursors[k] = at
-        if self.columns.sources.kind == RBF:  # by the squared distance, not the product
-            lookup += self.starts[i + 1] - self.starts[i]
-            for k in range(size):
-                places[k] = lengths[k] - 2 * counts[k]
-            for k in range(size):
-                values[k] = lookup[places[k]]
+        if self.columns.sources.kind == RBF:
+            own = <int16_t>self.columns.sources.squared_norms[self.rows[i]]
+            find_places(places, counts, -2, own, lengths)
         else:
-            for k in range(size):
-                values[k] = lookup[counts[k]]
+            find_places(places, counts, 1, 0, lengths)

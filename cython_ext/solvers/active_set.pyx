@@ -23,21 +23,8 @@ cdef double ROUNDING = 1e-13
 cdef int MOST_REFINEMENTS = 4
 
 
-cdef struct Dual:
-    Py_ssize_t size
-    const double* gram  # (size, size)
-    const double* bounds
-    double* alpha
-    double cap
-
-
 @cython.final
 cdef class ActiveSet:
-    cdef Py_ssize_t count
-    cdef int64_t[::1] members
-    cdef double[:, ::1] factor  # upper triangular R, with RᵀR the members' G and the ridge
-    cdef double[::1] gradient, slopes, step, ones
-
     def __cinit__(self):
         self.allocate(16)
 
@@ -58,23 +45,30 @@ cdef class ActiveSet:
 
         Return False if rounding or an indefinite G prevents it. `alpha` may then be worse.
         """
-        cdef Py_ssize_t size = alpha.shape[0], k
+        cdef Py_ssize_t size = alpha.shape[0]
         cdef bint done
         if not gram.shape[0] == gram.shape[1] == bounds.shape[0] == size:
             raise ValueError("the arrays differ in size")
-        if size > self.members.shape[0]:
-            self.allocate(size + size // 4)
-        cdef Dual dual = Dual(size, &gram[0, 0], &bounds[0], &alpha[0], cap)
-        self.gradient[:] = 0
-        for k in range(self.count):
-            if not 0 <= self.members[k] < size or self.gradient[self.members[k]]:
-                raise ValueError("the members are not distinct constraints")
-            self.gradient[self.members[k]] = 1
+        self.prepare(size, size)
+        cdef Dual dual = Dual(size, size, &gram[0, 0], &bounds[0], &alpha[0], cap)
         with nogil:
-            done = self.follow(&dual) and self.ascend(&dual, tolerance)
-        if not done:
-            self.count = 0
+            done = self.improve(&dual, tolerance)
         return done
+
+    cdef int prepare(self, Py_ssize_t size, Py_ssize_t most) except -1:
+        """There are `size` constraints, and may come to be `most`."""
+        members = np.asarray(self.members)[:self.count].tolist()
+        if len(set(members)) < self.count or not all([0 <= k < size for k in members]):
+            raise ValueError("the members are not distinct constraints")
+        if most > self.members.shape[0]:
+            self.allocate(most + most // 4)
+        return 0
+
+    cdef bint improve(self, const Dual* dual, double tolerance) noexcept nogil:
+        if self.follow(dual) and self.ascend(dual, tolerance):
+            return True
+        self.count = 0
+        return False
 
     cdef int allocate(self, Py_ssize_t capacity) except -1:
         members, factor = np.zeros(capacity, np.int64), np.zeros((capacity, capacity))
@@ -86,8 +80,11 @@ cdef class ActiveSet:
         return 0
 
     cdef bint follow(self, const Dual* dual) noexcept nogil:
-        """Make the members those with α > 0. `gradient` comes with the present ones marked."""
+        """Make the members those with α > 0."""
         cdef Py_ssize_t k
+        self.gradient[:] = 0  # marks the present ones
+        for k in range(self.count):
+            self.gradient[self.members[k]] = 1
         self.drop_idle(dual)
         for k in range(dual.size):
             if dual.alpha[k] > 0 and not self.gradient[k] and not self.insert(dual, k):
@@ -105,7 +102,7 @@ cdef class ActiveSet:
             memcpy(gradient, dual.bounds, dual.size * sizeof(double))
             least, most = INFINITY, 0
             for k in (&self.members[0])[:self.count]:
-                add_scaled(gradient, -dual.alpha[k], dual.gram + k * dual.size, dual.size)
+                add_scaled(gradient, -dual.alpha[k], dual.gram + k * dual.stride, dual.size)
             for k in (&self.members[0])[:self.count]:
                 least, most = min(least, gradient[k]), max(most, gradient[k])
             level, entering = max(least, 0) if self.count else 0, -1
@@ -178,7 +175,7 @@ cdef class ActiveSet:
 
     cdef bint insert(self, const Dual* dual, Py_ssize_t constraint) noexcept nogil:
         """Return False if the factor has no positive pivot for it."""
-        cdef const double* row = dual.gram + constraint * dual.size
+        cdef const double* row = dual.gram + constraint * dual.stride
         cdef double* column = &self.step[0]
         cdef double pivot = (1 + RIDGE) * row[constraint]
         cdef Py_ssize_t k, n = self.count

@@ -154,6 +154,11 @@ cdef int load_blocks(Block** heads, Oracle oracle, arrays) except -1:
     for name, (_, columns, each) in LAYOUT.items():
         if arrays[name].shape != (lengths[each], *columns):
             raise ValueError(f"the working sets' {name} have a wrong length")
+    if (blocks[:, 0] >= oracle.n_examples).any():
+        raise ValueError("the working sets are for other examples")
+    cursor.members = members = arrays["members"].copy()
+    is_whole = (members[:, 0] == 0) & (members[:, 1] == 1)
+    members[is_whole, 1] = oracle.whole_ends()[np.repeat(blocks[:, 0], blocks[:, 1])[is_whole]]
     cdef Py_ssize_t k
     cdef int64_t example, last = -1
     cdef Block* block = NULL
@@ -161,7 +166,7 @@ cdef int load_blocks(Block** heads, Oracle oracle, arrays) except -1:
     cdef int32_t reach
     for k in range(cursor.blocks.shape[0]):
         example = cursor.blocks[k, 0]
-        if not last <= example < oracle.n_examples:
+        if example < last:
             raise ValueError("the working sets are for other examples")
         link = &block.next if example == last else heads + example
         reach, last = block.extent.end if example == last else 0, example

@@ -2,8 +2,7 @@
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t
-from libc.stdlib cimport qsort
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
@@ -14,23 +13,34 @@ from svmstruct_py.cython_ext.api.parts cimport MAX_TABLES, SINGLE, Atom, Part, S
 from svmstruct_py.cython_ext.api.rows cimport Table, add_row, clear_row, dot_row
 
 
-cdef int compare_parts(const void* a, const void* b) noexcept nogil:
-    return precedes(<const Atom*>b, <const Atom*>a) - precedes(<const Atom*>a, <const Atom*>b)
-
-
-cdef void sort_parts(Part* parts, Py_ssize_t count) noexcept nogil:
+cdef void sort_parts(Part* parts, Py_ssize_t count, Part* spare) noexcept nogil:
+    """A merge sort, which gains from the runs that blocks' atoms form. `spare` holds count / 2."""
     cdef Part part
-    cdef Py_ssize_t i, j
-    if count > 64:
-        qsort(parts, count, sizeof(Part), compare_parts)
+    cdef Py_ssize_t half = count // 2, i, j
+    if count <= 12:
+        for i in range(1, count):
+            part = parts[i]
+            j = i
+            while j and precedes(&part.atom, &parts[j - 1].atom):
+                parts[j] = parts[j - 1]
+                j -= 1
+            parts[j] = part
         return
-    for i in range(1, count):
-        part = parts[i]
-        j = i
-        while j and precedes(&part.atom, &parts[j - 1].atom):
-            parts[j] = parts[j - 1]
-            j -= 1
-        parts[j] = part
+    sort_parts(parts, half, spare)
+    sort_parts(parts + half, count - half, spare)
+    if not precedes(&parts[half].atom, &parts[half - 1].atom):
+        return
+    cdef const Part* left = <Part*>memcpy(spare, parts, half * sizeof(Part))
+    cdef const Part* right = parts + half
+    cdef const Part* end = parts + count
+    cdef bint is_right
+    while left < spare + half and right < end:
+        is_right = (right.atom.offset < left.atom.offset) | (
+            (right.atom.offset == left.atom.offset) & (right.atom.row < left.atom.row)
+        )
+        parts[0] = (right if is_right else left)[0]
+        parts, left, right = parts + 1, left + (1 - is_right), right + is_right
+    memcpy(parts, left, (spare + half - left) * sizeof(Part))
 
 
 @cython.final
@@ -52,7 +62,7 @@ cdef class BlockBuilder:
     ) except NULL nogil:
         """Make a block of one member, whose Gram entry is still to be filled. Spoils `parts`."""
         cdef Py_ssize_t i = 0, size = 0
-        sort_parts(parts, count)
+        sort_parts(parts, count, <Part*>self.products.reserve(count // 2 * sizeof(Part)))
         while i < count:
             parts[size] = parts[i]
             i += 1
@@ -98,7 +108,7 @@ cdef class BlockBuilder:
                     used[n_used].atom = source.atoms[source.entry_atoms[entry]]
                     used[n_used].coefficient = place  # carried through the sort
                     n_used += 1
-        sort_parts(used, n_used)
+        sort_parts(used, n_used, <Part*>self.products.reserve(n_used // 2 * sizeof(Part)))
         for k in range(n_used):
             if n_atoms == 0 or precedes(&used[n_atoms - 1].atom, &used[k].atom):
                 used[n_atoms].atom = used[k].atom
@@ -137,15 +147,15 @@ cdef class BlockBuilder:
     cdef Block* blend(self, const Reference* members, int64_t count, bint fresh) except NULL nogil:
         """Make one member out of several, given in the order of their spans.
 
-        Fresh pieces are disjoint, so their sum is a constraint. Others are weighted by
-        α / m, where m is the most α at any place: that is a mixture of constraints, and
-        with α = m it leaves w and the dual as they were.
+        They are weighted by α / m, where m is the most α at any place: that is a mixture of
+        constraints, and with α = m it leaves w and the dual as they were. Fresh pieces have
+        no α and count alike, so disjoint ones are just added up.
         """
         cdef Span span, extent = members[0].block.spans[members[0].member]
         cdef Block* source
         cdef int64_t k, n_parts = 0
         cdef int32_t member, entry
-        cdef double load = 0, most = 0, bound = 0, weight = 1
+        cdef double load = 0, most = 0, bound = 0, weight
         cdef Part* parts = <Part*>self.used.reserve(0)
         for k in range(count):
             extent.end = max(extent.end, members[k].block.spans[members[k].member].end)
@@ -153,17 +163,16 @@ cdef class BlockBuilder:
         cdef double* steps = <double*>memset(self.products.reserve(n_bytes), 0, n_bytes)
         for k in range(count):
             source, member = members[k].block, members[k].member
-            span = source.spans[member]
-            steps[span.first - extent.first] += source.alpha[member]
-            steps[span.end - extent.first] -= source.alpha[member]
+            span, weight = source.spans[member], 1 if fresh else source.alpha[member]
+            steps[span.first - extent.first] += weight
+            steps[span.end - extent.first] -= weight
         for k in range(extent.end - extent.first):
             load += steps[k]
             most = max(most, load)
 
         for k in range(count):
             source, member = members[k].block, members[k].member
-            if not fresh:
-                weight = source.alpha[member] / most if most else 0
+            weight = (1 if fresh else source.alpha[member]) / most if most else 0
             bound += weight * source.members[member].bound
             for entry in range(start_of(source, member), source.members[member].end):
                 parts = <Part*>self.used.reserve((n_parts + 1) * sizeof(Part))
@@ -171,7 +180,7 @@ cdef class BlockBuilder:
                 parts[n_parts].coefficient = weight * source.coefficients[entry]
                 n_parts += 1
         cdef Block* block = self.from_parts(parts, n_parts, 1, extent)
-        block.members[0].bound, block.alpha[0] = bound, most
+        block.members[0].bound, block.alpha[0] = bound, 0 if fresh else most
         return block
 
     cdef void add_kernel_products(

@@ -19,14 +19,3 @@ class LinearCoordinates:
     ) -> None: ...
     def start(self, beta: Floats, intercept: float) -> None: ...
     def run(self, n_passes: float) -> None: ...
-
-def solve_box(
-    gram: Floats,
-    beta: Floats,
-    gradient: Floats,
-    lower: Floats,
-    upper: Floats,
-    balanced: bool,
-    shrinkage: float,
-    max_steps: int,
-) -> None: ...

@@ -1,4 +1,4 @@
-"""The dual of an SVM with one constraint a row, by steps in one or two coordinates:
+"""The dual of an SVM with one constraint a row, by steps in one coordinate:
 
     maximise  targets·β - ½ βᵀKβ   subject to  lower <= β <= upper
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.base.hashing cimport mix
 from svmstruct_py.cython_ext.api.rows cimport FeatureRows, Table, add_row, dot_row
-from svmstruct_py.cython_ext.base.simd cimport add_scaled, prefetch
+from svmstruct_py.cython_ext.base.simd cimport prefetch
 
 # Stands in for a curvature of 0 or less, so that the step runs to a bound.
 cdef double FLAT = 1e-300
@@ -157,67 +157,3 @@ cdef class LinearCoordinates:
             kept += 1
         w[last], threshold[0] = self.centre + self.bias * self.total, largest
         return kept
-
-
-def solve_box(
-    const double[:, ::1] gram not None,
-    double[::1] beta not None,
-    double[::1] gradient not None,
-    const double[::1] lower not None,
-    const double[::1] upper not None,
-    bint balanced,
-    double shrinkage,
-    int64_t max_steps,
-):
-    """Improve β and its gradient in place, until the violation is `shrinkage` times its first.
-
-    A step takes the steepest coordinate. If `balanced`, Σβ is kept: the steepest one that
-    can rise is paired with the one that promises the most gain (Fan, Chen and Lin 2005).
-    """
-    cdef int64_t n = beta.shape[0], k, n_steps, up, down
-    cdef double top, bottom, slope, gain, best_gain, violation, step, tolerance = 0
-    if not n == gram.shape[0] == gradient.shape[0] == lower.shape[0] == upper.shape[0]:
-        raise ValueError("the arrays differ in size")
-    if gram.shape[1] < n:
-        raise ValueError("the matrix is too narrow")
-    cdef const double[::1] diagonal = np.diagonal(gram).copy()
-    # 0 where a coordinate can move that way, else infinite: it spares the loops a branch.
-    cdef double[::1] ceiling = np.where(np.less(beta, upper), 0, -np.inf)
-    cdef double[::1] floor = np.where(np.greater(beta, lower), 0, np.inf)
-    with nogil:
-        for n_steps in range(max_steps):
-            up, down, top, bottom = 0, 0, -INFINITY, INFINITY
-            for k in range(n):
-                if gradient[k] + ceiling[k] > top:
-                    up, top = k, gradient[k]
-                if gradient[k] + floor[k] < bottom:
-                    down, bottom = k, gradient[k]
-            violation = top - bottom if balanced else max(top, -bottom)
-            if n_steps == 0:
-                tolerance = max(shrinkage * violation, 0)
-            if not violation > tolerance:
-                break
-            if balanced:
-                best_gain = 0
-                for k in range(n):
-                    slope = top - (gradient[k] + floor[k])
-                    gain = slope * fabs(slope) / max(
-                        diagonal[up] + diagonal[k] - 2 * gram[up, k], 1e-12 * fabs(diagonal[up])
-                    )
-                    if gain > best_gain:
-                        down, best_gain = k, gain
-                step = diagonal[up] + diagonal[down] - 2 * gram[up, down]
-                step = (top - gradient[down]) / max(step, FLAT)
-                step = min(step, upper[up] - beta[up], beta[down] - lower[down])
-            elif top >= -bottom:
-                step, down = min(top / max(diagonal[up], FLAT), upper[up] - beta[up]), -1
-            else:
-                step, up = min(-bottom / max(diagonal[down], FLAT), beta[down] - lower[down]), -1
-            if up >= 0:
-                beta[up] = upper[up] if step >= upper[up] - beta[up] else beta[up] + step
-                ceiling[up], floor[up] = 0 if beta[up] < upper[up] else -INFINITY, 0
-                add_scaled(&gradient[0], -step, &gram[up, 0], n)
-            if down >= 0:
-                beta[down] = lower[down] if step >= beta[down] - lower[down] else beta[down] - step
-                ceiling[down], floor[down] = 0, 0 if beta[down] > lower[down] else INFINITY
-                add_scaled(&gradient[0], step, &gram[down, 0], n)

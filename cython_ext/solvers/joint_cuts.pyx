@@ -48,19 +48,9 @@ cdef class JointSweep(Sweep):
         self.n_parts = 0
 
 
-cdef struct Entries:
-    const int64_t* indices
-    const double* values
-    Py_ssize_t count
-
-
 @cython.final
-cdef class SparseVector:
+cdef class SparseCut:
     """The non-zero entries of a dense vector."""
-
-    cdef object indices, values
-    cdef Entries view
-    cdef Py_ssize_t size
 
     def __init__(self, const double[::1] dense not None):
         cdef Py_ssize_t k, count = 0
@@ -75,7 +65,7 @@ cdef class SparseVector:
     @staticmethod
     def of(indices, values, Py_ssize_t size):
         """The inverse of `entries`."""
-        cdef SparseVector vector = SparseVector.__new__(SparseVector)
+        cdef SparseCut vector = SparseCut.__new__(SparseCut)
         check_range(indices, size)
         if len(values) != len(indices):
             raise ValueError("need a value for each index")
@@ -120,32 +110,11 @@ def add_each(list vectors not None, const double[::1] factors not None, double[:
 
 cdef Entries* views_of(list vectors, Py_ssize_t size, Buffer storage) except NULL:
     cdef Entries* views = <Entries*>storage.reserve(len(vectors) * sizeof(Entries))
-    cdef SparseVector vector
+    cdef SparseCut vector
     cdef Py_ssize_t k
     for k in range(len(vectors)):
-        vector = <SparseVector?>vectors[k]
+        vector = <SparseCut?>vectors[k]
         if vector.size != size:
             raise ValueError(f"expected {vector.size} entries, not {size}")
         views[k] = vector.view
     return views
-
-
-cdef inline double multiply(Entries vector, const double* dense) noexcept nogil:
-    """Four sums, so that no addition waits for the last."""
-    cdef const int64_t* at = vector.indices
-    cdef double a = 0, b = 0, c = 0, d = 0
-    cdef Py_ssize_t k
-    for k in range(0, vector.count - 3, 4):
-        a += vector.values[k] * dense[at[k]]
-        b += vector.values[k + 1] * dense[at[k + 1]]
-        c += vector.values[k + 2] * dense[at[k + 2]]
-        d += vector.values[k + 3] * dense[at[k + 3]]
-    for k in range(vector.count - vector.count % 4, vector.count):
-        a += vector.values[k] * dense[at[k]]
-    return (a + b) + (c + d)
-
-
-cdef inline void add(Entries vector, double factor, double* dense) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(vector.count):
-        dense[vector.indices[k]] += factor * vector.values[k]

@@ -349,7 +349,7 @@ cdef class BlockSweep(Sweep):
             raise ValueError("the oracle does not fit the working sets")
         if known is not None and known.shape[0] != sets.n_examples:
             raise ValueError("need room for one slack an example")
-        self.oracle, self.sets, self.known = oracle, sets, known
+        self.oracle, self.sets, self.known = oracle.for_working_sets(), sets, known
         self.editor, self.scratch = BlockEditor(), Buffer()
         self.editor.builder.bind(oracle.tables, sets.points)
 

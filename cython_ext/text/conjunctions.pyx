@@ -12,11 +12,13 @@ import numpy as np
 
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
 from svmstruct_py.cython_ext.base.hashing cimport mix
+from svmstruct_py.cython_ext.base.simd cimport prefetch
 from svmstruct_py.cython_ext.api.rows import check_offsets, check_range
 
 
 cdef enum:
     UNKNOWN = -1
+    TOKENS_A_BLOCK = 64
 
 
 @cython.final
@@ -58,29 +60,42 @@ cdef class TupleIndex:
         check_range(np.abs(shifts), 1 << 29)
         if not tracks.shape[0] == shifts.shape[0] == self.arity or out.shape[0] != values.shape[1]:
             raise ValueError("the arrays do not fit the index")
-        cdef int32_t[::1] key = np.empty(self.arity + 1, np.int32)
-        cdef int64_t sentence, first, end, t, k, at
+        cdef int32_t[:, ::1] keys = np.empty((TOKENS_A_BLOCK, self.arity + 1), np.int32)
+        cdef uint64_t hashes[TOKENS_A_BLOCK]
+        cdef int64_t sentence = 0, block = 0, first, end, size, t, k, at
         with nogil:
-            for sentence in range(starts.shape[0] - 1):
-                first, end = starts[sentence], starts[sentence + 1]
-                for t in range(first, end):
+            # A block's slots are on their way from memory before the first is needed.
+            while block < values.shape[1]:
+                size = min(values.shape[1] - block, <int64_t>TOKENS_A_BLOCK)
+                for t in range(size):
+                    while starts[sentence + 1] <= block + t:
+                        sentence += 1
+                    first, end = starts[sentence], starts[sentence + 1]
                     for k in range(self.arity):
-                        at = t + shifts[k]
+                        at = block + t + shifts[k]
                         if at < first:
-                            key[k] = <int32_t>(2 * (at - first))
+                            keys[t, k] = <int32_t>(2 * (at - first))
                         elif at >= end:
-                            key[k] = <int32_t>(2 * (end - at) - 3)
+                            keys[t, k] = <int32_t>(2 * (end - at) - 3)
                         else:
-                            key[k] = values[tracks[k], at]
-                    out[t] = self.number(&key[0], grow)
+                            keys[t, k] = values[tracks[k], at]
+                    hashes[t] = self.hash_of(&keys[t, 0])
+                    prefetch(<int32_t*>self.slots.data + (hashes[t] & (self.n_slots - 1)))
+                for t in range(size):
+                    out[block + t] = self.number(&keys[t, 0], hashes[t], grow)
+                block += size
 
-    cdef inline int32_t* slot_of(self, const int32_t* key) noexcept nogil:
-        cdef int32_t* slots = <int32_t*>self.slots.data
-        cdef const int32_t* other
-        cdef uint64_t slot = 0
+    cdef inline uint64_t hash_of(self, const int32_t* key) noexcept nogil:
+        cdef uint64_t code = 0
         cdef int64_t k
         for k in range(self.arity):
-            slot = mix(slot, <unsigned int>key[k])
+            code = mix(code, <unsigned int>key[k])
+        return code
+
+    cdef inline int32_t* slot_of(self, const int32_t* key, uint64_t slot) noexcept nogil:
+        cdef int32_t* slots = <int32_t*>self.slots.data
+        cdef const int32_t* other
+        cdef int64_t k
         while True:
             slot &= self.n_slots - 1
             if slots[slot] < 0:
@@ -92,8 +107,8 @@ cdef class TupleIndex:
                 return slots + slot
             slot += 1
 
-    cdef inline int32_t number(self, const int32_t* key, bint grow) except -2 nogil:
-        cdef int32_t* slot = self.slot_of(key)
+    cdef inline int32_t number(self, const int32_t* key, uint64_t code, bint grow) except -2 nogil:
+        cdef int32_t* slot = self.slot_of(key, code)
         if slot[0] >= 0 or not grow:
             return slot[0]
         if self.size == INT32_MAX:
@@ -110,29 +125,36 @@ cdef class TupleIndex:
 
     cdef int rehash(self) except -1 nogil:
         cdef int64_t k, n_slots = 1024
+        cdef const int32_t* key
         while n_slots < 4 * self.size:
             n_slots *= 2
         memset(self.slots.reserve(n_slots * sizeof(int32_t)), 255, n_slots * sizeof(int32_t))
         self.n_slots = n_slots
         for k in range(self.size):
-            self.slot_of(<int32_t*>self.stored.data + k * self.arity)[0] = <int32_t>k
+            key = <int32_t*>self.stored.data + k * self.arity
+            self.slot_of(key, self.hash_of(key))[0] = <int32_t>k
         return 0
 
 
-def pack_rows(const int32_t[:, ::1] numbers not None, const int64_t[::1] bases not None):
-    """Turn (n_templates, n_tokens) numbers into CSR rows, leaving out each -1."""
-    cdef int64_t n_tokens = numbers.shape[1], t, k, count = 0
-    if bases.shape[0] != numbers.shape[0]:
-        raise ValueError("need one base a template")
-    check_range(np.add(bases, np.max(numbers, axis=1, initial=0)), INT32_MAX)
-    indptr = np.zeros(n_tokens + 1, np.int64)
-    indices = np.empty(numbers.shape[0] * n_tokens + 1, np.int32)
-    cdef int64_t[::1] ends = indptr
-    cdef int32_t[::1] out = indices
+def pack_rows(
+    const int32_t[:, ::1] numbers not None,
+    const int64_t[::1] bases not None,
+    int64_t first,
+    int64_t end,
+    int32_t[::1] out not None,
+):
+    """Write some tokens of (n_templates, n_tokens) numbers row by row, leaving out each -1.
+
+    `out` must have room for just those.
+    """
+    cdef int64_t t, k, count = 0, room = out.shape[0]
+    if bases.shape[0] != numbers.shape[0] or not 0 <= first <= end <= numbers.shape[1]:
+        raise ValueError("need one base a template, and tokens that exist")
     with nogil:
-        for t in range(n_tokens):
+        for t in range(first, end):
             for k in range(numbers.shape[0]):
-                out[count] = <int32_t>(bases[k] + numbers[k, t])
+                if count < room:
+                    out[count] = <int32_t>(bases[k] + numbers[k, t])
                 count += numbers[k, t] != UNKNOWN
-            ends[t + 1] = count
-    return indptr, indices[:count]
+    if count != room:
+        raise ValueError("the numbers do not fill their rows")

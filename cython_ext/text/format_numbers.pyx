@@ -90,6 +90,21 @@ cdef char* write_any_real(char* p, double value) except NULL:
     return p + length
 
 
+def format_reals(list values not None):
+    """Return a line of "%.8g" for each value."""
+    cdef Buffer buffer = Buffer()
+    cdef char* start = <char*>buffer.reserve(len(values) * ENTRY_BYTES)
+    cdef char* p = start
+    cdef char* end
+    cdef double value
+    for value in values:
+        end = write_real(p, value)
+        p = end if end != NULL else write_any_real(p, value)
+        p[0] = c'\n'
+        p += 1
+    return start[:p - start]
+
+
 def format_entries(const int64_t[:] cuts not None, const int64_t[:] ids not None,
                    const double[:] values):
     """Return, from each cut to the next, " %d:%.8g" of each id and its value. None is all 1."""

@@ -7,9 +7,10 @@ from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memchr, strncmp
 
-import numpy as np
-
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
+from svmstruct_py.cython_ext.base.plain cimport (
+    plain_codes, plain_flags, plain_floats, plain_indices
+)
 from svmstruct_py.cython_ext.text.scan_error import ScanError
 from svmstruct_py.cython_ext.text.symbols cimport Symbols, is_blank
 
@@ -110,11 +111,11 @@ cdef int compare_features(const void* a, const void* b) noexcept nogil:
 cdef class Scanner:
     cdef Symbols labels
     cdef Buffer sorting
-    cdef int64_t line, n_rows, n_features
+    cdef int64_t first_line, line, n_rows, n_features
     cdef const char* limit
     cdef bint weighted  # until then `values` is not written
     cdef int32_t[::1] label_codes
-    cdef int64_t[::1] lines, indptr, ids, qids, sids
+    cdef int64_t[::1] numbers, indptr, ids, qids, sids
     cdef unsigned char[::1] has_qid
     cdef double[::1] values, costs
 
@@ -222,13 +223,37 @@ cdef class Scanner:
             while is_blank(p[0]):
                 p += 1
             if p[0] != c'\n' and p[0] != c'#':
+                self.qids[self.n_rows] = self.sids[self.n_rows] = self.has_qid[self.n_rows] = 0
+                self.costs[self.n_rows] = 1
                 p = self.read_features(self.read_label(p))
-                self.lines[self.n_rows] = self.line
+                self.numbers[self.n_rows] = self.first_line + self.line
                 self.n_rows += 1
                 self.indptr[self.n_rows] = self.n_features
             p = <const char*>memchr(p, c'\n', end - p) + 1
             self.line += 1
         return 0
+
+
+@cython.final
+cdef class Scanned:
+    """Some lines, column by column, in plain arrays. `numbers` are the lines' own in their file.
+
+    Ids ascend within each row. `values` is None if all are 1.
+    """
+
+    cdef readonly object label_names, label_codes, numbers, qids, has_qid, sids, costs
+    cdef readonly object indptr, ids, values
+
+    def __len__(self):
+        return len(self.numbers)
+
+    @property
+    def highest_id(self):
+        cdef const int64_t[::1] ids = self.ids
+        cdef int64_t k, highest = 0
+        for k in range(ids.shape[0]):
+            highest = max(highest, ids[k])
+        return highest
 
 
 def count_lines(bytes text not None):
@@ -238,11 +263,8 @@ def count_lines(bytes text not None):
     return count
 
 
-def scan_svmlight(bytes text not None):
-    """Scan whole lines of UTF-8, each ended by a newline, into a dict of arrays.
-
-    Ids come out ascending within each row. `values` is None if all are 1.
-    """
+def scan_svmlight(bytes text not None, int64_t first_line):
+    """Scan whole lines of UTF-8, each ended by a newline."""
     cdef const char* start = text
     cdef int64_t size = len(text), n_lines, n_colons
     if size and start[size - 1] != c'\n':
@@ -253,27 +275,32 @@ def scan_svmlight(bytes text not None):
 
     cdef Scanner scanner = Scanner()
     scanner.labels, scanner.sorting, scanner.limit = Symbols(), Buffer(), start + size
-    scanner.label_codes = label_codes = np.empty(n_lines, np.int32)
-    scanner.lines = lines = np.empty(n_lines, np.int64)
-    scanner.indptr = indptr = np.zeros(n_lines + 1, np.int64)
-    scanner.qids = qids = np.zeros(n_lines, np.int64)
-    scanner.has_qid = has_qid = np.zeros(n_lines, np.uint8)
-    scanner.sids = sids = np.zeros(n_lines, np.int64)
-    scanner.costs = costs = np.ones(n_lines)
-    scanner.ids = ids = np.empty(n_colons, np.int64)
-    scanner.values = values = np.empty(n_colons)
+    scanner.first_line = first_line
+    scanner.label_codes = label_codes = plain_codes(n_lines)
+    scanner.numbers = numbers = plain_indices(n_lines)
+    scanner.indptr = indptr = plain_indices(n_lines + 1)
+    scanner.qids = qids = plain_indices(n_lines)
+    scanner.has_qid = has_qid = plain_flags(n_lines)
+    scanner.sids = sids = plain_indices(n_lines)
+    scanner.costs = costs = plain_floats(n_lines)
+    scanner.ids = ids = plain_indices(n_colons)
+    scanner.values = values = plain_floats(n_colons)
+    scanner.indptr[0] = 0
     with nogil:
         scanner.read(start, start + size)
+
+    cdef Scanned found = Scanned()
     n = scanner.n_rows
-    return {
-        "label_names": scanner.labels.strings(),
-        "label_codes": label_codes[:n],
-        "lines": lines[:n],
-        "qids": qids[:n],
-        "has_qid": has_qid[:n].view(bool),
-        "sids": sids[:n],
-        "costs": costs[:n],
-        "indptr": indptr[:n + 1],
-        "ids": ids[:scanner.n_features],
-        "values": values[:scanner.n_features] if scanner.weighted else None,
-    }
+    found.label_names, found.label_codes = scanner.labels.strings(), label_codes[:n]
+    found.numbers, found.qids, found.has_qid = numbers[:n], qids[:n], has_qid[:n]
+    found.sids, found.costs = sids[:n], costs[:n]
+    found.indptr, found.ids = indptr[:n + 1], ids[:scanner.n_features]
+    found.values = values[:scanner.n_features] if scanner.weighted else None
+    return found
+
+
+def round_to_single(double[::1] values):
+    """Round values in place, as the SVM-light programs do when they read them."""
+    cdef int64_t k
+    for k in range(0 if values is None else values.shape[0]):
+        values[k] = <float>values[k]

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from svmstruct_py.cython_ext.base.arrays import Indices
-from svmstruct_py.data_formats.datasets.conll import DOCUMENT_MARK
+from svmstruct_py.data_formats.datasets.columns import DOCUMENT_MARK
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded

@@ -1,62 +1,88 @@
-"""CoNLL and CoNLL-U files: one word a line, in columns, and a blank line after a sentence."""
+"""CoNLL files, and what their head shows: separators, a header, numbered words and comments."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections import Counter, defaultdict
+from collections.abc import Sequence, Set
+from dataclasses import replace
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
-from svmstruct_py.cython_ext.base.arrays import Floats, Indices
-from svmstruct_py.cython_ext.text.scan_columns import scan_columns
-from svmstruct_py.cython_ext.text.scan_error import ScanError
-from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.data_formats.io.source import Chunk, Source
-from svmstruct_py.data_formats.records import Coded
+from svmstruct_py.data_formats.datasets.columns import (
+    CHUNK_TAG,
+    DOCUMENT_MARK,
+    QUOTED,
+    Columns,
+    unquoted,
+)
+from svmstruct_py.data_formats.datasets.sample import Sample
+from svmstruct_py.data_formats.datasets.tokens import (
+    BLANK_LINE,
+    LABEL_NAMES,
+    WORD_NAMES,
+    Like,
+    Style,
+    head,
+    named,
+)
+from svmstruct_py.data_formats.io.source import Source
 
-CONLLU_COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 SCORED = re.compile(r".+/-?[0-9]+\.[0-9]{6}")
 CONFIDENCE = re.compile(r"Confidence=-?(inf|[0-9][-+.0-9e]*)")
-DOCUMENT_MARK = b"-DOCSTART-"
-UP_TO_LAST_BLANK_LINE = re.compile(rb".*(?:\A|\n)[ \t\v\f]*\n", re.DOTALL)
+NAME = re.compile(r"[^\W\d][\w.:#/() -]*")
+ANNOTATIONS = ("pos", "pos_tag", "upos", "xpos", "xpostag", "lemma", "chunk", "entity", "class")
+# Narrower columns that differ between sentences are more likely a mistake.
+RAGGED_WIDTH = 6
+# A tag that so many words lack is hardly one.
+MANY_WORDS = 100
+HEADER_ROWS = 3 * MANY_WORDS
+TITLE_ROWS = 3
 
 
-@dataclass(eq=False, repr=False)
-class Sentences:
-    """Whole sentences. `fields` is (n_words, n_columns), for the columns asked for."""
+class Row(NamedTuple):
+    """`sentence` counts the breaks above it."""
 
-    chunk: Chunk
-    fields: Coded
-    numbers: Indices  # each word's line
-    starts: Indices
+    line: int
+    sentence: int
+    text: bytes
 
 
-def first_fields(source: Source) -> tuple[int, list[str]]:
-    """Return the line of a CoNLL file's first word, and its columns; none if it has no word."""
-    for chunk in source.preview():
-        for match in re.finditer(rb"\S[^\n]*", chunk.text):
-            fields = match[0].split()
-            if fields[0] != DOCUMENT_MARK:
-                line = chunk.first_line + chunk.text.count(b"\n", 0, match.start())
-                return line, [field.decode() for field in fields]
-    return 0, []
+def recognise(sample: Sample) -> str | None:
+    return "conll"
 
 
-def preview_rows(source: Source, width: int, limit: int) -> list[list[str]]:
-    """Return the first lines that have `width` columns, and leave the file unread."""
-    lines = (line for chunk in source.preview() for line in re.finditer(rb"\S[^\n]*", chunk.text))
-    rows = (line[0].split() for line in lines)
-    kept = (row for row in rows if len(row) == width and row[0] != DOCUMENT_MARK)
-    return [[field.decode() for field in row] for row in islice(kept, limit)]
-
-
-def first_word(source: Source) -> tuple[int, int] | None:
-    """Return the line of a CoNLL file's first word, and its number of columns."""
-    line, fields = first_fields(source)
-    return (line, len(fields)) if fields else None
+def dialect(source: Source, like: Like | None = None) -> Columns:
+    """The width is 0 if the file has no word."""
+    rows, hashed = _rows(text := head(source, like and BLANK_LINE))
+    if not rows and not (rows := [row for row in hashed if not re.match(rb"#+ .* .* ", row.text)]):
+        return Columns(0)
+    title = b""
+    if n_titles := _count_titles(rows[:HEADER_ROWS], like):
+        title = b"".join(line + b"\n" for line in text.split(b"\n")[: rows[n_titles - 1].line])
+        rows = rows[n_titles:]
+    found = replace(_separated(rows[1:] or rows, like), title=title)
+    keeps_quotes = like and any(QUOTED.fullmatch(label.encode()) for label in like.labels)
+    found = replace(found, is_quoted=_are_quoted(rows) and not keeps_quotes)
+    if names := _header(rows[:HEADER_ROWS], found, like):
+        header, rows = rows[0].text.strip(), [row for row in rows if row.text != rows[0].text]
+        found = replace(found, header=header, width=found.width if rows else len(names))
+    if rows and not found.style.tabs and not found.style.ragged:
+        found = replace(found, width=len(found.split(rows[0].text)))
+    is_numbered = like.style.numbered if like else found.width > 2
+    is_numbered = is_numbered and are_numbers([row.text.split(None, 1)[0] for row in rows])
+    style = replace(found.style, names=names[: found.width], numbered=is_numbered)
+    found = replace(found, style=style, line=rows[0].line if rows else 0)
+    if not hashed or is_numbered or found.width == 1:
+        return replace(found, has_comments=bool(hashed) and is_numbered)
+    fields = [found.split(row.text) for row in rows]
+    tags = {each[-1] for each in fields} | {b"#", b"_", b"?"}
+    tags |= {label.encode() for label in (like.labels if like else ())}
+    found = replace(found, tags=tags, openers=_openers(found, hashed, fields, tags))
+    return replace(found, has_comments=any(found.is_comment(row.text, False) for row in hashed))
 
 
 def predicted_column(fields: Sequence[str]) -> int:
     """Return where a prediction's label is: last, or before labels' scores and a confidence."""
-    if len(fields) > 2 and CONFIDENCE.fullmatch(fields[-1]):
+    if len(fields) > 1 and CONFIDENCE.fullmatch(fields[-1]):
         fields = fields[:-1]
     label = len(fields) - 1
     while label > 0 and SCORED.fullmatch(fields[label]):
@@ -65,123 +91,129 @@ def predicted_column(fields: Sequence[str]) -> int:
     return label if names and fields[label] in names else len(fields) - 1
 
 
-def preview_probabilities(source: Source) -> list[dict[str, float]]:
-    """Return each predicted word's probabilities by label, and leave the file unread."""
-    lines = (line.split() for chunk in source.preview() for line in chunk.text.split(b"\n"))
-    rows = ([field.decode() for field in row] for row in lines if row and row[0] != DOCUMENT_MARK)
-    pairs = ([field.rpartition("/") for field in row[predicted_column(row) + 1 :]] for row in rows)
-    return [{label: float(share) for label, _, share in row} for row in pairs]
+def are_numbers(fields: Sequence[bytes]) -> bool:
+    """Say whether they count the words, from 0 or 1 in each sentence or on through the file."""
+    numbers = [int(field) for field in fields if field.isdigit() and len(field) < 19]
+    if 2 * len(numbers) <= len(fields):
+        return False
+    n_ranges = sum(bool(re.fullmatch(rb"\d+[-.]\d+", x)) for x in fields if not x.isdigit())
+    is_filled = len(numbers) + n_ranges >= 0.95 * len(fields)
+    n_steps = sum(b == a + 1 for a, b in pairwise(numbers))
+    n_restarts = sum(number <= 1 for a, number in pairwise(numbers) if number != a + 1)
+    is_orderly = n_steps + n_restarts >= 0.9 * (len(numbers) - 1) and 2 * n_steps >= n_restarts
+    return is_filled and is_orderly and (numbers[0] <= 1 or n_steps > 9)
 
 
-def preview_conllu(source: Source) -> Coded:
-    """Return all columns of a CoNLL-U file, and leave it unread."""
-    text, width = b"".join([chunk.text for chunk in source.preview()]), len(CONLLU_COLUMNS)
-    return _scan(source, Chunk(text, 1), True, width, range(width)).fields
+def _rows(text: bytes) -> tuple[list[Row], list[Row]]:
+    """Return the lines that do not start with #, and those that do and stand above the former."""
+    rows, hashed, sentence = list[Row](), list[Row](), 0
+    for number, line in enumerate(text.split(b"\n"), 1):
+        if not (bare := line.strip()) or (bare[:1] == b"-" and bare.split()[0] == DOCUMENT_MARK):
+            sentence += 1
+        elif not bare.startswith(b"#"):
+            rows.append(Row(number, sentence, line))
+        elif len(rows) < 2 or rows[-1].sentence != sentence:
+            hashed.append(Row(number, sentence, line.lstrip()))
+    return rows, hashed
 
 
-def read_all(source: Source, conllu: bool, width: int, columns: Sequence[int]) -> Sentences:
-    text = b"".join([chunk.text for chunk in source.chunks()])
-    return _scan(source, Chunk(text, 1), conllu, width, columns)
+def _separated(rows: Sequence[Row], like: Like | None) -> Columns:
+    """Tabs part the columns if they do so as regularly as any white space does."""
+    by_blanks = [len(row.text.split()) for row in rows]
+    by_tabs = [row.text.rstrip().count(b"\t") + 1 for row in rows]
+    width, n_alike = Counter(by_blanks).most_common(1)[0]
+    if 2 * by_tabs.count(1) > len(rows):
+        style = Style(tabs=bool(like and like.style.tabs), ragged=_is_ragged(rows, by_blanks, like))
+        return Columns(min(by_blanks) if style.ragged else width, style)
+    if _is_ragged(rows, by_tabs, like):
+        return Columns(min(by_tabs), Style(tabs=True, ragged=True))
+    n_fields, n_regular = Counter(row.text.count(b"\t") + 1 for row in rows).most_common(1)[0]
+    filled = max(n for n in [1, *by_tabs] if n <= n_fields)
+    # Spaces part some of the columns, or several tabs line them up.
+    is_mixed = n_alike >= 0.98 * len(rows) and width > filled and not (like and like.style.tabs)
+    is_aligned = n_alike == len(rows) and width < filled
+    if is_mixed or is_aligned or (width != filled and n_regular < n_alike):
+        return Columns(width)
+    return Columns(filled, Style(tabs=True))
 
 
-def read_batches(
-    source: Source, conllu: bool, width: int, columns: Sequence[int], whole_sentences: bool = True
-) -> Iterator[Sentences]:
-    """Yield all of the text, cut only at blank lines if `whole_sentences`."""
-    if not whole_sentences:
-        yield from (_scan(source, chunk, conllu, width, columns) for chunk in source.chunks())
-        return
-    pending: list[bytes] = []
-    first_line = 1
-    for chunk in source.chunks():
-        match = UP_TO_LAST_BLANK_LINE.match(chunk.text)
-        if match:
-            text = b"".join([*pending, match[0]])
-            yield _scan(source, Chunk(text, first_line), conllu, width, columns)
-            first_line += text.count(b"\n")
-            pending = []
-        pending.append(chunk.text[match.end() if match else 0 :])
-    if any(pending):
-        yield _scan(source, Chunk(b"".join(pending), first_line), conllu, width, columns)
+def _are_quoted(rows: Sequence[Row]) -> bool:
+    """Say whether every line's first text is in quotes, as R and spreadsheets may write it."""
+    firsts = (re.sub(rb"^[\d\s]*", b"", row.text).partition(b"\t")[0] for row in rows)
+    return len(rows) > 1 and all(map(QUOTED.match, firsts))
 
 
-def append_column(
-    sentences: Sentences,
-    labels: Coded,
-    shares: Floats | None = None,
-    confidences: Sequence[str] | None = None,
-) -> bytes:
-    """Return the CoNLL text with one more column, joined the way each line already is.
-
-    With `shares`, a column follows for each label, as label/probability. A confidence is last.
-    """
-    lines = [line.strip() for line in sentences.chunk.text.split(b"\n")]
-    added = [b"O"] * len(lines)  # what a document mark gets
-    for index, label in _labels_by_line(sentences, labels):
-        added[index] = label
-    notes = [] if shares is None else [_probabilities(labels, shares, " ")]
-    notes += [] if confidences is None else [Coded.of(f"Confidence={c}" for c in confidences)]
-    for note in notes:
-        for index, text in _labels_by_line(sentences, note):
-            added[index] += (b" " + text).replace(b" ", b"\t" if b"\t" in lines[index] else b" ")
-    return b"\n".join(
-        [
-            line and line + (b"\t" if b"\t" in line else b" ") + label
-            for line, label in zip(lines, added, strict=True)
-        ]
-    )
+def _is_ragged(rows: Sequence[Row], widths: Sequence[int], like: Like | None) -> bool:
+    may_vary = like.style.ragged if like else min(widths) < max(widths)
+    if min(widths) < RAGGED_WIDTH or not may_vary:
+        return False
+    sentences = groupby(zip(rows, widths, strict=True), lambda pair: pair[0].sentence)
+    return all(len({width for _, width in pairs}) == 1 for _, pairs in sentences)
 
 
-def fill_column(
-    column: int,
-    sentences: Sentences,
-    labels: Coded,
-    shares: Floats | None = None,
-    confidences: Sequence[str] | None = None,
-) -> bytes:
-    """Return the CoNLL-U text with one column of each word replaced, and the rest in MISC."""
-    lines = [line.strip() for line in sentences.chunk.text.split(b"\n")]
-    for index, label in _labels_by_line(sentences, labels):
-        fields = lines[index].split(b"\t")
-        fields[column] = label
-        lines[index] = b"\t".join(fields)
-    notes = {} if shares is None else {b"Marginals=": _probabilities(labels, shares, ",")}
-    notes |= {} if confidences is None else {b"Confidence=": Coded.of(confidences)}
-    for key, note in notes.items():
-        for index, text in _labels_by_line(sentences, note):
-            start, _, misc = lines[index].rpartition(b"\t")
-            others = [each for each in misc.split(b"|") if not re.match(b"_$|" + key, each)]
-            lines[index] = start + b"\t" + b"|".join([*others, key + text.replace(b"|", rb"\p")])
-    return b"\n".join(lines)
+def _count_titles(rows: Sequence[Row], like: Like | None) -> int:
+    """Count the rows above a header that names the words' column."""
+    for at, row in enumerate(rows[:-1][: TITLE_ROWS + 1]):
+        if not named(row.text.replace(b'"', b"").decode().split(), WORD_NAMES):
+            continue
+        found = replace(_separated(rows[at + 1 :], like), is_quoted=_are_quoted(rows[at:]))
+        tags = {found.split(each.text)[-1] for each in rows[at + 1 :]}
+        has_words = any(found.fits(x.text) and found.split(x.text)[-1] in tags for x in rows[:at])
+        if not has_words and found.width > 1 and named(_header(rows[at:], found, like), WORD_NAMES):
+            return at
+    return 0
 
 
-def _probabilities(labels: Coded, shares: Floats, separator: str) -> Coded:
-    names = [str(name).replace("%", "%%") for name in labels.names[: shares.shape[1]]]
-    form = separator.join(f"{name}/%.6f" for name in names)
-    return Coded.of(form % tuple(row) for row in shares.tolist())
+def _header(rows: Sequence[Row], found: Columns, like: Like | None) -> list[str]:
+    """Return the names in the first row, if it is plainly no word."""
+    first = rows[0].text.strip()
+    titles = first.split(b"\t") if found.style.tabs and b"\t" in first else first.split()
+    titles = [unquoted(title.strip()) if found.is_quoted else title.strip() for title in titles]
+    names = [title.decode() for title in titles]
+    if like and like.style.names and set(names[:-1] or names) <= set(like.style.names):
+        return names
+    if len(names) < 2 or not all(map(NAME.fullmatch, names)):
+        return []
+    others = [found.split(row.text) for row in rows if row.text != rows[0].text]
+    # A header may recur where files were joined, but not as often as a word.
+    if len(rows) - len(others) > max(len(rows) / 3, 2):
+        return []
+    columns = [list(map(unquoted, x)) if found.is_quoted else x for x in zip(*others, strict=False)]
+    is_new = [title not in column for title, column in zip(titles, columns, strict=False)]
+    usual = {at for at in named(names, LABEL_NAMES + ANNOTATIONS) if all(is_new[at : at + 1])}
+    if named(names, WORD_NAMES) and usual and not (like and like.labels & set(names)):
+        return names
+    if len(columns) > 2 and is_new[0] and is_new[-1] and are_numbers(columns[0]):
+        return names
+    pairs = zip(titles, columns, is_new, strict=False)
+    odd = [_is_title(title, column) for title, column, new in pairs if new]
+    return names if any(odd) and (is_new[-1] or len(odd) > 1) else []
 
 
-def _labels_by_line(sentences: Sentences, labels: Coded) -> Iterator[tuple[int, bytes]]:
-    encoded = Coded(labels.codes, [str(name).encode() for name in labels.names])
-    indices = sentences.numbers - sentences.chunk.first_line
-    return zip(indices.tolist(), encoded.tolist(), strict=True)
+def _is_title(title: bytes, column: Sequence[bytes]) -> bool:
+    """Say whether it is unlike the tags below it."""
+    values = set(column)
+    if all(map(CHUNK_TAG.fullmatch, values)) and any(len(value) > 1 for value in values):
+        is_stray = any(title in value for value in values)
+        return not is_stray and not CHUNK_TAG.fullmatch(title) and len(column) > 4
+    are_capitals = b"".join(values).decode().isupper() and re.search(rb"[a-z]{2}", title)
+    return len(column) >= max(MANY_WORDS, 3 * len(values)) and bool(are_capitals)
 
 
-def _scan(
-    source: Source, chunk: Chunk, conllu: bool, width: int, columns: Sequence[int]
-) -> Sentences:
-    distinct = list(dict.fromkeys(columns))
-    try:
-        names, codes, lines, starts = scan_columns(chunk.text, conllu, width, distinct)
-    except ScanError as error:
-        line = chunk.first_line + error.line
-        if error.kind == "id":
-            raise source.error(line, "a CoNLL-U line must start with a word's id or #.") from None
-        found = f"the line has {counted(int(error.detail), 'column')}"
-        if conllu:
-            raise source.error(line, f"{found}; CoNLL-U has 10, parted by tabs.") from None
-        hint = "Every word needs the same columns, and a column cannot contain a space."
-        raise source.error(line, f"{found}, but the first word has {width}.", hint) from None
-    if len(distinct) < len(columns):
-        codes = codes[:, [distinct.index(column) for column in columns]]
-    return Sentences(chunk, Coded(codes, names), lines + chunk.first_line, starts)
+def _openers(
+    found: Columns, hashed: Sequence[Row], fields: Sequence[Sequence[bytes]], tags: Set[bytes]
+) -> set[bytes]:
+    """Return the first fields of the comments that a word could be taken for."""
+    openers, doubtful = set(), defaultdict[bytes, set[bytes]](set)
+    are_chunk_tags = all(CHUNK_TAG.fullmatch(each[-1]) for each in fields)
+    for row in hashed:
+        opener = row.text.split()[0]
+        if found.is_comment(row.text, False):
+            openers.add(opener)
+        elif (last := found.split(row.text)[-1]) not in tags and not CHUNK_TAG.fullmatch(last):
+            doubtful[opener].add(row.text.strip())
+            lacks_tabs = found.style.tabs and b"\t" not in row.text
+            is_title = row.line == 1 and opener == b"#" and len(fields) >= MANY_WORDS
+            if are_chunk_tags or lacks_tabs or is_title or len(doubtful[opener]) > 1:
+                openers.add(opener)
+    return openers

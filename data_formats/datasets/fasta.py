@@ -3,33 +3,33 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from svmstruct_py.data_formats.datasets.alignments import Pair, Record
+from svmstruct_py.data_formats.datasets.sample import Sample
 from svmstruct_py.data_formats.errors import quote
+from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.source import Source
 
-GAPS = "-."
 BLANKS = " \t\v\f"
 NO_BLANKS = str.maketrans("", "", BLANKS)
 # Either would change the meaning of a line that it came to start.
 RESERVED = re.compile("[>;]")
 
 
-class Record(NamedTuple):
-    """`row` has the letters and the gaps as they were written, and `line` is the title's."""
-
-    title: str
-    row: str
-    line: int | None = None
+def recognise(sample: Sample) -> str | None:
+    rest = [line for line in sample.data if not line.startswith(";")]
+    has_title = len(rest) > 1 and rest[0].startswith(">")
+    return "fasta" if has_title and sample.mostly(r"[>;]|\S+$|(\S{10} )+\S+$") else None
 
 
-Pair = tuple[Record, Record]
+def example_starts() -> boundaries.Finder:
+    return boundaries.record_pairs()
 
 
 def read_batches(source: Source) -> Iterator[list[Pair]]:
     """Yield the pairs that end in each chunk. A record ends where the next one starts."""
     records: list[Record] = []
-    for batch in _read_records(source):
+    for batch in read_records(source):
         records += batch
         yield list(zip(records[::2], records[1::2], strict=False))
         records = records[len(records) // 2 * 2 :]
@@ -37,7 +37,7 @@ def read_batches(source: Source) -> Iterator[list[Pair]]:
         raise source.error(
             records[0].line,
             f"the last record, {quote(records[0].title)}, has no partner.",
-            "Each two records are one pair.",
+            "Each two records are one pair. Name a file that is one alignment .a2m or .a3m.",
         )
 
 
@@ -45,7 +45,7 @@ def format_pair(pair: Pair) -> str:
     return "".join(f">{record.title}\n{record.row}\n" for record in pair)
 
 
-def _read_records(source: Source) -> Iterator[list[Record]]:
+def read_records(source: Source) -> Iterator[list[Record]]:
     title, start = "", 0
     lines: list[str] = []
 

@@ -1,18 +1,20 @@
 """Predictions for SVM-light input: one line an example, the label and then any scores."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
-from svmstruct_py.data_formats.datasets.label_lists import EMPTY_SET
-from svmstruct_py.data_formats.datasets.svmlight import NUMBER, check_classes
-from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.datasets.label_lists import format_set
+from svmstruct_py.data_formats.datasets.svmlight import check_classes
+from svmstruct_py.data_formats.datasets.svmlight_scan import NUMBER
+from svmstruct_py.data_formats.errors import InputError, counted, quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
 
 DIGITS = 8
+UNEVEN = "the line has more or fewer scores than the first."
 ORDER = "The order is: svmstruct evaluate GOLD PREDICTIONS"
 
 
@@ -31,7 +33,7 @@ class Predictions:
         values = []
         for fields, number in zip(self.fields, self.numbers, strict=True):
             if len(fields) != len(self.fields[0]):
-                raise self.source.error(number, "the line has more or fewer scores than the first.")
+                raise self.source.error(number, UNEVEN)
             text = fields[index].decode()
             values.append(float(text) if NUMBER.fullmatch(text) else np.inf)
             if abs(values[-1]) > 1e150:
@@ -54,34 +56,45 @@ def format_labels(
 
 
 def format_label_sets(sets: Iterable[Iterable[object]], scores: Floats) -> bytes:
-    return _format([",".join(map(str, labels)) or EMPTY_SET for labels in sets], scores)
+    return _format(list(map(format_set, sets)), scores)
 
 
 def format_scores(scores: Floats, digits: int = DIGITS) -> bytes:
     return (f"%.{digits}g\n" * len(scores) % tuple(scores.tolist())).encode()
 
 
-def read_predictions(source: Source, gold: Source, gold_lines: Indices) -> Predictions:
-    """Read one line for each of the examples that `gold` has on `gold_lines`."""
-    rows: list[list[bytes]] = []
-    numbers, n_scores = [], 0
+def prediction_lines(
+    source: Source, gold: Source, gold_lines: Indices
+) -> Iterator[tuple[int, str]]:
+    """Yield a line, with its number, for each of the examples that `gold` has on `gold_lines`."""
+    count = 0
     for number, line in source.lines():
-        fields = line.encode().split(None, 3 if rows else -1)
-        if not fields:
+        if not line.encode().strip():
             continue
-        if len(fields) > 1 and fields[1:] != [b"inf"] and not NUMBER.fullmatch(fields[1].decode()):
-            shown = quote(fields[1].decode())
-            message = f"{shown} is not a score, so this is not a predictions file."
-            raise source.error(number, message, ORDER)
-        if len(rows) == len(gold_lines):
+        yield number, line  # first, since a line that is no prediction tells more
+        if (count := count + 1) > len(gold_lines):
             examples = counted(len(gold_lines), "line")
             raise source.error(number, f"one prediction too many: {gold.name} has {examples}.")
+    if count < len(gold_lines):
+        ended = f"{source.name} ends after {counted(count, 'prediction')}"
+        raise gold.error(gold_lines[count], f"no prediction for this line: {ended}.")
+
+
+def not_a_score(source: Source, number: int, field: bytes) -> InputError:
+    message = f"{quote(field.decode())} is not a score, so this is not a predictions file."
+    return source.error(number, message, ORDER)
+
+
+def read_predictions(source: Source, gold: Source, gold_lines: Indices) -> Predictions:
+    rows: list[list[bytes]] = []
+    numbers, n_scores = [], 0
+    for number, line in prediction_lines(source, gold, gold_lines):
+        fields = line.encode().split(None, 3 if rows else -1)
+        if len(fields) > 1 and fields[1:] != [b"inf"] and not NUMBER.fullmatch(fields[1].decode()):
+            raise not_a_score(source, number, fields[1])
         n_scores = n_scores if rows else len(fields) - 1
         rows.append(fields[:3])
         numbers.append(number)
-    if len(rows) < len(gold_lines):
-        ended = f"{source.name} ends after {counted(len(rows), 'prediction')}"
-        raise gold.error(gold_lines[len(rows)], f"no prediction for this line: {ended}.")
     labels = Coded.of(fields[0].decode() for fields in rows)
     return Predictions(source, labels, n_scores, rows, np.array(numbers, np.int64))
 

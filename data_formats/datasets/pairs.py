@@ -11,6 +11,8 @@ import numpy as np
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices
 from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.data_formats.datasets.label_lines import ORDER
+from svmstruct_py.data_formats.datasets.sample import Sample
+from svmstruct_py.data_formats.datasets.svmlight import has_features
 from svmstruct_py.data_formats.errors import quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Vectors
@@ -37,6 +39,12 @@ class PairSet:
     same: list[bool]
     numbers: Indices
     cost: float
+
+
+def recognise(sample: Sample) -> str | None:
+    # A label and two items. In a list of labels, all but the last would end with a comma.
+    has_items = sample.mostly(r"(?a)[-+]?[\d.]+\s+[^\s:#]*[^\s:#,]\s+[^\s:#]+(\s|$)")
+    return "pairs" if has_items and has_features(sample) else None
 
 
 def read_sets(source: Source, labelled: bool) -> Iterator[PairSet]:

@@ -1,77 +1,71 @@
-"""Recognising a format from a file's first lines."""
+"""The formats of data sets, and which one a file has.
+
+A format is a module of this package and a line of FORMATS. The module's `recognise(sample)` returns
+the format's name, or None. Formats that hold the same thing are read by the same functions.
+"""
 
 import re
-from collections.abc import Iterator
+from enum import Enum, auto
+from importlib import import_module
+from types import ModuleType
+from typing import NamedTuple
 
-from svmstruct_py.data_formats.datasets.svmlight import NUMBER
+from svmstruct_py.data_formats.datasets.sample import Sample
 from svmstruct_py.data_formats.io.source import Source
 
-DESCRIPTIONS = {
-    "conll": "CoNLL columns",
-    "conllu": "CoNLL-U",
-    "svmlight": "SVM-light lines",
-    "svmhmm": "SVM-light lines with qid",
-    "multilabel": "SVM-light lines with lists of labels",
-    "trees": "bracketed trees",
-    "coreference": "CoNLL-2012 coreference",
-    "pairs": "pair features",
-    "fasta": "FASTA",
-    "arff": "ARFF",
-    "csv": "CSV",
+
+class Holds(Enum):
+    TOKENS = auto()
+    TABLE = auto()
+    VECTORS = auto()
+    TREES = auto()
+    MENTIONS = auto()
+    PAIRS = auto()
+    ALIGNMENTS = auto()
+
+
+class Format(NamedTuple):
+    description: str
+    holds: Holds
+    module: str
+
+    @property
+    def reader(self) -> ModuleType:
+        return import_module(f"{__package__}.{self.module}")
+
+
+# They are tried in this order: first those with a signature, and last what any text passes for.
+FORMATS = {
+    "coreference": Format("CoNLL-2012 coreference", Holds.MENTIONS, "coreference"),
+    "jsonl": Format("JSON Lines", Holds.TOKENS, "json_lines"),
+    "arff": Format("ARFF", Holds.TABLE, "arff"),
+    "stockholm": Format("Stockholm", Holds.ALIGNMENTS, "stockholm"),
+    "clustal": Format("Clustal", Holds.ALIGNMENTS, "clustal"),
+    "a3m": Format("A3M", Holds.ALIGNMENTS, "a3m"),
+    "frame": Format("a data frame", Holds.TABLE, "frames"),
+    "fasta": Format("FASTA", Holds.ALIGNMENTS, "fasta"),
+    "conllu": Format("CoNLL-U", Holds.TOKENS, "conllu"),
+    "pairs": Format("pair features", Holds.PAIRS, "pairs"),
+    "extreme": Format("multilabel lines below their counts", Holds.VECTORS, "extreme"),
+    "taglines": Format("lines of words, a tab and tags", Holds.TOKENS, "tag_lines"),
+    "tagged": Format("word/TAG lines", Holds.TOKENS, "word_tags"),
+    "csv": Format("CSV", Holds.TABLE, "delimited"),
+    "svmlight": Format("SVM-light lines", Holds.VECTORS, "svmlight"),
+    "svmhmm": Format("SVM-light lines with qid", Holds.VECTORS, "svmlight"),
+    "multilabel": Format("SVM-light lines with lists of labels", Holds.VECTORS, "svmlight"),
+    "crfsuite": Format("CRFsuite's attributes", Holds.TOKENS, "crfsuite"),
+    "trees": Format("bracketed trees", Holds.TREES, "trees"),
+    "conll": Format("CoNLL columns", Holds.TOKENS, "conll"),
 }
-SAMPLE_LINES = 200
-BEGIN_DOCUMENT = re.compile(r"#\s*begin document", re.ASCII)
-# The pair must end the line or be followed by another, unlike a time of day in a column.
-SVMLIGHT_LINE = re.compile(r"[^#]*?(^|\s)(qid:\S*|(\d+|cost|sid):\S+)(\s*(#|$)|\s+\S+:)", re.ASCII)
-# A label and two items. In a list of labels, all but the last would end with a comma.
-PAIR_LINE = re.compile(r"[-+]?[\d.]+\s+[^\s:#]*[^\s:#,]\s+[^\s:#]+(\s|$)", re.ASCII)
 
 
 def sniff(source: Source, eager: bool = False) -> str | None:
-    """Return a key of DESCRIPTIONS, or None for a file with no data in it.
-
-    If `eager`, do not wait for more of a pipe once one line of data has arrived.
-    """
+    """Return a key of FORMATS, or None for a file with no data in it. `eager` is Sample's."""
     if source._format:
         return source._format
-    comments: list[str] = []
-    data: list[str] = []
-    for line in _content(source, eager):
-        (comments if line.startswith("#") else data).append(line)
-        if len(data) == SAMPLE_LINES:
-            break
-    if any(map(BEGIN_DOCUMENT.match, comments)):
-        return "coreference"
-    if not data:
-        return None
-    if any(line.lower().startswith("@relation") for line in data):
-        return "arff"
-
-    def mostly(pattern: str | re.Pattern[str]) -> bool:
-        return 2 * sum(bool(re.match(pattern, line)) for line in data) > len(data)
-
-    rest = [line for line in data if not line.startswith(";")]
-    if len(rest) > 1 and rest[0].startswith(">") and mostly(r"[>;]|\S+$|(\S{10} )+\S+$"):
-        return "fasta"
-    if mostly(r"\d+([-.]\d+)?(\t[^\t]*){9}$") and re.match(r"[01]\b", data[0]):
-        return "conllu"
-    pairs = sum(bool(SVMLIGHT_LINE.match(line)) for line in data)
-    if pairs and pairs > sum(len(line.split()) > 1 for line in data) / 2:
-        if mostly(PAIR_LINE):
-            return "pairs"
-        if any(re.search(r"(^|\s)qid:", line.partition("#")[0]) for line in data):
-            return "svmhmm"
-        lists = sum(bool(re.match(r"\d+, ?\d", line)) for line in data)
-        return "multilabel" if lists > 1 else "svmlight"
-    if all(NUMBER.fullmatch(line) for line in data):
-        return "svmlight"
-    if re.match(r"\(\s*[^\s()]*\s*\([^\s()/]", data[0]):
-        return "trees"
-    if data[0].startswith("(") and mostly(r".*\([^\s()]+ [^\s()]+\)|\(\s*\(?[^\s()]*$"):
-        return "trees"
-    if mostly(r"[^\s,;]*[,;]\S+$|[^,]*(,[^,]*){3,}$") and not mostly(r".*\s[^\s,]+$"):
-        return "csv"
-    return "conll"
+    sample = Sample(source, eager)
+    asked = [each for each in FORMATS.values() if sample.data or each.holds is Holds.MENTIONS]
+    return next(filter(None, (each.reader.recognise(sample) for each in asked)), None)
 
 
 def first_data_line(source: Source) -> int | None:
@@ -80,14 +74,3 @@ def first_data_line(source: Source) -> int | None:
         if match := re.search(rb"^[ \t]*[^\s#]", chunk.text, re.MULTILINE):
             return chunk.first_line + chunk.text.count(b"\n", 0, match.start())
     return None
-
-
-def _content(source: Source, eager: bool) -> Iterator[str]:
-    has_data = False
-    for chunk in source.preview():
-        for match in re.finditer(rb"\S[^\n]*", chunk.text):
-            line = match[0][:2000].rstrip().decode(errors="ignore")
-            yield line
-            has_data |= not line.startswith("#")
-        if eager and has_data:
-            return

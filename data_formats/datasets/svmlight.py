@@ -10,22 +10,20 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
-from svmstruct_py.cython_ext.text.scan_error import ScanError
-from svmstruct_py.cython_ext.text.scan_svmlight import scan_svmlight
-from svmstruct_py.data_formats.errors import InputError, Message, quote
+from svmstruct_py.data_formats.datasets.sample import Sample
+from svmstruct_py.data_formats.datasets.svmlight_scan import (
+    LINE_FORM,
+    NO_LABEL,
+    NUMBER,
+    real_labels,
+    scan,
+)
+from svmstruct_py.data_formats.errors import Message, quote
 from svmstruct_py.data_formats.io.source import Chunk, Source
 from svmstruct_py.data_formats.records import Coded, Growing, Vectors, grouped
 
-NUMBER = re.compile(r"[-+]?(\d+(?:\.\d*)?|\.\d+)([eE][-+]?\d{1,4})?", re.ASCII)
 UNKNOWN = ("?", "_", "-", "*", "na", "n/a", "nan", "none", "null", "unk", "unknown")
 PLACEHOLDER = re.compile(r"[^,;\s\x00-\x1f]+")
-LINE_FORM = "Each line is: label id:value id:value ..."
-NO_LABEL = "the line has no label."
-KEYWORD_FORMS = {
-    "qid": "a 64-bit whole number",
-    "sid": "a whole number",
-    "cost": "a number, 0 or more",
-}
 
 
 @dataclass(eq=False, repr=False)
@@ -98,9 +96,25 @@ Mapper = Callable[[Callable[[Chunk], Lines], Iterable[Chunk]], Iterable[Lines]]
 _previewed: WeakKeyDictionary[Source, Lines] = WeakKeyDictionary()
 
 
+def recognise(sample: Sample) -> str | None:
+    if not has_features(sample):
+        return "svmlight" if all(map(NUMBER.fullmatch, sample.data)) else None
+    if any(re.search(r"(^|\s)qid:", line.partition("#")[0]) for line in sample.data):
+        return "svmhmm"
+    n_lists = sum(bool(re.match(r"\d+, ?\d", line)) for line in sample.data)
+    return "multilabel" if n_lists > 1 else "svmlight"
+
+
+def has_features(sample: Sample) -> bool:
+    # The pair must end the line or be followed by another, unlike a time of day in a column.
+    pair = re.compile(r"[^#]*?(^|\s)(qid:\S*|(\d+|cost|sid):\S+)(\s*(#|$)|\s+\S+:)", re.ASCII)
+    n_lines = sum(bool(pair.match(line)) for line in sample.data)
+    return 2 * n_lines > sum(len(line.split()) > 1 for line in sample.data)
+
+
 def read_batches(source: Source, mapper: Mapper = map) -> Iterator[Lines]:
     """Yield the lines in non-empty batches. `mapper` may scan several chunks at once."""
-    return filter(len, mapper(partial(scan, source), source.chunks()))
+    return filter(len, mapper(partial(_scan, source), source.chunks()))
 
 
 def preview_all(source: Source, mapper: Mapper = map) -> Lines:
@@ -116,19 +130,6 @@ def read_all(source: Source, mapper: Mapper = map) -> Lines:
     if (first := next(batches, None)) is None:
         raise source.error(None, "the file has no examples.")
     return Lines.join(chain([first], batches))
-
-
-def read_comments(source: Source) -> dict[int, bytes]:
-    """Return the text after the first # of each line, by its number, and leave the file unread."""
-    comments = {}
-    for text, number in source.preview():
-        end = 0
-        while (start := text.find(b"#", end)) >= 0:
-            while (newline := text.find(b"\n", end, start)) >= 0:
-                number, end = number + 1, newline + 1
-            end = text.find(b"\n", start)
-            comments[number] = text[start + 1 : end]
-    return comments
 
 
 def read_groups(source: Source, mapper: Mapper = map) -> Iterator[Lines]:
@@ -176,15 +177,8 @@ def without_placeholders(lines: Lines) -> Lines:
 
 def read_grades(source: Source, lines: Lines, required: bool) -> Floats:
     """Return the labels as real numbers. A missing one, if allowed, is 0."""
-    grades = []
-    for code, name in enumerate(lines.labels.names):
-        grades.append(float(name) if NUMBER.fullmatch(name) else 0.0 if not name else np.inf)
-        if abs(grades[-1]) > 1e100 or (required and not name):
-            message = f"the label {quote(name)} is not a number up to 1e100." if name else NO_LABEL
-            raise source.error(
-                lines.numbers[np.argmax(lines.labels.codes == code)], message, LINE_FORM
-            )
-    return np.array(grades)[lines.labels.codes]
+    names, codes = lines.labels.names, lines.labels.codes
+    return np.array(real_labels(source, names, codes, lines.numbers, required))[codes]
 
 
 def class_key(label: str) -> str:
@@ -234,36 +228,15 @@ def class_fault(label: str, required: bool) -> tuple[str, str | Message] | None:
     return None
 
 
-def scan(source: Source, chunk: Chunk) -> Lines:
-    try:
-        found = scan_svmlight(chunk.text)
-    except ScanError as error:
-        raise _explain(source, chunk.first_line + error.line, error) from None
+def _scan(source: Source, chunk: Chunk) -> Lines:
+    found = scan(source, chunk)
     return Lines(
-        Coded(found["label_codes"], found["label_names"]),
-        Vectors(found["indptr"], found["ids"], found["values"]),
-        found["lines"] + chunk.first_line,
-        found["qids"],
-        found["has_qid"],
-        found["sids"],
-        found["costs"],
+        Coded(np.asarray(found.label_codes), found.label_names),
+        Vectors.of(found),
+        np.asarray(found.numbers),
+        np.asarray(found.qids),
+        np.asarray(found.has_qid).view(bool),
+        np.asarray(found.sids),
+        np.asarray(found.costs),
         source._file_starts,
     )
-
-
-def _explain(source: Source, line: int, error: ScanError) -> InputError:
-    name, colon, value = error.detail.partition(":")
-    if error.kind == "repeat":
-        return source.error(line, f"feature {name} is repeated.", "Give each id once a line.")
-    if error.kind == "keyword":
-        return source.error(line, f"{name} is {quote(value)}; it must be {KEYWORD_FORMS[name]}.")
-    if error.kind == "value":
-        hint = "Write a number straight after the colon."
-        if NUMBER.fullmatch(value.replace(",", ".")) and "," in value:
-            hint = f"Write decimals with a point: {value.replace(',', '.')}."
-        elif NUMBER.fullmatch(value) or value.lower().lstrip("+-") in ("nan", "inf", "infinity"):
-            hint = "Values must be finite, and at most 3.4e38 in size."
-        return source.error(line, f"feature {name} has the value {quote(value)}.", hint)
-    if colon and re.fullmatch(r"-?\d+", name, re.ASCII):
-        return source.error(line, f"the feature id {quote(name)} is not between 0 and 2^63 - 1.")
-    return source.error(line, f"{quote(error.detail)} is not an id:value pair.", LINE_FORM)

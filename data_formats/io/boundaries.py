@@ -9,20 +9,27 @@ from collections.abc import Callable, Iterator
 Finder = Callable[[bytes], Iterator[int]]
 
 DATA_LINE = re.compile(rb"^[ \t\v\f]*[^\s#][^\n#]*", re.MULTILINE)
+FULL_LINE = re.compile(rb"^[ \t\v\f]*(?!# )\S", re.MULTILINE)
 QID = re.compile(rb"(?:^|\s)qid:([-+]?\d{1,30})")
 PARAGRAPH = re.compile(rb"(?:^[ \t\v\f]*\S.*\n)+", re.MULTILINE)
 WORD_LINE = re.compile(rb"^[ \t\v\f]*(?!-DOCSTART-)[^\s#]", re.MULTILINE)
-BEGIN_DOCUMENT = re.compile(rb"^[ \t\v\f]*#[ \t\v\f]*begin document", re.MULTILINE)
 TITLE = re.compile(rb"^[ \t\v\f]*>", re.MULTILINE)
-OPENING = re.compile(rb"^[ \t\v\f]*\(", re.MULTILINE)
 
 
 def lines() -> Finder:
     return lambda text: (match.start() for match in DATA_LINE.finditer(text))
 
 
-def documents() -> Finder:
-    return lambda text: (match.start() for match in BEGIN_DOCUMENT.finditer(text))
+def headings(heading: re.Pattern[str] | None) -> Finder:
+    """An example starts at each line that `heading` matches. With None, the text is one."""
+    pattern = heading.pattern.replace(r"\s", r"[^\S\n]") if heading else "(?!)"
+    compiled = re.compile(f"^(?:{pattern})".encode(), re.MULTILINE)
+    return lambda text: (match.start() for match in compiled.finditer(text))
+
+
+def full_lines() -> Finder:
+    """Also those that start with #, unless a space follows it."""
+    return lambda text: (match.start() for match in FULL_LINE.finditer(text))
 
 
 def paragraphs() -> Finder:
@@ -65,20 +72,5 @@ def record_pairs() -> Finder:
             if n_titles % 2 == 0:
                 yield match.start()
             n_titles += 1
-
-    return find
-
-
-def trees() -> Finder:
-    depth = 0
-
-    def find(text: bytes) -> Iterator[int]:
-        nonlocal depth
-        done = 0
-        for start in [*(match.start() for match in OPENING.finditer(text)), len(text)]:
-            depth += text.count(b"(", done, start) - text.count(b")", done, start)
-            done = start
-            if depth == 0 and start < len(text):
-                yield start
 
     return find

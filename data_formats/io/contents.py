@@ -47,6 +47,9 @@ SIGNATURES = {
     rb'|<\?xml.{0,2000}<g id="figure_1">',
     Content.WEIGHTS: rb"table\tfeature\tlabel\tweight\r?\n",
     Content.NAMES: rb"kind\tnumber\tname\r?\n",
+    # Those for a table, as we write them or a spreadsheet saves them.
+    Content.PREDICTIONS: rb'(\xef\xbb\xbf)?"?row(?=.*[,;\t]"?predicted ).*[,;\t]'
+    rb'("(predicted|score|probability) ([^"]|"")*"|(predicted|score|probability) [^,;\t\n]*)\r?\n',
     Content.SCRIPT: rb"#! ?/",
     # UTF-16 and UTF-32 have NUL bytes too, after their marks.
     Content.BINARY: rb"%PDF|(?!\xff\xfe|\xfe\xff|\0\0\xfe\xff)[^\0]*\0",
@@ -60,7 +63,8 @@ PREDICTION = (
 )
 # What --n-best, --marginals and --confidence add to words and trees.
 ANNOTATED = (
-    r"# rank = 1$|.*[\s|](?:Confidence=[-\d]|Marginals=)|\S+\s.*\s\S+/-?\d+\.\d{6}$"
+    r"\S+ \S+/-?\d+\.\d{6}$|\S+ [-\d][^#:]* # labels: "
+    r"|# rank = 1$|.*[\s|](?:Confidence=[-\d]|Marginals=)|\S+\s.*\s\S+/-?\d+\.\d{6}$"
     rf"|1\t{SCORE}\t\(TOP |\(TOP \(\S+=[01]\.\d{{4}} "
 )
 CODE = r"import \w[\w.]*( as \w+)?$|from [\w.]+ import |(def|class) \w+.*:$|svm(struct|_\w+) \S+ \S"
@@ -71,6 +75,9 @@ def content_of(path: str) -> Content:
     start = _start(path)
     if not start.strip():
         return Content.NOTHING
+    # Scripts write scores over scores in loops, and the other patterns take long to compile.
+    if re.fullmatch(rf"({SCORE}\n)+".encode(), start):
+        return Content.PREDICTIONS
     if compression_of(start):
         return Content.COMPRESSED
     for content, signature in SIGNATURES.items():

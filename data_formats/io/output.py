@@ -1,21 +1,28 @@
 """Writing a file so that it is either whole or untouched."""
 
+from __future__ import annotations
+
 import contextlib
 import errno
 import glob
+import io
 import os
 import stat
 import sys
 import threading
-from collections.abc import Collection, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextvars import ContextVar
-from typing import IO
+from itertools import chain
 
 from svmstruct_py.data_formats.errors import InputError
 from svmstruct_py.data_formats.io.contents import Content, spare
 from svmstruct_py.data_formats.io.paths import files_in, is_pattern
 from svmstruct_py.data_formats.io.streams import BLOCK_BYTES, is_stream
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import IO
+
 
 STANDARD = ("-", "/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2")
 HELD_BYTES = 32 << 20
@@ -134,14 +141,37 @@ def _is_filled(path: str) -> bool:
 
 
 def _fill(path: str, pieces: Iterable[bytes | memoryview]) -> None:
-    from tempfile import SpooledTemporaryFile  # slow to import
+    pieces, whole = iter(pieces), io.BytesIO()
+    for piece in pieces:
+        whole.write(piece)
+        if whole.tell() > HELD_BYTES:
+            from tempfile import TemporaryFile  # slow to import
 
-    with SpooledTemporaryFile(HELD_BYTES) as whole:
-        for piece in pieces:
-            whole.write(piece)
-        # A signal interrupts only the main thread, which then waits for the copy.
-        with ThreadPoolExecutor(1) as copier:
-            copier.submit(_copy_into, path, whole).result()
+            with TemporaryFile() as spilled:
+                spilled.writelines(chain([whole.getbuffer()], pieces))
+                return _uninterrupted(lambda: _copy_into(path, spilled))
+    return _uninterrupted(lambda: _copy_into(path, whole))
+
+
+def _uninterrupted(work: Callable[[], None]) -> None:
+    """A signal interrupts only the main thread, which then waits for the work."""
+    faults: list[Exception] = []
+    finished = threading.Event()
+
+    def run() -> None:
+        try:
+            work()
+        except Exception as error:
+            faults.append(error)
+        finished.set()
+
+    threading.Thread(target=run).start()
+    try:
+        finished.wait()
+    finally:
+        finished.wait()
+    if faults:
+        raise faults[0]
 
 
 def _copy_into(path: str, whole: IO[bytes]) -> None:

@@ -18,12 +18,12 @@ log = logging.getLogger(__name__)
 
 # The names of what comes with a data set. Common words count only in capitals.
 CERTAIN = re.compile(
-    r"(?i:\d*readme(\.txt)?|.*\.(md|rst|md5|sha\d+)|(md5|sha\d+|check)sums?(\.txt)?)"
+    r"(?i:\d*readme(\.txt)?|.*\.(md|rst|names|md5|sha\d+)|(md5|sha\d+|check)sums?(\.txt)?)"
     r"|(LICEN[CS]E|COPYING|CHANGELOG|AUTHORS|NOTICE|CITATION|MANIFEST)(\.txt)?"
 )
 PAPERWORK = re.compile(
     r"(?i:(.*[-_. ])?(read[-_ ]?me|licen[cs]e|copying|copyright|changelog)([-_. ].*)?"
-    r"|.*\.(pdf|html?|docx?|bib|cff)|makefile|thumbs\.db|desktop\.ini)"
+    r"|.*\.(pdf|xml|html?|docx?|bib|cff)|makefile|thumbs\.db|desktop\.ini)"
     r"|(CHANGES|CONTRIBUTING|CREDITS|NEWS|NOTES|VERSION)(\.txt)?"
 )
 EXAMPLES = (Content.DATA, Content.FEATURES, Content.COMPRESSED)

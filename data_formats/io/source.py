@@ -2,12 +2,11 @@
 
 import codecs
 import os
-from collections import deque
+from collections import deque, namedtuple
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import chain
-from typing import NamedTuple
 
 from svmstruct_py.cython_ext.text.scan_svmlight import count_lines
 from svmstruct_py.data_formats.errors import InputError, Message
@@ -35,7 +34,7 @@ def any_bytes() -> Iterator[None]:
         _errors.reset(token)
 
 
-class Chunk(NamedTuple):
+class Chunk(namedtuple("Chunk", "text first_line")):
     text: bytes
     first_line: int
 
@@ -58,6 +57,8 @@ class Source:
         self.name = display_name(self.path)
         self._encoding = encoding
         self._format: str | None = None  # of a part of a file, as the file's start showed it
+        self._is_continuation = False  # it is a part of a file, and not the first
+        self._head = b""  # of a part of a file: the file's first lines
         self._file_starts: list[int] = []  # of several files: each one's first line, so far
         self._next_line, self._n_bytes = 1, 0
         self._errors = _errors.get()

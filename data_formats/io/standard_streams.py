@@ -1,11 +1,17 @@
 """A program's standard streams, made to fail as its files do, whoever writes to them."""
 
+from __future__ import annotations
+
 import io
 import os
 import sys
-from typing import Any, TextIO
 
 from svmstruct_py.data_formats.errors import InputError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TextIO
+
 
 CLOSED_PIPE = 141
 

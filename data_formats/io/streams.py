@@ -1,6 +1,7 @@
 """Opening a path or standard input as bytes, decompressed according to its content."""
 
-import io
+from __future__ import annotations
+
 import os
 import stat
 import sys
@@ -8,9 +9,13 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from importlib import import_module
-from typing import cast
 
 from svmstruct_py.data_formats.errors import InputError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 BLOCK_BYTES = 1 << 20
 ARCHIVES = {
@@ -41,10 +46,7 @@ def read_blocks(path: str) -> Iterator[bytes]:
     faults: tuple[type[Exception], ...] = (OSError, zlib.error)
     try:
         with ExitStack() as stack:
-            file = cast(
-                "io.BufferedReader",
-                sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb")),
-            )
+            file: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
             read: Callable[[int], bytes]
             if compression := compression_of(file.peek(10)):
                 module = import_module(compression)

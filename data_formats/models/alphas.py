@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmstruct_py.cython_ext.base.arrays import Floats
-from svmstruct_py.data_formats.datasets.svmlight import NUMBER
+from svmstruct_py.data_formats.datasets.svmlight_scan import NUMBER
 from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.io.output import write_file
 from svmstruct_py.data_formats.io.source import Source

@@ -17,7 +17,7 @@ from svmstruct_py.data_formats.io.streams import display_name, read_blocks
 from svmstruct_py.data_formats.models import stored
 
 MAGIC = b"svmstruct model\n"
-VERSION = 1
+VERSION = 2
 PREFIX = struct.Struct("<16sIQQ")  # magic, version, bytes of JSON, bytes of the whole file
 CHECKSUM = struct.Struct("<I")
 NUMERIC_KINDS = "biuf"

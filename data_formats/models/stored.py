@@ -36,10 +36,23 @@ def array(
     return value
 
 
+def set_bits(bits: Any, size: Any) -> NDArray[np.int64]:
+    """Return the places of the bits that are set, of `size` packed ones."""
+    bits = array(bits, np.uint8, -(-whole(size) // 8))
+    return np.flatnonzero(np.unpackbits(bits, count=size).view(bool))
+
+
+def ascending(places: Any, size: int) -> NDArray[np.int64]:
+    """Return distinct places below `size`, which have 32 bits if that is enough."""
+    found = array(places, np.uint32 if size <= 2**32 else np.int64, None).astype(np.int64)
+    if len(found) and (found[0] < 0 or found[-1] >= size or (found[1:] <= found[:-1]).any()):
+        raise ValueError("the places of the weights are out of order or range")
+    return found
+
+
 def scattered(size: Any, bits: Any, values: Any) -> NDArray[np.float64]:
     """Return the vector that has `values` where its bit is set, and 0 elsewhere."""
-    bits = array(bits, np.uint8, -(-whole(size) // 8))
-    places = np.flatnonzero(np.unpackbits(bits, count=size).view(bool))
+    places = set_bits(bits, size)
     vector = np.zeros(size)
     vector[places] = array(values, np.float64, len(places))
     return vector

@@ -1,29 +1,40 @@
 """The text models of SVM-light, SVM-perf, SVM-rank, SVM-multiclass and SVM-hmm.
 
-A header of one value a line, read by position, and then one vector a line.
+A header of one value a line, read by position, and then one vector a line. This needs no NumPy.
 """
 
+from __future__ import annotations
+
 import re
+from array import array
+from bisect import bisect_right
+from collections import namedtuple
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain
 
-import numpy as np
-
-from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.text.format_numbers import format_entries
-from svmstruct_py.data_formats.datasets import svmlight
+from svmstruct_py.cython_ext.text.scan_svmlight import Scanned, round_to_single
+from svmstruct_py.data_formats.datasets.svmlight_scan import (
+    NUMBER,
+    read_comments,
+    read_labels,
+    scan,
+)
 from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.io.output import write_file
 from svmstruct_py.data_formats.io.source import Chunk, Source
 from svmstruct_py.data_formats.io.streams import read_blocks
-from svmstruct_py.data_formats.models import stored
-from svmstruct_py.data_formats.records import Vectors
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from svmstruct_py.cython_ext.base.arrays import AnyIndices, Floats
+    from svmstruct_py.data_formats.records import Vectors
 
 LIGHT_602, LIGHT_620 = "SVM-light Version V6.02", "SVM-light Version V6.20"
 MULTICLASS, HMM = "SVM-multiclass Version V2.20", "SVM-HMM Version V3.10"
 FAMILIES = {LIGHT_602: "light", LIGHT_620: "light", MULTICLASS: "multiclass", HMM: "hmm"}
 HIGHEST_ID = 99_999_999  # that the originals read
+LARGEST_REAL = 1e200
 ENTRIES_A_PIECE = 20_000
 
 KERNEL = (
@@ -60,8 +71,13 @@ REALS = ("g", "s", "r", "threshold")
 RANGES = {"classes": (1, 2**31), "transitions": (0, 3), "emissions": (0, 1), "kernel": (0, 4)}
 
 
-@dataclass(eq=False, repr=False)
-class TextModel:
+class TextModel(
+    namedtuple(
+        "TextModel",
+        "version header coefficients vectors qids comments custom",
+        defaults=(None, (), "empty"),
+    )
+):
     """`header` has the keys of HEADERS but `count` and `u`, whose text is `custom`.
 
     Only multiclass lines have `qids`. `comments` may be empty.
@@ -69,11 +85,11 @@ class TextModel:
 
     version: str
     header: Mapping[str, float]
-    coefficients: Floats
-    vectors: Vectors
-    qids: Indices | None = None
-    comments: Sequence[bytes] = ()
-    custom: str = "empty"
+    coefficients: Floats | array[float]
+    vectors: Vectors | Scanned
+    qids: AnyIndices | None
+    comments: Sequence[bytes]
+    custom: str
 
     @property
     def family(self) -> str:
@@ -117,21 +133,21 @@ def _read(source: Source) -> TextModel:
     # Every vector's line ends in a comment, so a cut within the last one shows.
     if source._lacks_last_newline and body and b"#" not in body[-1].text:
         raise source.error(body[-1].first_line, "the model is truncated within its last line.")
-    body = body or [Chunk(b"", len(layout) + 2)]
-    lines = svmlight.Lines.join(svmlight.scan(source, chunk) for chunk in body)
+    lines = scan(source, Chunk(b"".join(chunk.text for chunk in body), len(layout) + 2))
     if len(lines) != (expected := int(header.pop("count")) - 1):
         cause = "truncated" if len(lines) < expected else "damaged"
         found = f"it has {counted(len(lines), 'vector')}, and its header says {expected:,}"
         raise source.error(len(layout), f"the model is {cause}: {found}.")
-    coefficients = svmlight.read_grades(source, lines, required=True)
-    comments = svmlight.read_comments(source)
+    coefficients = array("d", read_labels(source, lines, required=True))
+    comments = read_comments(source)
+    round_to_single(lines.values)
     return TextModel(
         version,
         header,
         coefficients,
-        lines.vectors.in_single_precision(),
+        lines,
         lines.qids if version == MULTICLASS else None,
-        [comments.get(number, b"") for number in lines.numbers.tolist()],
+        [comments.get(number, b"") for number in lines.numbers],
         fields["u"].partition("#")[0],
     )
 
@@ -149,7 +165,7 @@ def _part_lines(chunks: Sequence[Chunk], count: int) -> tuple[list[bytes], list[
 
 def _number(source: Source, number: int, key: str, line: str, meaning: str) -> float:
     text = line.partition("#")[0].strip()
-    if key in REALS and svmlight.NUMBER.fullmatch(text) and abs(float(text)) <= stored.LARGEST:
+    if key in REALS and NUMBER.fullmatch(text) and abs(float(text)) <= LARGEST_REAL:
         return float(text)
     low, high = RANGES.get(key, (0, 2**63 - 1))
     if (
@@ -183,20 +199,14 @@ def _format_vectors(model: TextModel) -> Iterator[bytes]:
     ends = [b" #%s\n" % comment for comment in model.comments or [b""] * len(starts)]
     row = 0
     while row < len(starts):
-        end = int(np.searchsorted(indptr, indptr[row] + ENTRIES_A_PIECE, "right")) - 1
+        end = bisect_right(indptr, indptr[row] + ENTRIES_A_PIECE) - 1
         if end > row:
             entries = format_entries(indptr[row : end + 1], ids, values)
             yield b"".join(chain(*zip(starts[row:end], entries, ends[row:end], strict=True)))
         else:
             yield starts[row]
             for at in range(indptr[row], indptr[row + 1], ENTRIES_A_PIECE):
-                cuts = np.array([at, min(at + ENTRIES_A_PIECE, indptr[row + 1])])
+                cuts = array("q", [at, min(at + ENTRIES_A_PIECE, indptr[row + 1])])
                 yield from format_entries(cuts, ids, values)
             yield ends[row]
         row = max(end, row + 1)
-
-
-def single_vector(indices: Indices, values: Floats) -> tuple[Floats, Vectors]:
-    """Return the coefficients and the vectors of a linear model's one line, less its zeros."""
-    kept = values != 0
-    return np.ones(1), Vectors(np.array([0, np.sum(kept)]), indices[kept], values[kept])

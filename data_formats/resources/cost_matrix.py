@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from svmstruct_py.cython_ext.base.arrays import Floats
-from svmstruct_py.data_formats.datasets.svmlight import NUMBER, class_key
+from svmstruct_py.data_formats.datasets.svmlight import class_key
+from svmstruct_py.data_formats.datasets.svmlight_scan import NUMBER
 from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.io.source import Source
 

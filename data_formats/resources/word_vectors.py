@@ -7,7 +7,7 @@ from itertools import dropwhile
 import numpy as np
 from numpy.typing import NDArray
 
-from svmstruct_py.data_formats.datasets.svmlight import NUMBER
+from svmstruct_py.data_formats.datasets.svmlight_scan import NUMBER
 from svmstruct_py.data_formats.errors import InputError, counted, quote
 from svmstruct_py.data_formats.io.source import Source
 

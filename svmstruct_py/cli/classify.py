@@ -31,7 +31,7 @@ from svmstruct_py.storage.replacing import spare_all_but_predictions, sparing_ot
     "--n-best",
     type=int,
     metavar="K",
-    help="Write the K best outputs, with their scores.",
+    help="Write the K best outputs or labels, with their scores.",
 )
 @click.option(
     "--allowed-tags",

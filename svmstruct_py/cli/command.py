@@ -74,8 +74,10 @@ class ProblemCommand(Command):
             if spec and (not ctx.resilient_parsing or spec in registry.PROBLEMS):
                 ctx.meta["problem"] = registry.find_problem(spec)
                 problems = [ctx.meta["problem"]]
-            elif not spec and (ctx.resilient_parsing or self._has_other_flags(ctx, args)):
-                problems = registry.builtin_problems()  # which are slow to import
+            elif not spec and ctx.resilient_parsing:
+                problems = registry.builtin_problems()
+            elif not spec:
+                problems = registry.problems_with(self._other_options(ctx, args))
             options = [option for problem in problems for option in self._options(problem)]
             if self.name == "learn":
                 learners = registry.builtin_learners()
@@ -122,9 +124,11 @@ class ProblemCommand(Command):
             if not problem:
                 pages.write_further_pages(ctx, formatter)
 
-    def _has_other_flags(self, ctx: click.Context, args: list[str]) -> bool:
+    def _other_options(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Name the options that the flags stand for, beyond the command's own."""
         own = {"-"}.union(*map(_flags, super().get_params(ctx)))
-        return any(each.startswith("-") and each.partition("=")[0] not in own for each in args)
+        flags = {each.partition("=")[0] for each in args if each.startswith("-")} - own
+        return [flag.removeprefix("--").removeprefix("no-").replace("-", "_") for flag in flags]
 
     def _options(self, problem: registry.ProblemClass) -> list[Option]:
         """A model holds no path, so every command takes those of a plug-in."""

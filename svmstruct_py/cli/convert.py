@@ -5,7 +5,7 @@ import click
 from svmstruct_py.cli.command import Command
 from svmstruct_py.cli.reporting import exit_statuses
 from svmstruct_py.console import messages
-from svmstruct_py.problems.text_models.importing import PROBLEMS
+from svmstruct_py.problems.text_models.linear import PROBLEMS
 
 
 @click.command(cls=Command, short_help="Convert between our models and other programs' text.")

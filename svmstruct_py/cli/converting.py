@@ -1,7 +1,6 @@
 """Rewriting a model file in another format."""
 
 import logging
-from dataclasses import replace
 
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.data_formats.errors import blaming_file, quote
@@ -50,7 +49,7 @@ def convert(path: str, output: str, to: str | None, problem: str | None) -> None
     if to in VERSIONS:
         if text.family != "light":
             raise _not_light(to)
-        text = replace(text, version=VERSIONS[to])
+        text = text._replace(version=VERSIONS[to])
     classes = model.problem.classes if isinstance(model.problem, BinaryProblem) else None
     if classes and classes.positive is not None and classes.labels.key(classes.positive) != "1":
         log.warning(

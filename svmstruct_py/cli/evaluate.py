@@ -56,15 +56,13 @@ def evaluate(
         others = registry.input_files(problem, settings)
         inputs = [gold, predictions, *others, *([model] if model else [])]
         check_writable(plot, inputs, [Content.PLOT])
-    source = Source(gold, encoding)
+    source, found = Source(gold, encoding), Predictions(predictions, predictions_encoding)
     if model:
         instance = load(model, problem, **settings).batch
     else:
-        instance = registry.choose_problem(source, problem, settings)
+        instance = registry.choose_for_scoring(source, found, problem, settings)
     with locating(source := instance.joined(source)):
-        evaluation = instance.evaluate_sources(
-            source, Predictions(predictions, predictions_encoding)
-        )
+        evaluation = instance.evaluate_sources(source, found)
     text = json.dumps(evaluation.measures) + "\n" if as_json else evaluation.text()
     write_file("-", [text.encode()])
     if plot is not None:

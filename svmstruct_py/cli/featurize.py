@@ -10,7 +10,7 @@ from svmstruct_py.console import messages
 
 
 @click.command(
-    cls=Command, params=shared_options(), short_help="Write CoNLL files as SVM-hmm features."
+    cls=Command, params=shared_options(), short_help="Write tagged words as SVM-hmm features."
 )
 @click.argument("train")
 @click.argument("output")
@@ -22,9 +22,13 @@ from svmstruct_py.console import messages
 @click.option(
     "--min-count", metavar="N", help="Leave out features seen fewer times in TRAIN. Default: 1."
 )
-@click.option("--label-column", help="From 0, or a CoNLL-U name. Default: the last, or UPOS.")
-@click.option("--input-columns", help="With commas, the word first. Default: the others, or FORM.")
-@click.option("--format", type=click.Choice(["conll", "conllu"]), help="If it is misjudged.")
+@click.option("--label-column", help="By name or from 0. Default: from the content.")
+@click.option("--input-columns", help="With commas, the word first. Default: from the content.")
+@click.option(
+    "--format",
+    type=click.Choice(["conll", "conllu", "tagged", "taglines", "jsonl"]),
+    help="If it is misjudged.",
+)
 @click.pass_context
 def featurize(
     context: click.Context,
@@ -37,7 +41,7 @@ def featurize(
     quiet: bool,
     **settings: Any,
 ) -> None:
-    """Write the words of TRAIN, a CoNLL or CoNLL-U file, to OUTPUT as SVM-hmm's features.
+    """Write the words of TRAIN, a file of tagged words, to OUTPUT as SVM-hmm's features.
 
     TRAIN decides the numbers of the features and labels, and each TEST gets the same ones.
 

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 import click
 
-from svmstruct_py.console import signal_statuses
 from svmstruct_py.core.errors import Error, UsageError
 from svmstruct_py.data_formats.errors import as_flag, spelling
+from svmstruct_py.process import signal_statuses
 
 
 @contextmanager

@@ -3,11 +3,16 @@
 Scripts call these in loops, so each imports only what it runs.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import Any
 
 from svmstruct_py import process
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def _program(module: str, name: str) -> Callable[..., int]:
@@ -31,10 +36,10 @@ def _program(module: str, name: str) -> Callable[..., int]:
 svm_learn = _program("light.learn", "svm_learn")
 svm_classify = _program("light.classify", "svm_classify")
 svm_multiclass_learn = _program("struct.multiclass", "svm_multiclass_learn")
-svm_multiclass_classify = _program("struct.multiclass", "svm_multiclass_classify")
+svm_multiclass_classify = _program("struct.multiclass_classify", "svm_multiclass_classify")
 svm_hmm_learn = _program("struct.hmm", "svm_hmm_learn")
-svm_hmm_classify = _program("struct.hmm", "svm_hmm_classify")
+svm_hmm_classify = _program("struct.hmm_classify", "svm_hmm_classify")
 svm_perf_learn = _program("struct.perf", "svm_perf_learn")
-svm_perf_classify = _program("struct.perf", "svm_perf_classify")
+svm_perf_classify = _program("struct.perf_classify", "svm_perf_classify")
 svm_rank_learn = _program("struct.rank", "svm_rank_learn")
-svm_rank_classify = _program("struct.rank", "svm_rank_classify")
+svm_rank_classify = _program("struct.rank_classify", "svm_rank_classify")

@@ -1,13 +1,11 @@
-"""Examples as the originals read them: a real label, or none, and values in single precision."""
-
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+"""Training examples as the originals read them: a real label, and values in single precision."""
 
 import numpy as np
 
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.cython_ext.text.scan_svmlight import round_to_single
 from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.data_formats.datasets.svmlight import Lines
 from svmstruct_py.data_formats.io.source import Source
@@ -16,13 +14,8 @@ from svmstruct_py.data_formats.records import Coded
 
 def read_training(source: Source, pool: Pool) -> tuple[Lines, Floats]:
     lines = svmlight.read_all(source, pool.map)
-    return _rounded(lines), svmlight.read_grades(source, lines, required=True)
-
-
-def read_test(source: Source, batches: Iterable[Lines]) -> Iterator[tuple[Lines, Floats]]:
-    """A missing label is 0."""
-    for lines in batches:
-        yield _rounded(lines), svmlight.read_grades(source, lines, required=False)
+    round_to_single(lines.vectors.values)
+    return lines, svmlight.read_grades(source, lines, required=True)
 
 
 def highest_id(lines: Lines) -> int:
@@ -43,7 +36,3 @@ def numbered_classes(source: Source, lines: Lines, numbers: Floats) -> Coded:
     hint = f"Line {lines.numbers[numbers.argmax()]} has the highest. `svmstruct learn` allows gaps."
     require_memory(n_classes**2, f"the classes 1 to {n_classes:,}", hint)
     return Coded(numbers.astype(np.int32) - np.int32(1), list(range(1, n_classes + 1)))
-
-
-def _rounded(lines: Lines) -> Lines:
-    return replace(lines, vectors=lines.vectors.in_single_precision())

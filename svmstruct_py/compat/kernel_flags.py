@@ -1,6 +1,5 @@
 """The flags that choose a kernel."""
 
-from dataclasses import replace
 from typing import Any
 
 from svmstruct_py.compat.program import Call, Flag, real, whole
@@ -39,7 +38,7 @@ def kernel_settings(call: Call) -> dict[str, Any]:
 def with_kernel_flags(text: TextModel, call: Call) -> TextModel:
     """A header repeats the flags, even those that its kernel does not use."""
     custom = call["-u"].partition("#")[0].partition("\n")[0] or "empty"
-    return replace(text, header={**text.header, **_header(call)}, custom=custom)
+    return text._replace(header={**text.header, **_header(call)}, custom=custom)
 
 
 def _header(call: Call) -> dict[str, float]:

@@ -4,14 +4,15 @@ Options come first, and each takes one separate value. Only an option's first le
 counts, the last occurrence wins, and numbers are read as C's atof and atol read them.
 """
 
+from __future__ import annotations
+
 import math
 import re
 import sys
 import time
+from collections import namedtuple
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, NamedTuple
 
-from svmstruct_py.console import messages, signal_statuses
 from svmstruct_py.core.errors import Error, UsageError
 from svmstruct_py.core.pool import sized_for
 from svmstruct_py.core.version import __version__
@@ -19,6 +20,12 @@ from svmstruct_py.data_formats.errors import as_flag, spelling
 from svmstruct_py.data_formats.io.contents import Content, spare
 from svmstruct_py.data_formats.io.output import in_place, is_stamped
 from svmstruct_py.data_formats.io.source import any_bytes
+from svmstruct_py.process import signal_statuses
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 REAL = r"\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|nan)"
 # The originals write over anything, and scripts use their scratch files again. These are no loss.
@@ -35,22 +42,27 @@ def whole(text: str) -> int:
     return int(match[0]) if match else 0
 
 
-class Flag(NamedTuple):
+class Flag:
     """A flag with no help only tunes the original's solver: any value is accepted, and unused."""
 
-    read: Callable[[str], Any] = str
-    default: Any = None
-    help: str = ""
-    choices: Collection[Any] = ()
-    low: float = -math.inf
-    high: float = sys.float_info.max
+    def __init__(
+        self,
+        read: Callable[[str], Any] = str,
+        default: Any = None,
+        help: str = "",
+        choices: Collection[Any] = (),
+        low: float = -math.inf,
+        high: float = sys.float_info.max,
+    ) -> None:
+        self.read, self.default, self.help = read, default, help
+        self.choices, self.low, self.high = choices, low, high
 
 
 def tuning(*flags: str) -> dict[str, Flag]:
     return dict.fromkeys(flags, Flag())
 
 
-class Call(dict[str, Any]):
+class Call(dict[str, "Any"]):
     """The flags' values, the flags that were `given`, and the files, with their defaults."""
 
     given: set[str]
@@ -66,7 +78,7 @@ class Call(dict[str, Any]):
             print(*lines, sep="\n", flush=True)
 
 
-class Program(NamedTuple):
+class Program(namedtuple("Program", "run purpose files flags")):
     """`files` maps each positional argument to its default. The flag "--" takes any long one."""
 
     run: Callable[[Call], None]
@@ -80,7 +92,7 @@ class Program(NamedTuple):
 
     def _main(self, name: str, arguments: Sequence[str] | None) -> int:
         try:
-            with signal_statuses(), messages(quiet=True):
+            with signal_statuses():
                 call = self._parse(list(sys.argv[1:] if arguments is None else arguments))
                 if call is None:
                     print(self._help(name), flush=True)

@@ -50,6 +50,16 @@ class KernelMatrix:
         self._run(RowBatch(self._columns, rows, out, np.arange(len(rows)), fresh), len(rows))
         return out
 
+    def among(self, mixtures: FeatureRows) -> Floats:
+        """Return the square matrix among some sums of the points, each a row of factors."""
+        indptr, used, factors = mixtures.arrays()
+        points, places = np.unique(used.astype(np.int64), return_inverse=True)
+        gram = self.columns(points).rows(points)
+        if factors is None and np.array_equal(points, used):
+            return gram
+        local = FeatureRows(indptr, places.astype(np.int32), factors, len(points))
+        return local.scores(local.scores(gram.ravel(), len(points)).T.ravel(), local.n_rows)
+
     def corner(self, rows: Indices) -> FeatureRows:
         """Return the square matrix with only the values among some rows."""
         rows, lengths = np.sort(rows), np.zeros(self.n_rows, np.int64)
@@ -60,7 +70,7 @@ class KernelMatrix:
 
     def combine(self, coefficients: Floats, rows: Indices | None = None) -> Floats:
         """Return K[rows]ᵀ @ coefficients, skipping the zeros. By default, all rows are meant."""
-        used = np.flatnonzero(coefficients.any(axis=1))
+        used = np.flatnonzero((coefficients != 0).any(axis=1))
         rows, coefficients = used if rows is None else rows[used], coefficients[used]
         out = np.zeros((coefficients.shape[1], self._columns.size))
         slots, stored = self._cache.assign(rows)

@@ -13,6 +13,7 @@ from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Capability
+from svmstruct_py.core.sparse_vector import Weights
 from svmstruct_py.core.task import CountTask, Fit, LikelihoodTask, Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 
@@ -36,7 +37,7 @@ class Bounds(NamedTuple):
 class Solution:
     """`chosen` has the options that the learner decided, and `parts` a certificate by label."""
 
-    w: Floats
+    w: Weights
     certificate: Certificate
     chosen: Settings = field(default_factory=dict)
     parts: Mapping[str, Certificate] = field(default_factory=dict)

@@ -11,8 +11,10 @@ import numpy as np
 from svmstruct_py.core.certificate import Certificate, Iteration
 from svmstruct_py.core.errors import HookError, Message, UsageError, option
 from svmstruct_py.core.options import without_paths
+from svmstruct_py.core.packed import Packed
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem, Decoding
+from svmstruct_py.core.sparse_vector import SparseVector, Weights, dense, values_of
 from svmstruct_py.core.version import __version__
 from svmstruct_py.core.weights import WeightBlock, placed
 from svmstruct_py.cython_ext.base.arrays import Floats
@@ -29,10 +31,35 @@ DECODERS = ("best", "least-loss")
 # The model of any other learner says in `training` if it has probabilities.
 PROBABILISTIC = ("crf", "generative")
 
+# A model with a weight in at most one place of so many keeps only those.
+SPARSE_SHARE = 8
+# With this many places, memory matters more than speed, and twice as many may have one.
+HUGE = 1 << 25
+
 Allowed = Iterable[Any] | None
 
 
-@dataclass(frozen=True, eq=False)
+class DenseWeights:
+    """A model's field `w`. It is given in either form, and read as an array, made on first use."""
+
+    def __set__(self, model: "Model", w: Weights) -> None:
+        is_sparse = model.batch.takes_sparse_weights and (
+            SPARSE_SHARE * np.count_nonzero(values_of(w)) <= len(w) * (1 + (len(w) > HUGE))
+        )
+        vars(model)["weights"] = weights = SparseVector.of(w) if is_sparse else dense(w)
+        values_of(weights).flags.writeable = False
+
+    def __get__(self, model: "Model | None", _: object = None) -> Floats:
+        if model is None:  # which tells `dataclass`, though not mypy
+            raise AttributeError("w has no default")
+        if "w" not in (own := vars(model)):
+            own["w"] = dense(model.weights)
+            own["w"].flags.writeable = False
+        w: Floats = own["w"]
+        return w
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """What `learn` and `load` return. `trace` is not saved, so a loaded model has none.
 
@@ -40,17 +67,22 @@ class Model:
     """
 
     batch: BatchProblem
-    w: Floats = field(repr=False)
-    certificate: Certificate
-    training: Mapping[str, Any]
-    trace: tuple[Iteration, ...] = field(default=(), repr=False)
-    certificates: Mapping[str, Certificate] = field(default_factory=dict, repr=False)
-    resumed_from_iteration: int = field(default=0, repr=False)
+    w: DenseWeights = DenseWeights()
+    certificate: Certificate  # type: ignore[misc]
+    training: Mapping[str, Any]  # type: ignore[misc]
+    trace: tuple[Iteration, ...] = ()
+    certificates: Mapping[str, Certificate] = field(default_factory=dict)
+    resumed_from_iteration: int = 0
     # Of a run on a cluster: "workers", "rounds" and "bytes".
-    traffic: Mapping[str, int] = field(default_factory=dict, repr=False)
+    traffic: Mapping[str, int] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        self.w.flags.writeable = False
+    def __repr__(self) -> str:
+        return f"Model({self.batch!r}, {self.certificate!r}, {self.training!r})"
+
+    @property
+    def weights(self) -> Any:
+        """w as the problem decodes with it: an array, or a `SparseVector` if that is smaller."""
+        return vars(self)["weights"]
 
     @property
     def problem(self) -> Any:
@@ -65,7 +97,7 @@ class Model:
 
     @property
     def blocks(self) -> list[WeightBlock]:
-        return placed(self.batch.weight_blocks(), len(self.w))
+        return placed(self.batch.weight_blocks(), len(self.weights))
 
     def predict(
         self,
@@ -103,7 +135,7 @@ class Model:
     def _decode(self, inputs: Iterable[Any], threads: int | None, decoding: Decoding) -> list[Any]:
         problem = _problem_that_can(self, decoding)
         with Pool(threads) as pool:
-            return problem.decode(inputs, self.w, pool, decoding)
+            return problem.decode(inputs, self.weights, pool, decoding)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model. It replaces only an empty file or a model, and only once it is whole."""
@@ -117,11 +149,11 @@ class Model:
             "training": dict(self.training),
             "certificate": self.certificate.to_json(),
             "certificates": {name: part.to_json() for name, part in self.certificates.items()},
-            "size_psi": len(self.w),
+            "size_psi": len(self.weights),
             "state": state,
         }
-        nonzero = self.w != 0
-        arrays |= {"nonzero": np.packbits(nonzero), "weights": self.w.compress(nonzero)}
+        places, values = Packed.of(self.weights)
+        arrays |= {"nonzero" if places.dtype == np.uint8 else "places": places, "weights": values}
         write_model(os.fspath(path), document, arrays)
 
 
@@ -142,7 +174,7 @@ def classify_file(
     decoding = Decoding(_is_least_loss(decode), marginals, k, confidence, allowed)
     problem = _problem_that_can(model, decoding)
     return _located(
-        source := problem.joined(source), problem.write(source, model.w, pool, decoding)
+        source := problem.joined(source), problem.write(source, model.weights, pool, decoding)
     )
 
 

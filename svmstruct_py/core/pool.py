@@ -1,20 +1,25 @@
 """Running kernels that release the GIL on several threads."""
 
+from __future__ import annotations
+
 import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
 
 from svmstruct_py.core.errors import Message, UsageError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Worker = TypeVar("Worker")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+    from typing import TypeVar
+
+    Item = TypeVar("Item")
+    Result = TypeVar("Result")
+    Worker = TypeVar("Worker")
 
 SMALL_FILE_BYTES = 1 << 17
 _is_small = ContextVar("is_small", default=False)
@@ -48,12 +53,14 @@ class Pool:
     """A context manager. With one thread, everything runs in the caller's."""
 
     def __init__(self, threads: int | None = None) -> None:
+        from concurrent.futures import ThreadPoolExecutor  # slow to import
+
         if threads is not None and threads < 1:
             raise UsageError(Message("{threads} must be at least 1."))
         self.threads = threads or available_cores()
         self._executor = ThreadPoolExecutor(self.threads)
 
-    def __enter__(self) -> "Pool":
+    def __enter__(self) -> Pool:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -73,6 +80,10 @@ class Pool:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+    def each(self, function: Callable[[Item], object], items: Iterable[Item]) -> None:
+        """Call the function for each item, on whichever thread is free."""
+        self.share(lambda _, item: function(item), range(self.threads), items)
 
     def share(
         self,
@@ -98,6 +109,7 @@ class Pool:
         try:
             serve(workers[0])
         finally:
-            wait(helpers)
+            for helper in helpers:
+                helper.exception()  # which waits
         for helper in helpers:
             helper.result()

@@ -17,6 +17,7 @@ from svmstruct_py.core.names import Numbered
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.options import Option, resolve
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.sparse_vector import Weights, dense
 from svmstruct_py.core.statistics import Fitting, fit_on
 from svmstruct_py.core.task import CountTask, LikelihoodTask, Task, Tasks, Work
 from svmstruct_py.core.weights import FEATURES, WeightBlock
@@ -284,6 +285,16 @@ class BatchProblem(ProblemBase, ABC):
         return np.zeros(len(examples), np.int64)
 
     # The model and its weights.
+
+    @property
+    def takes_sparse_weights(self) -> bool:
+        """Say whether `compact`, decoding and scoring may be given a `SparseVector` as w."""
+        return False
+
+    @final
+    def accepted(self, w: Weights) -> Any:
+        """Return w in a form that the problem takes."""
+        return w if self.takes_sparse_weights else dense(w)
 
     def get_state(self) -> Mapping[str, Any]:
         """Return what `fit` learned. Each value is a numeric array, or fit for JSON."""

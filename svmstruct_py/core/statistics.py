@@ -16,6 +16,7 @@ from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.base.numbering import is_compact
 
 T = TypeVar("T")
 # Picks something out of the examples at hand, such as their rows.
@@ -142,11 +143,6 @@ class Counts(NamedTuple):
         keys, counts = map(np.concatenate, zip(*parts, strict=True))
         distinct, owners = np.unique(keys, return_inverse=True)
         return cls(distinct, np.bincount(owners, counts).astype(np.int64))
-
-
-def is_compact(largest: int, count: int) -> bool:
-    """Say whether a table with a place for every number up to the largest is affordable."""
-    return largest < 4 * count + (1 << 22)
 
 
 def whole(view: View[T]) -> Fitting[T]:

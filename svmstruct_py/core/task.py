@@ -9,6 +9,7 @@ import numpy as np
 from svmstruct_py.core.hard_constraints import HardConstraints
 from svmstruct_py.core.kernel_matrix import KernelMatrix
 from svmstruct_py.core.objective import Scale
+from svmstruct_py.core.sparse_vector import SparseVector, Weights, side_by_side
 from svmstruct_py.cython_ext.api.likelihood import Likelihood
 from svmstruct_py.cython_ext.api.oracle import Oracle
 from svmstruct_py.cython_ext.api.rows import FeatureRows
@@ -62,6 +63,19 @@ class Fit:
         return np.maximum(self.margins.bounds - self.margins.signs * self.scores, 0)
 
 
+class LabelMargins(NamedTuple):
+    """An example's slack, where it is the sum over a few labels of  max(0, 1 - sign * score).
+
+    If `squared`, it is that of their squares. w is (features, labels), and then the weights of a
+    feature whose value is `bias`.
+    """
+
+    rows: FeatureRows
+    truth: Mask  # by row and label: the sign is 1
+    bias: float
+    squared: bool
+
+
 class Factors(NamedTuple):
     """A task's examples as chains, with a loss by (true label, label) that adds up along them."""
 
@@ -76,8 +90,11 @@ class Shrinking(Protocol):
     It is then quicker. What it finds is still a constraint, but may not be the most violated.
     """
 
-    def active_rows(self) -> Mask:
-        """Return the rows that matter near the last search's w: at least enough to repeat it."""
+    def active_rows(self, most: int) -> Mask:
+        """Return the rows that matter near the last search's w.
+
+        They suffice to repeat it, unless that takes many more than `most`.
+        """
 
     def restrict(self, rows: Mask | None) -> None:
         """Confine the search to these rows. None frees it."""
@@ -120,7 +137,9 @@ class Task:
     kernel: KernelRows | None = None
     hints: Hints = NO_HINTS
     # Another view of the oracle's constraints, for a solver that is quicker with it.
-    structure: Margins | Factors | Shrinking | None = None
+    structure: Margins | LabelMargins | Factors | Shrinking | None = None
+    # The same objective as a sum of small ones, which are quicker to solve one by one.
+    parts: "Tasks | None" = None
     # Changes the model's weights in what the objective leaves open; also gets the oracle's w.
     complete: Callable[[Floats, Floats], None] | None = None
     # Gives the task to solve next, if any, as in transduction. The result is then `local`.
@@ -147,7 +166,8 @@ class Task:
 
     @property
     def shrinking(self) -> Shrinking | None:
-        return None if isinstance(self.structure, Margins | Factors) else self.structure
+        own = self.structure
+        return None if isinstance(own, Margins | LabelMargins | Factors) else own
 
     @property
     def exact(self) -> bool:
@@ -189,19 +209,25 @@ class Task:
 
 @dataclass(eq=False, repr=False)
 class Tasks:
-    """Tasks that share their data and no weight. Each has a column of the whole w."""
+    """Tasks that share their data and no weight.
+
+    The whole w is a table, of which each has its `widths` of columns in turn; by default one.
+    """
 
     names: Sequence[str]
     make: Callable[[int], Task]
     scale: Scale
     threaded: bool  # each task keeps all threads busy by itself
+    widths: Sequence[int] = ()
 
-    def join(self, weights: Sequence[Floats]) -> Floats:
-        return np.column_stack(weights).ravel()
+    def join(self, weights: Sequence[Weights]) -> SparseVector:
+        return side_by_side(weights, self.widths or [1] * len(weights))
 
     def column(self, w: Floats, number: int) -> Floats:
         """Return one task's weights, from what `join` gave."""
-        return w[number :: len(self.names)].copy()
+        widths = self.widths or [1] * len(self.names)
+        first = sum(widths[:number])
+        return w.reshape(-1, sum(widths))[:, first : first + widths[number]].flatten()
 
 
 @dataclass(eq=False, repr=False)

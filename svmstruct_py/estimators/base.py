@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from joblib import effective_n_jobs  # type: ignore[import-untyped, unused-ignore]
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_consistent_length, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmstruct_py import api as training
@@ -19,11 +19,14 @@ from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.model import Model
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.data_formats.datasets.frames import is_frame, table_of_frame
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Vectors
-from svmstruct_py.estimators.arrays import MATRIX, as_vectors
+from svmstruct_py.estimators.arrays import MATRIX, as_vectors, by_column
 from svmstruct_py.estimators.errors import DataError, naming_parameters
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS, PARAMETERS
+from svmstruct_py.problems.vector.tables.schema import Schema
+from svmstruct_py.problems.vector.tables.training import schema_in_memory
 from svmstruct_py.registry import find_learner
 
 NUMBERS = {"C": Real, "gap": Real, "epsilon": Real, "smoothing": Real, "max_iter": Integral}
@@ -78,7 +81,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         state = dict(super().__getstate__())
         if model := state.get("model_"):
             problem = model.batch
-            own = {field.name: getattr(model, field.name) for field in fields(model)}
+            own = {f.name: getattr(model, f.name) for f in fields(model) if f.name != "w"}
+            own["w"] = model.weights
             state["model_"] = own | {"batch": (problem.settings, problem.get_state())}
         return state
 
@@ -171,7 +175,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class MatrixClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
-    """An input is a row of a matrix."""
+    """An input is a row of a matrix, or of a data frame."""
 
     bias: str = "regularised"
     bias_value: float | None = None
@@ -183,19 +187,53 @@ class MatrixClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         tags.input_tags.positive_only = tags.classifier_tags.poor_score = counts
         return tags
 
-    def _training_vectors(self, X: Any, y: Any, **checks: Any) -> tuple[Vectors, Any]:
+    @property
+    def coef_names_(self) -> list[str]:
+        """What each column of `coef_` is for, if a data frame was fitted: `age`, or `deck=B`."""
+        if (schema := self._problem.schema) is None:
+            raise AttributeError("only the columns of a data frame have names.")
+        return list(schema.features)
+
+    def _training_vectors(
+        self, X: Any, y: Any, **checks: Any
+    ) -> tuple[Vectors, Any, Schema | None]:
         self._forget()
-        X, y = validate_data(self, X, y, **MATRIX, **checks)
-        if self.method == "generative" and X.min() < 0:
+        if not _is_table(X):
+            X, y = validate_data(self, X, y, **MATRIX, **checks)
+            vectors, schema = as_vectors(X), None
+        else:
+            y = validate_data(self, y=y, **checks)
+            check_consistent_length(validate_data(self, X, skip_check_array=True), y)
+            with naming_parameters():
+                schema = schema_in_memory(table := table_of_frame(X))
+                vectors = schema.vectors(table)
+        if self.method == "generative" and vectors.filled_values().min(initial=0) < 0:
             raise DataError("Negative values in data: method='generative' takes X as counts.")
-        return as_vectors(X), y
+        return vectors, y, schema
 
     def _vectors(self, X: Any) -> Vectors:
-        check_is_fitted(self)
-        return as_vectors(validate_data(self, X, reset=False, **MATRIX))
+        if self._problem.schema is None:
+            return as_vectors(validate_data(self, X, reset=False, **MATRIX))
+        if not is_frame(X):
+            X = validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
+        with naming_parameters():
+            vectors: Vectors = self._problem.vectors(X)
+        return vectors
+
+    def _by_column(self, width: int) -> Floats:
+        w, problem = self._linear_weights(), self._problem
+        n_columns = len(self.coef_names_) if problem.schema else self.n_features_in_
+        return by_column(problem.features, w, width, n_columns)
 
     def _settings(self) -> dict[str, Any]:
         """The intercept follows the features' units under a given C too."""
         return super()._settings() | {
             "bias_value": AUTO if self.bias_value is None else self.bias_value
         }
+
+
+def _is_table(X: Any) -> bool:
+    """A data frame of numbers whose columns have no names is a matrix."""
+    if not is_frame(X):
+        return False
+    return any(isinstance(name, str) for name in X.columns) or X.to_numpy().dtype.kind == "O"

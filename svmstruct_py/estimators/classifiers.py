@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.estimators.arrays import as_weights, by_column, names_for, places_among
+from svmstruct_py.estimators.arrays import as_weights, names_for, places_among
 from svmstruct_py.estimators.base import Estimator, MatrixClassifier
 from svmstruct_py.estimators.errors import DataError
 from svmstruct_py.problems.vector.problem import LabelledVectors
@@ -26,7 +26,7 @@ class Classifier(MatrixClassifier):
         """Return a score for each row and class; for two classes, the second's less the first's."""
         vectors = self._vectors(X)
         with self._pool() as pool:
-            scores = self._by_class(self._problem.decide(vectors, self.model_.w, pool)[1].T)
+            scores = self._by_class(self._problem.decide(vectors, self.model_.weights, pool)[1].T)
         return scores[0] if len(scores) == 1 else scores.T
 
     def predict(self, X: Any) -> Any:
@@ -46,9 +46,7 @@ class Classifier(MatrixClassifier):
 
     @property
     def coef_(self) -> Floats:
-        w, problem = self._linear_weights(), self._problem
-        table = by_column(problem.features, w, problem.layout()[0], self.n_features_in_)
-        return self._by_class(table)
+        return self._by_class(self._by_column(self._problem.layout()[0]))
 
     def _by_class(self, rows: Floats) -> Floats:
         """From a row for each column of the model's table to scikit-learn's rows."""
@@ -59,7 +57,7 @@ class Classifier(MatrixClassifier):
         return scores if scores.ndim == 2 else np.column_stack([np.zeros_like(scores), scores])
 
     def _examples(self, X: Any, y: Any, sample_weight: Any) -> LabelledVectors:
-        vectors, y = self._training_vectors(X, y)
+        vectors, y, schema = self._training_vectors(X, y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
@@ -69,7 +67,7 @@ class Classifier(MatrixClassifier):
             factors = self._class_weights(y, codes, weights).take(codes)
             weights = as_weights(np.multiply(weights, factors), len(y))
         labels = Coded(codes.astype(np.int32), names_for(self.classes_))
-        return LabelledVectors(vectors, labels, weights)
+        return LabelledVectors(vectors, labels, weights, schema=schema)
 
     def _class_weights(self, y: Any, codes: Any, weights: Floats) -> Floats:
         if self.class_weight != "balanced":

@@ -10,11 +10,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
 from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.problem import Decoding
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
-from svmstruct_py.cython_ext.inference.label_set.likelihood import label_marginals
-from svmstruct_py.cython_ext.inference.label_set.oracle import LabelSets
 from svmstruct_py.data_formats.records import Coded, offsets_of
-from svmstruct_py.estimators.arrays import as_weights, by_column
+from svmstruct_py.estimators.arrays import as_weights
 from svmstruct_py.estimators.base import Estimator, MatrixClassifier
 from svmstruct_py.estimators.errors import DataError
 from svmstruct_py.problems.vector.problem import LabelledVectors
@@ -33,12 +32,12 @@ class MultilabelClassifier(MatrixClassifier):
 
     _problem_name = "multilabel"
 
-    loss: str = "hamming"
+    loss: str | None = None
     pairs: str | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "MultilabelClassifier":
         """Train on a matrix of features and one of 0 and 1, each dense or sparse."""
-        vectors, y = self._training_vectors(X, y, multi_output=True)
+        vectors, y, schema = self._training_vectors(X, y, multi_output=True)
         y = y.toarray() if sparse.issparse(y) else y
         values = _off_and_on(y)
         on = y == values[1]
@@ -47,30 +46,27 @@ class MultilabelClassifier(MatrixClassifier):
             raise UsageError("loss='macro-f1' is over the whole sample, so it takes no weights.")
         # Scorers would take the labels' numbers, if there were two, for a binary problem.
         self.classes_ = np.tile(values, (on.shape[1], 1))
-        examples = LabelledVectors(vectors, _as_sets(on), weights)
+        examples = LabelledVectors(vectors, _as_sets(on), weights, schema=schema)
         self._train(examples, weights)
         return self
 
     def predict(self, X: Any) -> Any:
         """Return each row's best set, as a dense indicator matrix."""
-        sets, w = self._sets(X)
-        return self.classes_[0].take(self._by_label(sets.predict(w)[0], False))
+        on = self._by_label(self._decide(X)[0], False)
+        return self.classes_[0].take(on)
 
     def decision_function(self, X: Any) -> Floats:
         """Return what each label adds to the score of the rest of the best set."""
-        sets, w = self._sets(X)
-        return self._by_label(sets.predict(w)[1], NEVER)
+        return self._by_label(self._decide(X)[1], NEVER)
 
     @available_if(Estimator._has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability that each label is on."""
-        return self._by_label(label_marginals(*self._sets(X)), 0.0)
+        return self._by_label(self._decide(X, marginals=True)[1], 0.0)
 
     @property
     def coef_(self) -> Floats:
-        w, problem = self._linear_weights(), self._problem
-        table = by_column(problem.features, w, len(problem.labels), self.n_features_in_)
-        return self._by_label(table.T, 0.0).T
+        return self._by_label(self._by_column(len(self._problem.labels)).T, 0.0).T
 
     @property
     def intercept_(self) -> Floats:
@@ -93,11 +89,13 @@ class MultilabelClassifier(MatrixClassifier):
         tags.target_tags.single_output, tags.target_tags.multi_output = False, True
         return tags
 
-    def _sets(self, X: Any) -> tuple[LabelSets, Floats]:
-        vectors, problem = self._vectors(X), self._problem
+    def _decide(self, X: Any, marginals: bool = False) -> tuple[Mask, Floats]:
+        vectors, decoding = self._vectors(X), Decoding(marginals=marginals)
         with self._pool() as pool:
-            rows, w = problem.linearise(vectors, self.model_.w, pool)
-        return LabelSets(rows, problem.bias, problem.search), w
+            on, scores = zip(
+                *self._problem.decide(vectors, self.model_.weights, pool, decoding), strict=True
+            )
+        return np.vstack(on), np.vstack(scores)
 
     def _by_label(self, values: Floats | Mask, otherwise: float) -> Floats:
         """Widen the last axis from the model's labels to all the columns of y."""

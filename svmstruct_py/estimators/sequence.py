@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.sparse_vector import table_scores
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Coded, Vectors
@@ -80,7 +81,7 @@ class SequenceTagger(Estimator):
         """Return each sequence's best labels."""
         (rows, starts), problem = self._encode(X), self._problem
         with self._pool() as pool:
-            codes = problem.tag(rows, starts, self.model_.w, pool, problem.penalty).codes
+            codes = problem.tag(rows, starts, self.model_.weights, pool, problem.penalty).codes
         by_code = self.classes_[np.argsort(places_among(problem.labels, self.classes_))]
         return _split(by_code[codes].tolist(), starts)
 
@@ -89,15 +90,15 @@ class SequenceTagger(Estimator):
         (rows, starts), problem, width = self._encode(X), self._problem, len(self.classes_)
         with self._pool() as pool:
             nodes = problem.encoder.rows(rows, starts, pool).nodes
-            nodes, w = problem.space.linearise(nodes, self.model_.w, width, pool)
-        return self._by_class(nodes.scores(w[: nodes.n_features * width], width), starts)
+            nodes, w = problem.space.linearise(nodes, self.model_.weights, width, pool)
+            return self._by_class(table_scores(nodes, w, width, pool), starts)
 
     @available_if(Estimator._has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> list[Floats]:
         """Return each sequence's (tokens, classes) marginal probabilities."""
         rows, starts = self._encode(X)
         with self._pool() as pool:
-            tagger = self._problem.tagger(rows, starts, self.model_.w, pool, summing=True)
+            tagger = self._problem.tagger(rows, starts, self.model_.weights, pool, summing=True)
             return self._by_class(tagger.marginals(), starts)
 
     @available_if(Estimator._has_probabilities)  # type: ignore[untyped-decorator]
@@ -177,7 +178,7 @@ class SequenceTagger(Estimator):
     def _encode(self, X: Any) -> tuple[Tokens, Indices]:
         with naming_parameters():
             rows, starts = self._tokens(X)
-            self._problem.check_inputs(rows, starts, self.model_.w)
+            self._problem.check_inputs(rows, starts, self.model_.weights)
         return rows, starts
 
     def _tokens(self, X: Any) -> tuple[Tokens, Indices]:

@@ -9,30 +9,37 @@ import numpy as np
 
 from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.errors import InputError
-from svmstruct_py.core.statistics import Counts, Fitting, View, is_compact
+from svmstruct_py.core.statistics import Counts, Fitting, View
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
-from svmstruct_py.cython_ext.base.tables import without_unknown
+from svmstruct_py.cython_ext.base.numbering import Numbering
 from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.features.scaling import Scaling
 
 LARGEST_VALUE = float(np.finfo(np.float32).max)
+FOLDED = "folded_"
 
 
 class FeatureIds:
-    """The ids seen in training, ascending. An id's place in them is its feature number."""
+    """The ids seen in training, ascending. An id's place in them is its feature number.
 
-    def __init__(self, ids: Indices, scaling: Scaling | None = None) -> None:
+    A scaling that is folded into the weights leaves its `limits`, which no weight can express.
+    """
+
+    def __init__(
+        self, ids: Indices, scaling: Scaling | None = None, limits: Scaling | None = None
+    ) -> None:
         stored.array(ids, np.int64, None)
         if not len(ids) or ids[0] < 0 or (ids[1:] <= ids[:-1]).any():
             raise ValueError("the feature ids must ascend")
-        self.ids, self.scaling = ids, scaling
+        self.ids, self.scaling, self.limits = ids, scaling, limits
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "FeatureIds":
-        return cls(state["ids"], Scaling.from_state(state, len(state["ids"])))
+        ids = state["ids"]
+        return cls(ids, *(Scaling.from_state(state, len(ids), prefix) for prefix in ("", FOLDED)))
 
     @classmethod
     def learn(cls, vectors: View[Vectors], min_count: int = 1) -> Fitting["FeatureIds"]:
@@ -55,10 +62,8 @@ class FeatureIds:
                 f"the vectors have length {vectors.width:,}, but the model uses "
                 f"feature {self.ids[-1]:,}."
             )
-        indptr, numbers, values = vectors.indptr, self.numbers(vectors.ids), vectors.values
-        if numbers.min(initial=0) < 0:
-            indptr, numbers, values = without_unknown(indptr, numbers, values)
-        return self.scaled(FeatureRows(indptr, numbers, values, len(self)))
+        arrays = self._numbering.rows(vectors.indptr, vectors.ids, vectors.values)
+        return self.scaled(FeatureRows(*arrays, len(self)))
 
     def training_rows(self, data: TrainingData, vectors: Vectors) -> FeatureRows:
         """As `rows`, but once. The scaled rows take the place of the plain ones."""
@@ -71,7 +76,13 @@ class FeatureIds:
         return data.encoded(self.scaling, lambda: self.scaled(plain()), instead_of=self.ids)
 
     def scaled(self, rows: FeatureRows) -> FeatureRows:
+        if self.limits:
+            return self.limits.pull_in(rows)
         return rows if self.scaling is None else self.scaling.apply(rows)
+
+    def folded(self) -> "FeatureIds":
+        """Return the features for weights into which the scaling is folded."""
+        return FeatureIds(self.ids, None, self.scaling.of_limits()) if self.scaling else self
 
     def unseen_squares(self, vectors: Vectors, highest_id: int) -> Floats | float:
         """Return each vector's squared length in the ids up to `highest_id` that `rows` drops."""
@@ -87,23 +98,20 @@ class FeatureIds:
         return Vectors(indptr, self.ids[numbers], values)
 
     def keeping(self, kept: Mask) -> "FeatureIds":
-        return FeatureIds(self.ids[kept], self.scaling and self.scaling.keeping(kept))
+        scalings = (each and each.keeping(kept) for each in (self.scaling, self.limits))
+        return FeatureIds(self.ids[kept], *scalings)
 
     def get_state(self) -> dict[str, Any]:
-        return {"ids": self.ids, **(self.scaling.get_state() if self.scaling else {})}
+        state = {"ids": self.ids, **(self.scaling.get_state() if self.scaling else {})}
+        return state | (self.limits.get_state(FOLDED) if self.limits else {})
 
     @cached_property
-    def _table(self) -> Codes:
-        table = np.full(self.ids[-1] + 2, -1, np.int32)
-        table[self.ids] = np.arange(len(self))
-        return table
+    def _numbering(self) -> Numbering:
+        return Numbering(self.ids)
 
     def numbers(self, ids: Indices) -> Codes:
         """Return -1 for an id that training did not see."""
-        if is_compact(int(self.ids[-1]), len(self)):
-            return self._table.take(ids, mode="clip")
-        places = np.searchsorted(self.ids, ids)
-        return np.where(self.ids.take(places, mode="clip") == ids, places, -1).astype(np.int32)
+        return np.asarray(self._numbering.numbers(ids))
 
 
 def vectors_in_memory(inputs: Iterable[Any] | Vectors) -> Vectors:

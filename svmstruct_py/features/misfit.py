@@ -46,7 +46,8 @@ class Profile:
     def of_columns(cls, columns: View[Coded]) -> Fitting["Profile"]:
         def blanks(data: TrainingData) -> tuple[Indices, int]:
             is_blank = np.array([name in PLACEHOLDERS for name in columns(data).names], bool)
-            return is_blank[columns(data).codes].sum(axis=0), len(columns(data))
+            counts = [np.count_nonzero(is_blank.take(codes)) for codes in columns(data).codes.T]
+            return np.array(counts, np.int64), len(columns(data))
 
         counts, n = yield blanks
         return cls((counts / max(n, 1)).tolist())

@@ -1,14 +1,15 @@
 """Features given by name: each input is a dict, or a set of strings."""
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from svmstruct_py.core.errors import InputError
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.data_formats.records import Vectors, offsets_of
+from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.features.ids import LARGEST_VALUE
 
 FORMS = "dicts or sets of features"
@@ -27,6 +28,18 @@ class FeatureNames:
         if (ids < 1).any():
             raise ValueError("a named feature has no id")
         return cls(dict(zip(names, ids.tolist(), strict=True)))
+
+    @classmethod
+    def hashed(cls, names: Iterable[str]) -> "FeatureNames":
+        """Give ids that are the same in every file and shard. They have 62 bits."""
+        from hashlib import blake2b
+
+        digests = {name: blake2b(name.encode(), digest_size=8).digest() for name in names}
+        return cls({name: (int.from_bytes(x, "big") >> 2) + 1 for name, x in digests.items()})
+
+    @classmethod
+    def merge(cls, parts: Sequence["FeatureNames"]) -> "FeatureNames":
+        return cls({name: id_ for part in parts for name, id_ in part.ids.items()})
 
     def get_state(self) -> dict[str, Any]:
         return {"names": list(self.ids), "ids": np.array(list(self.ids.values()), np.int64)}
@@ -53,15 +66,19 @@ class FeatureNames:
                 ids.append(id_)
                 values.append(value)
             lengths.append(len(ids) - first)
-        return _summed(lengths, ids, values)
+        return _summed(offsets_of(lengths), np.array(ids, np.int64), np.array(values, np.float64))
+
+    def rows(self, names: Coded, values: Floats, indptr: Indices) -> Vectors:
+        """As `vectors`, for the entries of sparse rows."""
+        ids = np.array([self.ids.get(name, 0) for name in names.names], np.int64)[names.codes]
+        return _summed(indptr, ids, np.where(ids > 0, values, 0))
 
 
-def _summed(lengths: list[int], ids: list[int], values: list[Any]) -> Vectors:
+def _summed(indptr: Indices, ids: Indices, values: Floats) -> Vectors:
     """Return rows whose ids ascend, without repeats or zeros."""
     from scipy.sparse import csr_array
 
-    arrays = np.array(values, np.float64), np.array(ids, np.int64), offsets_of(lengths)
-    rows = csr_array(arrays, shape=(len(lengths), int(arrays[1].max(initial=0)) + 1))
+    rows = csr_array((values, ids, indptr), shape=(len(indptr) - 1, int(ids.max(initial=0)) + 1))
     rows.sum_duplicates()
     rows.eliminate_zeros()
     if not (np.abs(rows.data) <= LARGEST_VALUE).all():

@@ -1,18 +1,20 @@
 """Standardising features, so that their units and origins do not decide the result."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
 from svmstruct_py.core.automatic import AUTO, Automatic
 from svmstruct_py.core.errors import UsageError
+from svmstruct_py.core.sparse_vector import SparseVector, W
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.cython_ext.base.columns import standardised
 from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.models import stored
+from svmstruct_py.data_formats.records import Vectors
 
 SCALE = Automatic(
     "scale",
@@ -42,16 +44,17 @@ class Scaling:
     limits: Floats
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any], size: int) -> "Scaling | None":
-        if "units" not in state:
+    def from_state(cls, state: Mapping[str, Any], size: int, prefix: str = "") -> "Scaling | None":
+        if f"{prefix}units" not in state:
             return None
-        found = cls(*(stored.array(state[each.name], np.float64, size) for each in fields(cls)))
+        names = [prefix + each.name for each in fields(cls)]
+        found = cls(*(stored.array(state[name], np.float64, size) for name in names))
         if found.units.min() <= 0:
             raise ValueError("a feature's unit is not above 0")
         return found
 
-    def get_state(self) -> dict[str, Any]:
-        return dict(vars(self))
+    def get_state(self, prefix: str = "") -> dict[str, Any]:
+        return {prefix + name: array for name, array in vars(self).items()}
 
     def apply(self, rows: FeatureRows) -> FeatureRows:
         rows = standardised(rows, self.centres, self.units)
@@ -62,20 +65,44 @@ class Scaling:
             rows = FeatureRows(rows.arrays()[0], features, values, rows.n_features)
         return rows
 
+    def of_limits(self) -> "Scaling | None":
+        """Return the limits alone, in the features' own units, if there are any."""
+        if not (is_limited := self.limits < NO_LIMIT).any():
+            return None
+        limits = np.where(is_limited, self.limits * self.units, NO_LIMIT)
+        return Scaling(self.centres * is_limited, np.ones(len(limits)), limits)
+
+    def pull_in(self, rows: FeatureRows) -> FeatureRows:
+        """Apply what `of_limits` gave, and put the centres back."""
+        return standardised(self.apply(rows), -self.centres, self.units)
+
     def keeping(self, kept: Mask) -> "Scaling":
         return Scaling(self.centres[kept], self.units[kept], self.limits[kept])
 
-    def fold(self, table: Floats) -> Floats:
-        """Make (features, labels) fit the values as given, in place. Return the biases' change."""
-        table /= self.units[:, None]
-        return np.asarray(-np.einsum("f,fl->l", self.centres, table))
+    def fold(self, table: W) -> tuple[W, Floats]:
+        """Make a flat (features, labels) fit the values as given. Add the biases' change."""
+        width = len(table) // len(self.units)
+        if isinstance(table, SparseVector):
+            rows, columns = np.divmod(table.places, width)
+            values = table.values / self.units[rows]
+            change = np.bincount(columns, self.centres[rows] * values, width)
+            return SparseVector(table.size, table.places, values), -change.astype(np.float64)
+        folded = table.reshape(-1, width) / self.units[:, None]
+        return folded.ravel(), -np.einsum("f,fl->l", self.centres, folded)
 
-    def unfold(self, table: Floats) -> Floats:
+    def unfold(self, table: Floats) -> tuple[Floats, Floats]:
         """Undo `fold`."""
-        change = np.einsum("f,fl->l", self.centres, table)
-        table *= self.units[:, None]
-        return np.asarray(change)
+        folded = table.reshape(len(self.units), -1)
+        return (folded * self.units[:, None]).ravel(), np.einsum("f,fl->l", self.centres, folded)
 
 
 # `Scaling.fold` or `Scaling.unfold`.
-Conversion = Callable[[Scaling, Floats], Floats]
+Conversion = Callable[[Scaling, Any], tuple[Any, Floats]]
+
+
+def with_unit_length(vectors: Vectors) -> Vectors:
+    """Every id counts, whether or not the model has a weight for it."""
+    values, sizes = vectors.filled_values(), np.diff(vectors.indptr)
+    owners = np.repeat(np.arange(len(vectors)), sizes)
+    lengths = np.sqrt(np.bincount(owners, values**2, len(vectors)))
+    return replace(vectors, values=values / np.repeat(np.where(lengths > 0, lengths, 1), sizes))

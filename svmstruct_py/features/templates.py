@@ -3,7 +3,8 @@
 import unicodedata
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import partial
+from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.data_formats.resources.template import Template, parse_templates
 from svmstruct_py.features.template_counts import TemplateCounts, narrowed
+
+TOKENS_A_CALL = 1 << 13
 
 
 class Family(NamedTuple):
@@ -120,7 +123,8 @@ class TemplateFeatures:
 
     def keeping(self, kept: Mask) -> "TemplateFeatures":
         pieces = np.split(kept, self._bases()[1:])[:-1]
-        keys = [index.keys()[piece] for index, piece in zip(self._indexes, pieces, strict=True)]
+        pairs = zip(self._indexes, pieces, strict=True)
+        keys = [index.keys().compress(piece, axis=0) for index, piece in pairs]
         used = np.zeros(len(self._strings), bool)
         for table in keys:
             used[table[table >= 0]] = True
@@ -128,7 +132,7 @@ class TemplateFeatures:
         for table in keys:
             table[table >= 0] = renumbered[table[table >= 0]]
         smaller = TemplateFeatures(self.templates)
-        smaller._restore([s for s, keep in zip(self._strings, used, strict=True) if keep], keys)
+        smaller._restore(list(compress(self._strings, used.tolist())), keys)
         return smaller
 
     def get_state(self) -> dict[str, Any]:
@@ -181,19 +185,35 @@ class TemplateFeatures:
                 numbers[members] = np.where(kept, np.cumsum(kept) - 1, -1)[numbers[members]]
                 self._indexes[family] = TupleIndex(index.keys()[kept])
 
-        list(pool.map(number_family, range(len(self._families))))
+        # The slowest go first, so that the threads end together.
+        order = sorted(range(len(self._families)), key=self._arities.__getitem__, reverse=True)
+        pool.each(number_family, order)
         bases = np.empty(len(self.templates), np.int64)
         for members, base in zip(self._families, self._bases(), strict=False):
             bases[members] = base
-        return FeatureRows(*pack_rows(numbers, bases), None, len(self))
+        return FeatureRows(*_packed(numbers, bases, pool), None, len(self))
 
     def _track_values(self, words: Coded, grow: bool) -> Codes:
         """Return (n_tracks, n_words) string numbers. Each distinct word is looked at once."""
         values = np.empty((len(self._tracks), len(words)), np.int32)
         columns = {column: words.column(column) for column in {track[0] for track in self._tracks}}
         for column in columns.values():
-            column.names[:] = [unicodedata.normalize("NFC", name) for name in column.names]
+            column.names[:] = map(partial(unicodedata.normalize, "NFC"), column.names)
         for track, (number, view, length) in enumerate(self._tracks):
             strings = apply_view(columns[number].names, view, length)
-            values[track] = number_strings(strings, self._strings, grow)[columns[number].codes]
+            values[track] = number_strings(strings, self._strings, grow).take(columns[number].codes)
         return values
+
+
+def _packed(numbers: Codes, bases: Indices, pool: Pool) -> tuple[Indices, Codes]:
+    """Turn (n_templates, n_tokens) numbers into CSR rows."""
+    n_tokens = numbers.shape[1]
+    indptr = offsets_of((numbers >= 0).sum(axis=0, dtype=np.int32))
+    indices = np.empty(indptr[-1], np.int32)
+
+    def pack(first: int) -> None:
+        end = min(first + TOKENS_A_CALL, n_tokens)
+        pack_rows(numbers, bases, first, end, indices[indptr[first] : indptr[end]])
+
+    pool.each(pack, range(0, n_tokens, TOKENS_A_CALL))
+    return indptr, indices

@@ -1,5 +1,6 @@
 """PARSEVAL, under the conventions of evalb's COLLINS.prm."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
@@ -8,6 +9,9 @@ import numpy as np
 
 from svmstruct_py.core.evaluation import Counts, Evaluation
 from svmstruct_py.data_formats.datasets.trees import Bracket, Tree
+from svmstruct_py.data_formats.errors import counted
+
+log = logging.getLogger(__name__)
 
 PUNCTUATION = frozenset({",", ":", "``", "''", "."})
 SAME_LABELS = {"PRT": "ADVP"}
@@ -15,10 +19,16 @@ FALLBACK = "UNPARSED"
 
 
 def score_trees(gold: Sequence[Tree], predicted: Sequence[Tree]) -> Evaluation:
-    """Punctuation is known by the gold tags, and takes no part in any span."""
+    """Punctuation is known by the gold tags, and takes no part in any span.
+
+    A failed parse has no words. As in evalb, its sentence takes no part either.
+    """
+    pairs = [
+        pair for pair in zip(gold, predicted, strict=True) if pair[1].words or not pair[0].words
+    ]
     labels: list[Counter[str]] = [Counter(), Counter(), Counter()]  # true, predicted, and both
     n_exact = n_crossing = n_uncrossed = n_fallbacks = 0
-    for true_tree, tree in zip(gold, predicted, strict=True):
+    for true_tree, tree in pairs:
         places = [0, *accumulate(tag not in PUNCTUATION for tag in true_tree.tags)]
         truth, found = _brackets(true_tree, places), _brackets(tree, places)
         for counter, brackets in zip(labels, (truth, found, truth & found), strict=True):
@@ -32,7 +42,7 @@ def score_trees(gold: Sequence[Tree], predicted: Sequence[Tree]) -> Evaluation:
         n_uncrossed += not crossing
         n_fallbacks += [label for label, _, _ in tree.brackets] == [FALLBACK]
 
-    names, n = sorted(labels[0] | labels[1]), len(gold)
+    names, n = sorted(labels[0] | labels[1]), len(pairs)
     counts = Counts(
         "label", names, *(np.array([c[name] for name in names], np.int64) for c in labels)
     )
@@ -50,6 +60,11 @@ def score_trees(gold: Sequence[Tree], predicted: Sequence[Tree]) -> Evaluation:
         f"Sentences: {n:,}, of which {n_fallbacks:,} have the fallback tree. "
         f"Crossing brackets a sentence: {n_crossing / n:.2f}."
     )
+    if n < len(gold):
+        measures["failed_parses"] = 1 - n / len(gold)
+        log.warning(
+            "left out %s whose parse failed, as evalb does.", counted(len(gold) - n, "sentence")
+        )
     measures = {name: float(value) for name, value in measures.items()}
     return Evaluation(measures, [counts], note=note, chart=counts.bars)
 

@@ -16,6 +16,13 @@ from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
 
 MOST_CURVES = 6
+DEPTHS = 1, 3, 5
+
+
+def precisions_at(is_true: Mask, is_whole: bool) -> dict[str, float]:
+    """`is_true` is by example and rank. Ranks beyond a list that `is_whole` count as wrong."""
+    depths = [k for k in DEPTHS if is_whole or k <= is_true.shape[1]]
+    return {f"precision_at_{k}": float(is_true[:, :k].sum() / (k * len(is_true))) for k in depths}
 
 
 def score_label_sets(

@@ -9,7 +9,7 @@ from svmstruct_py.core.charts import Curve, Curves
 from svmstruct_py.core.evaluation import Evaluation
 from svmstruct_py.core.orderings import Ordering
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
-from svmstruct_py.cython_ext.inference.vector.pair_oracle import count_swaps
+from svmstruct_py.cython_ext.base.swaps import count_swaps
 from svmstruct_py.data_formats.errors import counted
 
 NDCG_DEPTHS = (1, 3, 5, 10)
@@ -36,8 +36,9 @@ def score_rankings(
     grades: Floats, scores: Floats, starts: Indices, gain: str, no_relevant: str
 ) -> Evaluation:
     """A row is relevant if its grade is above 0. Each measure is a mean over the queries."""
-    pairs, ordering = Pairs.of(grades, starts), Ordering.of(scores, starts)
-    swapped = count_swaps(scores, starts, pairs.levels) / np.maximum(pairs.counts, 1)
+    ordering, queries = Ordering.of(scores, starts), np.repeat(starts[:-1], np.diff(starts))
+    swaps, n_pairs = count_swaps(scores, grades, queries)
+    swapped = np.asarray(swaps) / np.maximum(n_pairs, 1)
     ideal, gains = Ordering.of(grades, starts), np.maximum(grades, 0)
     best = np.maximum.reduceat(gains, starts[:-1])
     if gain == "exponential":  # 2^grade - 1, over a factor for each query that prevents overflow

@@ -16,7 +16,7 @@ from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import MEAN_LOSS, BatchProblem, Capability, Purpose
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
-from svmstruct_py.data_formats.datasets.sniff import DESCRIPTIONS, first_data_line, sniff
+from svmstruct_py.data_formats.datasets.sniff import FORMATS, first_data_line, sniff
 from svmstruct_py.data_formats.datasets.svmlight import Lines
 from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.io.shards import Joined
@@ -95,8 +95,8 @@ def require_format(source: Source, formats: Sequence[str]) -> None:
     if found is not None and found not in formats:
         raise source.error(
             first_data_line(source),
-            f"this looks like {DESCRIPTIONS[found]}, "
-            f"but the model is for {DESCRIPTIONS[formats[0]]}.",
+            f"this looks like {FORMATS[found].description}, "
+            f"but the model is for {FORMATS[formats[0]].description}.",
         )
 
 

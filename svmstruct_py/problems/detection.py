@@ -2,42 +2,56 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.labels import Labels
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.data_formats.datasets import svmlight
-from svmstruct_py.data_formats.datasets.sniff import DESCRIPTIONS, first_data_line, sniff
+from svmstruct_py.data_formats.datasets import corefud, svmlight
+from svmstruct_py.data_formats.datasets.sample import Sample
+from svmstruct_py.data_formats.datasets.sniff import FORMATS, Holds, sniff
 from svmstruct_py.data_formats.errors import Message
+from svmstruct_py.data_formats.io.contents import START_BYTES
 from svmstruct_py.data_formats.io.paths import files_in
 from svmstruct_py.data_formats.io.shards import Joined, join
 from svmstruct_py.data_formats.io.source import Source
 
 log = logging.getLogger(__name__)
 
-PROBLEM_OF_FORMAT = {
-    "conll": "sequence",
-    "conllu": "sequence",
-    "trees": "parse",
-    "coreference": "cluster",
-    "pairs": "cluster",
-    "fasta": "align",
+PROBLEM_OF = {
+    Holds.TOKENS: "sequence",
+    Holds.TREES: "parse",
+    Holds.MENTIONS: "cluster",
+    Holds.PAIRS: "cluster",
+    Holds.ALIGNMENTS: "align",
 }
 
 
-def infer_problem(source: Source, pool: Pool, elsewhere: Callable[[], str] | None = None) -> str:
+def infer_problem(
+    source: Source,
+    settings: Mapping[str, Any],
+    pool: Pool,
+    elsewhere: Callable[[], str] | None = None,
+) -> str:
     """`elsewhere` takes over if all the labels must be read."""
     if os.path.isdir(source.path):
         # Folders of these two may also hold other files, such as a README and a licence.
         for path in files_in(source.path):
             if (found := _format_of(Source(path, source._encoding))) in ("trees", "coreference"):
-                return PROBLEM_OF_FORMAT[found]
+                return PROBLEM_OF[FORMATS[found].holds]
     found = sniff(source := join(source))
     if found is None:
         raise source.error(None, "the file has no examples.")
+    if found == "conllu" and corefud.has_only_mentions(Sample(source)):
+        return "cluster"
+    if found == "extreme":
+        return "multilabel"
+    if FORMATS[found].holds is Holds.TABLE or (found == "conll" and _is_table(source, settings)):
+        return elsewhere() if elsewhere else _of_table(source, settings)
     if found == "svmhmm":
         raise UsageError(
             Message(
@@ -52,16 +66,40 @@ def infer_problem(source: Source, pool: Pool, elsewhere: Callable[[], str] | Non
         if isinstance(source, Joined):
             return _by_labels(svmlight.read_batches(source, pool.map))
         return _by_labels([svmlight.preview_all(source, pool.map)])
-    if found not in PROBLEM_OF_FORMAT:
-        raise source.error(
-            first_data_line(source),
-            f"this looks like {DESCRIPTIONS[found]}, which no built-in problem reads.",
-            Message(
-                "They read CoNLL, CoNLL-U, CoNLL-2012, SVM-light, SVM-hmm, pair "
-                "features, trees and FASTA. {problem} overrides."
-            ),
-        )
-    return PROBLEM_OF_FORMAT[found]
+    return PROBLEM_OF[FORMATS[found].holds]
+
+
+def problem_of_predictions(predictions: Source) -> str | None:
+    """CoNLL-U holds the answers to several problems, so the predictions must tell."""
+    if os.path.isdir(predictions.path) or _format_of(predictions) != "conllu":
+        return None
+    return "cluster" if corefud.is_prediction(Sample(predictions)) else None
+
+
+def settings_of_predictions(predictions: Source) -> dict[str, str]:
+    """A table's predictions name the columns that they are for."""
+    start = next((chunk.text[:START_BYTES] for chunk in predictions.preview()), b"")
+    if not re.match(rb'(sep=.\n)?"?row\b.*predicted ', start):
+        return {}
+    from svmstruct_py.data_formats.datasets.table_predictions import predicted_names
+
+    return {"label_column": ",".join(predicted_names(predictions))}
+
+
+def _is_table(source: Source, settings: Mapping[str, Any]) -> bool:
+    from svmstruct_py.problems.vector.tables.recognition import is_plainly_table
+
+    return settings.get("format") in (None, "columns") and is_plainly_table(source)
+
+
+def _of_table(source: Source, settings: Mapping[str, Any]) -> str:
+    from svmstruct_py.data_formats.datasets.table_files import preview_all
+    from svmstruct_py.problems.vector.tables.options import expected_by
+    from svmstruct_py.problems.vector.tables.recognition import refuse_tokens
+    from svmstruct_py.problems.vector.tables.roles import implied_problem
+
+    refuse_tokens(table := preview_all(source, expected_by(settings)))
+    return implied_problem(table, settings)
 
 
 def _format_of(source: Source) -> str | None:

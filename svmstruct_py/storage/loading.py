@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from svmstruct_py import registry
 from svmstruct_py.core.certificate import Certificate
 from svmstruct_py.core.errors import Error, InputError, Message, UsageError, option
@@ -11,6 +13,7 @@ from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.model import STATE, Model
 from svmstruct_py.core.options import from_stored
 from svmstruct_py.core.problem import BatchProblem, is_builtin
+from svmstruct_py.core.sparse_vector import SparseVector
 from svmstruct_py.data_formats.errors import blaming_file
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.models.model_file import (
@@ -18,7 +21,7 @@ from svmstruct_py.data_formats.models.model_file import (
     read_model,
 )
 from svmstruct_py.data_formats.models.text_model import TextModel, read_if_text_model
-from svmstruct_py.problems.text_models import importing
+from svmstruct_py.problems.text_models import importing, linear
 
 
 def load(
@@ -65,14 +68,10 @@ def from_text_model(
     text: TextModel, path: str, problem: registry.ProblemSpec | None, /, **settings: Any
 ) -> Model:
     """SVM-light's layout does not name its problem, which is binary unless another is given."""
-    names = importing.PROBLEMS[text.family]
-    problem_class = registry.find_problem(problem or names[0])
-    if problem_class.name not in names or not is_builtin(problem_class):
-        raise InputError(
-            f"the model is for {' or '.join(names)}, not for {problem_class.name}.", path
-        )
-    _check_overrides(problem_class, settings)
+    problem_class = registry.find_problem(problem or linear.PROBLEMS[text.family][0])
     with blaming_file(path):
+        linear.check_problem(text, problem_class.name, is_builtin(problem_class))
+        _check_overrides(problem_class, settings)
         saved, state, w = importing.translate(text, problem_class.name)
     instance = registry.create(problem_class, saved | settings)
     instance.size_psi = len(w)
@@ -98,8 +97,12 @@ def _check_settings(problem: registry.ProblemClass, saved: dict[str, Any]) -> No
 
 def _restore(problem: BatchProblem, document: dict[str, Any], arrays: Arrays) -> Model:
     size = stored.whole(document["size_psi"])
-    require_memory(size + size // 8, "the model's weights", "")
-    w = stored.scattered(size, arrays["nonzero"], arrays["weights"])
+    if "places" in arrays:
+        places = stored.ascending(arrays["places"], size)
+    else:
+        require_memory(size // 8, "the model's weights", "")
+        places = stored.set_bits(arrays["nonzero"], size)
+    w = SparseVector(size, places, stored.array(arrays["weights"], np.float64, len(places)))
     problem.size_psi = size
     state = document["state"] | {
         name.removeprefix(STATE): arrays[name] for name in arrays if name.startswith(STATE)

@@ -14,8 +14,11 @@ from typing import Any
 
 from svmstruct_py.core.errors import Error
 from svmstruct_py.core.problem import BatchProblem
+from svmstruct_py.data_formats.datasets.json_records import PREDICTED_SPANS, PREDICTED_TAGS
 from svmstruct_py.data_formats.datasets.sniff import sniff
+from svmstruct_py.data_formats.datasets.trees import first_words
 from svmstruct_py.data_formats.io.contents import (
+    SIGNATURES,
     START_BYTES,
     Content,
     are_predictions,
@@ -57,7 +60,9 @@ def sparing_other_tables(path: str, pieces: Iterable[bytes]) -> Iterator[bytes]:
     if is_doubtful and len(old := _predicted_lines(path)) > 1 and are_predictions(old):
         new = first[:START_BYTES].decode(errors="replace").splitlines()
         # svm_classify writes a score alone.
-        if _shape(old) not in (_shape(new), (1, True)) and are_predictions(new[:-1] or new):
+        is_table = re.match(SIGNATURES[Content.PREDICTIONS], first)
+        is_lines = is_table or are_predictions(new[:-1] or new)
+        if _shape(old) not in (_shape(new), (1, True)) and is_lines:
             spare(path, (), Content.DATA)
     yield first
     yield from pieces
@@ -77,17 +82,29 @@ def _is_from_builtin(path: str, test: Source, problem: BatchProblem) -> bool:
     lines, form = first_lines(start_of(path)), sniff(start_of(path))
     if form == "conll" and _has_labels_twice(lines, problem):
         return True
+    if form == "jsonl":
+        return bool(re.search(rf'"({PREDICTED_TAGS}|{PREDICTED_SPANS})": ', lines[0]))
     own, own_form = first_lines(test := join(test)), sniff(test, eager=True)
     if form == "conll" and own_form == "pairs":
         return all(re.fullmatch(r"\d+ \S+", line) for line in lines)
+    if own_form == "crfsuite":
+        return form == "conll" and _width(lines) == 1 and _start_alike(*map(_breaks, (lines, own)))
     if form == "conll" and _width(lines) <= _width(own):
         return False
-    if form == "conll" and keeps_stamps(path):
+    is_plain_conllu = form == "conllu" and all(x.count("\t") == 9 for x in lines if x[:1].isdigit())
+    is_plain_conllu &= "global.columns" not in lines[0]
+    if (
+        form in ("conll", "conllu", "tagged", "taglines")
+        and not is_plain_conllu
+        and keeps_stamps(path)
+    ):
         return False  # TEST with its labels, which would be stamped if they were predicted
     if form == "trees" and not all(re.match(r"\(TOP \((?!.*-NONE-).*\)$", x) for x in lines):
         return False
     if form == "fasta" and not all(row == row.upper() and row[:1] != ">" for row in lines[1::2]):
         return False
+    if form == "fasta" and own_form in ("a3m", "clustal", "stockholm"):
+        return any(lines[0][1:] in line for line in own)  # its first row is in every pair
     inputs, own_inputs = _inputs(lines, form), _inputs(own, own_form)
     # `lines` were read without TEST's encoding, so the bytes are compared too.
     is_copy = form != "trees" and (lines == own or _has_same_bytes(path, test.path))
@@ -107,7 +124,15 @@ def _has_labels_twice(lines: Sequence[str], problem: BatchProblem) -> bool:
     if not rows or any(len(row) != width + 1 for row in rows):
         return False
     labels = {row[label] for row in rows}
-    return 2 * sum(row[-1] in labels for row in rows) > len(rows)
+    if 2 * sum(row[-1] in labels for row in rows) <= len(rows):
+        return False
+    # A second layer of chunks has the same names, but seldom the same tag on a word.
+    inside = [row for row in rows if row[label] != "O"]
+    return "O" not in labels or 2 * sum(row[-1] == row[label] for row in inside) >= len(inside)
+
+
+def _breaks(lines: Sequence[str]) -> list[bool]:
+    return [not line for line in "\n".join(lines).strip().split("\n")]
 
 
 def _rows(lines: Sequence[str]) -> list[list[str]]:
@@ -124,17 +149,16 @@ def _inputs(lines: Sequence[str], form: str | None) -> Sequence[str]:
         rows = (line for line in lines if not line.startswith((">", ";", "#")))
         return re.sub(r"[-.\s]", "", "".join(rows)).upper()
     if form == "trees":
-        tagged = re.findall(r"\(\s*([^\s()]+)\s+([^\s()]+)\s*\)", " ".join(lines))
-        return [word for tag, word in tagged if tag != "-NONE-"]
+        return first_words("\n".join(lines))
     if form == "conllu":
         return [row[1] for row in _rows(lines) if row[0].isdigit() and len(row) > 1]
     if form == "coreference":
         return [row[min(3, len(row) - 2)] for row in _rows(lines) if row[0][0] != "#"]
-    if form != "conll":
-        return []
-    if all("/" in field for row in _rows(lines) for field in row):
-        return [field.rpartition("/")[0] for row in _rows(lines) for field in row]
-    return [row[0] for row in _rows(lines)]
+    if form == "taglines":
+        return [word for line in lines for word in line.partition("\t")[0].split()]
+    if form == "tagged":
+        return [re.sub(r"(?<=.)[/_][^/_]+$", "", field) for row in _rows(lines) for field in row]
+    return [row[0] for row in _rows(lines)] if form == "conll" else []
 
 
 def _start_alike(these: Sequence[object], those: Sequence[object]) -> bool:

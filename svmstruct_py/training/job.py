@@ -18,12 +18,12 @@ from svmstruct_py.core.model import PROBABILISTIC, Model
 from svmstruct_py.core.options import Option, without_paths
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem, Capability
+from svmstruct_py.core.sparse_vector import values_of
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.errors import blaming_file, counted
 from svmstruct_py.data_formats.io.shards import locating
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.plugins.hooks import is_pair
-from svmstruct_py.storage.loading import load
 from svmstruct_py.training.loop import Progress, reporting_overflow
 from svmstruct_py.training.plan import Plan
 from svmstruct_py.training.solving import solve
@@ -63,12 +63,12 @@ class Job:
             solution = self._train(train, plan, record)
         if self.workflow.warn_unfinished and solution.certificate.kind != "none":
             warn_if_unfinished(solution.certificate, plan.stopping)
-        if not solution.w.any():
+        if not values_of(solution.w).any():
             log.warning("no weights did better than 0, so the model has learned nothing.")
         return self._model(plan, solution, tuple(trace)), solution
 
     def _model(self, plan: Plan, solution: Solution, trace: tuple[Iteration, ...]) -> Model:
-        learner, w = plan.learner, solution.w
+        learner, w = plan.learner, self.problem.accepted(solution.w)
         training: dict[str, Any] = {"method": learner.name}
         training |= without_paths(learner.options, {**plan.settings, **solution.chosen})
         if learner.requires is not Capability.COUNTS:
@@ -77,8 +77,8 @@ class Job:
             training["probabilistic"] = learner.probabilistic
         if self.table:
             training["tuning"] = self.table
-        model = Model(self.problem, w, solution.certificate, training, trace, solution.parts)
-        return replace(model, resumed_from_iteration=self.resumed_from, traffic=self.traffic)
+        run = trace, solution.parts, self.resumed_from, self.traffic
+        return Model(self.problem, w, solution.certificate, training, *run)
 
     def _train(self, train: Source | Examples, plan: Plan, progress: Progress) -> Solution:
         earlier, checkpoint = self._earlier_model(), self._checkpoint()
@@ -160,6 +160,8 @@ class Job:
         init = self.workflow.init
         if init is None or isinstance(init, Model):
             return init
+        from svmstruct_py.storage.loading import load
+
         return load(init, type(self.problem.origin), **registry.files_for_loading(self.problem))
 
     def _weights_of(self, earlier: Model) -> Floats:

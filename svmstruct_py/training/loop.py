@@ -12,6 +12,7 @@ from svmstruct_py.core.callbacks import Callback, State
 from svmstruct_py.core.certificate import Iteration
 from svmstruct_py.core.errors import InputError, Message
 from svmstruct_py.core.learner import Learner, Solution
+from svmstruct_py.core.sparse_vector import values_of
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.models import stored
 
@@ -54,7 +55,7 @@ def run(
         line = learner.iteration, primal, dual, allowed, constraints, seconds - started
         progress(Iteration(*line, mistakes=mistakes))
     solution = learner.solution()
-    if not np.isfinite(solution.w).all():
+    if not np.isfinite(values_of(solution.w)).all():
         raise OverflowError
     return solution
 

@@ -10,8 +10,8 @@ from svmstruct_py.core.certificate import Certificate, Iteration
 from svmstruct_py.core.errors import Message, NotSeparableError
 from svmstruct_py.core.learner import Solution
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.sparse_vector import SparseVector, Weights, dense
 from svmstruct_py.core.task import Task, Tasks, Work
-from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.training import loop
 from svmstruct_py.training.loop import Progress
@@ -33,12 +33,21 @@ def solve(work: Work, plan: Plan, pool: Pool, progress: Progress = lambda _: Non
         return solve_each(work, c, plan, pool, progress)
     if not isinstance(work, Task) or not plan.learner.has_objective:
         return _solve_one(work, c, plan, pool, progress)
+    if work.parts:
+        whole = solve_each(work.parts, c, for_parts(plan, work.parts), pool, progress)
+        return replace(whole, parts={})
     if work.impute:
         return _solve_latent(work, c, plan, pool, progress)
     solution = _solve_revising(work, c, plan, pool, progress)
     if solution.warning:
         log.warning(solution.warning)
     return solution
+
+
+def for_parts(plan: Plan, parts: Tasks) -> Plan:
+    """The parts' gaps add up, so they share an absolute one."""
+    epsilon = plan.stopping.epsilon and plan.stopping.epsilon / len(parts.names)
+    return replace(plan, stopping=replace(plan.stopping, epsilon=epsilon))
 
 
 def _solve_revising(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
@@ -52,11 +61,11 @@ def _solve_revising(task: Task, c: float, plan: Plan, pool: Pool, progress: Prog
     return solution
 
 
-def _after(plan: Plan, n_rounds: int, w: Floats) -> Plan:
+def _after(plan: Plan, n_rounds: int, w: Weights) -> Plan:
     """Return the plan of the round that `w` has set. After another w, its state would be wrong."""
     import hashlib  # loads OpenSSL, which most runs do not need
 
-    name = f"round {n_rounds + 1} " + hashlib.sha256(w.astype("<f8").data).hexdigest()[:16]
+    name = f"round {n_rounds + 1} " + hashlib.sha256(dense(w).astype("<f8").data).hexdigest()[:16]
     return replace(plan, callback=plan.callback.child(name), initial=None)
 
 
@@ -85,7 +94,7 @@ def _solve_latent(task: Task, c: float, plan: Plan, pool: Pool, progress: Progre
 
     best, n_rounds = solve_round(task, plan), 1
     converged = best.certificate.converged
-    while converged and task.impute and (following := task.impute(best.w)):
+    while converged and task.impute and (following := task.impute(dense(best.w))):
         is_at_limit = n_iterations >= limit if limit else n_rounds == MAX_ROUNDS
         if is_at_limit or plan.stopping.is_late():
             converged = False
@@ -122,7 +131,8 @@ def _solve_one(task: Work, c: float, plan: Plan, pool: Pool, progress: Progress)
     with loop.reporting_overflow():
         solution = loop.run(learner, plan.callback, plan.initial, progress)
     if plain and plain.complete:
-        plain.complete(solution.w, solution.w)
+        plain.complete(w := dense(solution.w), w)
+        return replace(solution, w=w)
     return solution
 
 
@@ -161,11 +171,11 @@ def solve_each(
             initial=None if plan.initial is None else tasks.column(plan.initial, number),
         )
         try:
-            found = solve_part(tasks, number, own, inner, watch)
+            found, allowed_gap = solve_part(tasks, number, own, inner, watch)
         except NotSeparableError as error:
             raise NotSeparableError(Message("for the label {}, {}", name, *error.args)) from None
         own.callback.compact()
-        return found
+        return Solution(SparseVector.of(found.w), found.certificate, found.chosen), allowed_gap
 
     done: list[Solution] = []
     step = Iteration(0, 0.0, 0.0, 0.0, 0, 0.0)

@@ -82,7 +82,11 @@ def opened(data: Any) -> Source | Examples:
     """Return a file as a source, and examples in a form that can be read more than once."""
     if isinstance(data, Source | Dataset):
         return data
-    return Source(data) if isinstance(data, str | os.PathLike) else list(data)
+    if isinstance(data, str | os.PathLike):
+        return Source(data)
+    from svmstruct_py.data_formats.datasets.frames import Frame, is_frame
+
+    return Frame(data) if is_frame(data) else list(data)
 
 
 def _numbers(values: Any) -> list[float]:

@@ -38,8 +38,8 @@ CONLLU = "1\ta\t_\tX\t_\t_\t_\t_\t_\t_\n"
         (GOOD + "1:1", ":5: the line has no label"),
         ("1 1:0,5\n2 1:1,5\n", ":1: feature 1"),
         ("1 1:nan\n", ":1: feature 1"),
-        ("label,a,b\n1,0.5,2\n2,1,3\n", ":1: this looks like CSV"),
-        ("% iris\n@relation iris\n@data\n1,2\n", ":1: this looks like ARFF"),
+        ("label,a,b\n1,0.5,2\n2,1,3\n1,2\n", ":4: the line has 2 columns, but the table has 3"),
+        ("% iris\n@relation iris\n@data\n1,2\n", ':3: "@data" is not of the form @attribute'),
         (">a\nACGT\n>b\nACG\n", ':3: the row "b" has 3 columns'),
         (CONLL + "d Y\n", ":5: the line has 2 columns, but the first word has 3"),
         (CONLL + "New York N Y\n", ":5: the line has 4 columns"),
@@ -60,8 +60,8 @@ def test_training_files(content, message, cli, write):
 @pytest.mark.parametrize(
     ("problem", "content", "message"),
     [
-        ("multiclass", "1,0.5,2\n", ':1: "1,0.5,2" is not one class; it looks like CSV'),
-        ("multiclass", "@relation iris\n", ":1: this looks like an ARFF file"),
+        ("multiclass", "1,2,0.5\n", ':1: the label "0.5" in column 2 is not a class'),
+        ("multiclass", "@relation iris\n", ":1: the ARFF file ends before its @data line"),
         ("multiclass", "1\n2\n", ": no example has a feature"),
         ("sequence", "1 qid:1 1:1\n2 qid:x 1:1\n", ':2: qid is "x"'),
         ("sequence", "1 qid:1 1:1\n2 1:1\n", ":2: the line has no qid"),

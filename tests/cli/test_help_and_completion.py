@@ -149,3 +149,11 @@ def test_no_builtin_option_hides_a_flag():
     for name in RESERVED_IN:
         command = main.commands[name]
         assert command.make_context(name, [], resilient_parsing=True).meta["shadowed"] == []
+
+
+def test_options_of_one_name_are_parsed_alike_so_any_problem_with_one_will_do():
+    options = [option for each in registry.builtin_problems() for option in each.options]
+    kinds = {(each.name, each.value_type is bool, each.path, *each.commands) for each in options}
+    assert len(kinds) == len({each.name for each in options})
+    assert [each.name for each in registry.problems_with(["template"])] == ["sequence"]
+    assert len(registry.problems_with(["tempalte"])) == len(registry.PROBLEMS)

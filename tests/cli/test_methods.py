@@ -72,7 +72,7 @@ def test_a_bracket_carries_its_probability(cli, write):
     ("sample", "flags", "reason"),
     [
         ("binary", "--method crf -c inf", "finite -c"),
-        ("binary", "--method crf --solver n-slack", "L-BFGS, so it takes no --solver"),
+        ("binary", "--method crf --solver n-slack", "likelihood, so it takes no --solver"),
         ("binary", "--method crf --kernel rbf", "needs --low-rank"),
         ("binary", "--method crf --loss f1", "--loss f1 has no effect under --method crf"),
         ("binary", "--method crf --bias free", "learns the bias as a weight"),

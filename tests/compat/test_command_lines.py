@@ -141,10 +141,16 @@ def test_a_long_path(svm):
     assert len(lines_of(folder / "predictions")) == 30
 
 
-def test_svm_classify_imports_little(svm):
-    svm("svm_learn binary")
-    command = [sys.executable, "-v", BIN / "svm_classify", "binary", "svm_model"]
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_linear_model_needs_no_heavy_module(family, svm):
+    """The second run of a script's loop, which finds the predictions of the first."""
+    sample = FAMILIES[family]
+    svm(f"{family}_learn -c 1 {sample} model")
+    svm(f"{family}_classify {sample} model")
+    expected = lines_of("svm_predictions")
+    command = [sys.executable, "-v", BIN / f"{family}_classify", sample, "model"]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    modules = set(re.findall(r"^import '(.+?)'", log, re.MULTILINE))
-    assert "svmstruct_py.compat.light.classify" in modules
-    assert not modules & {"click", "scipy", "svmstruct_py.api"}
+    modules = set(re.findall(r"^import '(.+?)'", log.partition("import 'site'")[2], re.MULTILINE))
+    assert "svmstruct_py.compat.classifier" in modules
+    assert not modules & {"numpy", "click", "dataclasses", "logging", "tempfile", "typing"}
+    assert lines_of("svm_predictions") == expected

@@ -9,6 +9,7 @@ import pytest
 from support import BIN
 from support.samples import FAMILIES, SAMPLES
 from support.text_models import TextModel, figure, lines_of, numbers_in, objective, read_data
+from svmstruct_py.data_formats.io import streams
 
 PLAIN = "1 1:0.5 2:0.1\n-1 1:-1 3:2\n1 cost:0.25 2:1 3:1\n"
 SPELLINGS = {
@@ -189,3 +190,26 @@ def test_one_class_gives_a_constant_and_a_warning(label, svm, write):
     model = TextModel("svm_model")
     assert model.header["count"] == 1
     assert model.scores(read_data("train").x) == pytest.approx([label, label])
+
+
+@pytest.mark.parametrize("size", [1, 30, 200])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_size_of_the_batches_changes_nothing(family, size, svm, write, monkeypatch):
+    sample = FAMILIES[family]
+    svm(f"{family}_learn -c 1 {sample} model")
+    write("test", SAMPLES[sample].replace("\n", "\n\n# a comment\n", 20))
+    whole = svm(f"{family}_classify -v 0 {sample} model a").out
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 4 + size)
+    assert svm(f"{family}_classify -v 0 test model b").out == whole
+    assert lines_of("a") == lines_of("b")
+    write("test", SAMPLES[sample] + "1 1:x\n")
+    line = SAMPLES[sample].count("\n") + 1
+    assert f"test:{line}: " in svm(f"{family}_classify test model", status=1).err
+
+
+@pytest.mark.parametrize("unseen", ["9:1", "9:2", "9:0.5"])
+def test_an_unseen_feature_lengthens_the_distance_between_indicators(unseen, svm, write):
+    svm("svm_learn -c 1 -t 2 -g 0.3", write("train", "1 1:1 2:1\n-1 2:1 3:1\n1 1:1\n-1 3:1\n"))
+    svm("svm_classify", write("test", f"1 1:1 {unseen}\n-1 2:1 3:1\n"), "svm_model")
+    expected = TextModel("svm_model").scores(read_data("test").x)
+    assert numbers_in("svm_predictions")[:, 0] == pytest.approx(expected, abs=1e-6)

@@ -5,7 +5,9 @@ import pytest
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.svm import SVC
 
+from support.samples import SAMPLES
 from support.text_models import TextModel, figure, numbers_in, read_data
+from svmstruct_py.compat.light import leave_one_out
 
 
 def rates(y, errors):
@@ -29,6 +31,32 @@ def test_leave_one_out(flags, peer, svm):
     predicted = cross_val_predict(peer.set_params(tol=1e-6), data.x, data.y, cv=LeaveOneOut())
     found = [figure(out, f"{name}=") for name in ("error", "recall", "precision")]
     assert found == rates(data.y, predicted != data.y)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "-c 30 binary",
+        "-c 0.001 binary",
+        "-b 0 -c 2 binary",
+        "-b 0 -t 2 -g 50 -c 1 binary",
+        "-t 2 -c Inf binary",
+        "-z p -c 0.2 pairs",
+        "-z p -t 2 -c 1 pairs",
+    ],
+)
+def test_steps_among_few_rows_agree_with_retraining(rest, svm, write, monkeypatch):
+    def estimates():
+        return svm(f"svm_learn -x 1 -e 1e-5 {rest}").out.partition("Leave-one-out")[2]
+
+    # Pairs that share lines can hold each other's scores at exactly 0, where rounding decides.
+    lines = enumerate(SAMPLES["binary"].splitlines(keepends=True))
+    write("pairs", "".join(line.replace(" ", f" qid:{k // 2} ", 1) for k, line in lines))
+    monkeypatch.setattr(leave_one_out, "NEIGHBOURS", 2)
+    stepped = estimates()
+    monkeypatch.setattr(leave_one_out, "MOST_ROWS", 0)
+    assert "error=" in stepped
+    assert stepped == estimates()
 
 
 @pytest.mark.parametrize("rho", [0.5, 2])

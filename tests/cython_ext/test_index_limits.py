@@ -12,7 +12,7 @@ from svmstruct_py.cython_ext.inference.chain.oracle import ChainOracle, Chains
 from svmstruct_py.cython_ext.inference.label_set.forest import Forest
 from svmstruct_py.cython_ext.inference.label_set.oracle import LabelSets
 from svmstruct_py.cython_ext.inference.tree.grammar import Grammar
-from svmstruct_py.cython_ext.inference.tree.oracle import Parses
+from svmstruct_py.cython_ext.inference.tree.parses import Parses
 from svmstruct_py.cython_ext.inference.vector.multiclass_oracle import MulticlassOracle
 from svmstruct_py.cython_ext.inference.vector.sample_oracle import AveragePrecisionOracle
 from svmstruct_py.cython_ext.solvers.coordinates import LinearCoordinates
@@ -27,6 +27,8 @@ FEATURES = [2**29 + 1, N_FEATURES - 1]
 FIRST, SECOND = (feature * WIDTH for feature in FEATURES)
 ROWS = FeatureRows(np.arange(3), np.array(FEATURES, np.int32), None, N_FEATURES)
 NO_RESERVE = 0x4000  # Linux's flag, which Python names only from 3.13
+
+NO_ROOM = np.zeros(0, np.int32)
 
 
 def untouched_zeros(size):
@@ -109,10 +111,10 @@ def look_up(shift):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: check_offsets([0, 2**63 - 1, -2, 5], 5), "must not decrease"),
+        (lambda: check_offsets(np.array([0, 2**63 - 1, -2, 5]), 5), "must not decrease"),
         (lambda: FeatureRows(*identity(1).arrays(), 2**62), r"2\^31"),
         (lambda: identity(4).scores(np.zeros(4), 2**62 + 1), "does not fit"),
-        (lambda: pack_rows(np.ones((1, 1), np.int32), np.array([2**32])), "outside"),
+        (lambda: pack_rows(np.ones((1, 1), np.int32), np.zeros(1, int), 0, 1, NO_ROOM), "fill"),
         (lambda: look_up(2**63 - 1), "outside"),
         (lambda: LinearCoordinates(identity(2), *np.ones((3, 2, 2)), 1, False, 0), "a row"),
         (

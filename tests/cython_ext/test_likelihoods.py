@@ -19,7 +19,7 @@ from svmstruct_py.cython_ext.inference.label_set.likelihood import (
 )
 from svmstruct_py.cython_ext.inference.label_set.oracle import LabelSets
 from svmstruct_py.cython_ext.inference.label_set.subsets import Subsets
-from svmstruct_py.learners.crf.learner import NegativeLogPosterior
+from svmstruct_py.learners.crf.posterior import NegativeLogPosterior
 from svmstruct_py.problems.multiclass.problem import MulticlassProblem
 from svmstruct_py.problems.multilabel import MultilabelProblem
 from svmstruct_py.problems.parse import ParseProblem, encoder
@@ -102,7 +102,7 @@ def test_label_sets_equal_enumeration(forest, scale):
     [{"features": "rules"}, {"retag": True}, {}, {"kernel": "rbf", "low_rank": 5}],
     ids=str,
 )
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.slow), 1, 2])
 def test_inside_outside_equals_enumeration(settings, seed):
     rng = np.random.default_rng(seed)
     examples = treebank(rng, (1, 2, 2, 3, 3, 3, *[4] * ("retag" not in settings)))

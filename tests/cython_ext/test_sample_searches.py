@@ -106,12 +106,12 @@ def test_a_restricted_search_equals_the_table_of_its_rows(name):
     definition, loss = losses_for(name, p, n)
     oracle = TableOracle(rows_of(np.eye(p + n)), signs > 0, 0, loss, Violation())
     for scores in score_vectors(rng, signs):
-        w, chosen = np.append(scores, 0.0), (signs > 0) | (rng.random(p + n) < rng.random())
+        w, chosen = np.append(scores, 0.0), rng.random(p + n) < rng.random()
         oracle.restrict(chosen)
         missed, added = (
             np.append(0, np.sort(s * scores[chosen & (signs == s)]).cumsum()) for s in (1, -1)
         )
-        bounds = definition(*tables(p, n))[:, : len(added)]
+        bounds = definition(*tables(p, n))[-len(missed) :, : len(added)]
         violations = bounds - 100 / (p + n) * np.add.outer(missed[::-1], added)
         vector, _, slack = cut_of(oracle, 0, w)
         assert slack == pytest.approx(violations[bounds > 0].max(initial=0), abs=1e-8)

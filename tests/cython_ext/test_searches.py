@@ -1,6 +1,6 @@
 """Every search against enumeration. Small whole numbers provoke ties."""
 
-import itertools
+import functools
 
 import numpy as np
 import pytest
@@ -37,13 +37,17 @@ def random_chains(seed, order, emission_order, zero_one=False):
             yield model, x, y, w, outputs, vectors @ w
 
 
+@functools.cache
+def enumerated_chains(orders, zero_one):
+    return [case for seed in range(4) for case in random_chains(seed, *orders, zero_one)]
+
+
 @pytest.mark.parametrize("beam", [0, WIDE])
 @pytest.mark.parametrize("zero_one", [False, True])
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("orders", ORDERS)
 def test_chain_search_equals_enumeration(orders, rule, zero_one, beam):
-    cases = (random_chains(seed, *orders, zero_one) for seed in range(4))
-    for model, x, y, w, outputs, scores in itertools.chain(*cases):
+    for model, x, y, w, outputs, scores in enumerated_chains(orders, zero_one):
         truth = w @ model.psi(x, y)
         values = {
             output: violation(model.loss(y, output), score - truth, *rule)

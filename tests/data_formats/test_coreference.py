@@ -5,7 +5,7 @@ import tarfile
 import pytest
 
 from svmstruct_py import InputError, Source
-from svmstruct_py.data_formats.datasets.coreference import format_document, read_documents
+from svmstruct_py.problems.cluster.texts import format_document, read_documents
 
 WORDS = ["Her", "own", "#cat", "saw", "it"]
 MARKS = ["(1|(2)", "", "1)", "", "(1)"]

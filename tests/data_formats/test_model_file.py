@@ -48,8 +48,8 @@ def test_any_cut_or_changed_byte_is_refused(saved, write):
 
 
 def test_a_newer_model_asks_for_an_upgrade(saved, write):
-    with pytest.raises(InputError, match=r"(?s)newer format 2.*Upgrade"):
-        load(write("newer", saved[1][:16] + struct.pack("<I", 2) + saved[1][20:]))
+    with pytest.raises(InputError, match=r"(?s)newer format 3.*Upgrade"):
+        load(write("newer", saved[1][:16] + struct.pack("<I", 3) + saved[1][20:]))
 
 
 @pytest.mark.parametrize("change", [{"size_psi": 3}, {"state": {}}, {"problem": "os:system"}])

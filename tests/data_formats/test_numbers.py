@@ -36,15 +36,15 @@ def test_numbers_of_every_length_are_read_up_to_the_end_of_the_text(ending):
         for n_fraction in range(26):
             digits = "".join(map(str, rng.integers(0, 10, n_id + n_fraction)))
             id_, value = digits[:n_id], f"-{n_id % 3}.{digits[n_id:]}"
-            found = scan_svmlight(f"1 {id_}:{value}{ending}".encode())
-            assert found["ids"].tolist() == [int(id_)]
-            assert found["values"].tobytes() == np.float64(value).tobytes()
+            found = scan_svmlight(f"1 {id_}:{value}{ending}".encode(), 1)
+            assert found.ids.tolist() == [int(id_)]
+            assert found.values.tobytes() == np.float64(value).tobytes()
 
 
 def test_ones_before_the_first_other_value_are_kept_even_in_sorted_rows():
-    found = scan_svmlight(b"1 5:1 2:1.0\n1 9:1 3:0.5 1:1\n")
-    assert found["ids"].tolist() == [2, 5, 1, 3, 9]
-    assert found["values"].tolist() == [1, 1, 1, 0.5, 1]
+    found = scan_svmlight(b"1 5:1 2:1.0\n1 9:1 3:0.5 1:1\n", 1)
+    assert found.ids.tolist() == [2, 5, 1, 3, 9]
+    assert found.values.tolist() == [1, 1, 1, 0.5, 1]
 
 
 @pytest.mark.parametrize("size", [0, 63, 64, 65, 255 * 64, 256 * 64, 100_003])

@@ -8,7 +8,8 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from svmstruct_py import InputError, Source
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.data_formats.datasets import conll, svmlight
+from svmstruct_py.data_formats.datasets import svmlight
+from svmstruct_py.data_formats.datasets.columns import Columns
 from svmstruct_py.data_formats.datasets.sniff import sniff
 from svmstruct_py.data_formats.io import streams
 
@@ -104,9 +105,9 @@ def test_batches_never_part_a_sequence(write):
     assert [g.tolist() for b in batches for g in np.split(b.qids, b.group_starts()[1:-1])] == groups
 
     write("conll", "\n" + " \t\n\n".join(f"w{g[0]}  \tX \n" * len(g) for g in groups))
-    batches = list(conll.read_batches(Source("conll"), False, 2, [0]))
+    batches = list(Columns(2).read_batches(Source("conll"), [0]))
     assert [n for batch in batches for n in np.diff(batch.starts)] == list(map(len, groups))
-    whole = conll.read_all(Source("conll"), False, 2, [0])
+    whole = Columns(2).read_all(Source("conll"), [0])
     np.testing.assert_array_equal(np.concatenate([b.numbers for b in batches]), whole.numbers)
 
 

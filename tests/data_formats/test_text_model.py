@@ -78,4 +78,4 @@ def test_lines_of_any_length_are_written_and_read_in_pieces(size, write, monkeyp
         for k, row in enumerate(rows)
     ]
     again = text_model.read_if_text_model("model")[0]
-    assert (again.vectors.tolist(), again.comments) == (rows, comments)
+    assert (Vectors.of(again.vectors).tolist(), again.comments) == (rows, comments)

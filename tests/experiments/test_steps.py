@@ -14,7 +14,7 @@ from experiments import choosing, convert, coreference, modapte, page
 from support import EXAMPLES
 from support.made_up_data import TOPICS, stories, write_data
 from svmstruct_py import InputError, Source
-from svmstruct_py.data_formats.datasets.coreference import read_documents
+from svmstruct_py.problems.cluster.texts import read_documents
 
 
 def call(module, *words):

@@ -9,7 +9,7 @@ from svmstruct_py import Error, InputError, learn, load, registry
 
 STORED = Path(__file__).parents[1] / "models" / "format-1"
 
-ODD = [None, 7, 1.5, b"bytes", object(), {-1: 1.0}, {2**70: 1}, {"a": "b"}, {1: float("nan")}]
+ODD = [None, 7, 1.5, b"bytes", object(), {-1: 1.0}, {2**70: 1}, {("a",): "b"}, {1: float("nan")}]
 ODD += [np.zeros((2, 2, 2)), np.array([1j]), [None], [[None]], [("a", 1)], ((), [(5, 2)]), {1.5: 1}]
 
 

@@ -9,7 +9,10 @@ from support.tasks import TASKS
 from support.trees import random_tree
 from svmstruct_py import InputError, Source, load
 from svmstruct_py.data_formats.datasets import conll, label_lines
+from svmstruct_py.data_formats.datasets.columns import Columns
+from svmstruct_py.data_formats.datasets.conllu import STYLE, Filled
 from svmstruct_py.data_formats.datasets.label_lists import read_label_lists
+from svmstruct_py.data_formats.datasets.tokens import Predicted, head
 from svmstruct_py.data_formats.datasets.trees import format_tree, read_batches
 from svmstruct_py.data_formats.io import streams
 from svmstruct_py.data_formats.models.model_file import read_model, write_model
@@ -42,17 +45,17 @@ def test_columns(conllu, with_shares, rng, write):
     tokens, labels = words(rng, lengths.sum()), Coded.of(rng.choice(words(rng, 4), lengths.sum()))
     form, unread = "1\t{}" + "\t_" * 8 + "\n" if conllu else "{}\n", iter(tokens)
     text = "\n".join("".join(form.format(next(unread)) for _ in range(n)) for n in lengths)
-    given = conll.read_all(Source(write("given", text)), conllu, 10 if conllu else 1, [0])
+    dialect = Filled(10, STYLE, label=3) if conllu else Columns(1)
+    given = dialect.read_all(Source(write("given", text)), [0])
     shares = rng.dirichlet(np.ones(len(labels.names)), len(labels)) if with_shares else None
+    write("written", dialect.write(given, Predicted(labels, shares)))
     if conllu:
-        write("written", conll.fill_column(3, given, labels, shares))
-        found = conll.read_all(Source("written"), True, 10, [1, 3])
+        found = dialect.read_all(Source("written"), [1, 3])
     else:
-        fields = conll.first_fields(
-            Source(write("written", conll.append_column(given, labels, shares)))
-        )[1]
-        columns = [0, conll.predicted_column(fields)]
-        found = conll.read_all(Source("written"), False, len(fields), columns)
+        fields = [x.decode() for x in head(Source("written")).partition(b"\n")[0].split()]
+        found = Columns(len(fields)).read_all(
+            Source("written"), [0, conll.predicted_column(fields)]
+        )
     assert found.fields.tolist() == list(zip(tokens, labels.tolist(), strict=True))
     assert found.starts.tolist() == offsets_of(lengths).tolist()
 
@@ -91,7 +94,7 @@ def test_text_models(rng, write):
     found = read_if_text_model("model")[0]
     assert found.coefficients.tolist() == model.coefficients.tolist()
     assert found.vectors.ids.tolist() == ids.tolist()
-    assert found.vectors.values == pytest.approx(values, rel=1e-7, abs=0)
+    assert found.vectors.values.tolist() == pytest.approx(values, rel=1e-7, abs=0)
     assert found.header["threshold"] == pytest.approx(header["threshold"])
 
 

@@ -65,7 +65,8 @@ def test_another_taggers_guesses_may_be_an_input(cli, write):
     sentences = phrases(40, lambda word, tag, chunk: (word, chunk, chunk))
     for sentence in sentences[:5]:
         sentence[0] = ("the", "I-NP", "B-NP")
-    assert "in IOB2" in cli("learn", write("train", text(sentences)), "model").stderr
+    said = cli("learn", "--input-columns", "0,1", write("train", text(sentences)), "model").stderr
+    assert "in IOB2" in said
 
 
 @pytest.mark.parametrize("problem", MAKERS)
@@ -162,18 +163,16 @@ def test_inputs_in_memory():
         named.predict(phrases(20, lambda word, *_: {"word": word}))
 
 
-@pytest.mark.parametrize("problem", ["sequence", "multiclass", "binary"])
 @pytest.mark.parametrize("header", ["", "width height class\n"])
 @pytest.mark.parametrize("unit", [1, 0.25])
-def test_a_table_of_numbers_gets_its_cause_and_the_way_out(problem, header, unit, cli, write):
+def test_a_table_of_numbers_gets_its_cause_and_the_way_out(header, unit, cli, write):
     rows = "".join(f"{k * unit} {k * k * unit} {'ab'[k % 2]}\n" for k in range(30))
     write("train", header + rows)
-    said = cli("learn", "--problem", problem, "train", "model", status=1).stderr
-    assert "train:1: this is a table of numbers" in said
+    said = cli("learn", "--problem", "sequence", "train", "model", status=1).stderr
+    assert ": this is a table of numbers" in said
     assert "SVM-light" in said
-    way_out = ["--format", "conll" if problem == "sequence" else "columns"]
-    assert " ".join(way_out) in said
-    cli("learn", "--problem", problem, *way_out, write("train", rows), "model")
+    assert "--format conll" in said
+    cli("learn", "--problem", "sequence", "--format", "conll", write("train", rows), "model")
 
 
 @pytest.mark.parametrize("order", [list, sorted])

@@ -344,6 +344,18 @@ def test_a_wild_row_does_not_decide_the_scale(options, wild, n_wild):
     assert BinaryClassifier(**options).fit(inputs, labels).score(X, classes > 0) > 0.95
 
 
+@pytest.mark.parametrize(("wild", "origin"), [(-200, 0), (0, 500)])
+def test_a_wild_value_is_pulled_in_for_prediction_as_for_training(wild, origin, tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 3))
+    y = X @ [1, 1, 0.1]
+    X += origin
+    X[:6, 2] = wild
+    learn(list(zip(X, y, strict=True)), "regression").save(tmp_path / "model")
+    found = load(tmp_path / "model").predict(list(X))
+    assert np.abs(found - y).max() < 1
+
+
 def test_a_sparse_table_in_many_units_is_no_text():
     rng = np.random.default_rng(0)
     X = sparse.random(1200, 200, 0.05, "csr", random_state=rng)

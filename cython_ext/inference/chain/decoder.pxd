@@ -49,5 +49,6 @@ cdef inline double score_path(const Chain* chain, const int32_t* path) noexcept 
 
 
 cdef class Decoder:
+    cdef void hold(self, bint is_held) noexcept nogil
     cdef int forward(self, const Chain* chain, double* best_by_level) except -1 nogil
     cdef void trace(self, const Chain* chain, int64_t level, int32_t* path) noexcept nogil

@@ -4,6 +4,9 @@ from libc.stdint cimport int32_t, int64_t
 
 
 cdef class Decoder:
+    cdef void hold(self, bint is_held) noexcept nogil:
+        """With True, promise that no table of transitions changes in place until the next call."""
+
     cdef int forward(self, const Chain* chain, double* best_by_level) except -1 nogil:
         """Write the best score found at each level, or -inf where there is no path."""
         with gil:

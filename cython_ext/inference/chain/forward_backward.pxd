@@ -30,6 +30,8 @@ cdef class ForwardBackward:
     cdef Buffer table_storage, storage, step_storage
 
     cdef double run(self, const Chain* chain) except? -1 nogil
+    cdef double log_partition(self, const Chain* chain) except? -1 nogil
+    cdef bint allows_products(self, const Chain* chain) noexcept nogil
     cdef int lay_out(self, const Chain* chain) except -1 nogil
     cdef void clique_scores(self, const Chain* chain, int64_t t, double* out) noexcept nogil
     cdef bint update_factors(self, const Chain* chain) noexcept nogil

@@ -58,12 +58,11 @@ cdef class ForwardBackward:
         """Return log Z, which is not finite if a score is not."""
         cdef int64_t t, m, n = self.n_labels
         cdef double log_partition = 0
-        cdef bint jumps_fit = (chain.n_tokens + n) * (self.n_states // n) <= INT32_MAX
         self.lay_out(chain)
         if self.order == 0 or chain.n_tokens == 1:
             for t in range(chain.n_tokens):
                 log_partition += softmax(self.unary + t * n, n)
-        elif jumps_fit and not chain.pair_stride and self.update_factors(chain):
+        elif self.allows_products(chain):
             log_partition = self.scaled_forward(chain)
             self.scaled_backward(chain.n_tokens)
             self.scaled_counts(chain.n_tokens)
@@ -72,6 +71,19 @@ cdef class ForwardBackward:
         for m in range(self.order, 1, -1):
             fold(self.counts[m - 1], power(n, m), self.counts[m], power(n, m + 1))
         return log_partition
+
+    cdef double log_partition(self, const Chain* chain) except? -1 nogil:
+        """As `run`, for a caller that needs no marginals."""
+        if self.order == 0 or not self.allows_products(chain):
+            return self.run(chain)
+        self.lay_out(chain)
+        return self.scaled_forward(chain)
+
+    cdef bint allows_products(self, const Chain* chain) noexcept nogil:
+        cdef int64_t longest_jump = (chain.n_tokens + self.n_labels) * (
+            self.n_states // self.n_labels
+        )
+        return longest_jump <= INT32_MAX and not chain.pair_stride and self.update_factors(chain)
 
     cdef int lay_out(self, const Chain* chain) except -1 nogil:
         cdef int64_t n = self.n_labels, length = chain.n_tokens, m

@@ -4,6 +4,8 @@ from libc.math cimport isfinite
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
+import numpy as np
+
 from svmstruct_py.cython_ext.inference.chain.oracle cimport EDGES, NODES, Chains
 from svmstruct_py.cython_ext.inference.chain.decoder cimport Chain, power
 from svmstruct_py.cython_ext.inference.chain.forward_backward cimport ForwardBackward
@@ -20,6 +22,7 @@ cdef class ChainLikelihood(Likelihood):
         chains.check_labels(truth)
         self.outputs = self.chains = chains.fork()
         self.truth, self.found = truth, ForwardBackward(chains.n_labels, chains.order)
+        self.row_starts = None if chains.has_edges else np.asarray(chains.starts)
 
     def fork(self):
         return ChainLikelihood(self.chains, self.truth)
@@ -48,6 +51,25 @@ cdef class ChainLikelihood(Likelihood):
                 self.found.counts[m],
                 power(chain.n_labels, m + 1),
             )
+        return log_partition
+
+    cdef double infer(
+        self, int64_t n_rows, const double* scores, double* marginals
+    ) except? -1 nogil:
+        cdef int64_t n = self.chains.n_labels, at = n_rows * n, m
+        cdef Chain chain
+        chain.n_tokens, chain.n_labels, chain.order = n_rows, n, self.chains.order
+        chain.unary, chain.pair_stride = scores, 0
+        for m in range(1, chain.order + 1):
+            chain.transitions[m] = scores + at
+            at += power(n, m + 1)
+        if marginals == NULL:
+            return self.found.log_partition(&chain)
+        cdef double log_partition = self.found.run(&chain)
+        memcpy(marginals, self.found.unary, n_rows * n * sizeof(double))
+        for m in range(1, chain.order + 1):
+            at = chain.transitions[m] - scores
+            memcpy(marginals + at, self.found.counts[m], power(n, m + 1) * sizeof(double))
         return log_partition
 
 

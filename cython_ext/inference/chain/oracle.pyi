@@ -1,13 +1,21 @@
-from svmstruct_py.cython_ext.api.oracle import Oracle, Rule
+from svmstruct_py.cython_ext.api.oracle import Rule
 from svmstruct_py.cython_ext.api.rows import FeatureRows
-from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
+from svmstruct_py.cython_ext.api.sparse_weights import SparseOracle
+from svmstruct_py.cython_ext.base.arrays import (
+    AnyCodes,
+    AnyFloats,
+    AnyIndices,
+    Codes,
+    Floats,
+    Indices,
+)
 
-class Chains(Oracle):
+class Chains(SparseOracle):
     def __init__(
         self,
         nodes: FeatureRows,
         edges: FeatureRows | None,
-        starts: Indices,
+        starts: AnyIndices,
         n_labels: int,
         order: int,
         beam: int,
@@ -15,7 +23,7 @@ class Chains(Oracle):
     def fork(self) -> Chains: ...
     def psi(self, example: int, labels: Codes) -> tuple[Indices, Floats]: ...
     def predict(
-        self, w: Floats, first: int, end: int, labels: Codes, penalty: Floats | None
+        self, w: AnyFloats, first: int, end: int, labels: AnyCodes, penalty: Floats | None
     ) -> None: ...
 
 class ChainOracle(Chains):

@@ -12,19 +12,19 @@ from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-import numpy as np
-
+from svmstruct_py.cython_ext.base import lazy_numpy as np
 from svmstruct_py.cython_ext.inference.chain.beam import Beam
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
 from svmstruct_py.cython_ext.inference.chain.decoder cimport MAX_ORDER, Chain, power, score_path
-from svmstruct_py.cython_ext.api.oracle cimport LONG_SPAN, Oracle, Piece, Rule, violation_of
+from svmstruct_py.cython_ext.api.oracle cimport LONG_SPAN, Piece, Rule, violation_of
 from svmstruct_py.cython_ext.api.parts cimport SINGLE
-from svmstruct_py.cython_ext.api.rows cimport FeatureRows, score_rows
+from svmstruct_py.cython_ext.api.rows cimport FeatureRows
 from svmstruct_py.cython_ext.api.rows import check_offsets, check_range
+from svmstruct_py.cython_ext.api.sparse_weights cimport SparseOracle
 from svmstruct_py.cython_ext.inference.chain.viterbi import Viterbi
 
 
-cdef class Chains(Oracle):
+cdef class Chains(SparseOracle):
     """Sequences of input rows: sequence i is the rows starts[i] to starts[i + 1]."""
 
     def __init__(
@@ -38,7 +38,7 @@ cdef class Chains(Oracle):
         self.arguments = (nodes, edges, starts, n_labels, order, beam)
         self.starts, self.n_labels, self.order = starts, n_labels, order
         self.n_examples = len(starts) - 1
-        self.has_edges = edges is not None
+        self.has_edges, self.has_beam = edges is not None, beam != 0
         self.decoder = Beam(beam) if beam else Viterbi()
         self.unary, self.pairs = Buffer(), Buffer()
 
@@ -56,7 +56,9 @@ cdef class Chains(Oracle):
         self.size_psi = size
 
     def fork(self):
-        return Chains(*self.arguments)
+        other = Chains(*self.arguments)
+        other.read_from(self.sparse)
+        return other
 
     def psi(self, Py_ssize_t example, const int32_t[::1] labels not None):
         """Return Ψ as indices and values."""
@@ -86,7 +88,6 @@ cdef class Chains(Oracle):
         """
         cdef Py_ssize_t example
         cdef Chain chain
-        cdef double best
         if first >= end:
             return
         self.check(first, w)
@@ -99,19 +100,27 @@ cdef class Chains(Oracle):
         if penalty is not None:
             table = &penalty[0, 0]
         with nogil:
-            for example in range(first, end):
-                if self.starts[example] == self.starts[example + 1]:
-                    continue
-                best = -INFINITY
-                if table != NULL:
-                    self.score(example, &w[0], &chain)
-                    self.penalise(&chain, table)
-                    self.decoder.forward(&chain, &best)
-                if best == -INFINITY:
-                    self.score(example, &w[0], &chain)
-                    self.decoder.forward(&chain, &best)
-                check_score(best)
-                self.decoder.trace(&chain, 0, &labels[self.starts[example]])
+            self.decoder.hold(True)
+            try:
+                for example in range(first, end):
+                    if self.starts[example] < self.starts[example + 1]:
+                        self.score(example, &w[0], &chain)
+                        self.decode(&chain, table, &labels[self.starts[example]])
+            finally:
+                self.decoder.hold(False)
+
+    cdef int decode(self, Chain* chain, const double* penalty, int32_t* path) except -1 nogil:
+        """Penalties defeat pruning, and the best path of all seldom has one."""
+        cdef double best
+        self.decoder.forward(chain, &best)
+        check_score(best)
+        self.decoder.trace(chain, 0, path)
+        if penalty != NULL and (self.has_beam or is_penalised(chain, penalty, path)):
+            self.penalise(chain, penalty)
+            self.decoder.forward(chain, &best)
+            if best != -INFINITY:
+                self.decoder.trace(chain, 0, path)
+        return 0
 
     cdef int check_labels(self, labels) except -1:
         check_range(labels, self.n_labels)
@@ -124,15 +133,15 @@ cdef class Chains(Oracle):
         cdef int64_t n_pairs = self.n_labels * self.n_labels, t, k
         cdef int order
         cdef double* scores = <double*>self.unary.reserve(n_tokens * self.n_labels * sizeof(double))
-        score_rows(&self.tables[NODES], first, n_tokens, w, scores)
+        self.score_table(NODES, first, n_tokens, w, scores)
         chain.n_tokens, chain.n_labels, chain.order = n_tokens, self.n_labels, self.order
         chain.unary, chain.pair_stride, chain.n_levels, chain.truth = scores, 0, 1, NULL
         chain.steps, chain.largest_step = NULL, 1
         for order in range(1, self.order + 1):
-            chain.transitions[order] = w + self.transition_base[order]
+            chain.transitions[order] = self.single(w, self.transition_base[order])
         if self.has_edges:
             scores = <double*>self.pairs.reserve(n_tokens * n_pairs * sizeof(double))
-            score_rows(&self.tables[EDGES], first, n_tokens, w, scores)
+            self.score_table(EDGES, first, n_tokens, w, scores)
             for t in range(n_tokens):
                 for k in range(n_pairs):
                     scores[t * n_pairs + k] += chain.transitions[1][k]
@@ -173,6 +182,17 @@ cdef class Chains(Oracle):
                 if order == 1 and self.has_edges:
                     self.add_part(EDGES, first + t, code, sign)
         return 0
+
+
+cdef bint is_penalised(
+    const Chain* chain, const double* penalty, const int32_t* path
+) noexcept nogil:
+    cdef int64_t edge = chain.n_labels, previous = edge, t
+    for t in range(chain.n_tokens):
+        if penalty[previous * (edge + 1) + path[t]]:
+            return True
+        previous = path[t]
+    return penalty[previous * (edge + 1) + edge] != 0
 
 
 cdef int check_score(double score) except -1 nogil:

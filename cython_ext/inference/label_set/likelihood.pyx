@@ -23,6 +23,7 @@ cdef class LabelSetLikelihood(Likelihood):
         self.outputs = self.sets = sets.fork()
         self.truth, self.none = as_flags(truth), np.zeros(sets.n_labels, np.uint8)
         self.found = np.zeros(sets.size_psi - sets.bias_base)
+        self.row_starts = np.arange(sets.n_examples + 1)
 
     def fork(self):
         return LabelSetLikelihood(self.sets, np.asarray(self.truth))
@@ -42,6 +43,21 @@ cdef class LabelSetLikelihood(Likelihood):
         add_scaled(biases, factor * self.sets.bias, unary, n)
         add_scaled(biases + n, factor, unary + n, self.found.shape[0] - n)
         add_rows(sums, 0, example, 1, unary, factor)
+        return log_partition
+
+    cdef double infer(
+        self, int64_t n_rows, const double* scores, double* marginals
+    ) except? -1 nogil:
+        cdef int64_t n = self.sets.n_labels, label
+        cdef double* unary = &self.sets.unary[0]
+        cdef double* found = &self.found[0] if marginals == NULL else marginals + n
+        for label in range(n):
+            unary[label] = scores[label] + self.sets.bias * scores[n + label]
+        cdef double log_partition = self.sets.searcher.marginals(
+            SetScores(unary, scores + 2 * n), found, found + n
+        )
+        for label in range(n if marginals != NULL else 0):
+            marginals[label], found[label] = found[label], self.sets.bias * found[label]
         return log_partition
 
 

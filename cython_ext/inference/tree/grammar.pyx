@@ -57,15 +57,23 @@ cdef class Grammar:
             raise ValueError("a tag cannot be a parent")
         self.classes, self.rules, self.chains = classes, rules, chains
         self.rule_starts = np.searchsorted(rules[:, 0], np.arange(self.n_symbols + 1))
-        order, self.n_blocks = _grouped(rules[:, 1], self.n_symbols)[1], self.n_rules // BLOCK + 1
-        self.by_left = np.column_stack([order, rules[order, 0], rules[order, 2]])
-        self.left_starts, self.as_left = _places(rules[order, 1], self.n_symbols, self.n_blocks)
-        self.right_starts, self.as_right = _places(rules[order, 2], self.n_symbols, self.n_blocks)
+        numbered = np.column_stack([rules, np.arange(self.n_rules, dtype=np.int32)])
+        narrow, wide = numbered[classes[rules[:, 2]] < 0], numbered[classes[rules[:, 2]] >= 0]
+        self.narrow_starts, order = _grouped(narrow[:, 2], self.n_symbols)
+        self.narrow, self.n_blocks = narrow[order], len(wide) // BLOCK + 1
+        self.wide = wide = wide[_grouped(wide[:, 1], self.n_symbols)[1]]
+        self.parent_starts, self.as_parent = _places(wide[:, 0], self.n_symbols, self.n_blocks)
+        self.left_starts, self.as_left = _places(wide[:, 1], self.n_symbols, self.n_blocks)
+        self.right_starts, self.as_right = _places(wide[:, 2], self.n_symbols, self.n_blocks)
         self.top_starts, self.by_top = _grouped(chains[:, 0], self.n_symbols)
         self.bottom_starts, self.by_bottom = _grouped(chains[:, 1], self.n_symbols)
         self.upper_starts, self.uppers = _flat(uppers)
         self.bracket_starts, self.brackets = _flat(brackets)
         check_range(self.uppers, n_labels)
+        is_bare = np.zeros(self.n_symbols, bool)
+        is_bare[chains[~is_real & (np.diff(self.bracket_starts) == 0), 0]] = True
+        is_bare &= (np.bincount(chains.ravel(), minlength=self.n_symbols) == 2) & (classes >= 0)
+        self.is_bare = is_bare.view(np.uint8)
 
     cdef int64_t n_shared(self, int64_t chain, int64_t other) noexcept nogil:
         """Count the brackets that two chains have in common. `other` may be -1, for none."""

@@ -18,6 +18,7 @@ from svmstruct_py.cython_ext.base.probabilities cimport exponentiate, fill, tota
 from svmstruct_py.cython_ext.inference.tree.sentence_scores cimport (
     SentenceScores,
     chain_score,
+    has_rule_features,
     rule_score,
     span_number,
     split_score,
@@ -198,7 +199,7 @@ cdef class InsideOutside:
         self, const SentenceCounts* counts, int64_t column, int64_t start, int64_t end, double mass
     ) noexcept nogil:
         cdef int64_t width = self.scores.n_columns
-        if self.scores.first_word != NULL:
+        if has_rule_features(self.scores):
             counts.length[(end - start - 1) * width + column] += mass
             counts.first_word[start * width + column] += mass
             counts.last_word[(end - 1) * width + column] += mass
@@ -239,7 +240,7 @@ cdef class InsideOutside:
             ] += mass
             counts.rules[rule] += mass
             self.count_placed(counts, rule, start, start + length, mass)
-            if self.scores.split_word != NULL:
+            if has_rule_features(self.scores):
                 counts.split_word[split * self.scores.n_columns + rule] += mass
             if self.scores.span_labels != NULL:
                 counts.split_labels[split * width + column] += mass

@@ -1,5 +1,5 @@
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
-from svmstruct_py.cython_ext.inference.tree.oracle import Parses
+from svmstruct_py.cython_ext.inference.tree.parses import Parses
 
 class ParseKBest:
     def __init__(self, parses: Parses, looks: Codes) -> None: ...

@@ -16,7 +16,7 @@ from svmstruct_py.cython_ext.inference.tree.cky cimport Cky
 from svmstruct_py.cython_ext.inference.tree.grammar cimport Grammar, Node
 from svmstruct_py.cython_ext.base.hashing cimport mix
 from svmstruct_py.cython_ext.base.heaps cimport EMPTY, Heaps
-from svmstruct_py.cython_ext.inference.tree.oracle cimport Parses
+from svmstruct_py.cython_ext.inference.tree.parses cimport Parses
 from svmstruct_py.cython_ext.inference.tree.sentence_scores cimport (
     SentenceScores,
     chain_score,

@@ -9,7 +9,7 @@ from svmstruct_py.cython_ext.base.buffer cimport Buffer
 from svmstruct_py.cython_ext.inference.tree.grammar cimport Node
 from svmstruct_py.cython_ext.inference.tree.inside_outside cimport InsideOutside, SentenceCounts
 from svmstruct_py.cython_ext.api.likelihood cimport Likelihood, Sums, add_rows, singles
-from svmstruct_py.cython_ext.inference.tree.oracle cimport LABELS, RULES, Parses
+from svmstruct_py.cython_ext.inference.tree.parses cimport LABELS, RULES, Parses
 from svmstruct_py.cython_ext.base.probabilities cimport fill
 from svmstruct_py.cython_ext.base.simd cimport add_scaled
 
@@ -47,6 +47,7 @@ cdef class ParseMarginals(Likelihood):
     cdef double count(self, Py_ssize_t example, const double* w, double* chains) except? -1 nogil:
         """Fill `counts`, and return log Z."""
         self.parses.score(example, w)
+        self.parses.tabulate(example, w)
         cdef const int64_t* candidates = self.parses.scores.candidate_starts
         cdef int64_t n = self.parses.scores.n_words, n_tags = candidates[n] - candidates[0]
         cdef int64_t n_rules = self.parses.lexical_base - self.parses.rule_base

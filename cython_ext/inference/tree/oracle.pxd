@@ -1,39 +1,22 @@
 from libc.stdint cimport int32_t, int64_t
 
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
-from svmstruct_py.cython_ext.inference.tree.cky cimport Cky
-from svmstruct_py.cython_ext.inference.tree.grammar cimport Grammar, Node
-from svmstruct_py.cython_ext.api.oracle cimport Oracle
-from svmstruct_py.cython_ext.inference.tree.sentence_scores cimport SentenceScores
+from svmstruct_py.cython_ext.inference.tree.grammar cimport Node
+from svmstruct_py.cython_ext.inference.tree.pareto_cky cimport ParetoCky
+from svmstruct_py.cython_ext.inference.tree.parses cimport Parses
 
 
-cdef enum:
-    LABELS = 0
-    RULES = 1
+cdef class ParseOracle(Parses):
+    cdef tuple training_arguments
+    cdef const int32_t[:, ::1] truth
+    cdef bint f1, additive
+    cdef ParetoCky pareto
+    cdef Buffer span_storage, truth_storage
+    cdef const Node* found
+    cdef const Node** true_nodes  # by place
 
-
-cdef class Parses(Oracle):
-    cdef tuple arguments
-    cdef Grammar grammar
-    cdef const int64_t[::1] starts, span_starts, candidate_starts, lexical_rules
-    cdef const int32_t[::1] tags
-    cdef int64_t n_words, rule_base, lexical_base
-    cdef Cky cky
-    cdef SentenceScores scores
-    cdef Buffer score_storage, node_storage
-
-    cdef inline int64_t n_nodes(self, int64_t example) noexcept nogil:
-        return 2 * (self.starts[example + 1] - self.starts[example]) - 1
-
-    cdef check_nodes(self, nodes, int64_t first, int64_t end)
-    cdef int score(self, int64_t example, const double* w) except -1 nogil
-    cdef int add_node(
-        self, int64_t example, Node node, bint with_rule, bint with_chain, double sign
-    ) except -1 nogil
-    cdef int add_row(self, int32_t table, int64_t row, int64_t column, double sign) except -1 nogil
-    cdef int add_placed(
-        self, int64_t example, Node node, int64_t column, double sign
-    ) except -1 nogil
-    cdef int add_label(
-        self, int64_t example, Node node, int64_t column, double sign
-    ) except -1 nogil
+    cdef const Node* score_truth(self, int64_t example, const double* w) except NULL nogil
+    cdef double total(self, const Node* nodes) except? -1 nogil
+    cdef int search_augmented(self, Node* nodes, int64_t n_true, double true_score) except -1 nogil
+    cdef int search_frontier(self, Node* nodes, int64_t n_true, double true_score) except -1 nogil
+    cdef int add_difference(self, int64_t example, const Node* node) except -1 nogil

@@ -28,7 +28,7 @@ cdef class ParetoCky:
     cdef const SentenceScores* scores
     cdef bint merged
     cdef int32_t most_errors
-    cdef Buffer entry_storage, cell_storage, grid_storage, count_storage
+    cdef Buffer entry_storage, cell_storage, grid_storage, count_storage, rule_storage
     cdef Entry* entries
     cdef int64_t n_entries, n_final, grid_width, grid_size
     cdef Cell* tops  # (spans, symbols)

@@ -31,7 +31,7 @@ cdef class ParetoCky:
     def __init__(self, Grammar grammar not None, bint merged, int32_t most_errors=INT32_MAX):
         self.grammar, self.merged, self.most_errors = grammar, merged, most_errors
         self.entry_storage, self.cell_storage = Buffer(), Buffer()
-        self.grid_storage, self.count_storage = Buffer(), Buffer()
+        self.grid_storage, self.count_storage, self.rule_storage = Buffer(), Buffer(), Buffer()
 
     cdef int parse(self, const SentenceScores* scores, Cell* root) except -1 nogil:
         """Fill the chart, which needs true chains. `root` gets the whole sentence's entries."""
@@ -121,6 +121,11 @@ cdef class ParetoCky:
         cdef int64_t n = scores.n_words, k, rule, split, span = span_number(n, start, end)
         cdef int64_t first_rule = self.grammar.rule_starts[symbol], left_span, right_span
         cdef int32_t a, b, crossed
+        cdef const int32_t* rules = &self.grammar.rules[0, 0]
+        cdef int64_t count, n_rules = self.grammar.rule_starts[symbol + 1] - first_rule
+        cdef int64_t* listed = <int64_t*>self.rule_storage.reserve(n_rules * sizeof(int64_t))
+        cdef const Cell* lefts
+        cdef const Cell* rights
         cdef Cell left, right
         cdef double score
         if end - start == 1:
@@ -129,15 +134,20 @@ cdef class ParetoCky:
                     score = scores.tag_scores[k - scores.candidate_starts[0]]
                     self.offer(Entry(score, 0, 0, k - scores.candidate_starts[start], 0, 0, 0))
             return 0
-        for split in range(start + 1, end):
+        for split in range(start + 1, end if n_rules else 0):
             left_span, right_span = span_number(n, start, split), span_number(n, split, end)
             crossed = self.within[span] - self.grammar.n_brackets(scores.true_chains[span])
             crossed -= self.within[left_span] + self.within[right_span]
+            lefts = self.tops + left_span * self.grammar.n_symbols
+            rights = self.tops + right_span * self.grammar.n_symbols
+            count = 0
+            # Few rules have both children, and which cannot be predicted.
             for rule in range(first_rule, self.grammar.rule_starts[symbol + 1]):
-                right = self.tops[right_span * self.grammar.n_symbols + self.grammar.rules[rule, 2]]
-                left = self.tops[left_span * self.grammar.n_symbols + self.grammar.rules[rule, 1]]
-                if (left.first == left.end) | (right.first == right.end):
-                    continue
+                left, right = lefts[rules[3 * rule + 1]], rights[rules[3 * rule + 2]]
+                listed[count] = rule
+                count += (left.first != left.end) & (right.first != right.end)
+            for rule in listed[:count]:
+                left, right = lefts[rules[3 * rule + 1]], rights[rules[3 * rule + 2]]
                 score = rule_score(scores, self.grammar, rule, start, end)
                 score += split_score(scores, self.grammar, rule, split)
                 for a in range(left.first, left.end):

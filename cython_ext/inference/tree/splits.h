@@ -1,19 +1,23 @@
-/* The inner loop of CKY: the rules that extend one span to the right, four ends at a time. */
+/* The inner loops of CKY, which run over the ends of spans, four at a time.
+ *
+ * Rows are indexed by a span's last word, and must reach the multiples of 4 on both sides.
+ */
 #ifndef SVMSTRUCT_SPLITS_H
 #define SVMSTRUCT_SPLITS_H
 
 #include "base/simd.h"
 
-/* One rule, with its left child's score. The rows are by the end of the parent's span. */
+/* What a rule has at one start: its parent's row, its left child's, and its own scores. */
 typedef struct {
     double *parent;
+    const double *left, *own;
+} AtStart;
+
+/* What it has at one split: its right child's row, and its score there. */
+typedef struct {
     const double *right;
-    double left, rule;
-    /* Only with features. `rule` is then the score at the first word, and `length` has the rest. */
-    const double *last, *length;
-    double split;
-    int64_t number;
-} Split;
+    double score;
+} AtSplit;
 
 /* The place of the lowest bit that is set. There must be one. */
 static inline int lowest_bit(uint64_t bits) {
@@ -26,50 +30,67 @@ static inline int lowest_bit(uint64_t bits) {
 #endif
 }
 
+/* out[j] = first + last[j] + length[j], for from <= j < to. */
+PLAIN void add_roles_plain(double *out, double first, const double *last, const double *length,
+                           int64_t from, int64_t to) {
+    for (int64_t j = from & ~(int64_t)3; j < to; j += 4) {
+        double sums[4];
+        for (int v = 0; v < 4; v++) sums[v] = first + last[j + v] + length[j + v];
+        for (int v = 0; v < 4; v++) out[j + v] = sums[v];
+    }
+}
+DISPATCH(add_roles, (double *out, double first, const double *last, const double *length,
+                     int64_t from, int64_t to),
+         out, first, last, length, from, to)
+
 #ifdef SVMSTRUCT_AVX2
-AVX2_INLINE void raise_lanes(double *to, Lanes scores) {
-    store_lanes(to, __builtin_ia32_maxpd256(scores, load_lanes(to)));
+AVX2_INLINE void split_strip(const int n, int64_t at, const AtStart *starts,
+                             const AtSplit *splits, const int32_t *places, int64_t count,
+                             int64_t split) {
+    for (int64_t k = 0; k < count; k++) {
+        const AtStart a = starts[places[k]];
+        const AtSplit b = splits[places[k]];
+        const Lanes left = in_all_lanes(a.left[split - 1] + b.score);
+        EACH_REGISTER(v) {
+            const int64_t j = at + 4 * v;
+            const Lanes score = left + load_lanes(b.right + j) + load_lanes(a.own + j);
+            store_lanes(a.parent + j, __builtin_ia32_maxpd256(score, load_lanes(a.parent + j)));
+        }
+    }
 }
 
-AVX2 void apply_splits_avx2(const Split *splits, int64_t count, int64_t from, int64_t to,
-                            int has_features) {
-    for (int64_t k = 0; k < count; k++) {
-        const Split *s = splits + k;
-        const Lanes left = in_all_lanes(s->left), rule = in_all_lanes(s->rule);
-        double *parent = s->parent;
-        const double *right = s->right;
-        if (!has_features) {
-            for (int64_t j = from; j < to; j += 4)
-                raise_lanes(parent + j, left + load_lanes(right + j) + rule);
-            continue;
+AVX2 void apply_splits_avx2(const AtStart *starts, const AtSplit *splits, const int32_t *places,
+                            int64_t count, int64_t split, int64_t end) {
+    for (int64_t at = split & ~(int64_t)3; at < end; at += 24) {
+        switch ((end - at + 3) / 4) {
+        case 1: split_strip(1, at, starts, splits, places, count, split); break;
+        case 2: split_strip(2, at, starts, splits, places, count, split); break;
+        case 3: split_strip(3, at, starts, splits, places, count, split); break;
+        case 4: split_strip(4, at, starts, splits, places, count, split); break;
+        case 5: split_strip(5, at, starts, splits, places, count, split); break;
+        default: split_strip(6, at, starts, splits, places, count, split);
         }
-        const Lanes split = in_all_lanes(s->split);
-        const double *last = s->last, *length = s->length;
-        for (int64_t j = from; j < to; j += 4)
-            raise_lanes(parent + j, left + load_lanes(right + j) + split +
-                                        (rule + load_lanes(last + j) + load_lanes(length + j)));
     }
 }
 #endif
 
-/* parent[j] = max(parent[j], the rule's score with its children's), for from <= j < to.
- * The rows must reach the multiples of 4 on both sides, where `right` holds -inf. */
-static inline void apply_splits(const Split *splits, int64_t count, int64_t from, int64_t to,
-                                int has_features) {
+/* For the rules at some places, parent[j] = max(parent[j], the rule's score with its children's),
+ * for split <= j < end. Around those, `right` holds -inf. */
+static inline void apply_splits(const AtStart *starts, const AtSplit *splits,
+                                const int32_t *places, int64_t count, int64_t split, int64_t end) {
 #ifdef SVMSTRUCT_AVX2
     if (__builtin_cpu_supports("avx2")) {
-        apply_splits_avx2(splits, count, from & ~(int64_t)3, to, has_features);
+        apply_splits_avx2(starts, splits, places, count, split, end);
         return;
     }
 #endif
     for (int64_t k = 0; k < count; k++) {
-        const Split s = splits[k];
-        for (int64_t j = from; j < to; j++) {
-            const double children = s.left + s.right[j];
-            const double score = has_features
-                                     ? children + s.split + (s.rule + s.last[j] + s.length[j])
-                                     : children + s.rule;
-            s.parent[j] = score > s.parent[j] ? score : s.parent[j];
+        const AtStart a = starts[places[k]];
+        const AtSplit b = splits[places[k]];
+        const double left = a.left[split - 1] + b.score;
+        for (int64_t j = split; j < end; j++) {
+            const double score = left + b.right[j] + a.own[j];
+            a.parent[j] = score > a.parent[j] ? score : a.parent[j];
         }
     }
 }

@@ -4,12 +4,13 @@ from libc.stdint cimport int32_t
 
 import numpy as np
 
-from svmstruct_py.cython_ext.api.oracle cimport Oracle, Rule, violation_of
-from svmstruct_py.cython_ext.api.rows cimport FeatureRows, score_rows
+from svmstruct_py.cython_ext.api.oracle cimport Rule, violation_of
+from svmstruct_py.cython_ext.api.rows cimport FeatureRows
 from svmstruct_py.cython_ext.api.rows import check_range
+from svmstruct_py.cython_ext.api.sparse_weights cimport SparseOracle
 
 
-cdef class MulticlassOracle(Oracle):
+cdef class MulticlassOracle(SparseOracle):
     """`losses` is (true class, predicted class). Ties take the truth, then the lowest class."""
 
     cdef tuple arguments
@@ -39,7 +40,7 @@ cdef class MulticlassOracle(Oracle):
         cdef int32_t label, truth = self.truth[example], found = truth
         cdef const double* losses = &self.losses[truth, 0]
         cdef double violation, largest = 0
-        score_rows(&self.tables[0], example, 1, w, scores)
+        self.score_table(0, example, 1, w, scores)
         for label in range(self.scores.shape[0]):
             violation = violation_of(self.rule, losses[label], scores[label] - scores[truth])
             if violation > largest:
@@ -65,7 +66,7 @@ cdef class WestonWatkinsOracle(MulticlassOracle):
         cdef double* scores = &self.scores[0]
         cdef int32_t label, truth = self.truth[example]
         cdef double loss, violation, factor
-        score_rows(&self.tables[0], example, 1, w, scores)
+        self.score_table(0, example, 1, w, scores)
         self.open_cut(0, 0)
         self.cut.factor = 1
         for label in range(self.scores.shape[0]):

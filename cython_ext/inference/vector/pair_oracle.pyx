@@ -114,26 +114,3 @@ cdef class PairOracle(ScalarOracle):
                 gain -= counts[k] * items[k].key
         self.cut.bound, self.cut.violation = unit * n_swaps, unit * (n_swaps + gain)
         return 0
-
-
-def count_swaps(const double[::1] scores not None, starts, levels):
-    """Return each group's pairs whose higher row scores no more than its lower row."""
-    if scores.shape[0] != len(levels) or not np.isfinite(scores).all():
-        raise ValueError("need one finite score a row")
-    cdef Groups groups = Groups(starts, levels)
-    cdef int64_t[::1] swaps = np.zeros(len(starts) - 1, np.int64)
-    cdef int64_t group, first, size, k, seen
-    cdef Item* items
-    for group in range(swaps.shape[0]):
-        items, first = groups.items(group), groups.starts[group]
-        seen = size = groups.starts[group + 1] - first
-        for k in range(size):
-            items[k] = Item(scores[first + k], first + k)
-        sort_first(items, size, size)
-        groups.clear(group)
-        for k in range(size - 1, -1, -1):
-            while seen and items[k].key <= items[seen - 1].key:
-                seen -= 1
-                groups.see(items[seen].row)
-            swaps[group] += groups.below(groups.levels[items[k].row])
-    return np.array(swaps)

@@ -1,18 +1,19 @@
 """Searches over the labellings or rankings of a whole sample, which is one example."""
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport INT32_MAX, int64_t
 
 import numpy as np
 
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
 from svmstruct_py.cython_ext.api.oracle cimport Rule, violation_of
-from svmstruct_py.cython_ext.api.rows cimport FeatureRows
+from svmstruct_py.cython_ext.api.rows cimport FeatureRows, Table
 from svmstruct_py.cython_ext.inference.vector.scalar_oracle cimport ScalarOracle
+from svmstruct_py.cython_ext.base.simd cimport prefetch
 from svmstruct_py.cython_ext.base.sorting cimport Item, sort_first
 from svmstruct_py.cython_ext.inference.vector.table_loss cimport Choices, TableLoss
 
-# How many more negatives a shortlist takes than seem to be needed.
-cdef int64_t SPARE_ROWS = 128
+# How many more rows of a class a shortlist takes than seem to be needed.
+cdef int64_t SPARE_ROWS = 64
 
 
 cdef class SampleOracle(ScalarOracle):
@@ -37,14 +38,23 @@ cdef class SampleOracle(ScalarOracle):
 
     cdef int list_margins(self, const double* w) except -1 nogil:
         """Sort the positives. The negatives are left as they come."""
-        cdef int64_t k, row
-        for k in range(self.n_positives):
-            row = self.positive_rows[k]
-            self.positives[k] = Item(self.score(row, w), row)
-        for k in range(self.n_negatives):
-            row = self.negative_rows[k]
-            self.negatives[k] = Item(-self.score(row, w), row)
+        self.list_class(w, self.positive_rows, 1, self.positives)
+        self.list_class(w, self.negative_rows, -1, self.negatives)
         sort_first(self.positives, self.n_positives, self.n_positives)
+        return 0
+
+    cdef int list_class(
+        self, const double* w, const int64_t[::1] rows, double sign, Item* items
+    ) except -1 nogil:
+        cdef const Table* table = &self.tables[0]
+        cdef int64_t k, at
+        for k in range(rows.shape[0]):
+            if k + 1 < rows.shape[0] and rows[k + 1] > rows[k] + 1:  # a jump, as in a shortlist
+                for at in range(table.indptr[rows[k + 1]], table.indptr[rows[k + 1] + 1], 8):
+                    prefetch(table.indices + at)
+                    if table.values != NULL:
+                        prefetch(table.values + at)
+            items[k] = Item(sign * self.score(rows[k], w), rows[k])
         return 0
 
 
@@ -61,7 +71,7 @@ cdef class TableOracle(SampleOracle):
     cdef double unit
     cdef double[::1] gains  # of making the first k negatives positive, for k up to n_sorted
     cdef int64_t n_sorted, reach
-    cdef const int64_t[::1] all_negatives
+    cdef const int64_t[::1] all_positives, all_negatives
     cdef unsigned char[::1] erred  # by row
 
     def __init__(self, rows, positive, double bias, TableLoss loss not None, rule):
@@ -70,29 +80,39 @@ cdef class TableOracle(SampleOracle):
             raise ValueError("the loss is for another sample")
         self.loss, self.rule = loss, Rule(rule.rescale_slack, rule.squared)
         self.unit, self.gains = 100.0 / max(len(positive), 1), np.zeros(self.n_negatives + 1)
-        self.all_negatives, self.erred = self.negative_rows, np.zeros(rows.n_rows, np.uint8)
+        self.all_positives, self.all_negatives = self.positive_rows, self.negative_rows
+        self.erred = np.zeros(rows.n_rows, np.uint8)
 
-    def active_rows(self):
-        """Mark the positives, the negatives got wrong since the last call, and about twice as
-        many from the top of the last search.
+    def active_rows(self, int64_t most=INT32_MAX):
+        """Mark the rows of each class that were got wrong since the last call, and about twice
+        as many of its least margins in the last search.
+
+        If the negatives would outnumber all the positives by over `most`, their least alone count.
         """
         if not self.n_sorted:  # no search has ranked the negatives
             return np.ones(self.rows.n_rows, bool)
         chosen = np.array(self.erred)
         cdef unsigned char[::1] flags = chosen
-        cdef int64_t k, count = max(2 * np.count_nonzero(chosen), self.reach) + SPARE_ROWS
+        cdef int64_t k, n_missed = np.count_nonzero(chosen[self.all_positives])
+        cdef int64_t count = max(2 * (np.count_nonzero(chosen) - n_missed), self.reach) + SPARE_ROWS
+        if min(count, self.n_negatives) > most + self.n_positives:
+            count, chosen[self.all_negatives] = most + self.n_positives, False
         if count > self.n_sorted:
             self.sort_negatives(count)
         for k in range(min(count, self.n_negatives)):
             flags[self.negatives[k].row] = True
-        chosen[self.positive_rows], self.erred[:] = True, False
+        for k in range(min(2 * n_missed + SPARE_ROWS, self.n_positives)):
+            flags[self.positives[k].row] = True
+        self.erred[:] = False
         return chosen.view(bool)
 
     def restrict(self, rows):
-        """Let searches get no negative wrong but those in `rows`. None lifts the restriction."""
-        negatives = np.asarray(self.all_negatives)
+        """Let searches get no row wrong but those in `rows`. None lifts the restriction."""
+        positives, negatives = np.asarray(self.all_positives), np.asarray(self.all_negatives)
+        self.positive_rows = positives if rows is None else positives[rows[positives]]
         self.negative_rows = negatives if rows is None else negatives[rows[negatives]]
-        self.n_negatives, self.n_sorted = self.negative_rows.shape[0], 0
+        self.n_positives, self.n_negatives = len(self.positive_rows), len(self.negative_rows)
+        self.n_sorted = 0
 
     cdef int search(self, Py_ssize_t example, const double* w) except -1 nogil:
         cdef int64_t k, tp, fp, misses, n_wrong = 0, guess = 0, best_misses = 0, best_fp = 0
@@ -108,7 +128,7 @@ cdef class TableOracle(SampleOracle):
         for misses in range(self.n_positives + 1):
             if misses:
                 gain -= self.unit * self.positives[misses - 1].key
-            tp = self.n_positives - misses
+            tp = self.loss.n_positives - misses
             choices = self.loss.choices(tp)
             choices.most = min(choices.most, self.n_negatives)
             if choices.fewest > choices.most:
@@ -123,6 +143,7 @@ cdef class TableOracle(SampleOracle):
                     self.open_cut(self.loss.at(tp, fp), gain + self.gains[fp])
         for k in range(best_misses):
             self.add_part(0, self.positives[k].row, 0, self.unit)
+            self.erred[self.positives[k].row] = True
         for k in range(best_fp):
             self.add_part(0, self.negatives[k].row, 0, -self.unit)
             self.erred[self.negatives[k].row] = True

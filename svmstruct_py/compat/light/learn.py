@@ -15,18 +15,23 @@ from svmstruct_py.compat.kernel_flags import (
 )
 from svmstruct_py.compat.light import modes as light_modes
 from svmstruct_py.compat.light.classify import format_both_classes
-from svmstruct_py.compat.light.estimates import distances_from_origin, leave_one_out_errors
+from svmstruct_py.compat.light.estimates import distances_from_origin
+from svmstruct_py.compat.light.leave_one_out import leave_one_out_errors
 from svmstruct_py.compat.light.report import Result, say_leave_one_out, say_summary
 from svmstruct_py.compat.program import VERBOSITY, Call, Flag, Program, real, tuning, whole
+from svmstruct_py.console import messages
 from svmstruct_py.core.certificate import Stopping
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.options import resolve
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.sparse_vector import dense
 from svmstruct_py.core.statistics import run_alone
 from svmstruct_py.core.task import Fit, Margins, Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.text.scan_svmlight import round_to_single
 from svmstruct_py.data_formats.datasets import svmlight
+from svmstruct_py.data_formats.datasets.svmlight_scan import read_comments
 from svmstruct_py.data_formats.errors import blaming_file
 from svmstruct_py.data_formats.io.output import check_writable, write_file
 from svmstruct_py.data_formats.io.source import Source
@@ -49,6 +54,7 @@ LEAST_GAP = 2e-4
 TRANSDUCTIVE_TOLERANCE = 0.001
 
 
+@messages(quiet=True)
 def learn(call: Call) -> None:
     train, path = call.files
     _check(call)
@@ -56,7 +62,7 @@ def learn(call: Call) -> None:
     if call["-a"]:
         check_writable(call["-a"], [train, path])
     source = Source(train)
-    comments = svmlight.read_comments(source)
+    comments = read_comments(source)
     with Pool() as pool:
         lines, labels = data.read_training(source, pool)
         lines = _as_written(lines, call["-c"])
@@ -72,10 +78,10 @@ def learn(call: Call) -> None:
     header = {"highest": data.highest_id(lines), "threshold": -result.intercept}
     header["documents"] = len(lines) * (2 if call["-z"] == "r" else 1)
     text = TextModel(LIGHT_602, header, coefficients[support], lines.vectors.take(support))
-    text = replace(text, comments=[comments.get(n, b"") for n in lines.numbers[support].tolist()])
+    text = text._replace(comments=[comments.get(n, b"") for n in lines.numbers[support].tolist()])
     if light_modes.is_transductive(call, labels):
         confidences = _confidences(result, np.flatnonzero(labels == 0))
-        write_file(call["-l"], [format_both_classes(confidences)])
+        write_file(call["-l"], [format_both_classes(confidences.tolist())])
     if call["-a"]:
         signed = result.alphas * result.stated.signs
         write_alphas(call["-a"], coefficients if call["-z"] == "s" else signed)
@@ -102,8 +108,8 @@ def _as_written(lines: svmlight.Lines, c: float) -> svmlight.Lines:
     if values is None or not c or c * max(values.max(initial=1), -values.min(initial=0)) ** 2 < 100:
         return lines
     scales = 10 ** (7 - np.floor(np.log10(np.abs(values) + (values == 0))))
-    vectors = replace(lines.vectors, values=np.round(values * scales) / scales)
-    return replace(lines, vectors=vectors.in_single_precision())
+    round_to_single(values := np.round(values * scales) / scales)
+    return replace(lines, vectors=replace(lines.vectors, values=values))
 
 
 def _train(call: Call, source: Source, lines: svmlight.Lines, labels: Floats, pool: Pool) -> Result:
@@ -162,7 +168,7 @@ def _share_slacks(
     epsilon = call["-e"] / (1 if c == math.inf else math.sqrt(n_slacks))
     plan = Plan.of(Svm, c * n_slacks, Stopping(epsilon, None, MOST_ITERATIONS))
     solution = _solve(hinges.shared_task(stated, starts), plan, pool)
-    alphas, scores = solution.w[:-1].clip(0), solution.point.w[:-1]
+    alphas, scores = dense(solution.w)[:-1].clip(0), solution.point.w[:-1]
     margins = Margins(hinges.embedding.rows, stated.signs, stated.bounds, stated.costs, 0, False)
     return solution, Fit(margins, scores, alphas, np.zeros(len(alphas), bool))
 

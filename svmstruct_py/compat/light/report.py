@@ -11,6 +11,7 @@ from svmstruct_py.compat.light.estimates import xi_alpha_errors
 from svmstruct_py.compat.light.modes import is_transductive
 from svmstruct_py.compat.program import Call
 from svmstruct_py.core.kernel_matrix import KernelMatrix
+from svmstruct_py.core.sparse_vector import dense
 from svmstruct_py.core.task import Fit
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.learners.svm.learner import SvmSolution
@@ -36,7 +37,7 @@ class Result:
 
     @property
     def intercept(self) -> float:
-        return float(self.solution.w[-1])
+        return float(dense(self.solution.w)[-1])
 
     def allows_leave_one_out(self, call: Call, labels: Floats) -> bool:
         if is_transductive(call, labels) or call["-i"]:

@@ -1,40 +1,34 @@
-"""svm_hmm_learn and svm_hmm_classify"""
+"""svm_hmm_learn"""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from svmstruct_py.compat import classifier, data
+from svmstruct_py.compat import data
 from svmstruct_py.compat.program import Call, Flag, Program, whole
 from svmstruct_py.compat.struct import flags as struct_flags
+from svmstruct_py.compat.struct import learn as struct_learn
+from svmstruct_py.compat.struct.hmm_classify import BEAM, COUNTS
+from svmstruct_py.console import messages
+from svmstruct_py.core.dataset import Consumable
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.objective import Objective, dot
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.data_formats.datasets import svmlight
-from svmstruct_py.data_formats.datasets.label_lines import format_labels
-from svmstruct_py.data_formats.io.output import write_file
 from svmstruct_py.data_formats.io.source import Source
-
-if TYPE_CHECKING:
-    from svmstruct_py.problems.sequence import SequenceProblem
-    from svmstruct_py.problems.sequence.corpus import Corpus
+from svmstruct_py.problems.sequence import SequenceProblem
+from svmstruct_py.problems.sequence.corpus import Corpus
+from svmstruct_py.problems.sequence.layout import Layout
+from svmstruct_py.problems.text_models.exporting import to_text_model
 
 log = logging.getLogger(__name__)
 
 # After training with a beam, one exact pass gives the objective, if it takes at most this.
 MOST_EXACT_STEPS = 2e10
-COUNTS = " {} examples, {} tokens, {} features, {} classes... "
 
 
+@messages(quiet=True)
 def learn(call: Call) -> None:
-    from svmstruct_py.compat.struct import learn as struct_learn
-    from svmstruct_py.core.dataset import Consumable
-    from svmstruct_py.problems.sequence import SequenceProblem
-    from svmstruct_py.problems.text_models.exporting import to_text_model
-
     if call["-t"]:
         raise UsageError(
             "-t must be 0: this model has no place for a kernel. `svmstruct learn` has."
@@ -64,11 +58,8 @@ def learn(call: Call) -> None:
     struct_learn.finish(call, solution, to_text_model(model, n_features))
 
 
-def _read_corpus(call: Call, source: Source, pool: Pool) -> tuple["Corpus", int]:
+def _read_corpus(call: Call, source: Source, pool: Pool) -> tuple[Corpus, int]:
     """Return the examples and their highest feature id."""
-    from svmstruct_py.problems.sequence.corpus import Corpus
-    from svmstruct_py.problems.sequence.layout import Layout
-
     lines, labels = data.read_training(source, pool)
     tags, starts = data.numbered_classes(source, lines, np.trunc(labels)), lines.group_starts()
     corpus = Corpus(Layout("svmhmm"), lines.vectors, starts, tags, np.ones(len(starts) - 1))
@@ -78,32 +69,6 @@ def _read_corpus(call: Call, source: Source, pool: Pool) -> tuple["Corpus", int]
     return corpus, n_features
 
 
-def classify(call: Call) -> None:
-    model = classifier.open_model(call, "sequence", beam=call["--b"])[1]
-    problem, source = cast("SequenceProblem", model.problem), Source(call.files[0])
-    totals = np.zeros(4, np.int64)  # sequences, tokens, and the wrong ones of each
-    highest = [0, 0]  # feature and tag
-
-    def predictions(pool: Pool) -> Iterator[bytes]:
-        for lines, labels in data.read_test(source, svmlight.read_groups(source, pool.map)):
-            starts = lines.group_starts()
-            tags = problem.tag(lines.vectors, starts, model.w, pool, None)
-            errors = np.add.reduceat(
-                tags.codes + 1 != np.trunc(labels), starts[:-1], dtype=np.int64
-            )
-            totals[:] += np.array([len(errors), len(lines), np.sum(errors > 0), errors.sum()])
-            highest[:] = map(max, highest, (data.highest_id(lines), int(labels.max())))
-            yield format_labels(tags)
-
-    with Pool() as pool:
-        write_file(call.files[2], predictions(pool))
-    n, n_tokens, n_wrong, n_errors = totals.tolist()
-    classifier.say_opening(call, COUNTS.format(n, n_tokens, *highest))
-    classifier.say_losses(call, n_errors, n_wrong, n)
-    call.say(f"Average loss per token: {n_errors / max(n_tokens, 1):.4f}", level=0)
-
-
-BEAM = {"--b": Flag(whole, 0, "the width of the beam; 0 is exact", low=0)}
 svm_hmm_learn = Program(
     learn,
     "Trains a tagger on TRAIN: a token a line, tags from 1, and a qid for each sequence.",
@@ -114,7 +79,4 @@ svm_hmm_learn = Program(
         "--e": Flag(whole, 0, "the order of the emissions", range(2)),
         **BEAM,
     },
-)
-svm_hmm_classify = Program(
-    classify, "Writes each token's tag.", classifier.FILES, classifier.STRUCT_FLAGS | BEAM
 )

@@ -23,7 +23,7 @@ from svmstruct_py.data_formats.models.text_model import TextModel
 from svmstruct_py.learners.svm.learner import Svm, SvmSolution
 from svmstruct_py.plugins.problem import Problem
 from svmstruct_py.problems.text_models.exporting import save_text_model
-from svmstruct_py.problems.text_models.importing import EVERY_ID
+from svmstruct_py.problems.text_models.linear import EVERY_ID
 from svmstruct_py.training.job import Job
 from svmstruct_py.training.plan import Plan
 from svmstruct_py.training.workflow import Workflow
@@ -82,7 +82,7 @@ def finish(call: Call, solution: SvmSolution, text: TextModel, **header: float) 
     if call["-a"]:
         write_alphas(call["-a"], solution.members[0])
     header = {**text.header, **header}
-    text = replace(text, header=header | {"highest": min(header["highest"], EVERY_ID)})
+    text = text._replace(header=header | {"highest": min(header["highest"], EVERY_ID)})
     save_text_model(call.files[1], with_kernel_flags(text, call))
     call.say("Writing learned model...done")
 

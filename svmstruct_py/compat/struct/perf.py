@@ -1,23 +1,26 @@
-"""svm_perf_learn and svm_perf_classify"""
+"""svm_perf_learn"""
 
 import logging
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from svmstruct_py.compat import classifier, data
+from svmstruct_py.compat import data
 from svmstruct_py.compat.kernel_flags import kernel_settings
 from svmstruct_py.compat.program import Call, Flag, Program, real, tuning, whole
 from svmstruct_py.compat.struct import flags as struct_flags
-from svmstruct_py.compat.struct.scoring import write_scores
+from svmstruct_py.compat.struct import learn as struct_learn
+from svmstruct_py.compat.struct import sparse_kernel
+from svmstruct_py.console import messages
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models.text_model import LIGHT_620
 from svmstruct_py.data_formats.records import Coded, Vectors
-from svmstruct_py.metrics.binary import Outcomes, score_binary
+from svmstruct_py.problems.binary import BinaryProblem
+from svmstruct_py.problems.text_models.exporting import to_text_model
+from svmstruct_py.problems.vector.problem import LabelledVectors
 
 log = logging.getLogger(__name__)
 
@@ -34,24 +37,10 @@ LOSSES = {
 WITHOUT_BIAS = (3, 10, 11)  # it cancels
 DEPTHS = {4: 0.5, 5: 2.0}
 BASES = {1: "spaced", 2: "cholesky"}
-MEASURES = {
-    "Accuracy ": "accuracy",
-    "Precision": "precision",
-    "Recall   ": "recall",
-    "F1       ": "f1",
-    "PRBEP    ": "prbep",
-    "ROCArea  ": "roc_area",
-    "AvgPrec  ": "average_precision",
-}
 
 
+@messages(quiet=True)
 def learn(call: Call) -> None:
-    from svmstruct_py.compat.struct import learn as struct_learn
-    from svmstruct_py.compat.struct import sparse_kernel
-    from svmstruct_py.problems.binary import BinaryProblem
-    from svmstruct_py.problems.text_models.exporting import to_text_model
-    from svmstruct_py.problems.vector.problem import LabelledVectors
-
     settings = _settings(call)
     source, plan = struct_learn.begin(call)
     with Pool() as pool:
@@ -81,7 +70,7 @@ def learn(call: Call) -> None:
                 sparse_kernel.fit_sparse, size=call["--k"], free=call["-t"] == 2 and call["--i"] > 1
             )
         model, solution = struct_learn.train(source, problem, examples, plan, pool, fit)
-    text = replace(to_text_model(model), version=LIGHT_620)
+    text = to_text_model(model)._replace(version=LIGHT_620)
     struct_learn.finish(call, solution, text, highest=n_features + 1)
 
 
@@ -107,22 +96,6 @@ def _settings(call: Call) -> dict[str, Any]:
     return settings | ({"bias_value": abs(call["--b"])} if has_bias else {"bias": "none"})
 
 
-def classify(call: Call) -> None:
-    labels, _, scores = write_scores(call, classifier.open_model(call, "regression")[1])
-    classifier.say_opening(call)
-    if not labels.any():  # unlabelled
-        return
-    truth = labels > 0
-    ranks = np.argsort(np.lexsort((~truth, scores))).astype(np.float64)  # ties put negatives first
-    measures = score_binary(Outcomes(None, None, truth, scores > 0, ranks), None, None).measures
-    classifier.say_losses(call, 100 - 100 * measures["accuracy"], int(measures["accuracy"] < 1), 1)
-    call.say(
-        "NOTE: The average loss is the percentage of lines that are wrong. The zero/one",
-        "      figure takes the whole file as one example.",
-    )
-    call.say(*(f"{name}: {100 * measures[key]:5.2f}" for name, key in MEASURES.items()), level=0)
-
-
 LOSS = Flag(
     whole, 2, "0 zero/one, 1 F1, 2 errors, 3 PRBEP, 4 precision@k, 5 recall@k, 10 ROC area, 11 AP"
 )
@@ -146,10 +119,4 @@ svm_perf_learn = Program(
         "--f": Flag(str, None, "has the candidates for --t, in place of TRAIN"),
         **tuning("--r", "--s"),
     },
-)
-svm_perf_classify = Program(
-    classify,
-    "Scores each line of TEST with a model from svm_perf_learn.",
-    classifier.FILES,
-    classifier.STRUCT_FLAGS | tuning("--d"),
 )

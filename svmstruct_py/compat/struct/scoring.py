@@ -1,33 +1,22 @@
 """Scoring a file for measures that need all its scores."""
 
-from collections.abc import Iterator
+from array import array
 
-import numpy as np
-
-from svmstruct_py.compat import data
+from svmstruct_py.compat import classifier
 from svmstruct_py.compat.program import Call
-from svmstruct_py.core.model import Model
-from svmstruct_py.core.pool import Pool
-from svmstruct_py.cython_ext.base.arrays import Floats, Indices
-from svmstruct_py.data_formats.datasets import svmlight
-from svmstruct_py.data_formats.io.output import write_file
-from svmstruct_py.data_formats.io.source import Source
-from svmstruct_py.problems.vector.problem import ScoringProblem
+from svmstruct_py.cython_ext.text.scan_svmlight import Scanned
 
 
-def write_scores(call: Call, model: Model) -> tuple[Floats, Indices, Floats]:
+def write_scores(call: Call, problem: str) -> tuple["array[float]", "array[int]", "array[float]"]:
     """Write the predictions; return each line's label, qid and score."""
-    problem, source = model.problem, Source(call.files[0])
-    assert isinstance(problem, ScoringProblem)
-    batches = [(np.zeros(0), np.zeros(0, np.int64), np.zeros(0))]
+    score = classifier.open_model(call, problem)[1]
+    all_labels, qids, all_scores = array("d"), array("q"), array("d")
 
-    def predictions(pool: Pool) -> Iterator[bytes]:
-        for lines, labels in data.read_test(source, svmlight.read_batches(source)):
-            scores = problem.values(lines.vectors, model.w, pool)
-            batches.append((labels, lines.qids, scores))
-            yield b"%.8f\n" * len(scores) % tuple(scores.tolist())
+    def predict(lines: Scanned, labels: list[float]) -> bytes:
+        all_labels.fromlist(labels)
+        qids.frombytes(lines.qids.tobytes())
+        all_scores.fromlist(scores := score(lines))
+        return b"%.8f\n" * len(scores) % tuple(scores)
 
-    with Pool() as pool:
-        write_file(call.files[2], predictions(pool))
-    labels, qids, scores = map(np.concatenate, zip(*batches, strict=True))
-    return labels, qids, scores
+    classifier.write_predictions(call, predict)
+    return all_labels, qids, all_scores

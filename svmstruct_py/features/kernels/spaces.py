@@ -17,6 +17,7 @@ from svmstruct_py.core.kernel_matrix import KernelMatrix
 from svmstruct_py.core.limits import available_memory, require_memory
 from svmstruct_py.core.names import Names, Numbered
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.sparse_vector import SparseVector, W, joined
 from svmstruct_py.core.statistics import First, Fitting, View, fit_on, variance_of, whole
 from svmstruct_py.core.task import KernelRows
 from svmstruct_py.core.weights import FEATURES, SUPPORT, WeightBlock
@@ -58,7 +59,7 @@ class Embedding:
 
 @dataclass(eq=False, repr=False)
 class Space:
-    """The linear space: a dimension is a feature."""
+    """The linear space: a dimension is a feature. Only here may w be a `SparseVector`."""
 
     size: int
 
@@ -67,15 +68,15 @@ class Space:
         return rows
 
     def linearise(
-        self, rows: FeatureRows, w: Floats, width: int, pool: Pool, hidden: Floats | float = 0
-    ) -> tuple[FeatureRows, Floats]:
+        self, rows: FeatureRows, w: Any, width: int, pool: Pool, hidden: Floats | float = 0
+    ) -> tuple[FeatureRows, Any]:
         """Return rows and weights that score as `features` and w do, in less memory.
 
         `hidden` is each row's squared length in features that the space lacks.
         """
         return rows, w
 
-    def compact(self, w: Floats, width: int) -> tuple["Space", Mask | None, Floats]:
+    def compact(self, w: W, width: int) -> tuple["Space", Mask | None, W]:
         """Drop the table's empty rows. Return the space, the features kept (None: all), and w."""
         kept, w = used_rows(w[: self.size * width], width, w[self.size * width :])
         return Space(int(kept.sum())), kept, w
@@ -116,7 +117,7 @@ class KernelSpace(Space):
             raise _overflow()
         return identity(rows.n_rows), np.concatenate([scores.ravel(), w[self.size * width :]])
 
-    def compact(self, w: Floats, width: int) -> tuple[Space, None, Floats]:
+    def compact(self, w: Any, width: int) -> tuple[Space, None, Any]:
         kept, table = used_rows(self._coefficients(w, width).ravel(), width)
         support = Points(self.support.rows.take(np.flatnonzero(kept)), self.kernel)
         space = KernelSpace(support.rows.n_rows, self.kernel, support)
@@ -172,7 +173,7 @@ def learn_space(
         matrix, own = embedded(space, points.rows, settings, data).matrix, costs(data)
         assert matrix is not None
         counted = np.arange(space.size) if own is None else np.flatnonzero(own)
-        sample = counted[np.unique(np.linspace(0, n_rows - 1, VARIANCE_SAMPLE).astype(np.int64))]
+        sample = counted[np.linspace(0, n_rows - 1, min(n_rows, VARIANCE_SAMPLE)).astype(np.int64)]
         diagonal = points.diagonal()
         spread = diagonal[sample].mean() - matrix.columns(sample).rows(sample).mean()
         return float(max(spread, np.abs(diagonal[counted]).mean() / 1000))
@@ -231,11 +232,15 @@ def restore_space(state: Mapping[str, Any], n_features: int) -> Space:
     return KernelSpace(size, kernel, Points(rows, kernel), mixtures)
 
 
-def used_rows(w: Floats, width: int, tail: Floats | tuple[()] = ()) -> tuple[Mask, Floats]:
+def used_rows(w: W, width: int, tail: W | None = None) -> tuple[Mask, W]:
     """Return which rows of a flat matrix are not all zero (always one at least), and those rows.
 
     `tail` follows them, which saves a copy.
     """
+    tail = w[:0] if tail is None else tail
+    if isinstance(w, SparseVector):
+        kept, table = w.used_rows(width)
+        return kept, joined(table, [tail])
     matrix = np.ascontiguousarray(w).reshape(-1, width)
     kept = nonzero_rows(matrix)
     kept[:1] |= not kept.any()

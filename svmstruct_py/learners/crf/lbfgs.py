@@ -53,7 +53,7 @@ class Lbfgs:
             ):
                 self._remember(move, gradient - self.gradient)
                 self.x, self.value, self.gradient = x, value, gradient
-                self._raise_bound()
+                self.mix_in(value - dot(gradient, gradient) / 2, x - gradient)
                 return True
             if -slope <= ROUNDING * self.value:
                 break
@@ -63,6 +63,13 @@ class Lbfgs:
         had_history = bool(self.history)
         self.history.clear()
         return had_history and self.step()
+
+    def mix_in(self, bound: float, centre: Floats) -> None:
+        """Take in the lower model  bound + ½‖z - centre‖².  That spoils `centre`."""
+        distance = add_and_multiply(centre, -1, self.centre, centre)
+        share = min(max(0.5 + (bound - self.bound) / distance, 0), 1) if distance else 1
+        self.bound += share * (bound - self.bound) + share * (1 - share) * distance / 2
+        add_and_multiply(self.centre, share, centre, centre)
 
     def state(self) -> State:
         steps, changes = (np.array([each[k] for each in self.history]) for k in (0, 1))
@@ -99,11 +106,3 @@ class Lbfgs:
         if (curvature := dot(step, change)) > 0:
             self.history.append((step, change, curvature))
             self.stretch = curvature / float(np.einsum("i,i,i", change, change, self.steps))
-
-    def _raise_bound(self) -> None:
-        own = self.value - dot(self.gradient, self.gradient) / 2
-        apart = self.x - self.gradient
-        distance = add_and_multiply(apart, -1, self.centre, apart)
-        share = min(max(0.5 + (own - self.bound) / distance, 0), 1) if distance else 1
-        self.bound += share * (own - self.bound) + share * (1 - share) * distance / 2
-        add_and_multiply(self.centre, share, apart, apart)

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import threading
 from functools import cached_property
 
 import numpy as np
@@ -11,91 +10,24 @@ from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.certificate import ROUNDING, SPARE_GAP
 from svmstruct_py.core.errors import InputError, Message, UsageError
 from svmstruct_py.core.learner import Bounds, Learner, Settings, Solution
-from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.objective import dot
-from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Capability
+from svmstruct_py.core.sparse_vector import SparseVector
 from svmstruct_py.core.task import LikelihoodTask
-from svmstruct_py.cython_ext.api.likelihood import Support, tables_of
-from svmstruct_py.cython_ext.base.arrays import Floats, Mask
+from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.learners.crf.lbfgs import MEMORY, Lbfgs
-from svmstruct_py.learners.pieces import pieces_of
+from svmstruct_py.learners.crf import sdca
+from svmstruct_py.learners.crf.lbfgs import Lbfgs
+from svmstruct_py.learners.crf.posterior import NegativeLogPosterior
+from svmstruct_py.learners.crf.sdca import Sdca
 
 log = logging.getLogger(__name__)
 
-# Up to this many, all weights are trained unless the task says otherwise.
-FEW_WEIGHTS = 500_000
-# The variance of a part's presence, for guessing the curvature.
-TYPICAL_VARIANCE = 0.05
-
-
-class NegativeLogPosterior:
-    """The objective and its gradient, over the weights in `support`."""
-
-    def __init__(self, task: LikelihoodTask, c: float, pool: Pool) -> None:
-        likelihood, self.pool = task.likelihood, pool
-        self.prices = c * task.costs / len(task.costs)
-        self.w, examples = np.zeros(likelihood.outputs.size_psi), np.flatnonzero(task.costs)
-        kept, n_threads = self._kept(task), min(pool.threads, len(examples))
-        require_memory(
-            len(self.w) + int(np.count_nonzero(kept)) * (2 * MEMORY + 14 + n_threads),
-            "the CRF's search directions",
-            Message("Raise {min_count}, or lower {threads}."),
-        )
-        self.support = Support(likelihood.outputs, kept)
-        forks = (likelihood.fork() for _ in range(n_threads - 1))
-        self.likelihoods = [likelihood, *filter(None, forks)]
-        self.pieces = pieces_of(examples, len(self.likelihoods))
-        self.truth = self._true_sums(task, 1)
-        # The guess itself would slow the directions in which common features cancel.
-        self.curvatures = np.sqrt(1 + TYPICAL_VARIANCE * self._true_sums(task, 2))
-
-    def __call__(self, x: Floats) -> tuple[float, Floats]:
-        """Each thread has its own pieces and its own sums, so a run can be repeated."""
-        self.w[self.support.indices] = x
-        n_shards, abandoned = len(self.likelihoods), threading.Event()
-
-        def shard(number: int) -> tuple[float, Floats]:
-            sums, total = x - self.truth if number == 0 else np.zeros(len(x)), 0.0
-            for piece in self.pieces[number::n_shards]:
-                if not abandoned.is_set():
-                    total += self.likelihoods[number].add_expectations(
-                        piece, self.prices, self.w, self.support, sums
-                    )
-            return total, sums
-
-        try:
-            results = list((self.pool.map if n_shards > 1 else map)(shard, range(n_shards)))
-        finally:
-            abandoned.set()
-        gradient = results[0][1]
-        for _, sums in results[1:]:
-            gradient += sums
-        value = dot(x, x) / 2 + sum(total for total, _ in results) - dot(x, self.truth)
-        return value if math.isfinite(value) else math.inf, gradient
-
-    def _kept(self, task: LikelihoodTask) -> Mask:
-        """A feature is frequent if it occurs once for each weight that it could have."""
-        if task.support == "all" or (task.support is None and len(self.w) <= FEW_WEIGHTS):
-            return np.ones(len(self.w), bool)
-        task.likelihood.add_truths((task.costs > 0).astype(np.float64), 0, self.w)
-        kept: Mask = self.w != 0
-        for base, height, width in tables_of(task.likelihood.outputs):
-            if task.support != "seen" and height:
-                counts = self.w[base : base + height * width].reshape(height, width).sum(axis=1)
-                kept[base : base + height * width].reshape(height, width)[counts >= width] = True
-        log.info(Message("Weights: {:,} of {:,} ({support} overrides)", kept.sum(), len(kept)))
-        return kept
-
-    def _true_sums(self, task: LikelihoodTask, exponent: int) -> Floats:
-        self.w[self.support.indices] = 0
-        task.likelihood.add_truths(self.prices, exponent, self.w)
-        return self.w[self.support.indices]
-
 
 class Crf(Learner[LikelihoodTask]):
-    name, requires, summary = "crf", Capability.LIKELIHOOD, "maximises the likelihood by L-BFGS"
+    """Dual ascent goes first where it suits, and L-BFGS does whatever is left."""
+
+    name, requires, summary = "crf", Capability.LIKELIHOOD, "maximises the likelihood"
     probabilistic, stochastic = True, False
 
     @classmethod
@@ -108,14 +40,23 @@ class Crf(Learner[LikelihoodTask]):
         self.objective = NegativeLogPosterior(self.task, self.c, self.pool)
 
     @cached_property
-    def search(self) -> Lbfgs:
+    def search(self) -> Sdca | Lbfgs:
         """Starting costs a pass, so 0 is tried only if no other start is given."""
-        return self._search_from(np.zeros(len(self.objective.curvatures)))
+        if sdca.suits(self.objective):
+            return Sdca(self.objective)
+        return self._search_from(np.zeros(len(self.objective.support.indices)))
 
     def start_near(self, w: Floats) -> None:
         self.search = self._search_from(w[self.objective.support.indices])
 
     def step(self) -> None:
+        if isinstance(self.search, Sdca):
+            if self.search.step(self._is_enough):
+                return
+            x, bound, centre = self.search.x, *self.search.lower_model()
+            del self.search
+            self.search = self._search_from(x)
+            self.search.mix_in(bound, centre)
         search = self.search
         self.has_stalled = not search.step()
         if search.value < (1 - SPARE_GAP) * dot(search.x, search.x) / 2 - ROUNDING:
@@ -131,17 +72,25 @@ class Crf(Learner[LikelihoodTask]):
         return {"search": self.search.state()}
 
     def restore(self, state: State, growth: float) -> None:
-        x = stored.array(state["search"]["x"], np.float64, len(self.objective.curvatures))
-        self.search = self._search_from(x)
+        x = stored.array(state["search"]["x"], np.float64, len(self.objective.support.indices))
+        is_dual = "marginals" in state["search"]
+        if is_dual and not sdca.suits(self.objective):  # it was saved with more memory at hand
+            self.search = self._search_from(x)
+            return
+        self.search = Sdca(self.objective) if is_dual else self._search_from(x)
         self.search.restore(state["search"], growth)
 
     def solution(self) -> Solution:
         if self.has_stalled and not self.converged:
             log.warning("rounding hides any further progress, so more iterations would not help.")
-        w, x = self.objective.w, self.search.x
-        w[self.objective.support.indices] = x
+        size, x = len(self.objective.w), self.search.x.copy()
+        w = x if len(x) == size else SparseVector(size, self.objective.support.indices, x)
         mean_loss = (self.search.value - dot(x, x) / 2) / self.c
         return Solution(w, self.certificate(mean_loss))
 
     def _search_from(self, x: Floats) -> Lbfgs:
         return Lbfgs(self.objective, self.objective.curvatures, x)
+
+    def _is_enough(self, primal: float, dual: float) -> bool:
+        stopping = self.stopping
+        return stopping.is_late() or stopping.is_met(self.c, primal, dual, math.inf, self.iteration)

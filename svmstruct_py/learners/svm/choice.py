@@ -3,12 +3,13 @@
 from svmstruct_py.core.errors import Message, UsageError
 from svmstruct_py.core.objective import Objective
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.task import Task
+from svmstruct_py.core.task import LabelMargins, Task
 from svmstruct_py.learners.svm.coordinate import LinearCoordinate
 from svmstruct_py.learners.svm.factored import Factored
 from svmstruct_py.learners.svm.handover import Handover
 from svmstruct_py.learners.svm.kernel_coordinate import KernelCoordinate
 from svmstruct_py.learners.svm.kernel_n_slack import KernelNSlack
+from svmstruct_py.learners.svm.label_coordinate import LabelCoordinate
 from svmstruct_py.learners.svm.n_slack import NSlack
 from svmstruct_py.learners.svm.one_slack import OneSlack
 from svmstruct_py.learners.svm.solver import Solver
@@ -25,6 +26,8 @@ SOLVERS: dict[str, tuple[type[Solver], type[Solver]]] = {
 def create_solver(
     name: str | None, task: Task, objective: Objective, pool: Pool, seed: int
 ) -> Solver:
+    if isinstance(task.structure, LabelMargins) and name in (None, "coordinate"):
+        return LabelCoordinate(task, objective, pool, seed)
     if name == "coordinate" and task.margins is None:
         raise UsageError(
             Message(

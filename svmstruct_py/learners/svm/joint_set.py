@@ -11,7 +11,8 @@ from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.solvers.active_set import ActiveSet
-from svmstruct_py.cython_ext.solvers.joint_cuts import SparseVector, add_each, multiply_each
+from svmstruct_py.cython_ext.solvers.joint_cuts import SparseCut, add_each, multiply_each
+from svmstruct_py.cython_ext.solvers.quick_steps import QuickSteps
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import offsets_of
 from svmstruct_py.learners.svm import joint_qp
@@ -43,7 +44,7 @@ class JointSet:
             self.hard_rows, self.hard_bounds = hard.dense()
         self.hard_alpha = np.zeros(len(self.hard_bounds))
         self.n_workers = n_workers if task.oracle.size_psi > LONG_VECTOR else 1
-        self.cuts: list[SparseVector] = []
+        self.cuts: list[SparseCut] = []
         self.images: list[Floats] = []  # under a kernel: each cut as the oracle would read it
         self.gram, self.active = np.zeros((0, 0)), ActiveSet()
         self._hold(np.zeros((4, 0)))
@@ -53,14 +54,18 @@ class JointSet:
         return len(self.cuts)
 
     def add(self, vector: Floats, bound: float) -> None:
-        self.cuts.append(SparseVector(vector))
+        self.cuts.append(SparseCut(vector))
         if self.task.matrix is not None:
             self.images.append(vector := self.task.image(vector))
-        gram, columns = np.empty((len(self), len(self))), np.zeros((4, len(self)))
-        gram[:-1, :-1], columns[:, :-1], columns[0, -1] = self.gram, self.columns, bound
-        gram[-1] = gram[:, -1] = self.multiply(vector)
-        self.gram = gram
-        self._hold(columns)
+        self._resize(len(self))
+        self.bounds[-1] = bound
+        self.gram[-1] = self.gram[:, -1] = self.multiply(vector)
+
+    def grow(self, steps: QuickSteps, n_steps: int, wanted_gap: float) -> None:
+        """Take some steps, each of which solves the QP in the dual and adds a cut."""
+        self._resize(len(self) + n_steps)
+        steps.run(self.cuts, self.gram, self.columns, self.active, wanted_gap)
+        self._resize(len(self))
 
     def multiply(self, vector: Floats) -> Floats:
         """Return each cut's product with `vector`."""
@@ -99,8 +104,8 @@ class JointSet:
         else:
             w += share * self.optimum
 
-    def prune(self) -> None:
-        kept = np.flatnonzero(self.idle <= MAX_IDLE)
+    def prune(self, max_idle: int = MAX_IDLE) -> None:
+        kept = np.flatnonzero(self.idle <= max_idle)
         if len(kept) < len(self):
             self.cuts = [self.cuts[k] for k in kept.tolist()]
             self.images = self.images and [self.images[k] for k in kept]
@@ -151,7 +156,7 @@ class JointSet:
         indices = stored.array(state["indices"], np.int64, None)
         values, n = stored.array(state["values"], np.float64, len(indices)), len(starts) - 1
         for first, end in pairwise(starts.tolist()):
-            self.cuts.append(SparseVector.of(indices[first:end], values[first:end], size))
+            self.cuts.append(SparseCut.of(indices[first:end], values[first:end], size))
         if self.task.matrix is not None:
             self.images = [*stored.array(state["images"], np.float64, n, size)]
         self.gram = stored.array(state["gram"], np.float64, n, n)
@@ -186,6 +191,13 @@ class JointSet:
         # No α is quite 0, so those count as in use that are among the largest.
         self.idle += 1
         self.idle[np.argsort(-self.alpha, kind="stable")[: dense.shape[1] + 1]] = 0
+
+    def _resize(self, size: int) -> None:
+        n = min(size, len(self.gram))
+        gram, columns = np.empty((size, size)), np.zeros((4, size))
+        gram[:n, :n], columns[:, :n] = self.gram[:n, :n], self.columns[:, :n]
+        self.gram = gram
+        self._hold(columns)
 
     def _hold(self, columns: Floats) -> None:
         self.columns = columns

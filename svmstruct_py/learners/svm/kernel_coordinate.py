@@ -7,6 +7,8 @@ shrinks: its rounds keep up only the scores of the rows that may still move.
 A row of `Margins` is here a combination of the kernel's points: one, or two with signs.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from svmstruct_py.core.objective import Objective, dot
@@ -14,14 +16,17 @@ from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
-from svmstruct_py.cython_ext.solvers.coordinates import solve_box
+from svmstruct_py.cython_ext.base.numbering import distinct
+from svmstruct_py.cython_ext.solvers.box import Box
 from svmstruct_py.learners.svm.coordinate import Coordinate
 from svmstruct_py.learners.svm.solver import Point
 
 WORKING_SET = 512
 # A round, and an iteration, end when the largest violation has fallen to this share.
-ROUND_SHRINKAGE, ITERATION_SHRINKAGE = 0.1, 0.4
+ROUND_SHRINKAGE, ITERATION_SHRINKAGE, LEAST_SHRINKAGE = 0.1, 0.4, 0.05
 STEPS_A_ROW = 20
+# Random sets give way to the steepest once so few of their rows move.
+FEW_MOVED = 32
 # Shrinking empties the cache, so it waits until the rows are down to this share.
 WORTH_SHRINKING = 0.7
 
@@ -34,9 +39,7 @@ class KernelCoordinate(Coordinate):
         self.take_beta()
         self.active: Mask = np.zeros(len(self.beta), bool)
         self.near: Mask = np.zeros(self.matrix.n_rows, bool)  # the points of the active rows
-        self.active_rows = self.margins.rows
-        # Breaks the ties of the first rounds, which would otherwise follow the file's order.
-        self.jitter = 1e-12 * self.rng.random(len(self.beta))
+        self.active_rows = self.margins.rows  # over those points
 
     def take_beta(self) -> None:
         self.coefficients = self.combined(self.beta)
@@ -46,24 +49,22 @@ class KernelCoordinate(Coordinate):
     def ascend(self) -> Point:
         self._shrink()
         rows, near = np.flatnonzero(self.active), np.flatnonzero(self.near)
-        chosen, bias = rows[:0], self.margins.bias
-        enough = ITERATION_SHRINKAGE * self.violation(*self.slopes(self.beta, rows))
-        for _ in range(20 + 4 * len(rows) // WORKING_SET):
-            up, down = self.slopes(self.beta, rows)
-            if self.violation(up, down) <= enough:
-                break
-            chosen = self._choose(rows, up, down, chosen)
-            points, change, total = self._solve(chosen)
-            self.w[near] += self.near_matrix.combine(change[:, None], points)[:, 0]
+        active = ActiveRows(self, rows)
+        moved, bias = np.zeros(len(near)), self.margins.bias
+        is_cold = self.latest is None and len(rows) > WORKING_SET and not self.beta.any()
+        for chosen in self._random_sets(active) if is_cold else self._steepest_sets(active):
+            change, total = self._solve(rows[chosen], active.gradient[chosen])
+            active.take_bounds(chosen)
+            step = self.near_matrix.combine(change[:, None])[:, 0]
+            moved += step
             self.w[-1] += bias * total
+            active.gradient -= step if active.are_points else self.active_rows.scores(step, 1)[:, 0]
+            active.gradient -= bias**2 * total
             self.work += len(chosen) * (len(near) + 3 * STEPS_A_ROW * WORKING_SET)
-            scores = self.active_rows.scores(self.w[:-1], 1)[:, 0]
-            self.gradient[rows] = self.targets[rows] - scores - bias * self.w[-1]
             if self.deadline.is_near():
                 break
-        else:
-            self.is_crawling = True
 
+        self.w[near] += moved
         before, self.coefficients = self.coefficients, self.combined(self.beta)
         if len(far := np.flatnonzero(~self.near)):
             change = (self.coefficients - before)[:-1, None]
@@ -95,37 +96,73 @@ class KernelCoordinate(Coordinate):
         urgent = np.argmax(up), np.argmax(down)
         is_missing = not self.active[[k for k in urgent if wanted[k]]].all()
         if is_missing or wanted.sum() < WORTH_SHRINKING * self.active.sum():
-            self.active, self.active_rows = wanted, self.margins.rows.take(np.flatnonzero(wanted))
-            self.near = np.bincount(self.active_rows.arrays()[1], minlength=len(self.near)) > 0
-            self.near_matrix = self.matrix.columns(np.flatnonzero(self.near), cached=True)
+            indptr, points, factors = self.margins.rows.take(np.flatnonzero(wanted)).arrays()
+            self.active, self.near = wanted, np.bincount(points, minlength=len(self.near)) > 0
+            places, near = np.cumsum(self.near, dtype=np.int32) - 1, np.flatnonzero(self.near)
+            self.active_rows = FeatureRows(indptr, places[points], factors, len(near))
+            self.near_matrix = self.matrix.columns(near, cached=True)
 
-    def _choose(self, rows: Indices, up: Floats, down: Floats, last: Indices) -> Indices:
-        """Take the steepest rows, and some of the last set that are off their bounds."""
-        if len(rows) <= WORKING_SET:
-            return rows
-        last = last[(self.lower[last] < self.beta[last]) & (self.beta[last] < self.upper[last])]
+    def _random_sets(self, active: "ActiveRows") -> Iterator[Indices]:
+        """Take each row once. Far from the optimum the steepest rows are alike, and few move."""
+        order = self.rng.permutation(len(active.rows))
+        for chosen in np.array_split(order, -(-len(order) // WORKING_SET)):
+            yield np.sort(chosen)
+            if np.count_nonzero(self.beta[active.rows[chosen]]) < FEW_MOVED:
+                return
+
+    def _steepest_sets(self, active: "ActiveRows") -> Iterator[Indices]:
+        # Rounds on few rows are cheap beside bringing the others up to date, so they go further.
+        shrinkage = max(ITERATION_SHRINKAGE * self.near.mean(), LEAST_SHRINKAGE)
+        chosen, enough = active.rows[:0], shrinkage * self.violation(*active.slopes())
+        for _ in range(20 + 4 * len(active.rows) // WORKING_SET):
+            up, down = active.slopes()
+            if self.violation(up, down) <= enough:
+                return
+            yield (chosen := self._choose(up, down, chosen))
+        self.is_crawling = True
+
+    def _choose(self, up: Floats, down: Floats, last: Indices) -> Indices:
+        """Take the steepest of the active rows, and some of the last set that are off bounds."""
+        if len(up) <= WORKING_SET:
+            return np.arange(len(up))
+        last = last[np.minimum(up[last], down[last]) > -np.inf]
         last = self.rng.permutation(last)[: WORKING_SET // 2]
         slopes = (up, down) if self.margins.free else (np.maximum(up, down),)
-        count, jitter = (WORKING_SET - len(last)) // len(slopes), self.jitter[rows]
-        steepest = [rows[_largest(slope + jitter, count)] for slope in slopes]
-        return np.unique(np.concatenate([last, *steepest]))
+        count = (WORKING_SET - len(last)) // len(slopes)
+        steepest = [_largest(slope, count) for slope in slopes]
+        return np.asarray(distinct(np.concatenate([last, *steepest])))
 
-    def _solve(self, rows: Indices) -> tuple[Indices, Floats, float]:
-        """Improve β in some rows. Return their points, those coefficients' change, and Σβ's."""
-        indptr, used, values = self.margins.rows.take(rows).arrays()
-        points, places = np.unique(used.astype(np.int64), return_inverse=True)
-        local = FeatureRows(indptr, places.astype(np.int32), values, len(points))
-        gram = self.matrix.columns(points).rows(points)
-        if values is not None or not np.array_equal(points, used):
-            half = local.scores(gram.ravel(), len(points))
-            gram = local.scores(half.T.ravel(), len(rows))
+    def _solve(self, rows: Indices, gradient: Floats) -> tuple[Floats, float]:
+        """Improve β in some rows. Return the change of the points' coefficients, and of Σβ."""
+        chosen = self.margins.rows.take(rows)
+        gram = self.matrix.among(chosen)
         if self.margins.bias:
             gram += self.margins.bias**2
-        beta, gradient = self.beta[rows], self.gradient[rows]
-        lower, upper, steps = self.lower[rows], self.upper[rows], STEPS_A_ROW * WORKING_SET
-        solve_box(gram, beta, gradient, lower, upper, self.margins.free, ROUND_SHRINKAGE, steps)
+        beta = self.beta[rows]
+        box = Box(gram, beta, gradient, self.lower[rows], self.upper[rows], self.margins.free)
+        box.run(ROUND_SHRINKAGE * box.violation(), STEPS_A_ROW * WORKING_SET)
         change, self.beta[rows] = beta - self.beta[rows], beta
-        return points, local.combine(change), float(change.sum())
+        return chosen.combine(change), float(change.sum())
+
+
+class ActiveRows:
+    """What the rounds of an iteration read, side by side."""
+
+    def __init__(self, solver: KernelCoordinate, rows: Indices) -> None:
+        self.solver, self.rows = solver, rows
+        self.gradient = solver.gradient[rows]
+        _, points, factors = solver.active_rows.arrays()
+        self.are_points = factors is None and np.array_equal(points, np.arange(len(rows)))
+        self.rising, self.falling = np.empty((2, len(rows)))  # 0 where β can, and else -inf
+        self.take_bounds(np.arange(len(rows)))
+
+    def take_bounds(self, changed: Indices) -> None:
+        solver, rows = self.solver, self.rows[changed]
+        self.rising[changed] = np.where(solver.beta[rows] < solver.upper[rows], 0, -np.inf)
+        self.falling[changed] = np.where(solver.beta[rows] > solver.lower[rows], 0, -np.inf)
+
+    def slopes(self) -> tuple[Floats, Floats]:
+        return self.rising + self.gradient, self.falling - self.gradient
 
 
 def _largest(values: Floats, count: int) -> Indices:

@@ -74,6 +74,7 @@ class Svm(Learner[Task]):
         self.default_max_iterations = solver.default_max_iterations
         self.hard_margin = HardMargin(solver, stopping) if self.objective.hard else None
         solver.deadline.at, solver.needs_alphas = stopping.deadline, bool(stopping.violation)
+        solver.stopping = stopping
         self.n_constraints, self.gap, self.dual = 0, 0.0, 0.0
         self.restored: State | None = None  # until it is judged
         self.point: Point | None = None

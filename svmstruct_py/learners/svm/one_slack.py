@@ -9,6 +9,7 @@ full passes. Their constraints hold, so the dual is true; only a full pass gives
 """
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import Shrinking, Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.cython_ext.solvers.joint_cuts import JointSweep
+from svmstruct_py.cython_ext.solvers.quick_steps import QuickSteps
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners.svm import joint_qp
 from svmstruct_py.learners.svm.joint_set import JointSet
@@ -27,8 +29,13 @@ from svmstruct_py.learners.svm.solver import Point, Solver
 QP_SHARE = 0.05
 MIN_REACH = 0.03
 EXAMPLES_A_CALL = 2048
-# Steps on a shortlist between two full passes.
-QUICK_STEPS = 16
+# Between two full passes come a few runs of steps on a shortlist. They end when the gap there is
+# a share of the last full pass's, or of the one that ends the training.
+QUICK_STEPS, MOST_RUNS, QUICK_SHARE, FINAL_SHARE = 16, 4, 0.2, 0.8
+# Such steps do best with a looser QP, a longer reach and fewer idle cuts.
+QUICK_QP_SHARE, QUICK_REACH, QUICK_IDLE = 0.2, 0.1, 10
+# Poor weights get most rows wrong, so a shortlist is held to a length, which doubles each time.
+FIRST_ROWS = 256
 
 
 class OneSlack(Solver):
@@ -55,6 +62,7 @@ class OneSlack(Solver):
         # Under a kernel the cost is in the constraints, and not in the search.
         self.shrinking = task.shrinking if task.matrix is None else None
         self.shortlist: Mask = np.zeros(task.scale.n_parts, bool)
+        self.most_rows = FIRST_ROWS
 
     def start_near(self, w: Floats) -> Point:
         self.search_near(point := self._search(w, None))
@@ -75,7 +83,9 @@ class OneSlack(Solver):
             found = self._better(earlier, self._search(found.w, None))
         if self.shrinking:
             # If the shortlist has misled, it only grows, so it cannot do so for ever.
-            self.shortlist = self.shrinking.active_rows() | (self.shortlist & (found is earlier))
+            active = self.shrinking.active_rows(self.most_rows)
+            self.shortlist = active | (self.shortlist & (found is earlier))
+            self.most_rows = min(2 * self.most_rows, len(active))
         if self.trusts_primal:  # or else the lowest primal would just be the luckiest
             self.best = found
         return found
@@ -114,14 +124,38 @@ class OneSlack(Solver):
 
     def _step_quickly(self, shrinking: Shrinking, gap: float) -> Point | None:
         """Return the best point as far as the shortlist can tell."""
-        point = self.best
+        point, wanted = self.best, QUICK_SHARE * gap
         shrinking.restrict(self.shortlist)
         try:
-            for _ in range(QUICK_STEPS):
+            for _ in range(MOST_RUNS):
                 point = self._step(point, gap)
+                allowed = self.stopping.allowed_gap(self.c, self._primal(point))
+                point, gap = self._step_on(point, gap, wanted := max(wanted, FINAL_SHARE * allowed))
+                self.cuts.prune(QUICK_IDLE)
+                if gap <= wanted:
+                    break
         finally:
             shrinking.restrict(None)
         return point
+
+    def _step_on(self, point: Point, gap: float, wanted: float) -> tuple[Point, float]:
+        """Make a run of steps; in compiled code, if the last was a plain one. Return their gap."""
+        objective = self.objective
+        if objective.hard or objective.rule.squared or self.cuts.optimum is not None:
+            for _ in range(QUICK_STEPS):
+                point = self._step(point, gap)
+            return point, -np.inf
+        steps = self._quick_steps
+        steps.start(point.w, point.slacks[0], point.bounds[0], self.reach, gap)
+        self.cuts.grow(steps, QUICK_STEPS, wanted)
+        self.reach = steps.reach
+        if not np.array_equal(w := steps.w, point.w):
+            point = Point.at(w, None, np.array([steps.slack]), np.array([steps.bound]))
+        return point, steps.gap
+
+    @cached_property
+    def _quick_steps(self) -> QuickSteps:
+        return QuickSteps(self.task.oracle, self.c, QUICK_REACH, QUICK_QP_SHARE)
 
     def _step(self, centre: Point | None, gap: float) -> Point:
         """Search between `centre` and the working set's optimum; return the better point."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmstruct_py.core.callbacks import State
+from svmstruct_py.core.certificate import Stopping
 from svmstruct_py.core.objective import Objective, dot
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import Task
@@ -101,6 +102,7 @@ class Deadline:
 class Solver(ABC):
     name: str
     default_max_iterations = 1000
+    stopping = Stopping()  # when the run will end, which a solver need not overshoot
     needs_alphas = False  # w must be the very sum that α gives, whatever rounding does to that
     has_stalled = False  # it has come as close as rounding lets it
 

@@ -11,7 +11,7 @@ from svmstruct_py.core.limits import available_memory, require_memory
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.inference.alignment.alignments import Alignments
-from svmstruct_py.data_formats.datasets.fasta import Pair
+from svmstruct_py.data_formats.datasets.alignments import Pair
 from svmstruct_py.data_formats.errors import Message, quote_some
 from svmstruct_py.data_formats.records import offsets_of
 from svmstruct_py.problems.align.alphabet import Alphabet

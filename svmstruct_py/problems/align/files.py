@@ -1,15 +1,17 @@
-"""Pairs of sequences and their alignments, from FASTA files or from memory."""
+"""Pairs of sequences and their alignments, from files or from memory."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 from svmstruct_py.core.dataset import Dataset, Examples, some
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.cython_ext.base.arrays import Indices, Mask
 from svmstruct_py.data_formats.datasets import fasta
-from svmstruct_py.data_formats.datasets.fasta import Pair, Record
+from svmstruct_py.data_formats.datasets.alignments import Pair, Record
+from svmstruct_py.data_formats.datasets.sniff import FORMATS, Holds, sniff
 from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.problems.align.rows import Path, Rows, letters_of, path_of
@@ -71,11 +73,18 @@ def alignment_in_memory(x: Any, y: Any) -> Pair:
     return pair
 
 
-def read_pairs(source: Source) -> Iterator[list[Pair]]:
+def reader_of(source: Source, eager: bool = False) -> ModuleType:
+    found = FORMATS.get(sniff(source, eager) or "")
+    if found and found.holds is Holds.ALIGNMENTS:
+        return found.reader
     start = next((text for chunk in source.preview() if (text := chunk.text.lstrip())), b"")
     if not start.startswith((b">", b";")):
         require_format(source, ("fasta", "conll"))  # plain text gets the reader's message
-    return fasta.read_batches(source)
+    return fasta
+
+
+def read_pairs(source: Source, eager: bool = False) -> Iterator[list[Pair]]:
+    yield from reader_of(source, eager).read_batches(source)
 
 
 def read_aligned(source: Source) -> Aligned:

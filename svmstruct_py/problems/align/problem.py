@@ -82,7 +82,8 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
         return files.read_aligned(source)
 
     def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
-        return boundaries.record_pairs()
+        finder: boundaries.Finder = files.reader_of(source).example_starts()
+        return finder
 
     def dataset(self, examples: Examples) -> Aligned:
         return Aligned.of(examples)
@@ -126,7 +127,7 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
 
     def write(self, source: Source, w: Floats, pool: Pool, decoding: Decoding) -> Iterator[bytes]:
         letters: set[str] = set()
-        for pairs in files.read_pairs(source):
+        for pairs in files.read_pairs(source, eager=True):
             with blaming_file(source.name):
                 found = self.aligner.align(pairs, w, pool)
             letters.update(*(row for rows in found for row in rows))

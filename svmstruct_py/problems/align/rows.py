@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmstruct_py.cython_ext.base.arrays import Codes, Mask
-from svmstruct_py.data_formats.datasets.fasta import GAPS
+from svmstruct_py.data_formats.datasets.alignments import GAPS
 
 Rows: TypeAlias = tuple[str, str]
 # One move for each column, numbered as in gotoh.pxd.

@@ -10,15 +10,16 @@ import numpy as np
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.labels import Label, Labels
 from svmstruct_py.cython_ext.base.arrays import Indices, Mask
-from svmstruct_py.data_formats.datasets import conll
 from svmstruct_py.data_formats.datasets.label_lines import read_predictions
-from svmstruct_py.data_formats.datasets.svmlight import NUMBER, Lines, check_classes
+from svmstruct_py.data_formats.datasets.svmlight import Lines, check_classes
+from svmstruct_py.data_formats.datasets.svmlight_scan import NUMBER
+from svmstruct_py.data_formats.datasets.table_predictions import PROBABILITY, SCORE
 from svmstruct_py.data_formats.errors import Message, quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.metrics.binary import Outcomes
 from svmstruct_py.problems.binary.scores import difference, read_scores_alone, toward_positive
-from svmstruct_py.problems.vector import attributes
+from svmstruct_py.problems.vector.tables.scoring import Compared
 
 log = logging.getLogger(__name__)
 
@@ -96,19 +97,18 @@ def check_two_classes(
             raise source.error(line, f"{quote(name)} is a third class; binary has two.", hint)
 
 
-def read_column_outcomes(
-    source: Source, gold: Source, trained: Classes | None, positive: str | None
+def table_outcomes(
+    compared: Compared, gold: Source, trained: Classes | None, positive: str | None
 ) -> Outcomes:
-    """A line of categories has a label added, and perhaps the probabilities."""
-    shares = conll.preview_probabilities(source)
-    true_labels, found, lines = attributes.read_outcomes(gold, source)
-    check_two_classes(gold, true_labels, lines)
+    """A heading says which class a score is for."""
+    true_labels, found = compared.classes()
+    check_two_classes(gold, true_labels, compared.gold.lines)
     classes, truth = _truth(gold, true_labels, found.names, trained, positive)
     predicted = classes.is_positive(found)
-    if all(len(row) == 2 for row in shares):
-        table = np.array([list(row.values()) for row in shares])
-        scores = table[:, 1] - table[:, 0]
-        scores *= -1 if classes.is_positive(Coded.of(shares[0]))[0] else 1
+    if 0 < len(by_class := compared.scores(PROBABILITY) or compared.scores(SCORE)) <= 2:
+        *others, last = by_class.values()
+        scores = difference(others[0], last) if others else last
+        scores = scores if classes.is_positive(Coded.of(by_class))[-1] else -scores
     else:
         log.warning(
             "%s",

@@ -9,8 +9,8 @@ from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.problems.base import MIN_COUNT
-from svmstruct_py.problems.vector.attributes import FORMAT
 from svmstruct_py.problems.vector.bias import BIAS_VALUE, bias_value
+from svmstruct_py.problems.vector.tables.options import FORMAT, TABLE_OPTIONS
 
 AT_K = ("precision-at-k", "recall-at-k", "lift")
 BY_SORTING = ("roc-area", "average-precision")
@@ -47,6 +47,7 @@ OPTIONS = (
         minimum=0,
     ),
     FORMAT,
+    *TABLE_OPTIONS,
     SCALE,
     MIN_COUNT,
     *KERNEL_OPTIONS,

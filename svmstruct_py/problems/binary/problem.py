@@ -32,8 +32,8 @@ from svmstruct_py.problems.binary.classes import (
     Classes,
     check_two_classes,
     find_unlabelled,
-    read_column_outcomes,
     read_outcomes,
+    table_outcomes,
 )
 from svmstruct_py.problems.binary.own_loss import LossFunction, list_losses
 from svmstruct_py.problems.vector.bias import FREE_BIAS, bias_value
@@ -93,9 +93,14 @@ class BinaryProblem(Classifier):
     def known_labels(self) -> Labels:
         return self._classes.labels
 
+    def score_names(self) -> list[Label]:
+        classes = self._classes
+        return [classes.positive if classes.positive is not None else f"not {classes.negative}"]
+
     def read_shard(self, source: Source, start: Source, pool: Pool) -> LabelledVectors:
         options.check_training_options(self.settings)
         examples = super().read_shard(source, start, pool)
+        assert isinstance(examples, LabelledVectors)
         assert examples.lines is not None
         known = ~find_unlabelled(examples.labels, self.settings["unlabelled"])
         labels = Coded(examples.labels.codes[known], examples.labels.names).compacted()
@@ -181,8 +186,8 @@ class BinaryProblem(Classifier):
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         positive = self.settings["positive"]
-        if self.scores_columns(gold):
-            outcomes = read_column_outcomes(predictions, gold, self.classes, positive)
+        if compared := self.compared(gold, predictions):
+            outcomes = table_outcomes(compared, gold, self.classes, positive)
         else:
             lines = read_classes(gold, Pool(1))
             outcomes = read_outcomes(predictions, gold, lines, self.classes, positive)

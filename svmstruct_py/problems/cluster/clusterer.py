@@ -16,7 +16,7 @@ from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.statistics import Fitting, typical_weight, variance_of
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
-from svmstruct_py.data_formats.datasets.sniff import DESCRIPTIONS
+from svmstruct_py.data_formats.datasets.sniff import FORMATS
 from svmstruct_py.data_formats.errors import Message, blaming_file, counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.features.misfit import Watch, check_length
@@ -106,7 +106,7 @@ class Clusterer:
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         def clusters(x: Input) -> list[list[Any]]:
             if x.format != self.encoder.format:
-                wanted = DESCRIPTIONS[self.encoder.format]
+                wanted = FORMATS[self.encoder.format].description
                 raise InputError(f"an input is of the wrong kind: the model is for {wanted}.")
             return as_lists(x, self._partition(x, w))
 

@@ -205,12 +205,11 @@ class PairEncoder(Encoder[Pairs]):
     def converted(self, w: Floats, convert: Conversion) -> Floats:
         if self.features.scaling is None:
             return w
-        w = w.copy()
-        w[-1] += convert(self.features.scaling, w[:-1, None])[0] / self.constant
-        return w
+        table, change = convert(self.features.scaling, w[:-1])
+        return np.append(table, w[-1:] + change / self.constant)
 
     def compact(self, w: Floats) -> Floats:
-        w, self.features = self.converted(w, Scaling.fold), FeatureIds(self.features.ids)
+        w, self.features = self.converted(w, Scaling.fold), self.features.folded()
         return w
 
     def weight_blocks(self) -> list[WeightBlock]:

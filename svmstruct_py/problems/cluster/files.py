@@ -13,14 +13,15 @@ import numpy as np
 
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.cython_ext.base.arrays import Codes
-from svmstruct_py.data_formats.datasets import coreference, pairs
-from svmstruct_py.data_formats.datasets.coreference import Document
+from svmstruct_py.data_formats.datasets import pairs
+from svmstruct_py.data_formats.datasets.documents import Document
 from svmstruct_py.data_formats.datasets.sniff import sniff
 from svmstruct_py.data_formats.errors import counted, quote
 from svmstruct_py.data_formats.io.shards import Joined
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.metrics.partitions import Partition
 from svmstruct_py.problems.base import NO_QIDS, CutQids, require_format
+from svmstruct_py.problems.cluster import texts
 from svmstruct_py.problems.cluster.graphs import first_items, together
 from svmstruct_py.problems.cluster.inputs import Clusterings, Input, Pairs, Text
 
@@ -41,7 +42,7 @@ def read_training(source: Source) -> Clusterings:
     inputs: list[Input] = []
     truths, costs, cut = [], [], NO_QIDS
     if _has_texts(source):
-        for document in coreference.read_documents(source, labelled=True):
+        for document in texts.read_documents(source, labelled=True):
             _warn_of_two_clusters(document)
             inputs.append(_as_text(document))
             truths.append(first_items(document.clusters))
@@ -62,9 +63,9 @@ def read_training(source: Source) -> Clusterings:
 def read_inputs(source: Source, format_: str) -> Iterator[Unclustered]:
     if format_ == Text.format:
         if not os.path.isdir(source.path):
-            require_format(source, (format_, "conll"))
+            require_format(source, (format_, "conll", "conllu"))
         for document in _with_mentions(source):
-            yield Unclustered(_as_text(document), partial(coreference.format_document, document))
+            yield Unclustered(_as_text(document), partial(texts.format_document, document))
     else:
         # Lines without labels or features look like other formats.
         require_format(source, (format_, "svmlight", "svmhmm", "conll"))
@@ -95,7 +96,7 @@ def _with_mentions(source: Source) -> Iterator[Document]:
     held: list[Document] = []
     # A part of a file cannot speak for the whole.
     first, has_mentions = None, source._format is not None
-    for document in coreference.read_documents(source, labelled=False):
+    for document in texts.read_documents(source, labelled=False):
         first, has_mentions = first or document, has_mentions or bool(document.mentions)
         held.append(document)
         if has_mentions or not may_hold:
@@ -103,12 +104,11 @@ def _with_mentions(source: Source) -> Iterator[Document]:
             held = []
     if first is not None and not has_mentions:
         hint = "The model groups mentions, and does not find them. Mark each in the last column, "
-        hint += "with any id: (0) for one word, and (0 and 0) around more."
+        hint += "with any id: (0) for one word, and (0 and 0) around more; in CoNLL-U, Entity=(0)."
         raise InputError("no document has a mention.", first.path, first.first_line, hint)
 
 
 def _has_texts(source: Source) -> bool:
-    """Columns without #begin document go to the reader that will miss it."""
     return os.path.isdir(source.path) or sniff(source) in (Text.format, "conll", "conllu")
 
 
@@ -134,14 +134,14 @@ def _true_clusters(source: Source, found: pairs.PairSet) -> Codes:
 
 def _paired_documents(gold: Source, predictions: Source) -> Iterator[tuple[Partition, Partition]]:
     """Documents are paired by name, and those of one name in order."""
-    truths = list(coreference.read_documents(gold, labelled=True))
+    truths = list(texts.read_documents(gold, labelled=True))
     left: dict[str, deque[Document]] = defaultdict(deque)
-    for found in coreference.read_documents(predictions, labelled=True):
+    for found in texts.read_documents(predictions, labelled=True):
         left[found.name].append(found)
     for truth in truths:
         if not left[truth.name]:
             lack = f"{predictions.name} lacks {quote(truth.name)}"
-            hint = "Documents are paired by the name after #begin document."
+            hint = "Documents are paired by the name after #begin document or # newdoc."
             raise InputError(
                 f"no prediction for this document: {lack}.", truth.path, truth.first_line, hint
             )

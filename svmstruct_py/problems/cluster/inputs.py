@@ -11,7 +11,7 @@ from svmstruct_py.core.dataset import Dataset, Examples, some
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
-from svmstruct_py.data_formats.datasets.coreference import Span, in_order
+from svmstruct_py.data_formats.datasets.documents import Span, in_order
 from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.features.ids import vectors_in_memory
 from svmstruct_py.problems.base import NO_QIDS, CutQids

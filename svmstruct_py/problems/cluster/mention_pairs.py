@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmstruct_py.cython_ext.base.arrays import Codes
-from svmstruct_py.data_formats.datasets.coreference import Span
+from svmstruct_py.data_formats.datasets.documents import Span
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.resources.template import Template, parse_templates
 from svmstruct_py.problems.cluster.mentions import Mention

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from svmstruct_py.data_formats.datasets.coreference import Span
+from svmstruct_py.data_formats.datasets.documents import Span
 from svmstruct_py.problems.cluster import english
 
 LONGEST = 6

@@ -50,12 +50,15 @@ class ClusterProblem(CompiledProblem[Any, list[list[Any]]]):
         return not _has_pairs(folder)
 
     def select_files(self, folder: Joined) -> Sequence[Piece]:
-        from svmstruct_py.data_formats.datasets.coreference import has_documents
+        from svmstruct_py.problems.cluster.texts import has_documents
 
         return folder.pieces if _has_pairs(folder) else folder.keeping(has_documents)
 
     def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
-        return boundaries.documents() if sniff(source) == "coreference" else boundaries.qid_runs()
+        from svmstruct_py.problems.cluster.texts import READERS
+
+        reader = READERS.get(sniff(source) or "")
+        return reader.example_starts() if reader else boundaries.qid_runs()
 
     def dataset(self, examples: Examples) -> Examples:
         from svmstruct_py.problems.cluster.inputs import Clusterings

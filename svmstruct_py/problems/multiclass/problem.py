@@ -17,6 +17,7 @@ from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import MEAN_LOSS, Capability, Purpose
+from svmstruct_py.core.sparse_vector import W, dense
 from svmstruct_py.core.statistics import Distinct, Fitting, typical_weight
 from svmstruct_py.core.task import CountTask, Factors, LikelihoodTask, Task
 from svmstruct_py.core.weights import label_names
@@ -37,6 +38,7 @@ from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.data_formats.resources.cost_matrix import read_cost_matrix
 from svmstruct_py.features.counting import LAPLACE, counts_by_class, log_priors, naive_bayes
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
+from svmstruct_py.features.kernels.spaces import KernelSpace
 from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.metrics.classes import score_classes
 from svmstruct_py.problems.base import (
@@ -46,10 +48,10 @@ from svmstruct_py.problems.base import (
     as_mapping,
     with_mean_cost,
 )
-from svmstruct_py.problems.vector.attributes import FORMAT, read_outcomes
 from svmstruct_py.problems.vector.bias import BIAS_VALUE, bias_value, with_constant
 from svmstruct_py.problems.vector.classifier import Classifier, read_classes
 from svmstruct_py.problems.vector.problem import LabelledVectors, labelled_vectors, sides
+from svmstruct_py.problems.vector.tables.options import FORMAT, TABLE_OPTIONS
 
 WRONG = 100.0
 STRENGTH, CRF_STRENGTH = 8.0, 100.0
@@ -86,6 +88,7 @@ class MulticlassProblem(Classifier):
         ),
         replace(BIAS_VALUE, methods=SCALE.methods),
         FORMAT,
+        *TABLE_OPTIONS,
         SCALE,
         MIN_COUNT,
         *KERNEL_OPTIONS,
@@ -115,6 +118,10 @@ class MulticlassProblem(Classifier):
     @property
     def has_hooks(self) -> bool:
         return bool(self.one_slack)
+
+    @property
+    def takes_sparse_weights(self) -> bool:
+        return not isinstance(self.space, KernelSpace)
 
     def layout(self) -> tuple[int, int]:
         return len(self.labels), len(self.labels) * bool(self.bias)
@@ -181,10 +188,10 @@ class MulticlassProblem(Classifier):
             lambda added: np.append(naive_bayes(counts, added or LAPLACE, groups), priors)
         )
 
-    def decide(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[Coded, Floats]:
+    def decide(self, vectors: Vectors, w: W, pool: Pool) -> tuple[Coded, Floats]:
         scores = self.scores(vectors, w, pool)
         if self.bias:
-            scores += self.bias * w[-len(self.labels) :]
+            scores += self.bias * dense(w[-len(self.labels) :])
         return self.labels.decode(scores.argmax(axis=1).astype(np.int32)), scores
 
     def log_shares(self, scores: Floats) -> Floats:
@@ -196,8 +203,8 @@ class MulticlassProblem(Classifier):
         return self.labels.decode((probabilities @ self.costs).argmin(axis=1).astype(np.int32))
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
-        if self.scores_columns(gold):
-            return score_classes(*align(*read_outcomes(gold, predictions)[:2], numeric=True))
+        if compared := self.compared(gold, predictions):
+            return score_classes(*align(*compared.classes(), numeric=True))
         lines = read_classes(gold, Pool(1))
         found = read_predictions(predictions, gold, lines.numbers)
         check_classes(predictions, found.labels, found.numbers, required=True)
@@ -233,7 +240,7 @@ class MulticlassProblem(Classifier):
 
     def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
         inputs, labels = sides(examples, labels_in_memory)
-        found = self.decide(self.vectors(inputs), w, pool)[0]
+        found = self.best(self.vectors(inputs), w, pool)
         evaluation = score_classes(*align(labels, found, numeric=True))
         return with_mean_cost(evaluation, self.costs, self.labels, labels, found)
 

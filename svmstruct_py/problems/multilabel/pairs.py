@@ -11,11 +11,12 @@ from svmstruct_py.cython_ext.inference.label_set.subsets import MOST_LABELS, Sub
 from svmstruct_py.data_formats.errors import Message
 
 PAIRS = ("all", "tree", "none")
-FEW_LABELS = 16
+# By default all pairs have a weight up to the first number of labels, and none beyond the second.
+FEW_LABELS, MANY_LABELS = 16, 100
 
 
 def choose_search(pairs: str | None, n_labels: int, truth: View[Mask]) -> Fitting[LabelSearch]:
-    pairs = pairs or ("all" if n_labels <= FEW_LABELS else "tree")
+    pairs = pairs or PAIRS[(n_labels > FEW_LABELS) + (n_labels > MANY_LABELS)]
     if pairs == "all" and n_labels > MOST_LABELS:
         raise InputError(
             Message(

@@ -1,6 +1,7 @@
-"""Sets of labels: from files and from Python, to masks and back."""
+"""Sets of labels: from files and from Python, to numbers and back."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.labels import Label, Labels, labels_in_memory
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.statistics import Distinct
-from svmstruct_py.cython_ext.base.arrays import Mask
-from svmstruct_py.data_formats.records import Coded
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.base.arrays import Indices, Mask
+from svmstruct_py.data_formats.records import Coded, offsets_of
 
 
 def sets_in_memory(outputs: Iterable[Any]) -> Coded:
@@ -36,13 +38,32 @@ def labels_of(*sets: Coded) -> Labels:
     return Labels(names_of(*sets), numeric=True)
 
 
+def as_rows(sets: Coded, labels: Labels) -> FeatureRows:
+    """Return a row for each set, whose features are its labels' numbers."""
+    names = Coded.of(chain.from_iterable(sets.names))
+    numbers = labels.encode_known(names.names)[names.codes]
+    distinct = FeatureRows(offsets_of(list(map(len, sets.names))), numbers, None, len(labels))
+    return distinct.take(sets.codes.astype(np.int64))
+
+
+def transposed(sets: FeatureRows) -> FeatureRows:
+    """From each example's labels to each label's examples, and back."""
+    labels = sets.arrays()[1]
+    owners = _owners(sets)[np.argsort(labels, kind="stable")]
+    starts = offsets_of(np.bincount(labels, minlength=sets.n_features))
+    return FeatureRows(starts, owners.astype(np.int32), None, sets.n_rows)
+
+
 def as_mask(sets: Coded, labels: Labels) -> Mask:
-    size = (len(sets) + len(sets.names)) * len(labels)
-    require_memory(size // 8, "the table of examples by labels", "Use fewer labels.")
-    distinct = np.zeros((len(sets.names), len(labels)), bool)
-    rows = np.repeat(np.arange(len(distinct)), [len(names) for names in sets.names])
-    distinct[rows, labels.encode_known(name for names in sets.names for name in names)] = True
-    return distinct[sets.codes]
+    return mask_of(as_rows(sets, labels))
+
+
+def mask_of(sets: FeatureRows) -> Mask:
+    shape = sets.n_rows, sets.n_features
+    require_memory(shape[0] * shape[1] // 8, "the table of examples by labels", "Use fewer labels.")
+    mask = np.zeros(shape, bool)
+    mask[_owners(sets), sets.arrays()[1]] = True
+    return mask
 
 
 def as_lists(mask: Mask, labels: Labels) -> list[list[Label]]:
@@ -50,3 +71,7 @@ def as_lists(mask: Mask, labels: Labels) -> list[list[Label]]:
     for row, code in np.argwhere(mask).tolist():
         lists[row].append(labels.names[code])
     return lists
+
+
+def _owners(sets: FeatureRows) -> Indices:
+    return np.repeat(np.arange(sets.n_rows), np.diff(sets.arrays()[0]))

@@ -12,7 +12,7 @@ from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.statistics import Fitting, View
 from svmstruct_py.cython_ext.api.rows import FeatureRows, check_range
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
-from svmstruct_py.cython_ext.inference.tree.oracle import Parses
+from svmstruct_py.cython_ext.inference.tree.parses import Parses
 from svmstruct_py.data_formats.datasets.trees import Tree
 from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.models import stored

@@ -4,7 +4,8 @@ import os
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ import numpy as np
 from svmstruct_py.core.dataset import Dataset, some
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.cython_ext.base.arrays import Indices
-from svmstruct_py.data_formats.datasets import conll, trees
+from svmstruct_py.data_formats.datasets import conll, conllu, trees, word_tags
 from svmstruct_py.data_formats.datasets.n_best import best_of_prefixed
 from svmstruct_py.data_formats.datasets.sniff import sniff
+from svmstruct_py.data_formats.datasets.tokens import Like, Style
 from svmstruct_py.data_formats.datasets.trees import ESCAPES, Tree
 from svmstruct_py.data_formats.errors import Message, counted, quote
 from svmstruct_py.data_formats.io import boundaries
@@ -24,6 +26,8 @@ from svmstruct_py.problems.base import require_format
 from svmstruct_py.problems.parse.spans import Sentences
 
 CONLLU_TAGS = (3, 4)
+# Trees show nothing of how tagged words will be written.
+ANY = Like(Style())
 # In fewer words than this, all tags may be unseen by chance.
 FEW_WORDS = 10
 NEEDS_ESCAPE = re.compile(f"[{re.escape(''.join(map(chr, ESCAPES)))}]")
@@ -31,9 +35,9 @@ TAGGED = "Give trees, columns with a word and its tag, or a sentence a line as w
 
 
 class Treebank(Dataset):
-    def __init__(self, all_trees: Sequence[Tree], n_long: int = 0) -> None:
-        """`n_long` sentences were left out, and the user has yet to be told."""
-        self.trees, self.n_long = all_trees, n_long
+    def __init__(self, all_trees: Sequence[Tree], left_out: tuple[int, int] = (0, 0)) -> None:
+        """`left_out` counts the long trees and those with no words, which are yet to be told of."""
+        self.trees, self.left_out = all_trees, left_out
 
     def take(self, chosen: Indices) -> "Treebank":
         return Treebank(some(self.trees, chosen))
@@ -99,15 +103,22 @@ def read_sentences(
 
 def sentence_starts(source: Source) -> boundaries.Finder:
     if _starts_with_tree(source):
-        return boundaries.trees()
-    return boundaries.lines() if _is_slashed(source) else boundaries.paragraphs()
+        return trees.example_starts()
+    if _is_slashed(source):
+        return word_tags.dialect(source, ANY).example_starts()
+    return boundaries.paragraphs()
 
 
 def read_predictions(source: Source, gold: Sequence[Tree], gold_name: str) -> list[Tree]:
     source = source if os.path.isdir(source.path) else best_of_prefixed(source)
     found = [tree for batch in trees.read_batches(source) for tree in batch]
     for truth, tree in zip(gold, found, strict=False):
-        if tree.words != truth.words and _normal(tree) != _normal(truth):
+        if (
+            tree.words
+            and truth.words
+            and tree.words != truth.words
+            and _normal(tree) != _normal(truth)
+        ):
             message = f"the words are not those of the tree at {truth.path}:{truth.line}."
             raise InputError(message, tree.path, tree.line)
     if len(found) > len(gold):
@@ -132,39 +143,38 @@ def _first_line(source: Source) -> list[str]:
 
 def _starts_with_tree(source: Source) -> bool:
     """A tagged sentence may start with the word (, but then its tag follows."""
-    first, *others = _first_line(source) or ["("]
+    first, *others = trees.start_of_trees(source).partition("\n")[0].split() or ["("]
     if first == "(":
         return not others or (others[0].startswith("(") and others[0] != "(") or len(others) > 3
     return first.startswith("(") and not first.startswith("(/")
 
 
 def _is_slashed(source: Source) -> bool:
-    return all("/" in field.strip("/") or field[:2] == "//" for field in _first_line(source))
+    return word_tags.dialect(source, ANY).width == 2
 
 
 def _read_slashed(source: Source) -> Iterator[list[Tree]]:
-    for chunk in source.chunks():
-        batch = []
-        for number, line in enumerate(chunk.text.split(b"\n"), chunk.first_line):
-            pairs = [field.decode().rpartition("/")[::2] for field in line.split()]
-            if bad := next((pair for pair in pairs if not all(pair)), None):
-                raise source.error(number, f"{quote(''.join(bad))} is not a word/TAG.", TAGGED)
-            batch += [tagged(pairs)] if pairs else []
-        yield batch
+    for batch in word_tags.dialect(source, ANY).read_batches(source, [0, 1]):
+        yield _trees(batch.fields, batch.starts)
+
+
+def _trees(pairs: Coded, starts: Indices) -> list[Tree]:
+    return [tagged(pairs.slice(a, b).tolist()) for a, b in pairwise(starts.tolist())]
 
 
 def _read_columns(
     source: Source, tags: Collection[str], column: int | None
 ) -> Iterator[list[Tree]]:
     is_conllu = sniff(source, eager=True) == "conllu"
-    line, width = (0, 10) if is_conllu else conll.first_word(source) or (0, 2)
+    dialect = conllu.dialect(source, ANY) if is_conllu else conll.dialect(source, ANY)
+    line, width = dialect.line, dialect.width or 2
     if width < 2:
         raise source.error(line, "the line has a word and no tag.", TAGGED)
     if column is not None and column >= width:
         raise UsageError(f"there is no column {column}: the file's {width} columns count from 0.")
     choices = [column] if column else list(CONLLU_TAGS if is_conllu else range(1, width))
     chosen = 0
-    for batch in conll.read_batches(source, is_conllu, width, [int(is_conllu), *choices]):
+    for batch in replace(dialect, width=width).read_batches(source, [int(is_conllu), *choices]):
         if not len(batch.fields):
             continue
         if not chosen:
@@ -176,5 +186,4 @@ def _read_columns(
                 hint = Message("Name the column with {tag_column}.")
                 raise source.error(batch.numbers[0], "no column has the model's tags.", hint)
             chosen = 1 + int(fitting.max(initial=0))
-        pairs = Coded(batch.fields.codes[:, [0, chosen]], batch.fields.names).tolist()
-        yield [tagged(pairs[a:b]) for a, b in zip(batch.starts, batch.starts[1:], strict=False)]
+        yield _trees(Coded(batch.fields.codes[:, [0, chosen]], batch.fields.names), batch.starts)

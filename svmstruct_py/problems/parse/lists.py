@@ -8,7 +8,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.base.arrays import Codes
 from svmstruct_py.cython_ext.inference.tree.k_best import ParseKBest
-from svmstruct_py.cython_ext.inference.tree.oracle import Parses
+from svmstruct_py.cython_ext.inference.tree.parses import Parses
 from svmstruct_py.data_formats.datasets.n_best import Scored
 from svmstruct_py.data_formats.datasets.trees import Tree, format_tree
 from svmstruct_py.data_formats.records import Coded

@@ -9,7 +9,7 @@ import numpy as np
 from svmstruct_py.core.problem import Decoding
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.cython_ext.inference.tree.likelihood import ParseMarginals
-from svmstruct_py.cython_ext.inference.tree.oracle import Parses
+from svmstruct_py.cython_ext.inference.tree.parses import Parses
 from svmstruct_py.data_formats.datasets.trees import Bracket, Tree
 from svmstruct_py.problems.parse.parser import Parser
 

@@ -7,7 +7,7 @@ from itertools import accumulate, groupby
 
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
-from svmstruct_py.cython_ext.inference.tree.oracle import Parses
+from svmstruct_py.cython_ext.inference.tree.parses import Parses
 from svmstruct_py.data_formats.datasets.trees import Tree
 from svmstruct_py.data_formats.errors import InputError, Message, counted, quote_some
 from svmstruct_py.metrics.brackets import FALLBACK

@@ -18,7 +18,8 @@ from svmstruct_py.core.task import CountTask, LikelihoodTask, Task
 from svmstruct_py.core.weights import WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.cython_ext.inference.tree.likelihood import ParseLikelihood
-from svmstruct_py.cython_ext.inference.tree.oracle import ParseOracle, Parses
+from svmstruct_py.cython_ext.inference.tree.oracle import ParseOracle
+from svmstruct_py.cython_ext.inference.tree.parses import Parses
 from svmstruct_py.data_formats.datasets.n_best import format_prefixed
 from svmstruct_py.data_formats.datasets.trees import Tree, format_tree, has_trees, parse_tree
 from svmstruct_py.data_formats.errors import Message, counted, option
@@ -51,7 +52,7 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
     name = "parse"
     outside_objective = CompiledProblem.outside_objective | {"up_to"}
     greater_is_better: ClassVar[Mapping[str, bool]] = dict.fromkeys(
-        ["crossing_brackets", "fallback_trees"], False
+        ["crossing_brackets", "fallback_trees", "failed_parses"], False
     )
     options = options.OPTIONS
     decodings = ("n_best",)
@@ -65,7 +66,7 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
 
     def read(self, source: Source, pool: Pool) -> files.Treebank:
         treebank = self.read_shard(source, source, pool)
-        self._warn_of_long(treebank.n_long)
+        self._warn_of_left_out(*treebank.left_out)
         return files.Treebank(treebank.trees)
 
     def read_shard(self, source: Source, start: Source, pool: Pool) -> files.Treebank:
@@ -94,10 +95,10 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
         trees = data.examples.trees
         lengths, brackets = [len(t.words) for t in trees], Mean.of([len(t.brackets) for t in trees])
         longest, used = Greatest(max(lengths, default=0)), Rules.used(self._steps(data))
-        return data.examples.n_long, sum(lengths), longest, brackets, used
+        return data.examples.left_out, sum(lengths), longest, brackets, used
 
     def fit(self, statistics: tuple[Any, ...], purpose: Purpose) -> Fitting[None]:
-        n_long, n_words, (longest,), brackets, used = statistics
+        left_out, n_words, (longest,), brackets, used = statistics
         own, is_counted = self.settings, purpose.capability is Capability.COUNTS
         has_spans = own["features"] == "spans" or own["template"] or own["min_count"] > 1
         has_kernel, loss = own["kernel"] != "linear", own["loss"]
@@ -109,7 +110,7 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
                 )
             )
         templates = [] if is_counted else self._templates()
-        self._warn_of_long(n_long)
+        self._warn_of_left_out(*left_out)
         if not brackets.n:
             raise InputError("there are no examples.")
         if has_kernel and all(template.on_rules for template in templates):
@@ -193,6 +194,8 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
         ]
         if not pairs:
             raise gold.error(None, "no sentence is left to score.", Message("Raise {up_to}."))
+        if not any(tree.words for _, tree in pairs):
+            raise predictions.error(None, "every parse failed, so there is nothing to score.")
         return score_trees(*zip(*pairs, strict=True))
 
     def psi(self, x: Sequence[tuple[str, str]], y: str) -> dict[int, float]:
@@ -244,9 +247,14 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
     def _usable(self, trees: Sequence[Tree]) -> files.Treebank:
         limit = self.settings["max_length"]
         n_long = sum(len(tree.words) > limit for tree in trees)
-        return files.Treebank([tree for tree in trees if 0 < len(tree.words) <= limit], n_long)
+        left_out = n_long, sum(not tree.words for tree in trees)
+        return files.Treebank([tree for tree in trees if 0 < len(tree.words) <= limit], left_out)
 
-    def _warn_of_long(self, n_long: int) -> None:
+    def _warn_of_left_out(self, n_long: int, n_empty: int) -> None:
+        if n_empty:
+            log.warning(
+                "left out %s with no words, such as failed parses.", counted(n_empty, "tree")
+            )
         if n_long:
             limit = option("max_length", self.settings["max_length"])
             log.warning("left out %s longer than %s.", counted(n_long, "sentence"), limit)

@@ -1,4 +1,4 @@
-"""A parser's weights by name. `tree/oracle.pyx` has their order."""
+"""A parser's weights by name. `tree/parses.pyx` has their order."""
 
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,7 @@
 """An order for the lines of each query, scaled as in SVM-rank (Joachims 2002, 2006)."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -20,9 +20,10 @@ from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.inference.vector.pair_oracle import PairOracle
 from svmstruct_py.data_formats.datasets import svmlight
+from svmstruct_py.data_formats.datasets.frames import is_frame
 from svmstruct_py.data_formats.datasets.label_lines import read_scores
+from svmstruct_py.data_formats.datasets.table import Table
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.features.ids import FeatureIds, vectors_in_memory
@@ -36,7 +37,12 @@ from svmstruct_py.problems.base import (
     require_plain_rule,
     warn_of_shared_slacks,
 )
+from svmstruct_py.problems.vector.lines import read_lines
 from svmstruct_py.problems.vector.problem import ScoringProblem
+from svmstruct_py.problems.vector.tables import answers, files
+from svmstruct_py.problems.vector.tables.options import QUERY_COLUMN, TABLE_OPTIONS
+from svmstruct_py.problems.vector.tables.roles import Target
+from svmstruct_py.problems.vector.tables.schema import LABEL, QUERY, Schema
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +59,7 @@ class Queries(Dataset):
     starts: Indices
     grades: Floats
     qids: CutQids = NO_QIDS
+    schema: Schema | None = None
 
     @classmethod
     def of(cls, vectors: Vectors, grades: Floats, order: Indices, starts: Indices) -> "Queries":
@@ -61,7 +68,7 @@ class Queries(Dataset):
 
     def take(self, chosen: Indices) -> "Queries":
         rows, starts = rows_of(self.starts, chosen)
-        return Queries(self.vectors.take(rows), starts, self.grades[rows])
+        return Queries(self.vectors.take(rows), starts, self.grades[rows], schema=self.schema)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -78,6 +85,7 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
     """
 
     name = "rank"
+    target = Target.GRADE
     outside_objective = ScoringProblem.outside_objective | {"no_relevant", "gain"}
     measure = "swapped_pairs"
     greater_is_better: ClassVar[Mapping[str, bool]] = {measure: False}
@@ -107,13 +115,15 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
             choices=("linear", "exponential"),
             commands=MEASURING,
         ),
+        *TABLE_OPTIONS,
+        QUERY_COLUMN,
         SCALE,
         MIN_COUNT,
         *KERNEL_OPTIONS,
     )
 
-    def read(self, source: Source, pool: Pool) -> Queries:
-        lines = svmlight.read_all(source, pool.map)
+    def read_vectors(self, source: Source, pool: Pool) -> Queries:
+        lines = read_lines(source, pool.map)
         grades = svmlight.read_grades(source, lines, required=True)
         order, starts = svmlight.group_by_qid(source, lines)
         warn_of_shared_slacks(source, lines)
@@ -122,8 +132,10 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
         qids = CutQids.of(source, lines.qids, lines.numbers)
         return replace(Queries.of(lines.vectors, grades, order, starts), qids=qids)
 
-    def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
-        return boundaries.qid_runs() if training else boundaries.lines()
+    def of_table(self, table: Table, schema: Schema) -> Queries:
+        grades = answers.targets(table, schema.names(LABEL)[0])
+        order, starts = files.queries(table, schema.names(QUERY)[0])
+        return replace(Queries.of(schema.vectors(table), grades, order, starts), schema=schema)
 
     def dataset(self, examples: Examples) -> Queries:
         return as_queries(examples)
@@ -186,20 +198,25 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
         )
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        vectors, starts = _vectors_in_memory(inputs)
-        self.check(vectors)
+        if is_frame(inputs):
+            return list(self.values(self.vectors(inputs), w, pool).tolist())
+        vectors, starts = _vectors_in_memory(inputs, self.vectors)
         scores = self.values(vectors, w, pool).tolist()
         return [scores[starts[k] : starts[k + 1]] for k in range(len(starts) - 1)]
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
-        lines = svmlight.read_all(gold)
+        if compared := self.compared(gold, predictions):
+            (grades, scores), (order, starts) = compared.numbers(), compared.queries()
+            return self._score(grades[order], scores[order], starts)
+        lines = read_lines(gold)
         grades = svmlight.read_grades(gold, lines, required=True)
         order, starts = svmlight.group_by_qid(gold, lines)
         scores = read_scores(predictions, gold, lines.numbers)
         return self._score(grades[order], scores[order], starts)
 
     def check_examples(self, examples: Examples, w: Floats) -> None:
-        self.check(as_queries(examples).vectors)
+        if not self.schema:
+            self.check(as_queries(examples).vectors)
 
     def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
         queries = as_queries(examples)
@@ -222,12 +239,14 @@ def _squares(rows: FeatureRows, starts: Indices) -> tuple[Floats, Floats]:
     return np.maximum(total - between, 0), np.asarray(total, np.float64)
 
 
-def _vectors_in_memory(inputs: Iterable[Any]) -> tuple[Vectors, Indices]:
+def _vectors_in_memory(
+    inputs: Iterable[Any], convert: Callable[[Iterable[Any]], Vectors] = vectors_in_memory
+) -> tuple[Vectors, Indices]:
     try:
         queries = [list(query) for query in inputs]
     except TypeError:
         raise InputError("a query must be a list of vectors.") from None
-    vectors = vectors_in_memory(vector for query in queries for vector in query)
+    vectors = convert(vector for query in queries for vector in query)
     return vectors, offsets_of([len(query) for query in queries])
 
 

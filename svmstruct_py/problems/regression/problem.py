@@ -21,6 +21,7 @@ from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.data_formats.datasets.label_lines import DIGITS, read_scores
+from svmstruct_py.data_formats.datasets.table import Table
 from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
@@ -31,12 +32,17 @@ from svmstruct_py.metrics.numbers import score_numbers
 from svmstruct_py.problems.base import MIN_COUNT, require_plain_rule
 from svmstruct_py.problems.vector.bias import FREE_BIAS
 from svmstruct_py.problems.vector.inequalities import Hinges, regression
+from svmstruct_py.problems.vector.lines import read_lines
 from svmstruct_py.problems.vector.problem import (
     LabelledVectors,
     ScoringProblem,
     labelled_vectors,
     sides,
 )
+from svmstruct_py.problems.vector.tables import answers
+from svmstruct_py.problems.vector.tables.options import TABLE_OPTIONS
+from svmstruct_py.problems.vector.tables.roles import Target
+from svmstruct_py.problems.vector.tables.schema import LABEL, Schema
 
 # Of the targets' spread.
 TUBE = 0.1
@@ -49,6 +55,7 @@ class RegressionProblem(ScoringProblem[Any, float]):
     """The output is not a choice among Ψ, so there are no Python hooks."""
 
     name = "regression"
+    target = Target.NUMBER
     outside_objective = ScoringProblem.outside_objective | {"digits"}
     measure = "mean_absolute_error"
     greater_is_better: ClassVar[Mapping[str, bool]] = dict.fromkeys(
@@ -62,6 +69,7 @@ class RegressionProblem(ScoringProblem[Any, float]):
         Automatic("tube", 0.1, "Errors up to this size cost nothing.", minimum=0),
         Option("cost_factor", 1.0, "Multiplies the cost of predicting too low.", minimum=0),
         Option("bias", "free", "The intercept.", choices=("free", "none")),
+        *TABLE_OPTIONS,
         SCALE,
         MIN_COUNT,
         *KERNEL_OPTIONS,
@@ -76,10 +84,14 @@ class RegressionProblem(ScoringProblem[Any, float]):
     def coupling(self) -> str | Message | None:
         return Message(FREE_BIAS, "none") if self.settings["bias"] == "free" else super().coupling()
 
-    def read(self, source: Source, pool: Pool) -> LabelledVectors:
-        lines = svmlight.read_all(source, pool.map)
+    def read_vectors(self, source: Source, pool: Pool) -> LabelledVectors:
+        lines = read_lines(source, pool.map)
         targets = _coded(svmlight.read_grades(source, lines, required=True).tolist())
         return labelled_vectors(source, replace(lines, labels=targets))
+
+    def of_table(self, table: Table, schema: Schema) -> LabelledVectors:
+        targets = answers.targets(table, schema.names(LABEL)[0])
+        return LabelledVectors.of_table(table, schema, _coded(targets.tolist()))
 
     def dataset(self, examples: Examples) -> LabelledVectors:
         return LabelledVectors.of(examples, _coded)
@@ -131,7 +143,9 @@ class RegressionProblem(ScoringProblem[Any, float]):
         super().set_state(state)
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
-        lines = svmlight.read_all(gold)
+        if compared := self.compared(gold, predictions):
+            return score_numbers(*compared.numbers())
+        lines = read_lines(gold)
         targets = svmlight.read_grades(gold, lines, required=True)
         return score_numbers(targets, read_scores(predictions, gold, lines.numbers))
 

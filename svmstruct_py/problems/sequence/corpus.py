@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,14 @@ class Corpus(Dataset):
 
     def example(self, index: int) -> tuple[Any, Any]:
         first, end = self.starts[index : index + 2]
-        return self.tokens.slice(first, end).tolist(), self.labels.slice(first, end).tolist()
+        tokens: list[Any] = self.tokens.slice(first, end).tolist()
+        if self.layout.format == "crfsuite":
+            tokens = [{self._attributes[id_]: x for id_, x in row.items()} for row in tokens]
+        return tokens, self.labels.slice(first, end).tolist()
+
+    @cached_property
+    def _attributes(self) -> dict[int, str]:
+        return {id_: name for name, id_ in self.names.ids.items()} if self.names else {}
 
 
 def corpus_in_memory(examples: Examples) -> Corpus:
@@ -94,7 +102,7 @@ def tokens_in_memory(
         _require_list(sequence, "tokens")
     starts = offsets_of([len(sequence) for sequence in sequences])
     tokens = [token for sequence in sequences for token in sequence]
-    if layout.format == "svmhmm":
+    if layout.has_features:
         return vectors_in_memory(tokens) if names is None else names.vectors(tokens), starts
     width = len(layout.inputs)
     fields: list[str] = []

@@ -1,7 +1,7 @@
 """All that a trained tagger makes of sequences in memory and of files."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.labels import Labels
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Decoding
+from svmstruct_py.core.sparse_vector import Weights, values_of
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.data_formats.datasets.allowed_tags import AllowedTags
 from svmstruct_py.data_formats.errors import Message, option
@@ -50,7 +51,7 @@ class Decoder:
     costs: Floats | None
     restrictions: Restrictions
     beam: int
-    w: Floats
+    w: Weights
     pool: Pool
     decoding: Decoding
 
@@ -58,20 +59,17 @@ class Decoder:
         """Refuse sequences in memory that are plainly not for this model."""
         if isinstance(tokens, Vectors):
             check_length(tokens, self.encoder.profile)
-        watch = self._watch(range(len(self.layout.inputs)), None)
+        watch = self._watch([f"column {at}" for at in range(len(self.layout.inputs))], None)
         watch.see(tokens, len(starts) - 1)
         watch.finish()
 
-    def _watch(self, columns: Iterable[int], path: str | None) -> Watch[Any]:
-        layout = self.layout
-        titles = layout.titles(layout.inputs if layout.conllu else list(columns))
-
+    def _watch(self, titles: Sequence[str], path: str | None) -> Watch[Any]:
         def judge(tokens: Any) -> None:
             try:
                 self.encoder.check(tokens, titles)
             except InputError:
                 # A model with no weight has kept no feature to know its own data by.
-                if self.w.any():
+                if values_of(self.w).any():
                     raise
 
         return Watch(judge, path)
@@ -100,26 +98,25 @@ class Decoder:
 
     def classify(self, source: Source, labels_in_inputs: set[str]) -> Iterator[bytes]:
         layout, decoding = self.layout, self.decoding
-        writes_notes = decoding.marginals or decoding.confidence
-        if writes_notes and layout.conllu and layout.label == layout.width - 1:
-            asked = option("marginals" if decoding.marginals else "confidence")
-            raise UsageError(Message("{} writes to MISC, which this model's labels need.", asked))
         if self.beam and decoding.extras:
             log.warning(
                 "with %s the search is exact, and uses no beam.", option(decoding.extras[0])
             )
         answers, file = set[str](), decoding.allowed and AllowedTags(decoding.allowed, source)
-        watch = self._watch(layout.inputs, source.name)
-        for batch in read_batches(source, layout, self.labels, labels_in_inputs):
+        watch = self._watch(layout.titles(layout.inputs), source.name)
+        for batch in read_batches(
+            source, layout, self.labels, labels_in_inputs, self.encoder.names
+        ):
+            if batch.bars_notes and (decoding.marginals or decoding.confidence):
+                asked = option("marginals" if decoding.marginals else "confidence")
+                raise UsageError(Message("{} {}.", asked, batch.bars_notes))
             if len(batch.lines):
                 watch.see(batch.tokens, len(batch.starts) - 1, batch.lines[0])
             answers.update(batch.answers)
             mask = self.restrictions.from_file(file, batch.lines, batch.starts) if file else None
             if decoding.n_best:
                 lists = self._lists(batch.tokens, batch.starts, mask)
-                yield from format_lists(
-                    batch, lists, self.labels, decoding.confidence, layout.conllu
-                )
+                yield from format_lists(batch, lists, self.labels, decoding.confidence, layout)
                 continue
             codes, marginals, confidences = self.tag(batch.tokens, batch.starts, mask)
             notes = None if confidences is None else [CONFIDENCE % c for c in confidences.tolist()]

@@ -11,10 +11,11 @@ import numpy as np
 from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.statistics import First, Fitting, Same
+from svmstruct_py.core.sparse_vector import W, dense, joined
+from svmstruct_py.core.statistics import Fitting, Same
 from svmstruct_py.cython_ext.api.rows import FeatureRows
-from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
-from svmstruct_py.data_formats.datasets.svmlight import NUMBER
+from svmstruct_py.cython_ext.base.arrays import Indices, Mask
+from svmstruct_py.data_formats.datasets.svmlight_scan import NUMBER
 from svmstruct_py.data_formats.errors import Message, option
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
@@ -122,26 +123,27 @@ class Encoder:
         used = [macro.column for each in self.nodes.templates for macro in each.macros]
         return list(map(self.nodes.known_values, range(max(used, default=-1) + 1)))
 
-    def converted(self, w: Floats, n_labels: int, convert: Conversion) -> Floats:
+    def converted(self, w: W, n_labels: int, convert: Conversion) -> W:
         """Fold or unfold a linear model's scaling. Centring changes the constant terms."""
         if not isinstance(self.nodes, FeatureIds) or (scaling := self.nodes.scaling) is None:
             return w
-        w, n_edges = w.copy(), len(self.edges or ())
-        sizes = np.cumsum([self.n_nodes * n_labels, n_edges * n_labels**2])
-        on_nodes, on_edges, transitions = np.split(w, sizes)
-        table = on_nodes.reshape(-1, n_labels)
-        change = convert(scaling, table[: len(self.nodes)])
+        own, nodes_end = len(self.nodes) * n_labels, self.n_nodes * n_labels
+        edges_end = nodes_end + len(self.edges or ()) * n_labels**2
+        on_edges, transitions = w[nodes_end:edges_end], dense(w[edges_end:]).copy()
+        (on_nodes, change), markers = convert(scaling, w[:own]), dense(w[own:nodes_end]).copy()
         if self.marked:
-            table[len(self.nodes)] += change
-        if n_edges:
-            transitions[: n_labels**2] += convert(scaling, on_edges.reshape(n_edges, -1))
-        return w
+            markers[:n_labels] += change
+        if self.edges is not None:
+            on_edges, change = convert(scaling, on_edges)
+            transitions[: n_labels**2] += change
+        converted: W = joined(on_nodes, [markers, on_edges, transitions])
+        return converted
 
     def unscaled(self) -> "Encoder":
         """While there is a scaling, the edges have the nodes' features."""
         if not isinstance(self.nodes, FeatureIds) or self.nodes.scaling is None:
             return self
-        plain = FeatureIds(self.nodes.ids)
+        plain = self.nodes.folded()
         return replace(self, nodes=plain, edges=self.edges and plain)
 
     def n_linear_weights(self, n_labels: int) -> int:
@@ -177,18 +179,18 @@ class Encoder:
 
         def restore(part: str) -> Features:
             own = state_of(part)
-            if layout.format == "svmhmm":
+            if layout.has_features:
                 return FeatureIds.from_state(own)
             return TemplateFeatures.from_state(own, len(layout.inputs))
 
         edges = restore("edges.") if state["has_edges"] else None
         order = stored.whole(state["order"], int(edges is not None), 3)
         marked, dense = bool(state.get("marked")), state_of("dense.")
-        if dense and (marked or layout.format == "svmhmm"):
+        if dense and (marked or layout.has_features):
             raise ValueError("it cannot have word vectors")
         vectors = DenseFeatures.from_state(dense) if dense else None
         names = FeatureNames.from_state(named) if (named := state_of("named.")) else None
-        if names and layout.format != "svmhmm":
+        if names and not layout.has_features:
             raise ValueError("it cannot have named features")
         profile = Profile.from_state(state)
         return cls(restore("nodes."), edges, order, marked, vectors, names, profile)
@@ -212,7 +214,7 @@ def learn_encoder(
     settings: dict[str, Any], builtin: Builtin = builtin_templates
 ) -> Fitting[Encoder]:
     """The data's examples are a `Corpus`."""
-    (kind,), (names,) = yield lambda data: (Same(type(_tokens(data))), First(data.examples.names))
+    (kind,), names = yield lambda data: (Same(type(_tokens(data))), data.examples.names)
     is_scaled = choose_scale(settings, issubclass(kind, Vectors))
     has_vectors = settings["vectors"] or issubclass(kind, WordsWithVectors)
     for name in ("vector_window", "vector_length"):

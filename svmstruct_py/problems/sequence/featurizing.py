@@ -16,7 +16,6 @@ from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.statistics import fit_on
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices
-from svmstruct_py.data_formats.datasets import conll
 from svmstruct_py.data_formats.errors import blaming_file, counted, quote_some
 from svmstruct_py.data_formats.io.contents import Content
 from svmstruct_py.data_formats.io.output import check_writable, write_file
@@ -27,7 +26,8 @@ from svmstruct_py.problems.sequence import SequenceProblem
 from svmstruct_py.problems.sequence.corpus import Corpus
 from svmstruct_py.problems.sequence.encoders import learn_encoder
 from svmstruct_py.problems.sequence.files import read_batches, read_corpus
-from svmstruct_py.problems.sequence.layout import find_layout
+from svmstruct_py.problems.sequence.finding import find_layout, locate
+from svmstruct_py.problems.sequence.layout import Layout
 from svmstruct_py.problems.sequence.weights import feature_names
 
 log = logging.getLogger(__name__)
@@ -76,8 +76,8 @@ def featurize(
     _check_paths(inputs, outputs, names, settings["template"])
     train, *tests = (Source(path, encoding) for path in inputs)
     layout = find_layout(train, settings)
-    if layout.format == "svmhmm":
-        raise train.error(None, "the file has its features already.", "Give CoNLL or CoNLL-U.")
+    if layout.has_features:
+        raise train.error(None, "the file has its features already.", "Give tagged words.")
     with Pool(None) as pool:
         corpus = read_corpus(train, layout, pool)[0]
         assert isinstance(corpus.tokens, Coded)
@@ -113,11 +113,12 @@ def _check_paths(
 
 
 def _read_test(source: Source, train: Corpus, labels: LabelNumbers, pool: Pool) -> Text:
-    layout, first = train.layout, conll.first_word(source)
-    if first is None:
+    layout = train.layout
+    dialect, columns = locate(source, layout, labels.known)
+    if not dialect.line:
         raise source.error(None, "the file has no examples.")
-    if layout.conllu or first[1] == layout.width:
-        corpus = read_corpus(source, layout, pool)[0]
+    if dialect.label is not None:
+        corpus = read_corpus(source, Layout.of(dialect, columns), pool)[0]
         assert isinstance(corpus.tokens, Coded)
         return Text(corpus.tokens, corpus.starts, labels.of(corpus.labels, source.name))
     assert isinstance(train.tokens, Coded)

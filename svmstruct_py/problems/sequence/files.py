@@ -1,8 +1,7 @@
 """Reading tagging files for training and for prediction."""
 
 import logging
-import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
@@ -12,13 +11,25 @@ import numpy as np
 from svmstruct_py.core.labels import Labels
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.base.arrays import Indices
-from svmstruct_py.data_formats.datasets import conll, svmlight
+from svmstruct_py.data_formats.datasets import crfsuite, svmlight
+from svmstruct_py.data_formats.datasets.json_records import Records
 from svmstruct_py.data_formats.datasets.label_lines import format_labels
+from svmstruct_py.data_formats.datasets.sniff import sniff
+from svmstruct_py.data_formats.datasets.tokens import (
+    Dialect,
+    Predicted,
+    Sentences,
+    whole_sentences,
+    whole_text,
+)
 from svmstruct_py.data_formats.errors import InputError, counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
+from svmstruct_py.features.named import FeatureNames
 from svmstruct_py.problems.base import require_format, warn_of_shared_slacks
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens
+from svmstruct_py.problems.sequence.evidence import Evidence
+from svmstruct_py.problems.sequence.finding import WORDLIKE, locate
 from svmstruct_py.problems.sequence.layout import Layout
 
 log = logging.getLogger(__name__)
@@ -27,7 +38,8 @@ log = logging.getLogger(__name__)
 class Batch(NamedTuple):
     """Sequences to tag. `answers` serves only for a warning. `lines` are the tokens'.
 
-    `render` takes labels, and perhaps probabilities and confidences.
+    `render` takes labels, and perhaps probabilities and confidences. A format that has a way of
+    its own to list several labellings has `render_lists`. The rest are the `Dialect`'s.
     """
 
     tokens: Tokens
@@ -35,19 +47,53 @@ class Batch(NamedTuple):
     answers: list[str]
     lines: Indices
     render: Callable[..., bytes]
+    render_lists: Callable[..., Iterator[bytes]] | None = None
+    by_line: bool = False
+    bars_notes: str = ""
 
 
 def read_corpus(source: Source, layout: Layout, pool: Pool) -> tuple[Corpus, Indices]:
     """Return a file that has its labels, and each token's line."""
     if layout.format == "svmhmm":
         return _read_svmhmm(source, layout, pool)
-    sentences = conll.read_all(source, layout.conllu, layout.width, [*layout.inputs, layout.label])
-    fields, starts = sentences.fields, sentences.starts
-    if not len(fields):
-        raise source.error(None, "the file has no examples.")
+    if layout.format == "crfsuite":
+        items = crfsuite.scan(source, whole_text(source))
+        _require_labels(source, items.labels, items.numbers)
+        names, costs = FeatureNames.hashed(items.attributes.names), np.ones(len(items.starts) - 1)
+        vectors = names.rows(items.attributes, items.values, items.indptr)
+        corpus = Corpus(layout, vectors, items.starts, items.labels, costs, items.numbers, names)
+        return corpus, items.numbers
+    sentences = read_sentences(source, layout)
+    return corpus_of(source, layout, sentences), sentences.numbers
+
+
+def read_sentences(source: Source, layout: Layout) -> Sentences:
+    """Return the inputs and then the label, of the file in which `layout` was found."""
+    assert layout.dialect is not None
+    sentences = layout.dialect.read_all(source, [*layout.inputs, layout.label])
+    if layout.silent:
+        Evidence(source, layout.dialect).refuse_rivals(sentences.chunk, layout.silent, layout.label)
+    return sentences
+
+
+def corpus_of(source: Source, layout: Layout, sentences: Sentences) -> Corpus:
+    """Sentences without a word are left out."""
+    fields, starts = sentences.fields, without_empty(sentences.starts)
+    _require_labels(source, labels := fields.column(-1), sentences.numbers)
     words = Coded(fields.codes[:, :-1], fields.names)
-    corpus = Corpus(layout, words, starts, fields.column(-1), np.ones(len(starts) - 1))
-    return corpus, sentences.numbers
+    return Corpus(layout, words, starts, labels, np.ones(len(starts) - 1))
+
+
+def without_empty(starts: Indices) -> Indices:
+    return starts[np.diff(starts, prepend=-1) > 0]
+
+
+def _require_labels(source: Source, labels: Coded, lines: Indices) -> None:
+    if not len(labels):
+        raise source.error(None, "the file has no examples.")
+    is_blank = np.array([not name.strip() for name in labels.names])
+    if is_blank.any():
+        raise source.error(lines[is_blank[labels.codes].argmax()], "a word's label is empty.")
 
 
 @contextmanager
@@ -64,33 +110,64 @@ def read_batches(
     layout: Layout,
     labels: Labels,
     labels_in_inputs: Collection[str],
-    whole_sentences: bool = True,
+    names: FeatureNames | None = None,
 ) -> Iterator[Batch]:
-    """Yield a test file's sequences, for a model that was trained on `layout`."""
-    if layout.format == "svmhmm":
+    """Yield a test file's sequences, for a model that was trained on `layout` and has `names`."""
+    if names and (layout.format == "crfsuite" or sniff(source, eager=True) == "crfsuite"):
+        yield from _read_items(source, labels, names)
+    elif layout.has_features:
         require_format(source, ("svmhmm", "svmlight"))
         for lines in svmlight.read_groups(source):
             svmlight.check_classes(source, lines.labels, lines.numbers, required=False)
             _check_qids(source, lines)
             starts = lines.group_starts()
             yield Batch(lines.vectors, starts, lines.labels.names, lines.numbers, format_labels)
-        return
+    else:
+        dialect, inputs = locate(source, layout, labels)
+        yield from _read_words(source, dialect, inputs, labels, labels_in_inputs)
 
-    width, columns = _test_columns(source, layout)
-    is_checked = layout.conllu
-    for sentences in conll.read_batches(source, layout.conllu, width, columns, whole_sentences):
+
+def _read_words(
+    source: Source,
+    dialect: Dialect,
+    inputs: Sequence[int],
+    labels: Labels,
+    labels_in_inputs: Collection[str],
+) -> Iterator[Batch]:
+    is_checked, is_json = dialect.is_fixed, isinstance(dialect, Records)
+    # A JSON file's answers may be anything, such as null.
+    answers = [] if is_json or dialect.label is None else [dialect.label]
+    for sentences in dialect.read_batches(source, [*inputs, *answers]):
         fields = sentences.fields
-        words = Coded(fields.codes[:, : len(layout.inputs)], fields.names)
+        words = Coded(fields.codes[:, : len(inputs)], fields.names)
         if len(words) and not is_checked:
             _check_inputs(source, sentences.numbers[0], words, labels, labels_in_inputs)
             is_checked = True
-        answers = fields.column(-1).names if width == layout.width else []
-        render = (
-            partial(conll.fill_column, layout.label, sentences)
-            if layout.conllu
-            else partial(conll.append_column, sentences)
+        yield Batch(
+            words,
+            sentences.starts,
+            fields.column(-1).names if answers else [],
+            sentences.numbers,
+            _rendering(partial(dialect.write, sentences)),
+            partial(dialect.write_lists, sentences) if isinstance(dialect, Records) else None,
+            dialect.by_line,
+            dialect.bars_notes,
         )
-        yield Batch(words, sentences.starts, answers, sentences.numbers, render)
+
+
+def _rendering(write: Callable[[Predicted], bytes]) -> Callable[..., bytes]:
+    return lambda *predicted: write(Predicted(*predicted))
+
+
+def _read_items(source: Source, labels: Labels, names: FeatureNames) -> Iterator[Batch]:
+    require_format(source, ("crfsuite", *WORDLIKE))
+    attributes = names.ids.keys() - set(map(str, labels.names))
+    for chunk in whole_sentences(source):
+        items = crfsuite.scan(source, chunk, attributes)
+        vectors = names.rows(items.attributes, items.values, items.indptr)
+        yield Batch(
+            vectors, items.starts, items.labels.names, items.numbers, _rendering(items.write)
+        )
 
 
 def _read_svmhmm(source: Source, layout: Layout, pool: Pool) -> tuple[Corpus, Indices]:
@@ -114,28 +191,6 @@ def _check_qids(source: Source, lines: svmlight.Lines) -> None:
         raise source.error(
             line, "the line has no qid, but others do.", "qid numbers the sequences."
         )
-
-
-def _test_columns(source: Source, layout: Layout) -> tuple[int, list[int]]:
-    """Return a test file's width, and its input columns followed by any label column."""
-    labelled = layout.width, [*layout.inputs, layout.label]
-    if layout.conllu:
-        require_format(source, ("conllu", "conll"))
-        return labelled
-    line, width = conll.first_word(source) or (0, layout.width)
-    if width not in (layout.width, layout.width - 1):
-        require_format(source, ("conll",))
-        raise source.error(
-            line,
-            f"the line has {counted(width, 'column')}, but training had {layout.width}.",
-            f"Give the same {layout.width} columns, or those without the label.",
-        )
-    if width == 1 and re.match(r">\w", conll.first_fields(source)[1][0] if line else ""):
-        require_format(source, ("conll",))
-    if width > 1:
-        # Words can pass for the weaker formats, but hardly for id:value pairs.
-        require_format(source, ("conll", "conllu", "trees", "fasta", "csv", "coreference", "arff"))
-    return labelled if width == layout.width else (width, layout.without_label())
 
 
 def _check_inputs(

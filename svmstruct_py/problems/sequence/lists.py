@@ -8,8 +8,10 @@ import numpy as np
 
 from svmstruct_py.core.labels import Labels
 from svmstruct_py.data_formats.datasets.n_best import HEADING
+from svmstruct_py.data_formats.datasets.tokens import Predicted
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.problems.sequence.files import Batch
+from svmstruct_py.problems.sequence.layout import Layout
 from svmstruct_py.problems.sequence.tagger import Paths
 
 CONFIDENCE = "%.6g"
@@ -24,11 +26,15 @@ CHARACTERS_A_PIECE = 1 << 20
 
 
 def format_lists(
-    batch: Batch, lists: Iterable[Paths], labels: Labels, confidence: bool, conllu: bool
+    batch: Batch, lists: Iterable[Paths], labels: Labels, confidence: bool, layout: Layout
 ) -> Iterator[bytes]:
+    if batch.render_lists:
+        yield from batch.render_lists(_scored(paths, labels) for paths in lists)
+        return
+    conllu = layout.format == "conllu"
     names, lists = np.array(list(map(str, labels.names)), object), iter(lists)
     pieces, size = [], 0
-    for block in _blocks(batch, confidence):
+    for block in _blocks(batch, confidence, layout):
         if LABEL_MARK not in block:
             pieces.append(block + "\n")
             continue
@@ -47,12 +53,21 @@ def format_lists(
     yield "".join(pieces).encode()
 
 
-def _blocks(batch: Batch, confidence: bool) -> list[str]:
+def _scored(paths: Paths, labels: Labels) -> Iterator[tuple[Predicted, float]]:
+    for rank, score in enumerate(paths.scores.tolist()):
+        margins = paths.confidences
+        notes = None if margins is None else [CONFIDENCE % each for each in margins[rank].tolist()]
+        yield Predicted(labels.decode(paths.codes[rank]), None, notes), score
+
+
+def _blocks(batch: Batch, confidence: bool, layout: Layout) -> list[str]:
     """Return the predictions with marks for labels, cut into sequences and what lies between."""
     n = len(batch.tokens)
     notes = [CONFIDENCE_MARK] * n if confidence else None
     text = batch.render(Coded(np.zeros(n, np.int32), [LABEL_MARK]), None, notes).decode()
-    if isinstance(batch.tokens, Coded):
+    if batch.by_line:
+        return re.findall(r".+\n", text)
+    if layout.format != "svmhmm":
         return BLOCK.findall(text)
     line = text[: text.find("\n") + 1]
     return [line * (end - first) for first, end in pairwise(batch.starts.tolist())]

@@ -9,7 +9,7 @@ from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS, check_kernel_options
 from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.problems.base import COST_MATRIX, MIN_COUNT, SUPPORT
-from svmstruct_py.problems.sequence.layout import FORMATS
+from svmstruct_py.problems.sequence.layout import READABLE
 from svmstruct_py.problems.sequence.word_vectors import MAX_WINDOW
 
 READING = ("learn", "evaluate")
@@ -69,17 +69,17 @@ OPTIONS = (
         "Let predicted chunk tags break their scheme.",
         commands=("learn", "classify"),
     ),
-    Option("format", None, "The file's format, if misjudged.", choices=FORMATS, commands=READING),
+    Option("format", None, "The file's format, if misjudged.", choices=READABLE, commands=READING),
     Option(
         "label_column",
         None,
-        "The label's column, from 0, or a CoNLL-U name (default: the last, or UPOS).",
+        "The label's column or field, by name or from 0 (default: from the content).",
         commands=READING,
     ),
     Option(
         "input_columns",
         None,
-        "The input columns, with commas, the word first (default: the others, or FORM).",
+        "The input columns or fields, with commas, the word first (default: from the content).",
         commands=READING,
     ),
     Option("strict", False, "Count only well-formed chunks.", commands=("evaluate",)),

@@ -1,20 +1,32 @@
 """Reading a predictions file, and checking that it lines up with the gold file."""
 
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 
 from svmstruct_py.core.labels import Labels
+from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.base.arrays import Indices
-from svmstruct_py.data_formats.datasets import conll
+from svmstruct_py.data_formats.datasets import conll, conllu, json_lines, tag_lines, word_tags
+from svmstruct_py.data_formats.datasets.columns import Columns
+from svmstruct_py.data_formats.datasets.json_records import records
 from svmstruct_py.data_formats.datasets.label_lines import ORDER, read_labels
+from svmstruct_py.data_formats.datasets.sniff import sniff
+from svmstruct_py.data_formats.datasets.tokens import Dialect, Like, Sentences, Style, head
 from svmstruct_py.data_formats.errors import InputError, Message, counted, quote, quote_some
-from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.io.source import Chunk, Source
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.features.misfit import PLACEHOLDERS
 from svmstruct_py.metrics.chunk_tags import has_marked_tags, marked, outside_tags
 from svmstruct_py.problems.sequence.corpus import Corpus
-from svmstruct_py.problems.sequence.files import blaming_line
+from svmstruct_py.problems.sequence.files import (
+    blaming_line,
+    corpus_of,
+    read_corpus,
+    read_sentences,
+)
+from svmstruct_py.problems.sequence.finding import places
 from svmstruct_py.problems.sequence.layout import Layout
 from svmstruct_py.problems.sequence.screening import warn_of_strays
 
@@ -22,40 +34,117 @@ from svmstruct_py.problems.sequence.screening import warn_of_strays
 MANY_LABELS, FEW_LABELS = 20, 5
 
 
-def read_predictions(
-    source: Source,
-    gold: Source,
-    corpus: Corpus,
-    gold_lines: Indices,
-    gold_columns: Coded | None = None,
-) -> Coded:
-    """`gold_columns` are all those of a CoNLL-U file whose label's column nobody has named."""
-    layout = corpus.layout
-    if not isinstance(corpus.tokens, Coded):
-        predicted = read_labels(source, gold, gold_lines)
-        _require_answers(gold, gold_lines[0], corpus.labels, predicted)
-        return predicted
-    if layout.conllu:
-        width, word, label = layout.width, layout.inputs[0], layout.label
-        n_columns = width
-    else:
-        fields = conll.first_fields(source)[1] or [""]
-        n_columns, label = len(fields), conll.predicted_column(fields)
-        width = label + 1
-        places = {layout.width + 1: layout.inputs[0], layout.width: layout.without_label()[0]}
-        word = places.get(width, 0)
-    found = conll.read_all(source, layout.conllu, n_columns, range(width))
+def read_outcomes(
+    gold: Source, source: Source, layout: Layout, is_named: bool = True
+) -> tuple[Corpus, Coded, Indices]:
+    """Return the gold file, the labels that `source` predicts for it, and its tokens' lines.
 
+    Unless the label's column `is_named`, that of CoNLL-U is held against the others.
+    """
+    if layout.dialect is None:
+        corpus, lines = read_corpus(gold, layout, Pool(1))
+        predicted = _read_bare(source, gold, layout, corpus, lines)
+        _require_answers(gold, lines[0], corpus.labels, predicted)
+        return corpus, predicted, lines
+    true = read_sentences(gold, layout)
+    corpus = corpus_of(gold, layout, true)
+    dialect, word = _dialect_of(source, layout, corpus)
+    assert dialect.label is not None
+    if dialect.fills:
+        true, found = dialect.aligned(true, dialect.read_all(source, [word or 0, dialect.label]))
+        corpus, word = corpus_of(gold, layout, true), 0
+    else:
+        found = dialect.read_all(source, range(dialect.label + 1))
+    assert isinstance(corpus.tokens, Coded)
+    words = None if word is None else (corpus.tokens.column(0), found.fields.column(word))
+    _line_up(gold, true.numbers, corpus.starts, source, found, words)
+    predicted = found.fields.column(-1)
+    _require_answers(gold, true.numbers[0], corpus.labels, predicted)
+    with blaming_line(source, found.numbers[0]):
+        if not dialect.fills:
+            _check_column(found.fields, corpus.tokens, corpus.labels, layout)
+        elif layout.format == "conllu" and not is_named and _are_equal(predicted, corpus.labels):
+            _check_conllu_column(
+                dialect.scan(source, found.chunk, range(dialect.width)).fields,
+                layout.dialect.scan(gold, true.chunk, range(layout.width)).fields,
+                layout,
+            )
+        _check_tag_set(predicted, corpus.labels)
+    warn_of_strays(gold, corpus.labels, true.numbers)
+    warn_of_strays(source, predicted, found.numbers)
+    return corpus, predicted, true.numbers
+
+
+def _read_bare(
+    source: Source, gold: Source, layout: Layout, corpus: Corpus, lines: Indices
+) -> Coded:
+    """Read the predictions for a file of features, which has no words to repeat."""
+    if layout.format == "svmhmm":
+        return read_labels(source, gold, lines)
+    dialect = _last_column(source, Like(Style(tabs=True), set(corpus.labels.names)))
+    found = dialect.read_all(source, [dialect.label or 0])
+    _line_up(gold, lines, corpus.starts, source, found, None)
+    with blaming_line(source, found.numbers[0]):
+        _check_tag_set(predicted := found.fields.column(0), corpus.labels)
+    return predicted
+
+
+def _dialect_of(source: Source, layout: Layout, corpus: Corpus) -> tuple[Dialect, int | None]:
+    """Return how predictions are written, and their column of words if they have one."""
+    like = Like(layout.style, set(corpus.labels.names))
+    dialect: Dialect
+    if sniff(source) == "jsonl":
+        own = layout.titles([layout.inputs[0], layout.label])
+        dialect = json_lines.dialect(source, like, own)
+        names = [dialect.style.names[0], dialect.predicted]
+        first = next(records(source, Chunk(head(source), 1)))[1]
+        if dialect.predicted not in first and own[1] in dialect.style.names:
+            names[1] = own[1]
+        return replace(dialect, width=2, style=Style(names), label=1), 0
+    if sniff(source) == "taglines":
+        return replace(tag_lines.dialect(source, like), label=1), 0
+    if layout.format == "tagged" and (dialect := word_tags.dialect(source, like)).width == 2:
+        return replace(dialect, label=1), 0
+    dialect = (
+        conllu.dialect(source, like) if layout.format == "conllu" else conll.dialect(source, like)
+    )
+    if dialect.fills:
+        inputs, label = places(dialect, layout) or (layout.inputs, None)
+        label = dialect.width - 1 if label is None else label
+        return replace(dialect, label=label, key=layout.key), min(inputs[0], dialect.width - 1)
+    dialect = _last_column(source, like)
+    if not dialect.label:
+        return dialect, None
+    found = places(replace(dialect, width=dialect.label), layout)
+    return dialect, found[0][0] if found else 0
+
+
+def _last_column(source: Source, like: Like) -> Columns:
+    dialect = conll.dialect(source, like)
+    if not dialect.line:
+        return Columns(1, label=0)
+    first = dialect.split(head(source).split(b"\n", dialect.line)[dialect.line - 1])
+    label = conll.predicted_column([field.decode() for field in first])
+    return replace(dialect, label=min(label, dialect.width - 1))
+
+
+def _line_up(
+    gold: Source,
+    gold_lines: Indices,
+    starts: Indices,
+    source: Source,
+    found: Sentences,
+    words: tuple[Coded, Coded] | None,
+) -> None:
     common = min(len(gold_lines), len(found.numbers))
     faults: list[tuple[int, str]] = []
-    if width > 1:
-        words = [_normalised(corpus.tokens.column(0)), _normalised(found.fields.column(word))]
-        for at in _differences(*words)[:1]:
+    if words:
+        for at in _differences(*map(_normalised, words))[:1]:
             expected, seen = (quote(each.names[each.codes[at]]) for each in words)
             faults.append((at, f"the word {seen} is {expected}"))
     # Bare labels need no blank lines.
-    if width > 1 or len(found.starts) > 2:
-        breaks = np.setxor1d(corpus.starts[:-1], found.starts[:-1])
+    if words or len(found.starts) > 2:
+        breaks = np.setxor1d(starts[:-1], found.starts[:-1])
         for at in breaks[breaks < common][:1]:
             faults.append((at, "the sentences are divided differently"))
     if faults:
@@ -68,18 +157,6 @@ def read_predictions(
     if common < len(found.numbers):
         ended = f"{gold.name} ends after {counted(common, 'word')}"
         raise source.error(found.numbers[common], f"one word too many: {ended}.")
-    predicted = found.fields.column(label)
-    _require_answers(gold, gold_lines[0], corpus.labels, predicted)
-    with blaming_line(source, found.numbers[0]):
-        if layout.conllu:
-            if gold_columns is not None and _are_equal(predicted, corpus.labels):
-                _check_conllu_column(found.fields, gold_columns, layout)
-        else:
-            _check_column(found.fields, corpus.tokens, corpus.labels, layout)
-        _check_tag_set(predicted, corpus.labels)
-    warn_of_strays(gold, corpus.labels, gold_lines)
-    warn_of_strays(source, predicted, found.numbers)
-    return predicted
 
 
 def _require_answers(gold: Source, line: int, truth: Coded, predicted: Coded) -> None:
@@ -92,10 +169,11 @@ def _require_answers(gold: Source, line: int, truth: Coded, predicted: Coded) ->
 
 def _check_conllu_column(found: Coded, true: Coded, layout: Layout) -> None:
     """The default column is the same in both files, so another that differs is the prediction."""
-    for at, title in enumerate(conll.CONLLU_COLUMNS[:-1]):
+    shared = range(min(found.codes.shape[1], layout.width, len(conllu.NAMES) - 1))
+    for at, title in enumerate(layout.titles(shared)):
         column = found.column(at)
         if column.names != ["_"] and not _are_equal(column, true.column(at)):
-            own = conll.CONLLU_COLUMNS[layout.label]
+            (own,) = layout.titles([layout.label])
             message = f"{own} is the same in both files, but {title} differs."
             raise InputError(
                 message, hint=Message("Say which to score, with {label_column} or {model}.")

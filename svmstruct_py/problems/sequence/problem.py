@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import MEAN_LOSS, Capability, Decoding, Purpose
+from svmstruct_py.core.sparse_vector import W, Weights, joined
 from svmstruct_py.core.statistics import (
     Counts,
     Distinct,
@@ -31,7 +32,6 @@ from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.inference.chain.likelihood import ChainLikelihood
 from svmstruct_py.cython_ext.inference.chain.oracle import ChainOracle, Chains
 from svmstruct_py.cython_ext.solvers.sweep import Sweep
-from svmstruct_py.data_formats.datasets import conll
 from svmstruct_py.data_formats.datasets.n_best import best_under_headings
 from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.data_formats.io import boundaries
@@ -42,6 +42,7 @@ from svmstruct_py.data_formats.resources.cost_matrix import read_cost_matrix
 from svmstruct_py.features.builtin import hmm_templates
 from svmstruct_py.features.counting import LAPLACE, require_counts
 from svmstruct_py.features.kernels.spaces import (
+    KernelSpace,
     Space,
     embedded,
     learn_space,
@@ -64,10 +65,11 @@ from svmstruct_py.problems.sequence.costs import in_steps, typical_cost
 from svmstruct_py.problems.sequence.decoder import Decoder
 from svmstruct_py.problems.sequence.encoders import Encoder, Rows, learn_encoder, with_markers
 from svmstruct_py.problems.sequence.files import blaming_line, read_corpus
+from svmstruct_py.problems.sequence.finding import dialect_of, find_layout, format_of, locate
 from svmstruct_py.problems.sequence.hmm import hmm_weights
-from svmstruct_py.problems.sequence.layout import Layout, find_layout
+from svmstruct_py.problems.sequence.layout import WITH_FEATURES, Layout
 from svmstruct_py.problems.sequence.options import OPTIONS, check_options
-from svmstruct_py.problems.sequence.predictions import read_predictions
+from svmstruct_py.problems.sequence.predictions import read_outcomes
 from svmstruct_py.problems.sequence.restrictions import Restrictions
 from svmstruct_py.problems.sequence.screening import (
     refuse_copied_label,
@@ -85,7 +87,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     """An input is a list of tokens: words, tuples of columns, {id: value} or dense vectors."""
 
     name = "sequence"
-    outside_objective = CompiledProblem.outside_objective | {"ill_formed", "strict"}
+    outside_objective = CompiledProblem.outside_objective | {"ill_formed", "strict", "style"}
     options = OPTIONS
     decodings = ("n_best", "allowed_tags", "confidence")
 
@@ -102,13 +104,27 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         check_options(self.settings)
 
     def read(self, source: Source, pool: Pool) -> Corpus:
-        return self.read_shard(source, source, pool)
+        corpus = self.read_shard(source, source, pool)
+        self.layout = corpus.layout
+        return corpus
+
+    def read_validation(self, source: Source, pool: Pool) -> Corpus:
+        return self._screened(source, self._layout_of(source), pool, is_whole=True)
 
     def read_shard(self, source: Source, start: Source, pool: Pool) -> Corpus:
-        corpus, lines = read_corpus(source, layout := find_layout(start, self.settings), pool)
-        is_one_sequence, tokens = source is start and len(corpus) == 1, corpus.tokens
+        return self._screened(source, find_layout(start, self.settings), pool, source is start)
+
+    def _layout_of(self, source: Source) -> Layout:
+        """Judge another labelled file by the training file, if there was one."""
+        return find_layout(source, self.settings, getattr(self, "layout", None))
+
+    def _screened(self, source: Source, layout: Layout, pool: Pool, is_whole: bool) -> Corpus:
+        corpus, lines = read_corpus(source, layout, pool)
+        is_one_sequence, tokens = is_whole and len(corpus) == 1, corpus.tokens
         with blaming_line(source, lines[0]):
-            is_meant = layout.conllu or self.settings["format"] or self.settings["template"]
+            is_meant = (
+                layout.format != "conll" or self.settings["format"] or self.settings["template"]
+            )
             if isinstance(tokens, Coded) and not is_meant:
                 refuse_table(tokens, corpus.labels, is_one_sequence)
             if not self.settings["input_columns"]:
@@ -117,8 +133,12 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return corpus
 
     def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
-        layout = find_layout(source, self.settings) if training else self.layout
-        return boundaries.qid_runs() if layout.format == "svmhmm" else boundaries.paragraphs()
+        format_ = format_of(source, self.settings) if training else self.layout.format
+        if format_ in WITH_FEATURES:
+            return boundaries.qid_runs() if format_ == "svmhmm" else boundaries.paragraphs()
+        if training:
+            return dialect_of(source, format_, self.settings).example_starts()
+        return locate(source, self.layout, self.labels)[0].example_starts()
 
     def dataset(self, examples: Examples) -> Corpus:
         if isinstance(examples, Corpus):
@@ -159,7 +179,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             labels + (f" in {self.scheme}" if self.scheme else ""),
             counted(n_features, "feature"),
         ]
-        self.summary = ", ".join(counts)
+        self.summary = "\n".join([", ".join(counts), *filter(None, [self.layout.description])])
 
     def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
         rows, truth, starts = (
@@ -197,7 +217,11 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     def in_training_units(self, w: Floats) -> Floats:
         return self.encoder.converted(w, len(self.labels), Scaling.unfold)
 
-    def compact(self, w: Floats) -> Floats:
+    @property
+    def takes_sparse_weights(self) -> bool:
+        return not isinstance(self.space, KernelSpace)
+
+    def compact(self, w: W) -> W:
         n_labels = len(self.labels)
         if self.settings["kernel"] == "linear":
             w = self.encoder.converted(w, n_labels, Scaling.fold)
@@ -205,12 +229,12 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         if self.encoder.marked:  # the markers must stay, and centred features all have weights
             return w
         self.space, kept_nodes, w = self.space.compact(w, n_labels)
-        sizes = [self.space.size * n_labels, len(self.encoder.edges or ()) * n_labels**2]
-        on_nodes, on_edges, transitions = np.split(w, np.cumsum(sizes))
-        kept_edges, on_edges = used_rows(on_edges, n_labels**2)
+        nodes_end = self.space.size * n_labels
+        edges_end = nodes_end + len(self.encoder.edges or ()) * n_labels**2
+        kept_edges, on_edges = used_rows(w[nodes_end:edges_end], n_labels**2)
         self.encoder = self.encoder.keeping(kept_nodes, kept_edges)
         self.size_psi = self._size()
-        return w if kept_edges.all() else np.concatenate([on_nodes, on_edges, transitions])
+        return w if kept_edges.all() else joined(w[:nodes_end], [on_edges, w[edges_end:]])
 
     def exact_slacks(self, corpus: Corpus, w: Floats, rule: Violation, pool: Pool) -> Floats:
         """Return a linear model's slacks, by a search with no beam."""
@@ -238,12 +262,9 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return decoder.classify(source, set(self.labels_in_inputs))
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
-        layout = find_layout(gold, self.settings)
-        columns = None
-        if layout.conllu and not (hasattr(self, "encoder") or self.settings["label_column"]):
-            columns = conll.preview_conllu(gold)
-        corpus, lines = read_corpus(gold, layout, Pool(1))
-        found = read_predictions(best_under_headings(predictions), gold, corpus, lines, columns)
+        layout = self._layout_of(gold)
+        is_named = bool(hasattr(self, "encoder") or self.settings["label_column"])
+        corpus, found, _ = read_outcomes(gold, best_under_headings(predictions), layout, is_named)
         names, true_codes, found_codes = align(corpus.labels, found, layout.format == "svmhmm")
         return score_sequences(
             names, true_codes, found_codes, corpus.starts, self.settings["strict"]
@@ -308,7 +329,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
 
     def get_state(self) -> dict[str, Any]:
         return {
-            "layout": asdict(self.layout),
+            **self.layout.get_state(),
             "labels": self.labels.names,
             "scheme": self.scheme,
             "labels_in_inputs": self.labels_in_inputs,
@@ -318,7 +339,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self.layout = Layout.from_state(state["layout"])
+        self.layout = Layout.from_state(state)
         self.labels = Labels.from_state(state["labels"], numeric=self.layout.format == "svmhmm")
         self.scheme, self.labels_in_inputs = state["scheme"], state["labels_in_inputs"]
         stored.strings(self.labels_in_inputs)
@@ -429,7 +450,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return self._decoder(w, pool, Decoding(marginals=summing), None).tagger(tokens, starts)
 
     def _decoder(
-        self, w: Floats, pool: Pool, decoding: Decoding, penalty: Floats | None
+        self, w: Weights, pool: Pool, decoding: Decoding, penalty: Floats | None
     ) -> Decoder:
         model = self.layout, self.labels, self.encoder, self.space, self.costs
         restrictions = Restrictions(self.labels, self.scheme, penalty)

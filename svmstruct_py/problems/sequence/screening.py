@@ -7,7 +7,7 @@ import numpy as np
 
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices
-from svmstruct_py.data_formats.datasets.svmlight import NUMBER
+from svmstruct_py.data_formats.datasets.svmlight_scan import NUMBER
 from svmstruct_py.data_formats.errors import Message, counted, quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded, Vectors
@@ -36,7 +36,7 @@ def refuse_copied_label(inputs: Coded | Vectors, labels: Coded, titles: Sequence
         copies = [
             titles[at] if titles else f"column {at}"
             for at, codes in enumerate(inputs.codes.T)
-            if np.count_nonzero(as_labels[codes] != labels.codes) <= n_telling // 100
+            if np.count_nonzero(as_labels.take(codes) != labels.codes) <= n_telling // 100
         ]
     if copies:
         raise InputError(

@@ -8,6 +8,7 @@ import numpy as np
 
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.sparse_vector import SparseVector, Weights, dense, table_scores
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.chain.k_best import ChainKBest
 from svmstruct_py.cython_ext.inference.chain.likelihood import write_marginals
@@ -37,7 +38,7 @@ class Tagger:
     """`allowed` is by token and label. `penalty` forbids pairs, as `Chains.predict` takes it."""
 
     rows: Rows
-    w: Floats
+    w: Weights
     starts: Indices
     n_labels: int
     order: int
@@ -91,11 +92,12 @@ class Tagger:
         """Under restrictions the tokens' scores stand in for the weights, as under a kernel."""
         (nodes, edges), w = self.rows, self.w
         if self.allowed is not None:
-            size = nodes.n_features * self.n_labels
-            scores = np.where(self.allowed, nodes.scores(w[:size], self.n_labels), forbidden)
-            nodes, w = identity(nodes.n_rows), np.concatenate([scores.ravel(), w[size:]])
+            scores = table_scores(nodes, w, self.n_labels, self.pool)
+            scores[~self.allowed], rest = forbidden, dense(w[nodes.n_features * self.n_labels :])
+            nodes, w = identity(nodes.n_rows), np.concatenate([scores.ravel(), rest])
         beam = min(self.beam, 2**62)
-        return Chains(nodes, edges, self.starts, self.n_labels, self.order, beam), w
+        chains = Chains(nodes, edges, self.starts, self.n_labels, self.order, beam)
+        return chains, w.read_by(chains) if isinstance(w, SparseVector) else w
 
     def _share(self, make: Callable[[], Worker], work: Callable[[Worker, int, int], None]) -> None:
         n = len(self.starts) - 1

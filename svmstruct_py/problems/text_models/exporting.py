@@ -9,8 +9,8 @@ import numpy as np
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.labels import Labels
 from svmstruct_py.core.model import Model
+from svmstruct_py.core.sparse_vector import SparseVector, Weights, dense
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
-from svmstruct_py.cython_ext.base.tables import entries_by_column
 from svmstruct_py.data_formats.errors import Message, quote
 from svmstruct_py.data_formats.models.text_model import (
     HIGHEST_ID,
@@ -19,13 +19,13 @@ from svmstruct_py.data_formats.models.text_model import (
     LIGHT_620,
     MULTICLASS,
     TextModel,
-    single_vector,
     write_text_model,
 )
 from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.features.ids import LARGEST_VALUE
 from svmstruct_py.features.kernels.spaces import KernelSpace, Space
-from svmstruct_py.problems.text_models.importing import EVERY_ID, KERNEL_NAMES, HmmLayout
+from svmstruct_py.problems.text_models.importing import KERNEL_NAMES
+from svmstruct_py.problems.text_models.linear import EVERY_ID, HmmLayout
 
 if TYPE_CHECKING:
     from svmstruct_py.problems.binary import BinaryProblem
@@ -39,20 +39,20 @@ LINEAR = {"kernel": 0, "d": 3, "g": 1, "s": 1, "r": 1}
 
 
 def save_text_model(path: str, text: TextModel) -> None:
-    ids = text.vectors.ids
+    ids = (vectors := Vectors.of(text.vectors)).ids
     if len(ids) and (ids.min() == 0 or ids.max() > HIGHEST_ID):
         log.warning("%s has ids outside 1 to %s, which only we can read.", path, f"{HIGHEST_ID:,}")
-    if not (np.abs(text.vectors.filled_values()) <= LARGEST_VALUE).all():
+    if not (np.abs(vectors.filled_values()) <= LARGEST_VALUE).all():
         raise _inexpressible("a weight is beyond single precision")
     write_text_model(path, text)
 
 
 def to_text_model(model: Model, n_features: int = 0) -> TextModel:
     """`n_features` is the highest id in training, if that is above the model's own."""
-    w, kind = model.w, model.batch.name if model.batch.is_builtin else None
+    w, kind = model.weights, model.batch.name if model.batch.is_builtin else None
     common = {"documents": model.certificate.constraints, "threshold": 0.0}
-    if kind in ("binary", "multiclass") and cast("MulticlassProblem", model.problem).attributes:
-        raise _inexpressible("the originals need numbered features, and this model has categories")
+    if kind and getattr(model.problem, "schema", None):
+        raise _inexpressible("the originals need numbered features, and this model is for a table")
     if model.training.get("method") == "generative" and kind != "binary":
         raise _inexpressible("the originals have no place for its prior probabilities")
     if any(key.endswith("units") for key in model.problem.get_state()):
@@ -69,7 +69,7 @@ def to_text_model(model: Model, n_features: int = 0) -> TextModel:
         if isinstance(space, KernelSpace):
             lines = w[:-1], problem.features.vectors(space.support.rows)
         else:
-            lines = single_vector(ids, w[:-1])
+            lines = _single_vector(ids, w[:-1])
         return TextModel(LIGHT_620 if is_rank else LIGHT_602, header, *lines)
     if kind == "multiclass":
         return _multiclass(cast("MulticlassProblem", model.problem), w, common, n_features)
@@ -89,7 +89,7 @@ def _kernel_fields(space: Space) -> dict[str, float]:
 
 
 def _multiclass(
-    problem: "MulticlassProblem", w: Floats, common: Mapping[str, Any], n_features: int
+    problem: "MulticlassProblem", w: Weights, common: Mapping[str, Any], n_features: int
 ) -> TextModel:
     if problem.bias:
         raise _inexpressible("SVM-multiclass has no bias", Message("{bias:none}"))
@@ -99,9 +99,9 @@ def _multiclass(
     header = {**common, **_kernel_fields(space), "classes": n_classes, "features": n_features}
     header |= {"loss": problem.settings["loss"] == "squared", "highest": n_classes * n_features + 1}
     if not isinstance(space, KernelSpace):
-        line = single_vector(*_by_column(w, ids, n_features, 0))
+        line = _single_vector(*_by_column(w, ids, n_features, 0))
         return TextModel(MULTICLASS, header, *line, np.zeros(1, np.int64))
-    rows, columns = np.nonzero(w.reshape(-1, n_classes))
+    rows, columns = np.nonzero((w := dense(w)).reshape(-1, n_classes))
     vectors = problem.features.vectors(space.support.rows).take(rows)
     shifted = vectors.ids + np.repeat(columns, np.diff(vectors.indptr)) * n_features
     vectors = Vectors(vectors.indptr, shifted, vectors.values)
@@ -109,7 +109,7 @@ def _multiclass(
 
 
 def _sequence(
-    problem: "SequenceProblem", w: Floats, common: Mapping[str, Any], n_features: int
+    problem: "SequenceProblem", w: Weights, common: Mapping[str, Any], n_features: int
 ) -> TextModel:
     if problem.layout.format != "svmhmm":
         raise _inexpressible("SVM-hmm needs numbered features, and this model makes its own")
@@ -130,16 +130,27 @@ def _sequence(
         _check_ids(ids, layout.size)
         parts.append(_by_column(w[: len(ids) * width], ids, n_features, start))
         w, start = w[len(ids) * width :], start + width * n_features
-    indices, values = map(np.concatenate, zip((np.arange(len(w)) + n + 1, w), *parts, strict=True))
+    transitions = np.arange(len(w)) + n + 1, dense(w)
+    indices, values = map(np.concatenate, zip(transitions, *parts, strict=True))
     header = {**common, **LINEAR, "highest": layout.size + 1, "features": n_features, "classes": n}
     header |= {"transitions": layout.transitions, "emissions": layout.emissions, "loss": 1}
-    return TextModel(HMM, header, *single_vector(indices, values))
+    return TextModel(HMM, header, *_single_vector(indices, values))
 
 
-def _by_column(w: Floats, ids: Indices, n_features: int, start: int) -> tuple[Indices, Floats]:
+def _single_vector(indices: Indices, values: Floats) -> tuple[Floats, Vectors]:
+    """Return the coefficients and the vectors of a linear model's one line, less its zeros."""
+    kept = values != 0
+    return np.ones(1), Vectors(np.array([0, np.sum(kept)]), indices[kept], values[kept])
+
+
+def _by_column(w: Weights, ids: Indices, n_features: int, start: int) -> tuple[Indices, Floats]:
     """Lay a table out with the features of each column together."""
-    table = w.reshape(len(ids), -1)
-    return entries_by_column(table, ids, start + np.arange(table.shape[1]) * n_features)
+    table, width = SparseVector.of(w), len(w) // len(ids)
+    rows = table.places // width
+    columns = table.places - rows * width
+    # NumPy sorts small integers by radix.
+    order = np.argsort(columns.astype(np.min_scalar_type(width)), kind="stable")
+    return (ids.take(rows) + columns * n_features + start).take(order), table.values.take(order)
 
 
 def _count(labels: Labels) -> int:

@@ -5,25 +5,29 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
 from svmstruct_py.core.automatic import AUTO
 from svmstruct_py.core.dataset import Dataset, Examples, TrainingData
-from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.labels import labels_in_memory
 from svmstruct_py.core.limits import require_memory
-from svmstruct_py.core.names import Names, Numbered
+from svmstruct_py.core.names import Listed, Names, Numbered
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Capability, Decoding, Purpose
+from svmstruct_py.core.sparse_vector import W, dense, joined, table_scores
 from svmstruct_py.core.statistics import Fitting, View
 from svmstruct_py.core.weights import BIAS, PLAIN, WeightBlock
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.data_formats.datasets import svmlight
+from svmstruct_py.data_formats.datasets.frames import has_text, is_frame, table_of_inputs
 from svmstruct_py.data_formats.datasets.label_lines import DIGITS, format_scores
+from svmstruct_py.data_formats.datasets.table import Table
 from svmstruct_py.data_formats.errors import Message, counted, quote
+from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors
@@ -51,9 +55,14 @@ from svmstruct_py.problems.base import (
     warn_of_shared_slacks,
 )
 from svmstruct_py.problems.vector.bias import choose_bias, choose_bias_value
-
-if TYPE_CHECKING:
-    from svmstruct_py.problems.vector.attributes import Attributes
+from svmstruct_py.problems.vector.copies import refuse_copies
+from svmstruct_py.problems.vector.lines import read_batches
+from svmstruct_py.problems.vector.tables import files
+from svmstruct_py.problems.vector.tables.recognition import holds_table
+from svmstruct_py.problems.vector.tables.roles import Target
+from svmstruct_py.problems.vector.tables.schema import Schema
+from svmstruct_py.problems.vector.tables.scoring import Compared
+from svmstruct_py.problems.vector.tables.training import schema_in_memory
 
 log = logging.getLogger(__name__)
 
@@ -63,14 +72,20 @@ LEAST_VARIANCE = 10.0
 
 @dataclass(eq=False, repr=False)
 class LabelledVectors(Dataset):
-    """`path` is the file that these are all of. `attributes` number a table's categories."""
+    """`path` is the file that these are all of. `schema` has numbered a table's features."""
 
     vectors: Vectors
     labels: Coded
     costs: Floats
     lines: Indices | None = None
     path: str | None = None
-    attributes: "Attributes | None" = None
+    schema: Schema | None = None
+
+    @classmethod
+    def of_table(cls, table: Table, schema: Schema, labels: Coded) -> "LabelledVectors":
+        costs = np.ones(len(table)) if table.costs is None else table.costs
+        lines, path = (table.lines, table.source.name) if table.source else (None, None)
+        return cls(schema.vectors(table), labels, costs, lines, path, schema)
 
     @classmethod
     def of(
@@ -79,6 +94,9 @@ class LabelledVectors(Dataset):
         if isinstance(examples, cls):
             return examples
         inputs, outputs = zip(*examples, strict=True)
+        if has_text(inputs[0]) and (table := table_of_inputs(inputs)) is not None:
+            refuse_copies(table, schema := schema_in_memory(table), labels := code(outputs))
+            return cls.of_table(table, schema, labels)
         return cls(vectors_in_memory(inputs), code(outputs), np.ones(len(inputs)))
 
     def __len__(self) -> int:
@@ -92,7 +110,7 @@ class LabelledVectors(Dataset):
         labels = Coded(self.labels.codes[chosen], self.labels.names).compacted()
         lines = None if self.lines is None else self.lines[chosen]
         vectors, costs = self.vectors.take(chosen), self.costs[chosen]
-        return LabelledVectors(vectors, labels, costs, lines, None, self.attributes)
+        return LabelledVectors(vectors, labels, costs, lines, None, self.schema)
 
     def for_whole_sample(self, loss: str) -> "LabelledVectors":
         """A loss that counts rows can leave some out, but cannot weigh them."""
@@ -133,6 +151,8 @@ def refuse_title(source: Source, lines: svmlight.Lines) -> None:
 class VectorProblem(CompiledProblem[X, Y]):
     """A vector is {id: value} or dense. w is the space's table, and then a few more weights."""
 
+    target: ClassVar[Target]
+    schema: Schema | None = None  # if the inputs are the rows of a table
     features: FeatureIds
     space: Space
     variance: float  # of the training rows in the space
@@ -157,9 +177,61 @@ class VectorProblem(CompiledProblem[X, Y]):
     def bias(self) -> float:
         """The value of the feature whose weights follow the table, or 0 if there is none."""
 
+    @abstractmethod
+    def read_vectors(self, source: Source, pool: Pool) -> Examples:
+        """Read SVM-light lines."""
+
+    @abstractmethod
+    def of_table(self, table: Table, schema: Schema) -> Examples:
+        """Return the examples in rows that have their labels."""
+
+    def read(self, source: Source, pool: Pool) -> Examples:
+        if hasattr(self, "features"):
+            return self.read_validation(source, pool)
+        return self.read_shard(source, source, pool)
+
+    def read_shard(self, source: Source, start: Source, pool: Pool) -> Examples:
+        if not holds_table(start, self.settings):
+            return self.read_vectors(source, pool)
+        table, self.schema = files.read_training(source, start, self.settings, self.target)
+        return self.of_table(table, self.schema)
+
+    def read_validation(self, source: Source, pool: Pool) -> Examples:
+        """The training table's columns and categories stay in force."""
+        if self.schema is None:
+            return self.read_vectors(source, pool)
+        table = files.read_labelled(source, self.schema, self.settings, self.target)
+        return self.of_table(table, self.schema)
+
+    def compared(self, gold: Source, predictions: Source) -> Compared | None:
+        """Read both files, if `gold` is a table. A model knows that, and else the file tells."""
+        if self.schema if hasattr(self, "features") else holds_table(gold, self.settings):
+            return Compared.read(gold, predictions, self.schema, self.settings, self.target)
+        return None
+
+    def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
+        if training and holds_table(source, self.settings):
+            return files.row_starts(source, self.settings, self.target is not Target.GRADE)
+        if not training and self.schema and not self.repeats_lines(source):
+            text = "a table's predictions number its rows, so it is classified without {workers}."
+            raise UsageError(Message(text))
+        is_grouped = training and self.target is Target.GRADE
+        return boundaries.qid_runs() if is_grouped else boundaries.lines()
+
+    def repeats_lines(self, source: Source) -> bool:
+        """Say whether the predictions for a table are its own lines, with one more column."""
+        return False
+
     def training_vectors(self, data: TrainingData) -> Vectors:
         vectors: Vectors = data.examples.vectors
-        return vectors
+        own, every = data.examples.schema, self.schema
+        if own is None or every is None or own is every:
+            return vectors
+        return data.encoded(every, lambda: every.renumbered(vectors, own))
+
+    def groups(self) -> Indices | None:
+        """Return a number for each feature. Those of one column of categories share theirs."""
+        return self.schema.groups(self.features.ids) if self.schema else None
 
     def row_costs(self, data: TrainingData) -> Floats:
         costs: Floats = data.examples.costs
@@ -170,6 +242,7 @@ class VectorProblem(CompiledProblem[X, Y]):
     ) -> Fitting[None]:
         """Learn the features and the space, make the open choices, and set `size_psi`."""
         require_linear(settings := self.settings, purpose)
+        self.schema = (yield lambda data: data.examples.schema) or self.schema
         if not (yield lambda data: self.row_costs(data).any()):
             raise InputError("every example has cost 0.")
         self.features = yield from FeatureIds.learn(self.training_vectors, settings["min_count"])
@@ -189,10 +262,14 @@ class VectorProblem(CompiledProblem[X, Y]):
         )
         self.size_psi = self._size()
         what = f"the weights of {counted(self.layout()[0], 'label')}"
-        require_memory(self.size_psi, what, Message("Raise {min_count}."))
+        require_memory(self.n_held_weights(purpose), what, Message("Raise {min_count}."))
         if columns and is_scaled and is_linear:
             bound = yield from self.informative_variance(columns, self._weighty, targets)
             self.variance = min(self.variance, bound)
+
+    def n_held_weights(self, purpose: Purpose) -> int:
+        """Return how many weights training needs room for, whether or not they are 0."""
+        return self.size_psi
 
     def embedding(self, data: TrainingData) -> Embedding:
         return embedded(self.space, self._rows(data), self.settings, data, self.variance)
@@ -229,36 +306,42 @@ class VectorProblem(CompiledProblem[X, Y]):
     def in_training_units(self, w: Floats) -> Floats:
         return self._converted(w, Scaling.unfold)
 
-    def compact(self, w: Floats) -> Floats:
+    def compact(self, w: W) -> W:
         if self.settings["kernel"] == "linear":
-            w, self.features = self._converted(w, Scaling.fold), FeatureIds(self.features.ids)
+            w, self.features = self._converted(w, Scaling.fold), self.features.folded()
         self.space, kept, w = self.space.compact(w, self.layout()[0])
         self.size_psi = len(w)
         if kept is not None:
             self.features = self.features.keeping(kept)
         return w
 
-    def _converted(self, w: Floats, convert: Conversion) -> Floats:
+    def _converted(self, w: W, convert: Conversion) -> W:
         if self.features.scaling is None:
             return w
-        w, end = w.copy(), len(self.features) * (width := self.layout()[0])
-        change = convert(self.features.scaling, w[:end].reshape(-1, width))
+        end = len(self.features) * self.layout()[0]
+        (table, change), tail = convert(self.features.scaling, w[:end]), dense(w[end:]).copy()
         if self.bias:
-            w[end : end + width] += change / self.bias
-        return w
+            tail[: len(change)] += change / self.bias
+        converted: W = joined(table, [tail])
+        return converted
 
-    def linearise(self, vectors: Vectors, w: Floats, pool: Pool) -> tuple[FeatureRows, Floats]:
+    def linearise(self, vectors: Vectors, w: W, pool: Pool) -> tuple[FeatureRows, W]:
         hidden = self.features.unseen_squares(vectors, self.highest_counted_id)
         return self.space.linearise(self.features.rows(vectors), w, self.layout()[0], pool, hidden)
 
-    def scores(self, vectors: Vectors, w: Floats, pool: Pool) -> Floats:
+    def scores(self, vectors: Vectors, w: W, pool: Pool) -> Floats:
         """Return the vectors' products with the table."""
-        (rows, w), width = self.linearise(vectors, w, pool), self.layout()[0]
-        return rows.scores(w[: rows.n_features * width], width)
+        return table_scores(*self.linearise(vectors, w, pool), self.layout()[0], pool)
 
     def vectors(self, inputs: Iterable[Any]) -> Vectors:
         if isinstance(inputs, Vectors):
             return inputs
+        if self.schema:
+            inputs = inputs if is_frame(inputs) else list(inputs)
+            if (table := table_of_inputs(inputs)) is not None:
+                return files.vectors_in_memory(table, self.schema)
+        elif is_frame(inputs):
+            inputs = cast(Any, inputs).to_numpy()
         self.check(vectors := vectors_in_memory(inputs))
         return vectors
 
@@ -269,7 +352,7 @@ class VectorProblem(CompiledProblem[X, Y]):
 
     def read_test(self, source: Source) -> Iterator[svmlight.Lines]:
         watch: Watch[Vectors] = Watch(self.check, source.name)
-        for lines in svmlight.read_batches(source):
+        for lines in read_batches(source):
             watch.see(lines.vectors, len(lines), lines.numbers[0])
             yield lines
 
@@ -281,7 +364,12 @@ class VectorProblem(CompiledProblem[X, Y]):
         return output
 
     def feature_names(self) -> Names:
-        return Numbered(self.features.ids)
+        if not self.schema:
+            return Numbered(self.features.ids)
+        every = self.schema.features
+        # A damaged model may have ids that its columns lack.
+        ids = self.features.ids.tolist()
+        return Listed([every[id_ - 1] if 0 < id_ <= len(every) else str(id_) for id_ in ids])
 
     def column_names(self) -> Names:
         return PLAIN
@@ -292,15 +380,17 @@ class VectorProblem(CompiledProblem[X, Y]):
         return [input_block(self.space, self.feature_names(), columns), *[bias] * has_tail]
 
     def check_examples(self, examples: Examples, w: Floats) -> None:
-        if isinstance(examples, LabelledVectors):
+        if isinstance(examples, LabelledVectors) and not self.schema:
             self.check(examples.vectors)
 
     def get_state(self) -> dict[str, Any]:
         own = {"highest_counted_id": self.highest_counted_id} | self.profile.get_state()
+        own |= self.schema.get_state() if self.schema else {}
         return own | self.features.get_state() | self.space.get_state()
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.features, self.profile = FeatureIds.from_state(state), Profile.from_state(state)
+        self.schema = Schema.from_state(state)
         self.highest_counted_id = stored.whole(state.get("highest_counted_id", -1), -1)
         self.space = restore_space(state, len(self.features))
         if self.size_psi != self._size():
@@ -331,6 +421,10 @@ class ScoringProblem(VectorProblem[X, Y]):
         return self.scores(vectors, w, pool)[:, 0] + self.intercept(w)
 
     def write(self, source: Source, w: Floats, pool: Pool, decoding: Decoding) -> Iterator[bytes]:
+        if self.schema:
+            for batch in files.read_test(source, self.schema):
+                yield batch.format_numbers(self.values(batch.vectors, w, pool), self.digits)
+            return
         require_format(source, ("svmlight", "svmhmm"))
         for lines in self.read_test(source):
             svmlight.read_grades(source, svmlight.without_placeholders(lines), required=False)

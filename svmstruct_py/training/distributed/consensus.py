@@ -21,6 +21,7 @@ import numpy as np
 
 from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.objective import Objective, dot
+from svmstruct_py.core.packed import Packed
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
@@ -28,7 +29,6 @@ from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners.svm.n_slack import SETTLED
 from svmstruct_py.learners.svm.solver import Point, Solver
 from svmstruct_py.training.distributed.local_solver import ONLINE_ROUNDS
-from svmstruct_py.training.distributed.sparse import Packed
 from svmstruct_py.training.distributed.sums import Sums, half_square
 from svmstruct_py.training.distributed.workers import Workers
 
@@ -169,7 +169,7 @@ class Consensus(Solver):
         with self._one_round():
             found = self.workers.ask("search", self.c, packed, audited)
         mean, priced, constraints = np.sum(found, axis=0)
-        self.constraints, dense = int(constraints), packed.dense(self.sums.size)
+        self.constraints, dense = int(constraints), packed.sparse(self.sums.size).dense()
         self.deadline.pass_seconds = time.perf_counter() - started
         return Point(dense, squared_norm, self.checked(np.array([mean, priced])), np.zeros(2))
 

@@ -55,15 +55,17 @@ def cluster_job(
             lambda: stack.enter_context(connect(workflow.scheduler, workflow.workers, threads))
         )
         if problem is None and files and isinstance(train, Source):
-            name = infer_problem(train, Pool(1), lambda: join().run(_infer, files))
+            name = infer_problem(
+                train, settings, Pool(1), lambda: join().run(_infer, files, settings)
+            )
             log.info("Problem: %s, inferred from %s", name, train.name)
             problem = registry.find_problem(name)
         instance = registry.choose_problem(train, problem, settings)
         yield ClusterJob(instance, workflow, join, stack)
 
 
-def _infer(files: Files) -> str:
-    return infer_problem(files.open(), Pool(1))
+def _infer(files: Files, settings: dict[str, Any]) -> str:
+    return infer_problem(files.open(), settings, Pool(1))
 
 
 class ClusterJob(Job):

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from svmstruct_py.core.objective import Objective, dot
+from svmstruct_py.core.packed import Packed
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.learners.svm.n_slack import CHEAP_BYTES, NSlack
-from svmstruct_py.training.distributed.sparse import Packed
 
 # The first rounds search as they go, as the first passes do on one machine.
 ONLINE_ROUNDS = 2

@@ -9,15 +9,16 @@ from typing import Any
 
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.model import Model, classify_file
+from svmstruct_py.core.packed import Packed
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.data_formats.datasets.sniff import sniff
+from svmstruct_py.data_formats.datasets.tokens import head
 from svmstruct_py.data_formats.io.boundaries import Finder
 from svmstruct_py.data_formats.io.shards import Joined, join, locating
 from svmstruct_py.data_formats.io.source import Chunk, Source
 from svmstruct_py.plugins.adapter import PluginAdapter
 from svmstruct_py.training.distributed.connection import Cluster
 from svmstruct_py.training.distributed.recipe import Learned, Recipe
-from svmstruct_py.training.distributed.sparse import Packed
 from svmstruct_py.training.distributed.splitting import Files, own_files, split_files
 
 JOBS_A_THREAD = 4
@@ -36,7 +37,7 @@ class Predictor:
 
     @classmethod
     def of(cls, model: Model, recipe: Recipe) -> "Predictor":
-        parts = recipe, Learned.of(model.problem), Packed.of(model.w), model.certificate
+        parts = recipe, Learned.of(model.problem), Packed.of(model.weights), model.certificate
         return cls(pickle.dumps((*parts, dict(model.training)), pickle.HIGHEST_PROTOCOL))
 
     def classify(self, source: Source, options: Mapping[str, Any]) -> bytes:
@@ -44,7 +45,7 @@ class Predictor:
             if self._model is None:
                 recipe, learned, w, certificate, training = pickle.loads(self.pickled)
                 learned.restore(problem := recipe.create())
-                self._model = Model(problem, w.dense(learned.size_psi), certificate, training)
+                self._model = Model(problem, w.sparse(learned.size_psi), certificate, training)
         return b"".join(classify_file(self._model, source, Pool(1), **options))
 
 
@@ -62,7 +63,7 @@ def classify_on(cluster: Cluster, model: Model, source: Source, **options: Any) 
     source = join(source)
     size = min(max(_size_of(source) // n_jobs, LEAST_BYTES), MOST_BYTES)
     with locating(source):
-        known = str(source.name), sniff(source, eager=True)
+        known = str(source.name), sniff(source, eager=True), head(source)
         batches = _batches(source, problem.example_starts(source, training=False), size)
         try:
             jobs = ((predictor, *known, b, _file_starts(source, b), options) for b in batches)
@@ -108,12 +109,15 @@ def _classify_text(
     predictor: Predictor,
     name: str,
     format_: str | None,
+    first_lines: bytes,
     batch: Chunk,
     file_starts: list[int],
     options: Mapping[str, Any],
 ) -> bytes:
     source = Source._of_blocks(os.devnull, iter([batch.text]))
     source.name, source._format, source._file_starts = name, format_, file_starts
+    source._is_continuation = batch.first_line > 1
+    source._head = first_lines
     try:
         return predictor.classify(source, options)
     except InputError as error:

@@ -13,6 +13,7 @@ from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.hard_constraints import HardConstraints
 from svmstruct_py.core.objective import Objective, Scale, Violation
+from svmstruct_py.core.packed import Packed
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Purpose
 from svmstruct_py.core.statistics import Gathered
@@ -23,7 +24,6 @@ from svmstruct_py.data_formats.io.shards import locating
 from svmstruct_py.training.distributed.local_solver import LocalSolver, Slacks, Update
 from svmstruct_py.training.distributed.recipe import Learned, Recipe
 from svmstruct_py.training.distributed.replies import reply
-from svmstruct_py.training.distributed.sparse import Packed
 from svmstruct_py.training.distributed.splitting import Data, Files
 
 
@@ -99,7 +99,7 @@ class Shard:
     def impute(self, w: Packed) -> bool:
         """Take the latent outputs that w prefers. Say whether any has changed."""
         assert self.task.impute is not None
-        self.solver, following = None, self.task.impute(w.dense(self.task.oracle.size_psi))
+        self.solver, following = None, self.task.impute(w.sparse(self.task.oracle.size_psi).dense())
         self.task = following or self.task
         return following is not None
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.objective import Scale, Violation
+from svmstruct_py.core.packed import Packed
 from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.core.task import Hints, Task
 from svmstruct_py.cython_ext.base.arrays import Floats
@@ -19,7 +20,6 @@ from svmstruct_py.training.distributed.connection import Cluster
 from svmstruct_py.training.distributed.consensus import Consensus, Totals, Traffic
 from svmstruct_py.training.distributed.recipe import Recipe
 from svmstruct_py.training.distributed.shard import Order
-from svmstruct_py.training.distributed.sparse import Packed
 from svmstruct_py.training.distributed.splitting import Files, split
 from svmstruct_py.training.distributed.workers import Workers
 from svmstruct_py.training.fitting import check_work

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.objective import dot
+from svmstruct_py.core.packed import Packed
 from svmstruct_py.cython_ext.api.rows import check_range
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.training.distributed.local_solver import Update
-from svmstruct_py.training.distributed.sparse import Packed
 
 
 class Sums:

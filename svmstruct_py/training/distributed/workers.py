@@ -9,10 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from svmstruct_py.core.errors import ClusterError, HookError
+from svmstruct_py.core.packed import Packed
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.training.distributed.connection import POLL_SECONDS, TIMEOUTS, Cluster
 from svmstruct_py.training.distributed.shard import Host, Order, Outline
-from svmstruct_py.training.distributed.sparse import Packed
 
 log = logging.getLogger(__name__)
 

@@ -66,7 +66,8 @@ class Trial:
         assert held_out is not None
         problem, cells = copy_of(self.problem), list[Cell]()
         work = plan.prepare(problem, train, pool)
-        for w, converged in solve_path(work, c_values, plan, pool, progress):
+        for found, converged in solve_path(work, c_values, plan, pool, progress):
+            w = problem.accepted(found)
             with blaming_file(self.validation_file):
                 if self.folds is None and not cells:
                     _check_validation(problem, held_out, w)

@@ -10,8 +10,12 @@ from experiments.nltk_peer import viterbi_parser
 from support import reference
 from support.trees import candidates, dense, treebank
 from svmstruct_py import Violation, learn
+from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.problem import Purpose
+from svmstruct_py.cython_ext.solvers.working_sets import BlockSweep, WorkingSets
 from svmstruct_py.data_formats.datasets.trees import parse_tree
 from svmstruct_py.problems.parse import ParseProblem, encoder
+from svmstruct_py.training.fitting import prepare
 
 SETTINGS = [
     {"features": "rules"},
@@ -36,8 +40,13 @@ def loss_of(name, y, other):
     ]
 
 
+def bound_oracle(examples, settings):
+    problem = ParseProblem(**settings)
+    return problem, prepare(problem, problem.dataset(examples), Purpose(), Pool(1)).oracle
+
+
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.slow), 1, 2, 3])
 def test_each_search_equals_enumeration(settings, seed):
     rng = np.random.default_rng(seed)
     examples = treebank(
@@ -83,6 +92,47 @@ def test_the_optimum_is_that_of_all_constraints(features, loss, slack, solver):
     options = {"features": features, "loss": loss, "rescaling": "slack" if slack else "margin"}
     found = learn(examples, "parse", c=2, gap=1e-5, solver=solver, **options).certificate
     assert (found.primal, found.dual) == pytest.approx((optimum, optimum), rel=1e-4)
+
+
+@pytest.mark.parametrize("settings", SETTINGS[:4], ids=str)
+@pytest.mark.parametrize("seed", range(2))
+def test_the_rivals_make_up_a_most_violated_constraint(settings, seed):
+    rng = np.random.default_rng(seed)
+    examples = treebank(rng, (1, 2, 3, 3) if "retag" in settings else (1, 2, 3, 3, 4))
+    problem, oracle = bound_oracle(examples, settings)
+    rivals = oracle.for_working_sets()
+    assert rivals is not oracle
+    for number, (x, y) in enumerate(examples):
+        trees = candidates(problem, examples, x)
+        vectors = np.array([dense(problem, x, t) for t in trees]) - dense(problem, x, y)
+        losses = np.array([loss_of("brackets", y, tree) for tree in trees])
+        for scale in (0, 1 / 16, 1 / 2, 1):
+            w = scale * rng.integers(-2, 3, problem.size_psi).astype(float)
+            *_, bound, violation = rivals.most_violated(number, w)
+            values = losses + vectors @ w
+            assert violation == values.max()
+            assert bound in losses[values == violation]
+
+
+@pytest.mark.parametrize("lengths", [(5, 6, 7, 8), (3, 12)], ids=str)
+def test_pieces_reach_the_optimum_of_whole_trees(lengths):
+    """A piece that was no constraint would raise n-slack's dual above 1-slack's primal."""
+    examples = treebank(np.random.default_rng(0), lengths)
+    pieces, whole = (
+        learn(examples, "parse", c=0.5, gap=1e-3, features="rules", solver=solver).certificate
+        for solver in ("n-slack", "1-slack")
+    )
+    assert (pieces.primal, pieces.dual) == pytest.approx((whole.primal, whole.dual), rel=2e-3)
+
+
+def test_stored_whole_trees_overlap_every_piece():
+    examples = treebank(np.random.default_rng(0), (3, 5, 6))
+    whole, pieces = (bound_oracle(examples, {"loss": loss})[1] for loss in ("f1", "brackets"))
+    stored, loaded = (WorkingSets(each, np.ones(3), False, None) for each in (whole, pieces))
+    BlockSweep(whole, stored, None).run(np.arange(3), np.zeros(whole.size_psi), *np.zeros((2, 3)))
+    assert stored.dump()["members"][:, :2].tolist() == [[0, 1]] * 3
+    loaded.load(stored.dump())
+    assert loaded.dump()["members"][:, :2].tolist() == [[0, 6], [0, 10], [0, 12]]
 
 
 def test_rule_features_count_the_rules():

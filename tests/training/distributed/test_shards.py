@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import EXAMPLES
+from svmstruct_py.data_formats.datasets import coreference, trees
 from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.shards import Piece
 
@@ -78,8 +79,8 @@ def test_a_file_named_like_a_pattern_is_itself(cli, write):
         (boundaries.paragraphs, "-DOCSTART- O||*a A|b B| ||*# c|1 a|2 b||# c||*a A"),
         (boundaries.qid_runs, "*1 qid:1 1:1|# qid:7|2 qid:01 # qid:8|*1 qid:2||1 qid:2|*1 qid:1"),
         (boundaries.record_pairs, "; c|*>a|AC|>b|A|C|*>c|A|>d|C"),
-        (boundaries.trees, "*(S|(A a)|(B b)) (S|(A a))||* (S (A a))"),
-        (boundaries.documents, "*#begin document a|a (1)||#end document|*# begin document b"),
+        (trees.example_starts, "*(S|(A a)|(B b)) (S|(A a))||* (S (A a))"),
+        (coreference.example_starts, "*#begin document a|a (1)||#end document|*# begin document b"),
     ],
 )
 def test_examples_start_at_the_stars_however_the_text_arrives(finder, text):

@@ -1,10 +1,11 @@
-"""Vectors as they travel: the values that are not 0, and the shorter way to say where."""
+"""Vectors as stored or sent: the values that are not 0, and the shorter way to say where."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from svmstruct_py.core.sparse_vector import SparseVector, Weights
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 
 
@@ -24,16 +25,14 @@ class Packed(NamedTuple):
         return cls(np.packbits(mask), values)
 
     @classmethod
-    def of(cls, vector: Floats) -> "Packed":
-        indices = np.flatnonzero(vector != 0)
-        return cls.at(indices, vector[indices], len(vector))
+    def of(cls, vector: Weights) -> "Packed":
+        sparse = SparseVector.of(vector)
+        return cls.at(sparse.places, sparse.values, sparse.size)
 
     def indices(self) -> Indices:
         if self.places.dtype == np.uint8:
             return np.flatnonzero(np.unpackbits(self.places).view(bool))
         return self.places.astype(np.int64)
 
-    def dense(self, size: int) -> Floats:
-        vector = np.zeros(size)
-        vector[self.indices()] = self.values
-        return vector
+    def sparse(self, size: int) -> SparseVector:
+        return SparseVector(size, self.indices(), self.values)

@@ -1,0 +1,1 @@
+"""Tables as the inputs of the vector problems: their labels, and their columns as features."""
