@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from svmstruct_py.core.box import NO_BOX, Box
 from svmstruct_py.core.errors import HookError
 from svmstruct_py.core.objective import Objective, Scale, dot
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
@@ -21,13 +22,22 @@ ROUNDING = 1e-12
 
 
 class HardConstraints:
-    """Each asks that  w @ vector >= bound.  `slacks` are their places in the task."""
+    """Each asks that  w @ vector >= bound.  `slacks` are their places in the task.
+
+    The `box` has no slacks: the solvers themselves keep to it, wherever they search.
+    """
 
     def __init__(
-        self, vectors: Sequence[tuple[Indices, Floats]], bounds: Floats, slacks: Indices, size: int
+        self,
+        vectors: Sequence[tuple[Indices, Floats]],
+        bounds: Floats,
+        slacks: Indices,
+        size: int,
+        box: Box = NO_BOX,
     ) -> None:
-        self.slacks = slacks
+        self.slacks, self.box = slacks, box
         self.lower, self.upper = np.full(size, -np.inf), np.full(size, np.inf)
+        self.lower[box.places], self.upper[box.places] = box.lower, box.upper
         self.lengths = np.array([math.sqrt(dot(values, values)) or 1.0 for _, values in vectors])
         joint = []
         for (indices, values), bound, length in zip(vectors, bounds, self.lengths, strict=True):
@@ -50,6 +60,10 @@ class HardConstraints:
         finite = np.isfinite(floors := np.concatenate(ends))
         self.rows, self.floors = np.vstack([rows, identity, -identity])[finite], floors[finite]
         self.least_norm = float(np.linalg.norm(self.nearest(np.zeros(size))))
+
+    @classmethod
+    def of_box(cls, box: Box, size: int) -> "HardConstraints | None":
+        return cls((), np.zeros(0), np.zeros(0, np.int64), size, box) if box else None
 
     def without_slacks(self) -> "HardConstraints":
         """Return them for a task whose slacks are on other machines."""

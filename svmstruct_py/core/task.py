@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from svmstruct_py.core.box import NO_BOX, Box
 from svmstruct_py.core.hard_constraints import HardConstraints
 from svmstruct_py.core.kernel_matrix import KernelMatrix
 from svmstruct_py.core.objective import Scale
@@ -155,6 +156,10 @@ class Task:
     @property
     def matrix(self) -> KernelMatrix | None:
         return self.kernel.matrix if self.kernel else None
+
+    @property
+    def box(self) -> Box:
+        return self.hard.box if self.hard else NO_BOX
 
     @property
     def margins(self) -> Margins | None:

@@ -181,6 +181,9 @@ class PluginAdapter(BatchProblem):
                     "{method:{}} cannot keep to the problem's initial constraints.", purpose.method
                 )
             )
+        if not is_oracle and self.hooks.box():
+            text = "{method:{}} cannot keep to the problem's bounds on weights."
+            raise UsageError(Message(text, purpose.method))
         if purpose.capability is not Capability.COUNTS:
             mistakes = yield lambda data: self._worst_mistakes(data, purpose)
             loss, squared_norm = np.mean(mistakes, axis=0) if mistakes else (1.0, 1.0)
@@ -190,7 +193,8 @@ class PluginAdapter(BatchProblem):
 
     def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
         search = self._search(data, rule)
-        task = replace(self._task(search.find, data, rule), audit=search.audit)
+        hard = HardConstraints.of_box(self.hooks.box(), self.size_psi)
+        task = replace(self._task(search.find, data, rule), audit=search.audit, hard=hard)
         # On a cluster they do not depend on the examples, and count once.
         return task if data.shard or not self._constraints(data) else self._constrain(task, data)
 
@@ -306,7 +310,7 @@ class PluginAdapter(BatchProblem):
             find = self._search(data, purpose.rule).find
         elif purpose.capability is Capability.INFERENCE:
             find = self._find_mistake(data)
-        (zero := np.zeros(self.size_psi)).flags.writeable = False
+        (zero := self.hooks.box().nearest(np.zeros(self.size_psi))).flags.writeable = False
         sample = np.unique(np.linspace(0, sum(self.sizes) - 1, SCALE_SAMPLE).astype(int))
         own = (sample - data.first(self.sizes)).tolist()
         found = (find(example, zero) for example in own if 0 <= example < len(data.examples))
@@ -372,7 +376,7 @@ class PluginAdapter(BatchProblem):
         owners, ordered, vectors, bounds = self._by_slack(data)
         if places := [k for k, each in enumerate(ordered) if each.is_hard]:
             own, size = [sum_repeats(*vectors[k]) for k in places], task.oracle.size_psi
-            hard = HardConstraints(own, bounds[places], owners[places], size)
+            hard = HardConstraints(own, bounds[places], owners[places], size, task.box)
             task = replace(task, hard=hard)
         oracle = ConstrainedOracle(
             task.oracle,

@@ -121,6 +121,7 @@ class Checker:
 
     def init_model(self) -> str:
         self.hooks.init_model(self.examples)
+        self.hooks.box()
         return f"size_psi is {self.problem.size_psi:,}"
 
     def psi(self) -> str:
@@ -217,6 +218,7 @@ class Checker:
         unit = 1 / (float(np.mean(lengths)) or 1.0)
         for scale in WEIGHT_SCALES:
             w = self.rng.normal(0, scale * unit, int(self.problem.size_psi))
+            self.hooks.box().clip(w)
             w.flags.writeable = False
             for number, x, y in self.sample:
                 predicted = self.hooks.output("classify", x, w)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py.core.box import NO_BOX, Box
 from svmstruct_py.core.errors import Error, HookError
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.cython_ext.api.oracle import sum_repeats
@@ -83,6 +84,18 @@ class Hooks:
                 )
             self._set_size("merge_states", [state for _, state in states])
         return self.state()
+
+    def box(self) -> Box:
+        if self.lacks("weight_bounds"):
+            return NO_BOX
+        bounds, size = self.call("weight_bounds"), self.problem.size_psi
+        with blaming("the result of the hook weight_bounds"):
+            lower, upper = (np.broadcast_to(np.asarray(each, float), size) for each in bounds)
+        if len(
+            empty := np.flatnonzero(~(lower <= upper) | np.isposinf(lower) | np.isneginf(upper))
+        ):
+            raise HookError(f"the hook weight_bounds leaves no value for w[{empty[0]}].")
+        return Box.of(lower, upper)
 
     def lacks(self, hook: str) -> bool:
         return getattr(getattr(self.problem, hook), "__func__", None) is getattr(Problem, hook)

@@ -1,6 +1,7 @@
 """The hooks that define a problem, modelled on SVM-struct's."""
 
 import ast
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -100,6 +101,13 @@ class Problem(ProblemBase, Generic[X, Y]):
     def initial_constraints(self, examples: Sequence[tuple[X, Y]]) -> Iterable[Constraint]:
         """Return constraints on w that hold throughout training."""
         return ()
+
+    def weight_bounds(self) -> tuple[Any, Any]:
+        """Return the lowest and highest weights: each a number, or an array of length `size_psi`.
+
+        Training calls the other hooks only with weights that keep to them.
+        """
+        return -math.inf, math.inf
 
     def log_partition(self, x: X, w: Floats) -> tuple[float, Vector]:
         """Return log Z and the expected Ψ, where P(output) = exp(w @ psi(x, output)) / Z."""

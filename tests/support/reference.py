@@ -92,8 +92,11 @@ def primal(w, constraints, price, squared=False):
     return w @ w / 2 + np.sum(price * slacks ** (2 if squared else 1))
 
 
-def solve(constraints, price, squared=False):
-    """Return the optimal w. `price` is C/n, for all slacks or for each; inf allows none."""
+def solve(constraints, price, squared=False, lower=-math.inf, upper=math.inf):
+    """Return the optimal w. `price` is C/n, for all slacks or for each; inf allows none.
+
+    Under a finite one, the weights may have bounds.
+    """
     owners, vectors, bounds = map(np.array, zip(*constraints, strict=True))
     size, n = vectors.shape[1], owners.max() + 1
     if np.all(price == math.inf):
@@ -103,9 +106,10 @@ def solve(constraints, price, squared=False):
     curvature = np.concatenate([np.ones(size), 2 * prices if squared else np.full(n, 1e-8)])
     slope = np.concatenate([np.zeros(size), np.zeros(n) if squared else -prices])
     rows = np.block([[vectors, np.eye(n)[owners]], [np.zeros((n, size)), np.eye(n)]])
-    return quadprog.solve_qp(np.diag(curvature), slope, rows.T, np.append(bounds, [0] * n))[0][
-        :size
-    ]
+    rows = np.vstack([rows, np.eye(size, size + n), -np.eye(size, size + n)])
+    floors = np.concatenate([bounds, np.zeros(n), np.ones(size) * lower, -np.ones(size) * upper])
+    kept = np.isfinite(floors)
+    return quadprog.solve_qp(np.diag(curvature), slope, rows[kept].T, floors[kept])[0][:size]
 
 
 def random_sequences(rng, n, n_features=3, n_labels=3, longest=3):

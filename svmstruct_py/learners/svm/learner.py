@@ -65,6 +65,8 @@ class Svm(Learner[Task]):
 
     def set_up(self) -> None:
         task, stopping, rule = self.task, self.stopping, self.rule(self.settings)
+        if task.box and self.c == math.inf:
+            raise UsageError(Message("this problem bounds its weights, so it needs a finite {c}."))
         if task.solver:
             solver: Solver = task.solver(self.c)
         else:
@@ -190,8 +192,8 @@ class Svm(Learner[Task]):
         self.point, task = self.solver.certified(self.point), self.task
         self.gap = max(self.gap, self._primal(self.point) - self.dual)
         self.converged = self._is_met()
-        # The hinge has α to give, and under it 0 is a true answer.
-        if not self.converged or task.margins or task.solver or self._has_gained():
+        # The hinge has α to give, and under it 0 is a true answer. Probes would leave a box.
+        if not self.converged or task.margins or task.solver or task.box or self._has_gained():
             return
         at_zero = self._primal_at_zero
         if self._primal(self.point) < at_zero * (1 - ROUNDING):

@@ -49,7 +49,7 @@ class NSlack(Solver):
         self.iteration = self.n_searched = 0
         # Only the last step's own w is sure to meet the initial constraints.
         self.averaged = task.oracle.n_examples == len(task.costs)
-        self.proximal = Proximal(self.sets, pool, self.averaged and not objective.hard)
+        self.proximal = Proximal(self.sets, pool, self.averaged and not objective.hard, task.box)
         self.bound = 0.0  # the highest dual so far: with damping it falls now and then
 
     def iterate(self, gap: float) -> Point:
@@ -110,15 +110,14 @@ class NSlack(Solver):
 
     def start_near(self, w: Floats) -> Point:
         """The constraints that a smaller w breaks are those that w barely meets."""
-        self.search_all(SHRUNK * w)
-        self.sets.w[:] = w
+        self.search_all(self.task.box.nearest(SHRUNK * w))
+        self.sets.w[:] = w = self.task.box.nearest(w)
         self.take_sum(np.zeros(len(w)))
         self.iteration = 1
         return Point.at(w, None, *self.search_all(w))
 
     def _raise_bound(self) -> None:
-        sums = self.proximal.sums
-        self.bound = max(self.sets.dual_without_norm() - dot(sums, sums) / 2, self.bound)
+        self.bound = max(self.sets.dual_without_norm() - self.proximal.norm_term(), self.bound)
 
     def _search_online(self) -> None:
         """Search a batch on all threads, visit its blocks, and go on to the next."""
@@ -127,8 +126,9 @@ class NSlack(Solver):
         while at < len(order):
             size = max(min(len(order) // BATCHES, self.n_searched // BATCH_GROWTH), 1)
             batch = order[at : at + size]
+            w = self.task.box.nearest(self.sets.w)
             self.pool.share(
-                lambda sweep, piece: sweep.run(piece, self.sets.w, slacks, bounds),
+                lambda sweep, piece, w=w: sweep.run(piece, w, slacks, bounds),  # type: ignore[misc]
                 self.sweeps,
                 pieces_of(batch, len(self.sweeps), PIECES_A_BATCH),
             )

@@ -8,6 +8,9 @@ to the primal, and the centre then moves to w (Rockafellar 1976). With v = Σ α
 
 so α takes steps K times as long, while w takes steps of the usual length. α has the same
 bounds as ever, so the dual at v is a true bound. K is the damping, and 1 is plain ascent.
+
+Bounds on weights have multipliers, which add to v. They are one more block of the dual, and its
+exact step, after each pass, just clips w. The visits therefore know nothing of them.
 """
 
 import math
@@ -15,6 +18,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from svmstruct_py.core.box import Box
 from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.objective import dot
 from svmstruct_py.core.pool import Pool
@@ -34,8 +38,8 @@ class Proximal:
     v is then kept here, as `sums` at `places`. Before the first run, w is v.
     """
 
-    def __init__(self, sets: WorkingSets, pool: Pool, damped: bool) -> None:
-        self.sets, self.pool = sets, pool
+    def __init__(self, sets: WorkingSets, pool: Pool, damped: bool, box: Box) -> None:
+        self.sets, self.pool, self.box = sets, pool, box
         self.damping, self.most_damping = (FIRST_DAMPING, MOST_DAMPING) if damped else (1, 1)
         self.places: Indices | None = None
         self.sums = np.zeros(0)
@@ -62,8 +66,13 @@ class Proximal:
             w += (damping - 1) * centre
             w /= damping
 
+        box = self.box if packed is None else self.box.among(packed.places)
+        push = box.clip(w)  # the multipliers, over K
         sets.damping = damping
         for number, held in enumerate(passes):
+            if box:
+                w[box.places] -= push
+                push = box.clip(w)
             self.held, self.n_passes = held, number + 1
             weight = 2 / (max(number - n_early, 0) + 2)
             self.lag = (damping - 1) ** 2 * move_centre(w, centre, mean, damping, weight) / 2
@@ -72,6 +81,7 @@ class Proximal:
                 break
         sets.damping = 1
 
+        w[box.places] -= push
         centre *= 1 - damping
         centre += damping * w
         w[:] = mean
@@ -80,7 +90,18 @@ class Proximal:
             self.hold(centre)
         else:
             self.places, self.sums = packed.places, centre
+        if self.box:  # against rounding, and for the weights that no constraint has
+            self.box.clip(mean := sets.w)
         return dot(mean, mean)
+
+    def norm_term(self) -> float:
+        """Return what the dual takes off Σ α bound: ½‖v‖², less what the box gives back."""
+        assert self.places is not None
+        values = np.zeros(len(self.box))
+        values[np.isin(self.box.places, self.places)] = self.sums[
+            self.box.among(self.places).places
+        ]
+        return (dot(self.sums, self.sums) - self.box.squared_distance(values)) / 2
 
     def hold(self, sums: Floats) -> None:
         """Take all of v, when the working sets' w is the centre."""

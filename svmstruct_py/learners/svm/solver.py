@@ -166,7 +166,8 @@ class Solver(ABC):
         return self.checked(slacks), bounds
 
     def evaluate(self, w: Floats) -> Point:
-        """Return what the search finds at linear weights, or at 0."""
+        """Return what the search finds at linear weights, or at 0, moved into the box."""
+        w = self.task.box.nearest(w)
         return Point.at(w, None, *self.measure(w))
 
     def certified(self, point: Point) -> Point:

@@ -69,7 +69,7 @@ class Consensus(Solver):
         super().__init__(task, objective, Pool(1), 0)
         self.is_plugin = is_plugin
         self.workers, self.traffic, self.n_rebuilt = workers, traffic, workers.n_rebuilt
-        self.sums = Sums(task.oracle.size_psi, len(workers))
+        self.sums = Sums(task.oracle.size_psi, len(workers), task.box)
         self.step, self.iteration, self.constraints = FIRST_STEP, 0, 0
         self.n_rounds = 0  # since a shard last began with no constraints
 
@@ -79,7 +79,7 @@ class Consensus(Solver):
         self.iteration += 1
         w = self._optimise(n_rounds, SETTLED * gap)
         point = self._search(w)
-        apart = half_square(w - self.sums.best)
+        apart = half_square(w - self.sums.box.nearest(self.sums.best))
         rest = self.objective.primal(point.squared_norm, point.slacks) - self.dual() - apart
         factor = (apart / (BALANCE * rest)) ** STEERING if rest > 0 else MOST_CHANGE
         self.step *= min(max(factor, 1 / MOST_CHANGE), MOST_CHANGE)
@@ -87,7 +87,7 @@ class Consensus(Solver):
         return point
 
     def dual(self, recompute: bool = False) -> float:
-        return self.sums.best_bound - half_square(self.sums.best)
+        return self.sums.dual()
 
     def n_constraints(self) -> int:
         return self.constraints
@@ -113,6 +113,7 @@ class Consensus(Solver):
         return self._search(self.sums.w)
 
     def evaluate(self, w: Floats) -> Point:
+        w = self.task.box.nearest(w)
         return self._measure(Packed.of(w), dot(w, w))
 
     def certified(self, point: Point) -> Point:
@@ -150,7 +151,9 @@ class Consensus(Solver):
         self.n_rounds += 1
         change, movers = sums.add(updates), np.maximum(sums.movers, 1)
         sums.w = (movers * sums.w + self.step * (sums.v + change)) / (movers + self.step)
-        return float(sum(update.gap for update in updates)) + half_square(sums.w - sums.v)
+        sums.box.clip(sums.w)
+        apart = half_square(sums.w - sums.box.nearest(sums.v))
+        return float(sum(update.gap for update in updates)) + apart
 
     def _restate(self) -> None:
         """v still has a lost shard's α in it, so sum it again."""
@@ -162,6 +165,7 @@ class Consensus(Solver):
         self.sums.add(updates)
 
     def _search(self, w: Floats) -> Point:
+        w = self.sums.box.nearest(w)
         return self._measure(self.sums.packed(w), dot(w, w))
 
     def _measure(self, packed: Packed, squared_norm: float, audited: bool = False) -> Point:

@@ -61,7 +61,7 @@ def sharded_task(
             hints=Hints(slow=outline.slow),
             impute=impute if outline.is_latent else None,
             solver=solver,
-            hard=workers.ask_first("hard_constraints") if is_plugin else None,
+            hard=workers.ask_first("hard_constraints"),
         )
         check_work(task, outline.summary)
         yield task

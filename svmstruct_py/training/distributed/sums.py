@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from svmstruct_py.core.box import Box
 from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.objective import dot
 from svmstruct_py.core.packed import Packed
@@ -21,13 +22,19 @@ class Sums:
     `moved` has each shard's slots, in the weights' order, and `movers` counts a slot's shards.
     """
 
-    def __init__(self, size: int, n_shards: int) -> None:
+    def __init__(self, size: int, n_shards: int, box: Box) -> None:
         self.size, self.best_bound = size, 0.0
         self.places: Indices = np.zeros(0, np.int64)
         self.w, self.v, self.best, self.movers = np.zeros((4, 0))
         # Numbered from 1.
         self._slots: NDArray[Any] = np.zeros(size, np.uint32 if size < 2**32 else np.int64)
         self.moved = [self._slots[:0]] * n_shards
+        self.box = Box(self.include(box.places), box.lower, box.upper)  # by slot
+        self.box.clip(self.w)
+
+    def dual(self) -> float:
+        outside = self.box.squared_distance(self.best[self.box.places])
+        return self.best_bound - half_square(self.best) + outside / 2
 
     def packed(self, vector: Floats) -> Packed:
         places = np.sort(self.places[vector != 0])
@@ -87,7 +94,7 @@ class Sums:
     def _mix(self, bound: float) -> None:
         """Move the best α towards the shards' own, as far as raises the dual."""
         way, rise = self.v - self.best, bound - self.best_bound
-        slope, curvature = rise - dot(self.best, way), dot(way, way)
+        slope, curvature = rise - dot(self.box.nearest(self.best), way), dot(way, way)
         share = 1.0 if slope >= curvature else max(slope, 0) / (curvature or 1.0)
         self.best += share * way
         self.best_bound += share * rise

@@ -157,6 +157,34 @@ def test_examples_in_memory_and_constraints_that_count_once(cluster):
     assert shared.certificate.primal == pytest.approx(alone.certificate.primal, rel=2e-4)
 
 
+@pytest.mark.slow
+def test_bounds_on_weights_give_one_machines_optimum(cluster):
+    class Bounded(Problem):
+        size_psi = 3
+
+        def psi(self, x, y):
+            return np.multiply(x, y / 2)
+
+        def loss(self, y, candidate):
+            return float(y != candidate)
+
+        def find_most_violated_constraint(self, x, y, w):
+            assert w[1] <= 0.1
+            assert w[2] >= 0.5
+            return -y if y * (w @ x) < 1 else y
+
+        def weight_bounds(self):
+            return [-np.inf, -np.inf, 0.5], [np.inf, 0.1, np.inf]
+
+    examples = [((1, 1, 0), 1), ((0.5, 2, 0), 1), ((-1, -1, 0), -1), ((0.2, -1, 0), -1)]
+    alone = svmstruct_py.learn(examples, Bounded, c=2, gap=1e-5)
+    options = {"scheduler": cluster.address, "workers": 2}
+    shared = svmstruct_py.learn(examples, Bounded, c=2, gap=1e-4, **options)
+    assert shared.certificate.converged
+    assert shared.certificate.dual <= alone.certificate.primal
+    assert shared.certificate.primal == pytest.approx(alone.certificate.primal, rel=2e-4)
+
+
 def test_a_plugin_keeps_its_signs_and_is_held_to_its_predictions(cluster):
     class Kept(Problem):
         size_psi = 2
