@@ -20,7 +20,8 @@ class Certificate:
 
     `primal` and `mean_slack` come from a full pass of the search at the model's
     weights. After an approximate search they may be too low, and `kind` is "estimate".
-    Under an indefinite kernel the weights are only stationary, and it is "local".
+    Under an indefinite kernel the weights are only stationary, and it is "local". So it is with
+    latent outputs, where `dual` holds only under those that the model's weights prefer.
     """
 
     kind: str
@@ -99,7 +100,9 @@ class Stopping:
     `violation` also demands SVM-light's rule, which needs the coordinate solver: no row's
     score misses the conditions for an optimum by more. The first `spare_iterations` cost so
     little that a run goes on through them, unless its gap is down to SPARE_GAP.
-    `deadline` is a reading of `time.perf_counter`.
+    `deadline` is a reading of `time.perf_counter`. `to_beat` is the primal that a round over
+    latent outputs starts from. It must gain half the allowed gap, or show that none can gain more
+    than all of it.
     """
 
     epsilon: float | None = None
@@ -108,6 +111,7 @@ class Stopping:
     violation: float | None = None
     spare_iterations: int = 0
     deadline: float = math.inf
+    to_beat: float = math.inf
 
     def __post_init__(self) -> None:
         for name, value in (("epsilon", self.epsilon), ("gap", self.gap)):
@@ -141,7 +145,14 @@ class Stopping:
             return False
         if self.violation and violation <= ROUNDING:
             return True
-        return primal - dual <= self.allowed_gap(c, primal)
+        is_close = primal - dual <= self.allowed_gap(c, primal)
+        return (is_close and self.gains(c, primal)) or self.is_unbeaten(c, dual)
+
+    def gains(self, c: float, primal: float) -> bool:
+        return primal <= self.to_beat - self.allowed_gap(c, primal) / 2
+
+    def is_unbeaten(self, c: float, dual: float) -> bool:
+        return self.to_beat < math.inf and self.to_beat - dual <= self.allowed_gap(c, self.to_beat)
 
     def allowed_gap(self, c: float, primal: float) -> float:
         absolute = c * self.epsilon if self.epsilon and c < math.inf else 0.0

@@ -3,19 +3,22 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import numpy as np
 
 from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.certificate import Certificate, Stopping
 from svmstruct_py.core.errors import HookError, Message, UsageError
-from svmstruct_py.core.objective import Violation
+from svmstruct_py.core.objective import Objective, Violation, dot
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Capability
-from svmstruct_py.core.sparse_vector import Weights
+from svmstruct_py.core.sparse_vector import Weights, dense
 from svmstruct_py.core.task import CountTask, Fit, LikelihoodTask, Task
 from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.cython_ext.solvers.sweep import Sweep
 
 Settings = Mapping[str, Any]
 T = TypeVar("T", Task, LikelihoodTask, CountTask)
@@ -48,8 +51,8 @@ class Solution:
 class Learner(ABC, Generic[T]):
     """Finds w for one task at one C, starting from 0.
 
-    The loop may first call `restore` or `start_near`. It then calls `step` until the `bounds`
-    are close enough or a limit is reached, and last `solution`. It counts `iteration`.
+    The loop may first call `restore`, `start_near` or `follow`. It then calls `step` until the
+    `bounds` are close enough or a limit is reached, and last `solution`. It counts `iteration`.
     """
 
     #: The value of `method`; by default, the class's name.
@@ -106,6 +109,21 @@ class Learner(ABC, Generic[T]):
     def start_near(self, w: Floats) -> None:
         raise UsageError(Message("{method:{}} starts at 0, so it takes no {init}.", self.name))
 
+    def follow(self, earlier: "Learner[T]", solution: Solution) -> Certificate:
+        """Start where a learner ended whose task had other latent outputs, and `assess` that."""
+        if type(self).start_near is not Learner.start_near:
+            self.start_near(dense(solution.w))
+        return self.assess(solution)
+
+    def assess(self, solution: Solution) -> Certificate:
+        """Return the primal of another round's solution on this task, with no lower bound."""
+        task, weights = self.task, dense(solution.w)
+        assert isinstance(task, Task)
+        objective = Objective(self.c, self.rule(self.settings), task.shares(len(task.costs)))
+        w, (slacks, bounds) = task.image(weights), np.zeros((2, task.oracle.n_examples))
+        Sweep(task.oracle).run(np.flatnonzero(objective.shares), w, slacks, bounds)
+        return unbounded(solution.certificate, objective, dot(w, weights), slacks)
+
     def step(self) -> None:
         """Make one iteration, which is about one pass over the examples."""
         raise self._lacks("step")
@@ -147,3 +165,11 @@ class Learner(ABC, Generic[T]):
 
 
 LearnerClass = type[Learner[Any]]
+
+
+def unbounded(
+    certificate: Certificate, objective: Objective, squared_norm: float, slacks: Floats
+) -> Certificate:
+    """Return the certificate of weights that have only been measured."""
+    primal, mean_slack = objective.primal(squared_norm, slacks), objective.mean_slack(slacks)
+    return replace(certificate, primal=primal, dual=0.0, converged=False, mean_slack=mean_slack)

@@ -145,8 +145,11 @@ class Task:
     complete: Callable[[Floats, Floats], None] | None = None
     # Gives the task to solve next, if any, as in transduction. The result is then `local`.
     revise: Callable[[Fit], "Task | None"] | None = None
-    # Gives the task with the latent outputs that a w prefers, or None if they are these already.
+    # Gives the task with the latent outputs that the oracle's w prefers, or None if they are these.
     impute: Callable[[Floats], "Task | None"] | None = None
+    # If `impute` gave this task: rows of (example, place). An earlier piece that spans none of them
+    # must still be a constraint, as must any other example's cut. With None, only w is carried on.
+    changed: Indices | None = None
     # Gives the solver for a C, if the examples are on other machines.
     solver: Callable[[float], Any] | None = None
     hard: HardConstraints | None = None
@@ -189,6 +192,8 @@ class Task:
 
     @property
     def certificate_kind(self) -> str:
+        if self.impute and not self.exact:
+            return "local estimate"
         return "local" if self.revise or self.impute or not self.convex else self.inference
 
     def shares(self, n_examples: int) -> Floats:

@@ -225,13 +225,12 @@ def warn_if_unfinished(certificate: Certificate, stopping: Stopping | None = Non
         and certificate.iterations != stopping.max_iterations
     ):
         remedy = "Allow a longer {max_time}. With {checkpoint}, another run goes on from here."
-    log.warning(
-        "stopped after %s, before the gap was reached: the optimum lies between %.6g and %.6g. %s",
-        counted(certificate.iterations, "iteration"),
-        certificate.dual,
-        certificate.primal,
-        Message(remedy),
-    )
+    shown = f"the optimum lies between {certificate.dual:.6g} and {certificate.primal:.6g}"
+    if certificate.kind.startswith("local"):
+        shown = f"the objective is {certificate.primal:.6g}"
+    iterations = counted(certificate.iterations, "iteration")
+    text = "stopped after %s, before the gap was reached: %s. %s"
+    log.warning(text, iterations, shown, Message(remedy))
 
 
 def _checked(examples: Examples) -> Examples:

@@ -9,12 +9,12 @@ from svmstruct_py.core.callbacks import NOTHING, Callback
 from svmstruct_py.core.certificate import Stopping
 from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import HookError, Message, UsageError, option
-from svmstruct_py.core.learner import LearnerClass, Settings
+from svmstruct_py.core.learner import Learner, LearnerClass, Settings
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.options import resolve
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem, Purpose
-from svmstruct_py.core.task import CountTask, Tasks, Work
+from svmstruct_py.core.task import CountTask, Task, Tasks, Work
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.training import fitting
 from svmstruct_py.training.workflow import Workflow
@@ -82,6 +82,14 @@ class Plan:
     def prepare(self, problem: BatchProblem, examples: Examples, pool: Pool) -> Work:
         purpose = Purpose(self.learner.requires, self.rule, self.seed, self.learner.name)
         return fitting.prepare(problem, examples, purpose, pool)
+
+    def learner_for(self, task: Work, c: float, pool: Pool) -> Learner[Any]:
+        stopping, own = self.stopping, task if isinstance(task, Task) else None
+        if self.learner.has_objective:
+            stopping = stopping.with_default(own.hints.epsilon if own else None)
+        if own and self.learner.plain_tasks_only and (own.matrix or own.hard or own.revise):
+            raise self.refusal("it has a kernel, hard constraints, or examples to relabel or drop")
+        return self.learner(task, c, self.settings, stopping, pool, self.seed)
 
     def default_c(self, work: Work) -> float:
         if isinstance(work, CountTask):

@@ -10,17 +10,14 @@ from svmstruct_py.core.certificate import Certificate, Iteration
 from svmstruct_py.core.errors import Message, NotSeparableError
 from svmstruct_py.core.learner import Solution
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.sparse_vector import SparseVector, Weights, dense
+from svmstruct_py.core.sparse_vector import SparseVector, dense
 from svmstruct_py.core.task import Task, Tasks, Work
-from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.training import loop
 from svmstruct_py.training.loop import Progress
 from svmstruct_py.training.plan import Plan
+from svmstruct_py.training.rounds import Rounds
 
 log = logging.getLogger(__name__)
-
-# Of the outer loop over latent outputs, unless --max-iterations bounds the run.
-MAX_ROUNDS = 30
 
 
 class Abandoned(Exception):
@@ -31,14 +28,10 @@ def solve(work: Work, plan: Plan, pool: Pool, progress: Progress = lambda _: Non
     c = plan.choose_c(work) if plan.learner.has_objective else 1.0
     if isinstance(work, Tasks):
         return solve_each(work, c, plan, pool, progress)
-    if not isinstance(work, Task) or not plan.learner.has_objective:
-        return _solve_one(work, c, plan, pool, progress)
-    if work.parts:
+    if isinstance(work, Task) and work.parts and plan.learner.has_objective:
         whole = solve_each(work.parts, c, for_parts(plan, work.parts), pool, progress)
         return replace(whole, parts={})
-    if work.impute:
-        return _solve_latent(work, c, plan, pool, progress)
-    solution = _solve_revising(work, c, plan, pool, progress)
+    solution = _solve_one(work, c, plan, pool, progress)
     if solution.warning:
         log.warning(solution.warning)
     return solution
@@ -50,70 +43,6 @@ def for_parts(plan: Plan, parts: Tasks) -> Plan:
     return replace(plan, stopping=replace(plan.stopping, epsilon=epsilon))
 
 
-def _solve_revising(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
-    solution, n_rounds = _solve_one(task, c, plan, pool, progress), 1
-    while task.revise and solution.fit and (following := task.revise(solution.fit)):
-        if plan.stopping.is_late():
-            return replace(solution, certificate=replace(solution.certificate, converged=False))
-        task, n_rounds, own = following, n_rounds + 1, _after(plan, n_rounds, solution.w)
-        solution = _solve_one(task, c, own, pool, progress)
-        own.callback.compact()
-    return solution
-
-
-def _after(plan: Plan, n_rounds: int, w: Weights) -> Plan:
-    """Return the plan of the round that `w` has set. After another w, its state would be wrong."""
-    import hashlib  # loads OpenSSL, which most runs do not need
-
-    name = f"round {n_rounds + 1} " + hashlib.sha256(dense(w).astype("<f8").data).hexdigest()[:16]
-    return replace(plan, callback=plan.callback.child(name), initial=None)
-
-
-def _solve_latent(task: Task, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
-    """The concave-convex procedure (Yuille and Rangarajan 2003; Yu and Joachims 2009).
-
-    With the latent outputs fixed, the objective is convex and bounds the true one from above.
-    Imputing makes the bound tight at the last w, so each round's optimum is no higher. The
-    rounds end when one gains no more than the allowed gap, and the best is kept. Iterations
-    and seconds count on through them.
-    """
-    started, limit = time.perf_counter(), plan.stopping.max_iterations
-    n_iterations = 0
-
-    def count_on(step: Iteration) -> None:
-        seconds = time.perf_counter() - started
-        progress(replace(step, iteration=n_iterations + step.iteration, seconds=seconds))
-
-    def solve_round(own: Task, plan: Plan) -> Solution:
-        nonlocal n_iterations
-        stopping = replace(plan.stopping, max_iterations=limit and limit - n_iterations)
-        solution = _solve_one(own, c, replace(plan, stopping=stopping), pool, count_on)
-        n_iterations += solution.certificate.iterations
-        plan.callback.compact()
-        return solution
-
-    best, n_rounds = solve_round(task, plan), 1
-    converged = best.certificate.converged
-    while converged and task.impute and (following := task.impute(dense(best.w))):
-        is_at_limit = n_iterations >= limit if limit else n_rounds == MAX_ROUNDS
-        if is_at_limit or plan.stopping.is_late():
-            converged = False
-            break
-        task, solution = following, solve_round(following, _after(plan, n_rounds, best.w))
-        n_rounds += 1
-        converged = solution.certificate.converged
-        gain = best.certificate.primal - solution.certificate.primal
-        if gain > 0:
-            best = solution
-        if gain <= _allowed_gap(task, plan, solution.certificate):
-            break
-    log.info("Latent outputs: %s", counted(n_rounds, "round"))
-    certificate = replace(
-        best.certificate, kind="local", converged=converged, iterations=n_iterations
-    )
-    return replace(best, certificate=certificate)
-
-
 def _allowed_gap(task: Task, plan: Plan, certificate: Certificate) -> float:
     return plan.stopping.with_default(task.hints.epsilon).allowed_gap(
         certificate.c, certificate.primal
@@ -121,17 +50,14 @@ def _allowed_gap(task: Task, plan: Plan, certificate: Certificate) -> float:
 
 
 def _solve_one(task: Work, c: float, plan: Plan, pool: Pool, progress: Progress) -> Solution:
-    stopping = plan.stopping
-    plain = task if isinstance(task, Task) and plan.learner.plain_tasks_only else None
-    if plan.learner.has_objective:
-        stopping = stopping.with_default(task.hints.epsilon if isinstance(task, Task) else None)
-    if plain and (plain.matrix or plain.hard or plain.revise):
-        raise plan.refusal("it has a kernel, hard constraints, or examples to relabel or drop")
-    learner = plan.learner(task, c, plan.settings, stopping, pool, plan.seed)
     with loop.reporting_overflow():
-        solution = loop.run(learner, plan.callback, plan.initial, progress)
-    if plain and plain.complete:
-        plain.complete(w := dense(solution.w), w)
+        if isinstance(task, Task) and plan.learner.has_objective and (task.impute or task.revise):
+            solution = Rounds(c, plan, pool, progress).solve(task)
+        else:
+            learner = plan.learner_for(task, c, pool)
+            solution = loop.run(learner, plan.callback, plan.initial, progress)
+    if isinstance(task, Task) and plan.learner.plain_tasks_only and task.complete:
+        task.complete(w := dense(solution.w), w)
         return replace(solution, w=w)
     return solution
 

@@ -88,5 +88,8 @@ class Factored(Solver):
             Message("{solver:factored} cannot start from weights, so it takes no {init}.")
         )
 
+    def follow(self, earlier: Solver, point: Point) -> Point:
+        return self.measured(point)
+
     def ray(self) -> tuple[float, float]:
         raise NotImplementedError("only the hard margin asks, and it is refused")

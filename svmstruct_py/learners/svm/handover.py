@@ -71,6 +71,12 @@ class Handover(Solver):
     def start_near(self, w: Floats) -> Point:
         return self.current.start_near(w)
 
+    def follow(self, earlier: Solver, point: Point) -> Point:
+        earlier = earlier.current if isinstance(earlier, Handover) else earlier
+        if isinstance(earlier, OneSlack) and self.may_hand_over:
+            self._succeed()
+        return self.current.follow(earlier, point)
+
     def _hand_over(self, point: Point) -> None:
         log.info("%s has stalled, so 1-slack takes over", self.name)
         self.earlier_dual = self.current.dual(recompute=True)

@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from svmstruct_py.core.callbacks import State
+from svmstruct_py.core.certificate import Certificate
 from svmstruct_py.core.errors import Message, UsageError
-from svmstruct_py.core.learner import Bounds, Learner, Settings, Solution
+from svmstruct_py.core.learner import Bounds, Learner, Settings, Solution, unbounded
 from svmstruct_py.core.objective import Objective, Violation, dot
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.task import Fit, Margins, Task
@@ -91,6 +92,21 @@ class Svm(Learner[Task]):
         point = self.solver.start_near(w)
         if self.trusts_primal:
             self.best, self.has_start = point, True
+
+    def follow(self, earlier: Learner[Task], solution: Solution) -> Certificate:
+        assert isinstance(earlier, Svm)
+        assert isinstance(solution, SvmSolution)
+        point = self.solver.follow(earlier.solver, solution.point)
+        return self._assessed(solution, point)
+
+    def assess(self, solution: Solution) -> Certificate:
+        assert isinstance(solution, SvmSolution)
+        return self._assessed(solution, self.solver.measured(solution.point))
+
+    def _assessed(self, solution: SvmSolution, point: Point) -> Certificate:
+        hard, norm = self.task.hard, solution.point.squared_norm
+        slacks = hard.excused(point.slacks) if hard else point.slacks
+        return unbounded(solution.certificate, self.objective, norm, slacks)
 
     def step(self) -> None:
         solver, self.restored = self.solver, None

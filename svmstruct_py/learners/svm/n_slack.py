@@ -17,6 +17,7 @@ from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.solvers.working_sets import BlockSweep, WorkingSets
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners.pieces import pieces_of
+from svmstruct_py.learners.svm.carrying import still_valid
 from svmstruct_py.learners.svm.proximal import Proximal
 from svmstruct_py.learners.svm.solver import Point, Solver
 
@@ -115,6 +116,15 @@ class NSlack(Solver):
         self.take_sum(np.zeros(len(w)))
         self.iteration = 1
         return Point.at(w, None, *self.search_all(w))
+
+    def follow(self, earlier: Solver, point: Point) -> Point:
+        """Keep the constraints that still hold, with their α."""
+        changed = self.task.changed
+        if changed is None or not isinstance(earlier, NSlack) or not earlier.n_constraints():
+            return super().follow(earlier, point)
+        state = earlier.state()
+        self.restore({**state, "iteration": 1, "sets": still_valid(state["sets"], changed)}, 1)
+        return point.scaled(1, *self.search_all(point.w))
 
     def _raise_bound(self) -> None:
         self.bound = max(self.sets.dual_without_norm() - self.proximal.norm_term(), self.bound)

@@ -68,6 +68,11 @@ class OneSlack(Solver):
         self.search_near(point := self._search(w, None))
         return point
 
+    def follow(self, earlier: Solver, point: Point) -> Point:
+        """Each cut involves every example, so none is kept."""
+        self.search_near(found := self._search(point.w, point.coefficients))
+        return found
+
     def search_near(self, point: Point) -> None:
         self.best = self.evaluate(self.kept.nearest(point.w)) if self.kept else point
         self.reach = MIN_REACH

@@ -154,6 +154,18 @@ class Solver(ABC):
     def start_near(self, w: Floats) -> Point:
         """Take a hint of linear weights, before `iterate`. Return what the search finds there."""
 
+    def follow(self, earlier: "Solver", point: Point) -> Point:
+        """Start where a solver ended whose task had other latent outputs, before `iterate`.
+
+        Return what the search finds at its last point.
+        """
+        return self.start_near(point.w) if self.task.matrix is None else self.measured(point)
+
+    def measured(self, point: Point) -> Point:
+        """Return the point with what this task's search finds there."""
+        found = self.evaluate(point.w)
+        return replace(point, slacks=found.slacks, bounds=found.bounds)
+
     def measure(self, w: Floats, sweeps: Sequence[Sweep] = ()) -> tuple[Floats, Floats]:
         """Search every example at `w`, on all threads; return the slacks and their bounds."""
         (slacks, bounds), started = np.zeros((2, self.task.oracle.n_examples)), time.perf_counter()

@@ -98,13 +98,15 @@ class TrainingSet:
             scores[true_pairs] = true_rows.scores(w, 1)[:, 0]
             return self.graph.best_links(scores, self.truth)
 
-        def held_to(links: Indices) -> Task:
+        def held_to(links: Indices, changed: Indices | None = None) -> Task:
             def impute(w: Floats) -> Task | None:
-                preferred = best_links(w)
-                return None if np.array_equal(preferred, links) else held_to(preferred)
+                items = np.flatnonzero((preferred := best_links(w)) != links)
+                sets = np.searchsorted(starts := self.graph.arrays()[0], items, "right") - 1
+                places = np.column_stack([sets, items - starts[sets]])
+                return held_to(preferred, places) if len(items) else None
 
             oracle = AntecedentOracle(self.rows, self.graph, self.truth, links)
-            return Task(oracle, self.costs, self.scale, hints=SLOW, impute=impute)
+            return Task(oracle, self.costs, self.scale, hints=SLOW, impute=impute, changed=changed)
 
         return held_to(best_links(np.zeros(self.rows.n_features)))
 
