@@ -34,7 +34,7 @@ def read_run(stem: Path) -> dict[str, Any]:
     scores = json.loads(Path(f"{stem}.scores").read_text())
     if "accuracy" in scores:
         scores["error"] = 1 - scores["accuracy"]
-    return fields | {key: f"{100 * value:.2f}" for key, value in scores.items()}
+    return fields | {key: f"{100 * x:.2f}" for key, x in scores.items() if not isinstance(x, dict)}
 
 
 def cell(run: dict[str, Any] | None, key: str) -> str:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from svmstruct_py.core.objective import Violation
     from svmstruct_py.core.options import Option
     from svmstruct_py.data_formats.io.source import Source
+    from svmstruct_py.inspection.evaluating import evaluate
     from svmstruct_py.inspection.export import named_weights
     from svmstruct_py.plugins.problem import Constraint, Problem
     from svmstruct_py.storage.loading import load
@@ -48,6 +49,7 @@ __all__ = [
     "UsageError",
     "Violation",
     "__version__",
+    "evaluate",
     "learn",
     "load",
     "named_weights",
@@ -64,6 +66,7 @@ _MODULES = (
     "core.model",
     "storage.loading",
     "api",
+    "inspection.evaluating",
     "inspection.export",
 )
 

@@ -10,8 +10,9 @@ from svmstruct_py.cli.command import ProblemCommand, check_encoding, problem_opt
 from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.io.contents import Content
 from svmstruct_py.data_formats.io.output import check_writable, write_file
-from svmstruct_py.data_formats.io.shards import locating
 from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.inspection.evaluating import Scoring
+from svmstruct_py.metrics.bootstrap import comparison_text
 from svmstruct_py.storage.loading import load
 
 
@@ -26,7 +27,13 @@ class Predictions(Source):
 @click.argument("predictions")
 @problem_option("a .py file or an installed name. Default: inferred from GOLD.")
 @click.option("--model", metavar="MODEL", help="Take the problem and its options from a model.")
-@click.option("--json", "as_json", is_flag=True, help="Print one object of fractions.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--errors", is_flag=True, help="List the mistakes, as tab-separated lines.")
+@click.option(
+    "--baseline",
+    metavar="FILE",
+    help="Other predictions for GOLD: say whether PREDICTIONS really beat them.",
+)
 @click.option("--plot", metavar="FILE", help="Also draw the result: .png, .svg or .pdf.")
 @click.option(
     "--predictions-encoding",
@@ -40,6 +47,8 @@ def evaluate(
     problem: registry.ProblemClass | None,
     model: str | None,
     as_json: bool,
+    errors: bool,
+    baseline: str | None,
     plot: str | None,
     encoding: str | None,
     predictions_encoding: str | None,
@@ -47,23 +56,29 @@ def evaluate(
     settings: dict[str, Any],
 ) -> None:
     """Compare PREDICTIONS, as `classify` wrote them, with the true outputs in GOLD."""
-    if gold == predictions == "-":
+    if [gold, predictions, baseline].count("-") > 1:
         raise click.UsageError("only one of the files can be standard input.")
+    if errors and baseline and not as_json:
+        raise click.UsageError("--errors and --baseline go together only with --json.")
     if plot is not None:
         from svmstruct_py.inspection import plots
 
         plots.check(plot)
         others = registry.input_files(problem, settings)
-        inputs = [gold, predictions, *others, *([model] if model else [])]
+        inputs = [gold, predictions, *others, *filter(None, [model, baseline])]
         check_writable(plot, inputs, [Content.PLOT])
     source, found = Source(gold, encoding), Predictions(predictions, predictions_encoding)
+    other = None if baseline is None else Predictions(baseline, predictions_encoding)
     if model:
-        instance = load(model, problem, **settings).batch
+        scoring = Scoring.of(source, found, load(model, problem, **settings), other, {})
     else:
-        instance = registry.choose_for_scoring(source, found, problem, settings)
-    with locating(source := instance.joined(source)):
-        evaluation = instance.evaluate_sources(source, found)
-    text = json.dumps(evaluation.measures) + "\n" if as_json else evaluation.text()
-    write_file("-", [text.encode()])
+        scoring = Scoring.of(source, found, problem, other, settings)
+    if as_json:
+        text = json.dumps(scoring.data(errors)) + "\n"
+    elif other:
+        text = comparison_text(scoring.evaluation, scoring.comparison())
+    else:
+        text = scoring.error_lines() if errors else scoring.evaluation.text()
+    write_file("-", [text.encode(errors="backslashreplace")])
     if plot is not None:
-        plots.evaluation(plot, evaluation)
+        plots.evaluation(plot, scoring.evaluation)

@@ -18,7 +18,10 @@ GROUPS: Mapping[str, Mapping[str, str]] = {
         "Main options": "--problem --n-best --confidence --allowed-tags --marginals --decode",
         "Other options": "--threads --workers --scheduler",
     },
-    "evaluate": {"Main options": "--problem --model --json --plot", "Other options": ""},
+    "evaluate": {
+        "Main options": "--problem --model --json --errors --baseline --plot",
+        "Other options": "",
+    },
     "inspect": {
         "What to show": "--top --label --feature",
         "For programs": "--json --weights",
@@ -45,7 +48,11 @@ EXAMPLES: Mapping[str, Sequence[str]] = {
         "--marginals test.conll crf.model",
         "--problem my_problem.py test.txt model predictions",
     ),
-    "evaluate": ("test.conll predictions", "--model model --json test.dat predictions"),
+    "evaluate": (
+        "test.conll predictions",
+        "--model model --json test.dat predictions",
+        "--baseline old.predictions test.conll predictions",
+    ),
 }
 FLAGS_WIDTH = 24
 

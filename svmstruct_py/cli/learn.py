@@ -43,7 +43,7 @@ def _number_or_cv(_context: click.Context, _option: object, text: str | None) ->
 @click.option(
     "--measure",
     metavar="KEY",
-    help="What to choose C by: a key of evaluate --json. Default: the one that the loss is for.",
+    help="What to choose C by: a measure of evaluate. Default: the one that the loss is for.",
 )
 @click.option(
     "--c-values",

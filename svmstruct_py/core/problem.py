@@ -3,16 +3,16 @@
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, ClassVar, final
 
 import numpy as np
 
-from svmstruct_py.core.dataset import Examples, TrainingData
+from svmstruct_py.core.dataset import Examples, TrainingData, some
 from svmstruct_py.core.errors import HookError, UsageError
-from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.core.evaluation import ByExample, Evaluation, Mistake
 from svmstruct_py.core.names import Numbered
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.options import Option, resolve
@@ -234,14 +234,17 @@ class BatchProblem(ProblemBase, ABC):
     needs_every_stratum: ClassVar[bool] = False
 
     def evaluate(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Mapping[str, float]:
-        """Return the measures for the two methods below. By default a wrong output costs 1."""
-        pairs = zip(json.loads(_json(gold)), json.loads(_json(predicted)), strict=True)
-        return {MEAN_LOSS: float(np.mean([y != other for y, other in pairs]))}
+        """Return the measures for the methods below. By default a wrong output costs 1."""
+        return {MEAN_LOSS: float(np.mean(_differ(gold, predicted)))}
+
+    def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
+        """Score outputs in memory, one for each of `gold`. The problem may not have been fitted."""
+        return whole_outputs(gold, predicted, self.evaluate, _differ)
 
     def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
         """Score the predictions for examples in memory."""
         inputs, gold = zip(*examples, strict=True)
-        return Evaluation(dict(self.evaluate(gold, self.predict(inputs, w, pool))))
+        return self.evaluate_outputs(gold, self.predict(inputs, w, pool))
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         """Score a file that `write` wrote. The problem may not have been fitted."""
@@ -252,7 +255,7 @@ class BatchProblem(ProblemBase, ABC):
             except (ValueError, RecursionError):
                 raise predictions.error(number, "the prediction is not JSON.") from None
         require_one_each(found, predictions, truths, gold)
-        return Evaluation(dict(self.evaluate(truths, found)))
+        return self.evaluate_outputs(truths, found)
 
     @property
     def measure(self) -> str:
@@ -383,6 +386,30 @@ OPTIONAL = Capability.LIKELIHOOD, Capability.COUNTS
 
 def _json(output: Any) -> str:
     return json.dumps(output, default=lambda array: array.tolist())
+
+
+def _differ(gold: Sequence[Any], predicted: Sequence[Any]) -> list[bool]:
+    pairs = zip(json.loads(_json(gold)), json.loads(_json(predicted)), strict=True)
+    return [y != other for y, other in pairs]
+
+
+def whole_outputs(
+    gold: Sequence[Any],
+    predicted: Sequence[Any],
+    measures: Callable[[list[Any], list[Any]], Mapping[str, float]],
+    losses: Callable[[Sequence[Any], Sequence[Any]], Iterable[float]],
+) -> Evaluation:
+    """Score outputs whose parts are unknown. A mistake is an output with a loss."""
+
+    def resampled(times: Indices) -> Mapping[str, float]:
+        chosen = np.repeat(np.arange(len(gold)), times)
+        return measures(some(gold, chosen), some(predicted, chosen))
+
+    def mistakes() -> Iterator[Mistake]:
+        wrong = np.flatnonzero(list(losses(gold, predicted))).tolist()
+        return (Mistake(row, gold[row], predicted[row]) for row in wrong)
+
+    return Evaluation.of(ByExample(np.arange(len(gold) + 1), resampled, mistakes))
 
 
 def require_one_each(found: Sized, predictions: Source, truths: Sized, gold: Source) -> None:

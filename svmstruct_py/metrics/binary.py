@@ -1,16 +1,19 @@
 """Measures for two classes. A measure with nothing to count is 0."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from svmstruct_py.core.charts import Curve, Curves
-from svmstruct_py.core.evaluation import Counts, Evaluation
+from svmstruct_py.core.evaluation import ByExample, Counts, Evaluation
 from svmstruct_py.core.labels import Label
 from svmstruct_py.core.orderings import Ordering
-from svmstruct_py.cython_ext.base.arrays import Floats, Mask
-from svmstruct_py.metrics.classes import count_labels
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
+from svmstruct_py.metrics.classes import confusions, count_labels, wrong_labels
+
+ROLES = "negative", "positive"
 
 
 @dataclass(eq=False, repr=False)
@@ -26,14 +29,29 @@ class Outcomes:
 
 def score_binary(outcomes: Outcomes, beta: float | None, k: int | None) -> Evaluation:
     """Ties in score count as they would on average in a random order, except in AP."""
-    truth, n = outcomes.truth.astype(np.float64), len(outcomes.truth)
-    names = [
-        role if name is None else f"{name} ({role})"
-        for name, role in ((outcomes.negative, "negative"), (outcomes.positive, "positive"))
-    ]
-    counts = count_labels(names, truth.astype(np.int32), outcomes.predicted.astype(np.int32))
+    own = outcomes.negative, outcomes.positive
+    names = [role if name is None else str(name) for name, role in zip(own, ROLES, strict=True)]
+    truth, predicted = outcomes.truth.astype(np.int32), outcomes.predicted.astype(np.int32)
+    labels, order = (names, truth, predicted), np.argsort(-outcomes.scores, kind="stable")
+
+    def measures(times: Indices) -> dict[str, Any]:
+        rows, counts = np.repeat(order, times[order]), count_labels(*labels, times)
+        return _measures(counts, truth[rows].astype(np.float64), outcomes.scores[rows], beta, k)
+
+    return Evaluation.of(
+        ByExample(np.arange(len(truth) + 1), measures, partial(wrong_labels, *labels)),
+        [counts := replace(count_labels(*labels), roles=ROLES)],
+        {"lift"},
+        chart=partial(_curve, outcomes, counts),
+        confusions=partial(confusions, *labels),
+    )
+
+
+def _measures(
+    counts: Counts, truth: Floats, scores: Floats, beta: float | None, k: int | None
+) -> dict[str, Any]:
     (n_negatives, n_positives), n_predicted = counts.gold.tolist(), counts.predicted[1]
-    ordering = Ordering.of(outcomes.scores, np.array([0, n]))
+    ordering = Ordering.of(scores, np.array([0, n := len(truth)]))
 
     def hits(depth: int) -> float:
         return float(ordering.discounted(truth, np.ones(depth))[0])
@@ -56,11 +74,10 @@ def score_binary(outcomes: Outcomes, beta: float | None, k: int | None) -> Evalu
         measures["precision_at_k"] = hits(k) / k
         measures["recall_at_k"] = hits(k) / max(n_positives, 1)
         measures["lift"] = measures["recall_at_k"] * n / k
-    measures = {name: float(value) for name, value in measures.items()}
-    return Evaluation(measures, [counts], {"lift"}, chart=partial(_curve, outcomes, counts))
+    return measures
 
 
 def _curve(outcomes: Outcomes, counts: Counts) -> Curves:
-    curve = Curve.of(counts.names[1], outcomes.truth, outcomes.scores)
+    curve = Curve.of(counts.captions[1], outcomes.truth, outcomes.scores)
     decision = float(counts.recall()[1]), float(counts.precision()[1])
     return Curves("Precision and recall", [curve], decision, float(outcomes.truth.mean()))

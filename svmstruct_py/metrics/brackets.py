@@ -2,14 +2,16 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, compress
 
 import numpy as np
 
-from svmstruct_py.core.evaluation import Counts, Evaluation
+from svmstruct_py.core.evaluation import ByExample, Counts, Evaluation, Mistake
+from svmstruct_py.cython_ext.base.arrays import Indices
 from svmstruct_py.data_formats.datasets.trees import Bracket, Tree
 from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.metrics.spans import precision_and_recall, wrong_spans
 
 log = logging.getLogger(__name__)
 
@@ -23,53 +25,60 @@ def score_trees(gold: Sequence[Tree], predicted: Sequence[Tree]) -> Evaluation:
 
     A failed parse has no words. As in evalb, its sentence takes no part either.
     """
-    pairs = [
-        pair for pair in zip(gold, predicted, strict=True) if pair[1].words or not pair[0].words
-    ]
     labels: list[Counter[str]] = [Counter(), Counter(), Counter()]  # true, predicted, and both
-    n_exact = n_crossing = n_uncrossed = n_fallbacks = 0
-    for true_tree, tree in pairs:
-        places = [0, *accumulate(tag not in PUNCTUATION for tag in true_tree.tags)]
-        truth, found = _brackets(true_tree, places), _brackets(tree, places)
-        for counter, brackets in zip(labels, (truth, found, truth & found), strict=True):
+    tallies = np.zeros((len(gold), 8), np.int64)
+    parsed = [row for row, tree in enumerate(predicted) if tree.words or not gold[row].words]
+    for row in parsed:
+        truth, found = _brackets(gold[row], gold[row]), _brackets(predicted[row], gold[row])
+        for counter, brackets in zip(labels, sides := (truth, found, truth & found), strict=True):
             counter.update(label for label, _, _ in brackets.elements())
         spans = {bracket[1:] for bracket in truth}
         crossing = sum(
             any(a < start < b < end or start < a < end < b for a, b in spans)
             for _, start, end in (found - truth).elements()
         )
-        n_exact, n_crossing = n_exact + (truth == found), n_crossing + crossing
-        n_uncrossed += not crossing
-        n_fallbacks += [label for label, _, _ in tree.brackets] == [FALLBACK]
+        is_fallback = [label for label, _, _ in predicted[row].brackets] == [FALLBACK]
+        sizes = map(Counter.total, sides)
+        tallies[row] = 1, *sizes, truth == found, crossing, not crossing, is_fallback
 
-    names, n = sorted(labels[0] | labels[1]), len(pairs)
+    def measures(times: Indices) -> dict[str, float]:
+        n, n_true, n_found, n_both, exact, crossing, uncrossed, flat = (times @ tallies).tolist()
+        return {
+            **precision_and_recall(n_true, n_found, n_both),
+            "exact_match": exact / max(n, 1),
+            "crossing_brackets": crossing / max(n_found, 1),
+            "no_crossing": uncrossed / max(n, 1),
+            "fallback_trees": flat / max(n, 1),
+        } | ({"failed_parses": 1 - n / len(gold)} if len(parsed) < len(gold) else {})
+
+    def mistakes() -> Iterator[Mistake]:
+        for row in parsed:
+            tree = gold[row]
+            words = list(compress(tree.words, (tag not in PUNCTUATION for tag in tree.tags)))
+            truth, found = _brackets(tree, tree), _brackets(predicted[row], tree)
+            for start, end, true_label, label in wrong_spans(truth, found):
+                yield Mistake(row, true_label, label, " ".join(words[start:end]))
+
+    names = sorted(labels[0] | labels[1])
     counts = Counts(
         "label", names, *(np.array([c[name] for name in names], np.int64) for c in labels)
     )
-    total = counts.total()
-    measures = {
-        "precision": total.precision()[0],
-        "recall": total.recall()[0],
-        "f1": total.f1()[0],
-        "exact_match": n_exact / n,
-        "crossing_brackets": n_crossing / max(total.predicted[0], 1),
-        "no_crossing": n_uncrossed / n,
-        "fallback_trees": n_fallbacks / n,
-    }
+    n, *_, n_crossing, _, n_fallbacks = tallies.sum(axis=0).tolist()
     note = (
         f"Sentences: {n:,}, of which {n_fallbacks:,} have the fallback tree. "
         f"Crossing brackets a sentence: {n_crossing / n:.2f}."
     )
     if n < len(gold):
-        measures["failed_parses"] = 1 - n / len(gold)
         log.warning(
             "left out %s whose parse failed, as evalb does.", counted(len(gold) - n, "sentence")
         )
-    measures = {name: float(value) for name, value in measures.items()}
-    return Evaluation(measures, [counts], note=note, chart=counts.bars)
+    examples = ByExample(np.arange(len(gold) + 1), measures, mistakes)
+    lines = [tree.line for tree in gold if tree.path]
+    return Evaluation.of(examples, [counts], note=note, chart=counts.bars, lines=lines)
 
 
-def _brackets(tree: Tree, places: Sequence[int]) -> Counter[Bracket]:
+def _brackets(tree: Tree, gold: Tree) -> Counter[Bracket]:
+    places = [0, *accumulate(tag not in PUNCTUATION for tag in gold.tags)]
     return Counter(
         (SAME_LABELS.get(label, label), places[start], places[end])
         for label, start, end in tree.brackets

@@ -1,28 +1,31 @@
 """Measures for a set of labels an example."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from svmstruct_py.core.charts import Chart, Curve, Curves
-from svmstruct_py.core.evaluation import Counts, Evaluation
+from svmstruct_py.core.evaluation import ByExample, Counts, Evaluation, Mistake
 from svmstruct_py.core.labels import Labels
-from svmstruct_py.cython_ext.base.arrays import Mask
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.data_formats.datasets.label_scores import read_label_scores
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
+from svmstruct_py.metrics.classes import macro_f1
 
 MOST_CURVES = 6
 DEPTHS = 1, 3, 5
 
 
-def precisions_at(is_true: Mask, is_whole: bool) -> dict[str, float]:
+def precisions_at(is_true: Mask, is_whole: bool) -> dict[str, Floats]:
     """`is_true` is by example and rank. Ranks beyond a list that `is_whole` count as wrong."""
     depths = [k for k in DEPTHS if is_whole or k <= is_true.shape[1]]
-    return {f"precision_at_{k}": float(is_true[:, :k].sum() / (k * len(is_true))) for k in depths}
+    return {f"precision_at_{k}": is_true[:, :k].sum(axis=1) / k for k in depths}
 
 
 def score_label_sets(
@@ -32,24 +35,41 @@ def score_label_sets(
     n_labels: int,
     predictions: Source | None = None,
     trained: Labels | None = None,
+    more: Mapping[str, Floats] | None = None,
 ) -> Evaluation:
     """The masks have the labels that occur; `n_labels` also counts those that never do.
 
     The chart takes its scores from `predictions`. They belong to the labels `trained`, if known.
+    `more` has further measures, by example.
     """
-    both, wrong = gold & predicted, gold != predicted
-    counts = Counts("label", names, *(mask.sum(axis=0) for mask in (gold, predicted, both)))
-    sizes = gold.sum(axis=1) + predicted.sum(axis=1)
-    measures = {
-        "hamming_loss": wrong.sum() / (len(gold) * max(n_labels, 1)),
-        "subset_accuracy": 1 - wrong.any(axis=1).mean(),
-        "micro_f1": counts.total().f1()[0],
-        "macro_f1": counts.f1().sum() / max(len(names), 1),
-        "example_f1": 1 - (wrong.sum(axis=1) / np.maximum(sizes, 1)).mean(),
-    }
-    measures = {name: float(value) for name, value in measures.items()}
+    cells = [np.nonzero(mask) for mask in (gold, predicted, gold & predicted)]
+    n_true, n_found, n_both = (np.bincount(rows, minlength=len(gold)) for rows, _ in cells)
+    n_wrong = n_true + n_found - 2 * n_both
+    example_f1 = 1 - n_wrong / np.maximum(n_true + n_found, 1)
+
+    def count(times: Indices) -> Counts:
+        sums = (np.bincount(labels, times[rows], len(names)) for rows, labels in cells)
+        return Counts("label", names, *(each.astype(np.int64) for each in sums))
+
+    def measures(times: Indices) -> dict[str, Any]:
+        counts, mean = count(times), partial(np.average, weights=times)
+        return {
+            "hamming_loss": mean(n_wrong) / max(n_labels, 1),
+            "subset_accuracy": mean(n_wrong == 0),
+            "micro_f1": counts.total().f1()[0],
+            "macro_f1": macro_f1(counts),
+            "example_f1": mean(example_f1),
+        } | {name: mean(values) for name, values in (more or {}).items()}
+
+    def mistakes() -> Iterator[Mistake]:
+        for row in np.flatnonzero(n_wrong).tolist():
+            truth, found = (list(compress(names, mask[row])) for mask in (gold, predicted))
+            yield Mistake(row, truth, found)
+
+    counts = count(np.ones(len(gold), np.int64))
     chart = partial(_chart, counts, gold, predicted, predictions, trained)
-    return Evaluation(measures, [counts], chart=chart)
+    examples = ByExample(np.arange(len(gold) + 1), measures, mistakes)
+    return Evaluation.of(examples, [counts], chart=chart)
 
 
 def _chart(

@@ -1,12 +1,13 @@
 """Measures for graded rows within queries."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from svmstruct_py.core.charts import Curve, Curves
-from svmstruct_py.core.evaluation import Evaluation
+from svmstruct_py.core.evaluation import ByExample, Evaluation, Mistake
 from svmstruct_py.core.orderings import Ordering
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.base.swaps import count_swaps
@@ -45,26 +46,34 @@ def score_rankings(
         top = np.repeat(best, np.diff(starts))
         gains = np.exp2(gains - top) - np.exp2(-top)
 
-    def mean(by_query: Floats) -> float:
-        if no_relevant == "skip":
-            return float(by_query[best > 0].sum() / max(np.count_nonzero(best), 1))
-        return float(np.where(best > 0, by_query, no_relevant == "one").mean())
-
-    measures = {
-        "swapped_pairs": float(swapped.mean()),
-        "map": mean(ordering.average_precision((grades > 0).astype(np.float64))),
-    }
+    by_query = {"map": ordering.average_precision((grades > 0).astype(np.float64))}
     for depth in NDCG_DEPTHS:
         discounts = 1 / np.log2(np.arange(depth) + 2)
         found, most = (each.discounted(gains, discounts) for each in (ordering, ideal))
-        measures[f"ndcg_at_{depth}"] = mean(np.minimum(found / np.where(most > 0, most, 1), 1))
+        by_query[f"ndcg_at_{depth}"] = np.minimum(found / np.where(most > 0, most, 1), 1)
+
+    def measures(times: Indices) -> dict[str, float]:
+        own = times * (best > 0) if no_relevant == "skip" else times
+        return {"swapped_pairs": float(np.average(swapped, weights=times))} | {
+            name: float(own @ np.where(best > 0, values, no_relevant == "one") / max(own.sum(), 1))
+            for name, values in by_query.items()
+        }
+
+    def mistakes() -> Iterator[Mistake]:
+        """Give a query's grades in the right order, and in the predicted one."""
+        for query in np.flatnonzero(swapped).tolist():
+            rows = slice(*starts[query : query + 2].tolist())
+            truth, own = (grades[each.order[rows]].tolist() for each in (ideal, ordering))
+            yield Mistake(rows.start, truth, own)
+
     n_empty = len(best) - np.count_nonzero(best)
     treated = "are left out" if no_relevant == "skip" else f"count as {int(no_relevant == 'one')}"
     note = (
         f"Queries with no grade above 0 ({n_empty:,} of {len(best):,}) {treated} in MAP and NDCG. "
         f"NDCG's gain is {'2^grade - 1' if gain == 'exponential' else 'the grade'}."
     )
-    return Evaluation(measures, note=note, chart=partial(_curve, grades, ordering))
+    examples = ByExample(starts, measures, mistakes)
+    return Evaluation.of(examples, note=note, chart=partial(_curve, grades, ordering))
 
 
 def _curve(grades: Floats, ordering: Ordering) -> Curves:

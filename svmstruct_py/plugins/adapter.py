@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -28,6 +29,7 @@ from svmstruct_py.core.problem import (
     ProblemBase,
     Purpose,
     require_one_each,
+    whole_outputs,
 )
 from svmstruct_py.core.statistics import Distinct, First, Fitting, Gathered
 from svmstruct_py.core.task import CountTask, Hints, LikelihoodTask, Task
@@ -255,7 +257,10 @@ class PluginAdapter(BatchProblem):
         truths = [y for _, y in self.read(gold)]
         found = list(self.hooks.each("read_predictions", predictions))
         require_one_each(found, predictions, truths, gold)
-        return Evaluation(self._measures(truths, found))
+        return self.evaluate_outputs(truths, found)
+
+    def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
+        return whole_outputs(gold, predicted, self._measures, partial(map, self.hooks.loss))
 
     def _truths(self, data: TrainingData) -> list[Sparse]:
         return data.encoded("truths", lambda: [self.hooks.psi(x, y) for x, y in data.examples])

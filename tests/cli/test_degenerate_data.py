@@ -1,11 +1,11 @@
 """Data with little or nothing to learn gets a finite result, or a clear message."""
 
-import json
 import math
 from pathlib import Path
 
 import pytest
 
+from support.scores import measures_in
 from svmstruct_py import load
 from svmstruct_py.problems.binary.options import LOSSES
 
@@ -21,7 +21,7 @@ def run(cli, write):
     def run(content, flags):
         warnings = cli("learn", *flags.split(), write("data", content), "model").stderr
         cli("classify", "data", "model", "found")
-        measures = json.loads(cli("evaluate", "--json", "--model=model", "data", "found").stdout)
+        measures = measures_in(cli("evaluate", "--json", "--model=model", "data", "found").stdout)
         lines = [line.split() for line in Path("found").read_text().splitlines()]
         certificate, scores = load("model").certificate, [float(line[-1]) for line in lines]
         assert all(map(math.isfinite, [certificate.primal, *scores, *measures.values()]))

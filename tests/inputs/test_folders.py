@@ -1,11 +1,11 @@
 """Several files read as one data set."""
 
 import gzip
-import json
 from pathlib import Path
 
 import pytest
 
+from support.scores import measures_in
 from support.tasks import TASKS
 from svmstruct_py import load
 from svmstruct_py.data_formats.io.paths import files_in
@@ -32,7 +32,7 @@ def test_no_qid_spans_two_files(problem, qid, cli, write):
         cli("learn", "--problem", problem, *tuning, data, "model")
         model = load("model")
         cli("classify", data, "model", "out")
-        measures = json.loads(cli("evaluate", "--json", "--model", "model", data, "out").stdout)
+        measures = measures_in(cli("evaluate", "--json", "--model", "model", data, "out").stdout)
         lists = cli("classify", *listing, data, "model").stdout
         return model.w.tolist(), model.training["tuning"], measures, lists
 

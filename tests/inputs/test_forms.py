@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import json
 import lzma
 import os
 import re
@@ -13,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from support import SVMSTRUCT
+from support.scores import measures_in
 from support.tasks import TASKS, Task
 from svmstruct_py import load
 
@@ -96,7 +96,7 @@ def outcome(cli, write, task, form=str):
     cli("classify", test, "model", "found")
     scores = cli("evaluate", "--json", "--model", "model", test, "found").stdout
     assert load("model").w.any()
-    return load("model").w.tolist(), json.loads(scores)
+    return load("model").w.tolist(), measures_in(scores)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_a_form_gives_the_clean_result(name, form, cli, write):
     if form in EVERYWHERE:
         write("found", change(Path("found").read_text("utf-8")))
         scores = cli("evaluate", "--json", "--model", "model", "test", "found").stdout
-        assert json.loads(scores) == CLEAN[name][1]
+        assert measures_in(scores) == CLEAN[name][1]
 
 
 @pytest.mark.parametrize("name", ["conll", "conllu", "trees", "coreference", "columns"])
@@ -125,7 +125,7 @@ def test_words_match_across_encodings_and_normal_forms(name, encoding, cli, writ
     assert Path("other").read_bytes() != Path("test").read_bytes()
     cli("classify", *["--encoding", encoding] * (encoding != "NFD"), "other", "model", "found")
     scores = cli("evaluate", "--json", "--model", "model", "test", "found").stdout
-    assert json.loads(scores) == expected
+    assert measures_in(scores) == expected
 
 
 def test_explicit_zeros_and_lines_without_features(cli, write):

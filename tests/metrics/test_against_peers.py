@@ -1,11 +1,11 @@
 """`evaluate` against seqeval and scikit-learn."""
 
-import json
-
 import numpy as np
 import pytest
 from seqeval import metrics, scheme
 from sklearn.metrics import accuracy_score, f1_score
+
+from support.scores import measures_in
 
 SCHEMES = {"IOB2": "BI", "IOE2": "IE", "IOBES": "BIES", "BILOU": "BILU", "IOB1": "BI"}
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
@@ -51,7 +51,7 @@ def test_chunk_scores_equal_seqeval(name, strict, seed, cli, write):
     gold, predicted = random_pair(seed, name)
     found = evaluate(cli, write, gold, predicted, "--json", *["--strict"] * strict)
     mode = {"mode": "strict", "scheme": getattr(scheme, name)} if strict else {}
-    assert json.loads(found.stdout) == pytest.approx(
+    assert measures_in(found.stdout) == pytest.approx(
         {
             "accuracy": metrics.accuracy_score(gold, predicted),
             "sequence_accuracy": np.mean([a == b for a, b in zip(gold, predicted, strict=True)]),
@@ -74,13 +74,13 @@ def test_the_table_of_chunks_equals_seqeval(cli, write):
 def test_strict_iob1_drops_a_b_that_follows_nothing(cli, write):
     gold = [["I-X", "B-X", "O", "I-Y"]]
     found = evaluate(cli, write, gold, [["I-X", "B-X", "O", "B-Y"]], "--json", "--strict")
-    assert json.loads(found.stdout)["recall"] == pytest.approx(2 / 3)
-    assert json.loads(found.stdout)["precision"] == 1
+    assert measures_in(found.stdout)["recall"] == pytest.approx(2 / 3)
+    assert measures_in(found.stdout)["precision"] == 1
 
 
 def test_plain_tags_have_no_chunk_scores(cli, write):
     found = evaluate(cli, write, [["NOUN", "B", "I"]], [["NOUN", "I", "I"]], "--json")
-    assert json.loads(found.stdout) == {"accuracy": 2 / 3, "sequence_accuracy": 0}
+    assert measures_in(found.stdout) == {"accuracy": 2 / 3, "sequence_accuracy": 0}
 
 
 def test_predicting_only_o_gets_a_warning(cli, write):
@@ -94,7 +94,7 @@ def test_class_scores_equal_scikit_learn(seed, cli, write):
     gold, predicted = rng.integers(0, 6, 40), rng.integers(1, 8, 40)
     write("gold", "".join(f"+{label} 1:1\n" for label in gold))
     write("predicted", "".join(f"{label}.0 0.5 -1e-3\n" for label in predicted))
-    assert json.loads(cli("evaluate", "--json", "gold", "predicted").stdout) == pytest.approx(
+    assert measures_in(cli("evaluate", "--json", "gold", "predicted").stdout) == pytest.approx(
         {
             "accuracy": accuracy_score(gold, predicted),
             "macro_f1": f1_score(gold, predicted, average="macro"),

@@ -1,12 +1,11 @@
 """`evaluate` against scikit-learn for two classes, rankings and label sets, ties included."""
 
-import json
-
 import numpy as np
 import pytest
 from sklearn import metrics
 
 from support.measures import as_lists
+from support.scores import measures_in
 
 
 @pytest.fixture
@@ -14,7 +13,7 @@ def evaluate(cli, write):
     def evaluate(heads, predictions, *options):
         write("gold", "".join(f"{head} 1:1\n" for head in heads))
         write("found", "".join(f"{line}\n" for line in predictions))
-        return json.loads(cli("evaluate", "--json", *options, "gold", "found").stdout)
+        return measures_in(cli("evaluate", "--json", *options, "gold", "found").stdout)
 
     return evaluate
 

@@ -1,6 +1,5 @@
 """Tagging files: features, formats, and what comes out."""
 
-import json
 import pickle
 import unicodedata
 from collections import Counter
@@ -11,6 +10,7 @@ import pytest
 from seqeval import scheme
 
 from support import EXAMPLES
+from support.scores import measures_in
 from svmstruct_py import InputError, learn, load
 
 TRAIN, TEST = (EXAMPLES / "recipes" / f"{name}.conll" for name in ("train", "test"))
@@ -34,7 +34,7 @@ def test_predictions_are_the_test_file_with_one_more_column(cli):
     lines = cli("classify", TEST, "model").stdout.splitlines()
     assert [line.rpartition(" ")[0] for line in lines] == TEST.read_text().splitlines()
     cli("classify", TEST, "model", "predictions")
-    assert json.loads(cli("evaluate", "--json", TEST, "predictions").stdout)["f1"] > 0.85
+    assert measures_in(cli("evaluate", "--json", TEST, "predictions").stdout)["f1"] > 0.85
 
 
 @pytest.mark.parametrize("label", ["", " O", " ?"])
@@ -60,7 +60,7 @@ def test_conllu_keeps_everything_but_the_predicted_column(cli, write):
     cli("learn", write("gold", gold), "model")
     assert cli("classify", write("test", CONLLU.format(*"___")), "model").stdout == gold
     write("predicted", CONLLU.format("AUX", "PART", "AUX"))
-    assert json.loads(cli("evaluate", "--json", "gold", "predicted").stdout)["accuracy"] == 2 / 3
+    assert measures_in(cli("evaluate", "--json", "gold", "predicted").stdout)["accuracy"] == 2 / 3
 
 
 def test_conllu_columns_can_be_chosen(cli, write):
@@ -68,7 +68,7 @@ def test_conllu_columns_can_be_chosen(cli, write):
     cli("learn", "--label-column", "xpos", "--input-columns", "FORM,UPOS", write("gold", gold), "m")
     write("test", gold.replace("\tVB\t", "\t_\t").replace("\tRB\t", "\t_\t"))
     assert cli("classify", "test", "m").stdout == gold
-    assert json.loads(cli("evaluate", "--json", "--model", "m", "gold", "test").stdout) == {
+    assert measures_in(cli("evaluate", "--json", "--model", "m", "gold", "test").stdout) == {
         "accuracy": 0,
         "sequence_accuracy": 0,
     }

@@ -141,7 +141,11 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
         truths = files.read_aligned(gold)
         found = files.read_predictions(predictions, truths, gold.name)
         with blaming_file(gold.name):
-            return self._compare(truths, found)
+            return self._compare(truths, found).at([first.line for first, _ in truths.pairs])
+
+    def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
+        truths, found = (Aligned.of(list(zip(gold, x, strict=True))) for x in (gold, predicted))
+        return self._compare(truths, found)
 
     def _compare(self, gold: Aligned, found: Aligned) -> Evaluation:
         """The two must have the same sequences."""

@@ -103,7 +103,7 @@ def table_outcomes(
     """A heading says which class a score is for."""
     true_labels, found = compared.classes()
     check_two_classes(gold, true_labels, compared.gold.lines)
-    classes, truth = _truth(gold, true_labels, found.names, trained, positive)
+    classes, truth = _truth(gold.name, true_labels, found.names, trained, positive)
     predicted = classes.is_positive(found)
     if 0 < len(by_class := compared.scores(PROBABILITY) or compared.scores(SCORE)) <= 2:
         *others, last = by_class.values()
@@ -118,6 +118,15 @@ def table_outcomes(
     return Outcomes(classes.negative, classes.positive, truth, predicted, scores)
 
 
+def label_outcomes(
+    gold: Coded, found: Coded, trained: Classes | None, positive: str | None
+) -> Outcomes:
+    """Labels in memory have no scores but themselves."""
+    classes, truth = _truth("gold", gold, found.names, trained, positive)
+    predicted = classes.is_positive(found)
+    return Outcomes(classes.negative, classes.positive, truth, predicted, 1.0 * predicted)
+
+
 def read_outcomes(
     source: Source, gold: Source, lines: Lines, trained: Classes | None, positive: str | None
 ) -> Outcomes:
@@ -129,7 +138,7 @@ def read_outcomes(
         check_classes(source, found.labels, found.numbers, required=True)
         check_two_classes(source, found.labels, found.numbers, lines.labels.names)
     names = [] if only_scores else found.labels.names
-    classes, truth = _truth(gold, lines.labels, names, trained, positive)
+    classes, truth = _truth(gold.name, lines.labels, names, trained, positive)
     is_usual = _scores_are_for_positive(classes, trained)
     if only_scores:
         scores = read_scores_alone(source, found.column(0))
@@ -151,7 +160,7 @@ def read_outcomes(
 
 
 def _truth(
-    gold: Source, labels: Coded, found: list[Label], trained: Classes | None, positive: str | None
+    name: str, labels: Coded, found: list[Label], trained: Classes | None, positive: str | None
 ) -> tuple[Classes, Mask]:
     names = [*(trained.labels.names if trained else ()), *labels.names, *found]
     if len(Labels(names, numeric=True)) > 2:
@@ -159,7 +168,7 @@ def _truth(
     classes = Classes.of(names, positive)
     truth = classes.is_positive(labels)
     if truth.all() or not truth.any():
-        log.warning("%s has one class, so it has no ROC area.", gold.name)
+        log.warning("%s has one class, so it has no ROC area.", name)
     return classes, truth
 
 

@@ -1,6 +1,6 @@
 """One of two labels for each vector. w is the features, then the bias."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,7 @@ from svmstruct_py.problems.binary.classes import (
     Classes,
     check_two_classes,
     find_unlabelled,
+    label_outcomes,
     read_outcomes,
     table_outcomes,
 )
@@ -188,9 +189,16 @@ class BinaryProblem(Classifier):
         positive = self.settings["positive"]
         if compared := self.compared(gold, predictions):
             outcomes = table_outcomes(compared, gold, self.classes, positive)
-        else:
-            lines = read_classes(gold, Pool(1))
-            outcomes = read_outcomes(predictions, gold, lines, self.classes, positive)
+            return self._evaluate(outcomes).at(compared.gold.lines)
+        lines = read_classes(gold, Pool(1))
+        outcomes = read_outcomes(predictions, gold, lines, self.classes, positive)
+        return self._evaluate(outcomes).at(lines.numbers)
+
+    def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
+        truth, found = labels_in_memory(gold), labels_in_memory(predicted)
+        return self._evaluate(label_outcomes(truth, found, self.classes, self.settings["positive"]))
+
+    def _evaluate(self, outcomes: Outcomes) -> Evaluation:
         evaluation = self._score(outcomes)
         if outcomes.truth.all() or not outcomes.truth.any():
             del evaluation.measures["roc_area"]

@@ -12,6 +12,7 @@ from svmstruct_py.core.errors import InputError
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.inference.partition.pair_graph import PairGraph
 from svmstruct_py.data_formats.datasets.documents import Span, in_order
+from svmstruct_py.data_formats.errors import quote
 from svmstruct_py.data_formats.records import Vectors, offsets_of
 from svmstruct_py.features.ids import vectors_in_memory
 from svmstruct_py.problems.base import NO_QIDS, CutQids
@@ -153,6 +154,26 @@ def _pairs(x: Mapping[Any, Any]) -> Pairs:
     order = sorted(vectors)
     ends = np.array(order, np.int32).reshape(-1, 2)[:, ::-1]
     return Pairs(list(numbers), ends, vectors_in_memory(vectors[pair] for pair in order))
+
+
+def partitions_in_memory(gold: Any, predicted: Any) -> tuple[dict[Any, Any], dict[Any, Any]]:
+    """Return each item's cluster on both sides. An item that one side leaves out is alone there."""
+
+    def clusters(y: Any) -> dict[Any, Any]:
+        try:
+            if any(isinstance(cluster, str) for cluster in y):
+                raise TypeError
+            members = [(item, number) for number, cluster in enumerate(y) for item in cluster]
+            found = {tuple(x) if isinstance(x, list) else x: number for x, number in members}
+        except TypeError:
+            raise InputError("an output must be a list of clusters, each of items.") from None
+        if len(found) < len(members):
+            raise InputError(f"an item is in the clusters twice: {quote(repr(y))}.")
+        return found
+
+    truth, found = clusters(gold), clusters(predicted)
+    alone = {item: (item,) for item in truth | found}
+    return alone | truth, alone | found
 
 
 def truth_in_memory(x: Input, y: Any) -> Codes:

@@ -102,6 +102,12 @@ class ClusterProblem(CompiledProblem[Any, list[list[Any]]]):
 
         return score_partitions(read_for_scoring(gold, predictions))
 
+    def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
+        from svmstruct_py.metrics.partitions import score_partitions
+        from svmstruct_py.problems.cluster.inputs import partitions_in_memory
+
+        return score_partitions(map(partitions_in_memory, gold, predicted))
+
     @property
     def measure(self) -> str:
         return "pairwise_f1" if self.clusterer.encoder.format == "pairs" else "conll_f1"

@@ -1,6 +1,6 @@
 """One label of several for each vector (Crammer and Singer 2001), scaled as in SVM-multiclass."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -204,7 +204,7 @@ class MulticlassProblem(Classifier):
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         if compared := self.compared(gold, predictions):
-            return score_classes(*align(*compared.classes(), numeric=True))
+            return score_classes(*align(*compared.classes(), numeric=True)).at(compared.gold.lines)
         lines = read_classes(gold, Pool(1))
         found = read_predictions(predictions, gold, lines.numbers)
         check_classes(predictions, found.labels, found.numbers, required=True)
@@ -213,7 +213,10 @@ class MulticlassProblem(Classifier):
             _refuse_slips(
                 labelled_vectors(gold, lines), labels, np.bincount(labels.encode(lines.labels))
             )
-        return score_classes(*align(lines.labels, found.labels, numeric=True))
+        return score_classes(*align(lines.labels, found.labels, numeric=True)).at(lines.numbers)
+
+    def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
+        return score_classes(*align(labels_in_memory(gold), labels_in_memory(predicted), True))
 
     def row(self, x: Any) -> FeatureRows:
         return with_constant(super().row(x), self.bias)

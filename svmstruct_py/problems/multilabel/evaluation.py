@@ -34,12 +34,12 @@ def score_sets(
     """`best` has each example's first labels by score: of all the model's, if it `is_whole`."""
     labels = labels_of(gold, found)
     truth, names = as_mask(gold, labels), [str(name) for name in labels.names]
-    evaluation = score_label_sets(names, truth, as_mask(found, labels), max(len(labels), n_labels))
+    more = None
     if best is not None:
-        codes = labels.encode(best)
-        is_true = np.take_along_axis(np.pad(truth, ((0, 0), (0, 1))), codes, axis=1)
-        evaluation.measures |= precisions_at(is_true, is_whole)
-    return evaluation
+        is_true = np.take_along_axis(np.pad(truth, ((0, 0), (0, 1))), labels.encode(best), axis=1)
+        more = precisions_at(is_true, is_whole)
+    size = max(len(labels), n_labels)
+    return score_label_sets(names, truth, as_mask(found, labels), size, more=more)
 
 
 def score_file(

@@ -1,6 +1,6 @@
 """A set of labels for each vector, learned jointly (Finley and Joachims 2008) or one by one."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -359,10 +359,15 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         if compared := self.compared(gold, predictions):
-            return score_table(compared, getattr(self, "labels", None))
+            return score_table(compared, getattr(self, "labels", None)).at(compared.gold.lines)
         lines = read_lines(gold)
         sets = read_label_lists(gold, lines.labels, lines.numbers)
-        return score_file(predictions, gold, lines.numbers, sets, getattr(self, "labels", None))
+        trained = getattr(self, "labels", None)
+        return score_file(predictions, gold, lines.numbers, sets, trained).at(lines.numbers)
+
+    def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
+        n_labels = len(getattr(self, "labels", ()))
+        return score_sets(sets_in_memory(gold), sets_in_memory(predicted), n_labels, None)
 
     def psi(self, x: Any, y: Collection[Label]) -> dict[int, float]:
         return as_mapping(*self._sets(x).psi(0, self._mask(y)[0]))

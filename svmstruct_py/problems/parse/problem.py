@@ -198,6 +198,17 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
             raise predictions.error(None, "every parse failed, so there is nothing to score.")
         return score_trees(*zip(*pairs, strict=True))
 
+    def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
+        pairs = list(zip(map(parse_tree, gold), map(parse_tree, predicted), strict=True))
+        for number, (truth, found) in enumerate(pairs, 1):
+            if len(found.words) != len(truth.words):
+                sizes = counted(len(found.words), "word"), len(truth.words)
+                raise InputError("predicted tree {} has {}, and not {:,}.".format(number, *sizes))
+        limit = self.settings["up_to"] or np.inf
+        if not (pairs := [pair for pair in pairs if len(pair[0].words) <= limit]):
+            raise InputError("no sentence is left to score.", hint=Message("Raise {up_to}."))
+        return score_trees(*zip(*pairs, strict=True))
+
     def psi(self, x: Sequence[tuple[str, str]], y: str) -> dict[int, float]:
         parses, nodes = self._derivation(x, y)
         return as_mapping(*parses.psi(0, nodes))

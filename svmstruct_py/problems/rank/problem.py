@@ -1,7 +1,7 @@
 """An order for the lines of each query, scaled as in SVM-rank (Joachims 2002, 2006)."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -207,12 +207,17 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         if compared := self.compared(gold, predictions):
             (grades, scores), (order, starts) = compared.numbers(), compared.queries()
-            return self._score(grades[order], scores[order], starts)
+            return self._score(grades[order], scores[order], starts).at(compared.gold.lines[order])
         lines = read_lines(gold)
         grades = svmlight.read_grades(gold, lines, required=True)
         order, starts = svmlight.group_by_qid(gold, lines)
         scores = read_scores(predictions, gold, lines.numbers)
-        return self._score(grades[order], scores[order], starts)
+        return self._score(grades[order], scores[order], starts).at(lines.numbers[order])
+
+    def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
+        sizes = [len(y) if isinstance(y, Sized) else 0 for y in gold]
+        grades, scores = _by_query(gold, sizes, "grade"), _by_query(predicted, sizes, "score")
+        return self._score(grades, scores, offsets_of(sizes))
 
     def check_examples(self, examples: Examples, w: Floats) -> None:
         if not self.schema:
@@ -254,12 +259,16 @@ def as_queries(examples: Examples) -> Queries:
     if isinstance(examples, Queries):
         return examples
     vectors, starts = _vectors_in_memory(x for x, _ in examples)
-    grades = []
-    for number, ((_, y), size) in enumerate(zip(examples, np.diff(starts), strict=True), 1):
+    return Queries(vectors, starts, _by_query((y for _, y in examples), np.diff(starts), "grade"))
+
+
+def _by_query(outputs: Iterable[Any], sizes: Iterable[int], noun: str) -> Floats:
+    numbers = []
+    for query, (y, size) in enumerate(zip(outputs, sizes, strict=True), 1):
         try:
-            grades.append(np.array(y, np.float64))
+            numbers.append(np.array(y, np.float64))
         except (TypeError, ValueError):
-            grades.append(np.zeros(0))
-        if not size or grades[-1].shape != (size,) or not np.isfinite(grades[-1]).all():
-            raise InputError(f"query {number} needs a vector, and a finite grade for each.")
-    return Queries(vectors, starts, np.concatenate(grades))
+            numbers.append(np.zeros(0))
+        if not size or numbers[-1].shape != (size,) or not np.isfinite(numbers[-1]).all():
+            raise InputError(f"query {query} needs a vector, and a finite {noun} for each.")
+    return np.concatenate(numbers)

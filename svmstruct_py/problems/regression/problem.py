@@ -1,7 +1,7 @@
 """A number for each vector, with the ε-insensitive loss (Vapnik 1995)."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -144,10 +144,14 @@ class RegressionProblem(ScoringProblem[Any, float]):
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         if compared := self.compared(gold, predictions):
-            return score_numbers(*compared.numbers())
+            return score_numbers(*compared.numbers()).at(compared.gold.lines)
         lines = read_lines(gold)
         targets = svmlight.read_grades(gold, lines, required=True)
-        return score_numbers(targets, read_scores(predictions, gold, lines.numbers))
+        found = read_scores(predictions, gold, lines.numbers)
+        return score_numbers(targets, found).at(lines.numbers)
+
+    def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
+        return score_numbers(np.array(_coded(gold).tolist()), np.array(_coded(predicted).tolist()))
 
 
 def _targets(data: TrainingData) -> Floats:

@@ -58,6 +58,12 @@ class Corpus(Dataset):
             tokens = [{self._attributes[id_]: x for id_, x in row.items()} for row in tokens]
         return tokens, self.labels.slice(first, end).tolist()
 
+    def quote(self, first: int, end: int) -> str | None:
+        """Return the words from one token up to another, if the tokens are words."""
+        if not isinstance(tokens := self.tokens, Coded):
+            return None
+        return " ".join(tokens.names[code] for code in tokens.codes[first:end, 0])
+
     @cached_property
     def _attributes(self) -> dict[int, str]:
         return {id_: name for name, id_ in self.names.ids.items()} if self.names else {}
@@ -65,9 +71,9 @@ class Corpus(Dataset):
 
 def corpus_in_memory(examples: Examples) -> Corpus:
     for number, (x, y) in enumerate(examples, 1):
-        _require_list(x, "tokens")
+        require_list(x, "tokens")
         if not isinstance(y, str):
-            _require_list(y, "labels")
+            require_list(y, "labels")
         if len(x) != len(y):
             tokens, labels = counted(len(x), "token"), counted(len(y), "label")
             raise InputError(f"example {number} has {tokens} but {labels}.")
@@ -99,7 +105,7 @@ def tokens_in_memory(
     """
     sequences = list(inputs)
     for sequence in sequences:
-        _require_list(sequence, "tokens")
+        require_list(sequence, "tokens")
     starts = offsets_of([len(sequence) for sequence in sequences])
     tokens = [token for sequence in sequences for token in sequence]
     if layout.has_features:
@@ -142,7 +148,7 @@ def _last_entries(tokens: Sequence[Any]) -> Floats:
     return vectors
 
 
-def _require_list(sequence: object, what: str) -> None:
+def require_list(sequence: object, what: str) -> None:
     if isinstance(sequence, str | bytes | Mapping | Set) or not isinstance(sequence, Collection):
         kind = "one string" if isinstance(sequence, str) else type(sequence).__name__
         raise InputError(f"a sequence must be a list of {what}, not {kind}.")

@@ -1,11 +1,14 @@
 """Reading a predictions file, and checking that it lines up with the gold file."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from svmstruct_py.core.labels import Labels
+from svmstruct_py.core.labels import Labels, labels_in_memory
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.base.arrays import Indices
 from svmstruct_py.data_formats.datasets import conll, conllu, json_lines, tag_lines, word_tags
@@ -16,10 +19,10 @@ from svmstruct_py.data_formats.datasets.sniff import sniff
 from svmstruct_py.data_formats.datasets.tokens import Dialect, Like, Sentences, Style, head
 from svmstruct_py.data_formats.errors import InputError, Message, counted, quote, quote_some
 from svmstruct_py.data_formats.io.source import Chunk, Source
-from svmstruct_py.data_formats.records import Coded
+from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.features.misfit import PLACEHOLDERS
 from svmstruct_py.metrics.chunk_tags import has_marked_tags, marked, outside_tags
-from svmstruct_py.problems.sequence.corpus import Corpus
+from svmstruct_py.problems.sequence.corpus import Corpus, require_list
 from svmstruct_py.problems.sequence.files import (
     blaming_line,
     corpus_of,
@@ -73,6 +76,23 @@ def read_outcomes(
     warn_of_strays(gold, corpus.labels, true.numbers)
     warn_of_strays(source, predicted, found.numbers)
     return corpus, predicted, true.numbers
+
+
+def outcomes_in_memory(
+    gold: Sequence[Any], predicted: Sequence[Any]
+) -> tuple[Coded, Coded, Indices]:
+    """Return the true labels, the predicted ones, and where the sequences start."""
+    for number, (y, found) in enumerate(zip(gold, predicted, strict=True), 1):
+        for each in (y, found):
+            require_list(each, "labels")
+        if len(y) != len(found):
+            sizes = counted(len(y), "true label"), len(found)
+            raise InputError("sequence {} has {}, but {:,} predicted.".format(number, *sizes))
+    truth, labels = (labels_in_memory(chain.from_iterable(side)) for side in (gold, predicted))
+    if not len(truth):
+        raise InputError("every sequence is empty.")
+    _check_tag_set(*(Coded(x.codes, list(map(str, x.names))) for x in (labels, truth)))
+    return truth, labels, offsets_of(list(map(len, gold)))
 
 
 def _read_bare(

@@ -69,7 +69,7 @@ from svmstruct_py.problems.sequence.finding import dialect_of, find_layout, form
 from svmstruct_py.problems.sequence.hmm import hmm_weights
 from svmstruct_py.problems.sequence.layout import WITH_FEATURES, Layout
 from svmstruct_py.problems.sequence.options import OPTIONS, check_options
-from svmstruct_py.problems.sequence.predictions import read_outcomes
+from svmstruct_py.problems.sequence.predictions import outcomes_in_memory, read_outcomes
 from svmstruct_py.problems.sequence.restrictions import Restrictions
 from svmstruct_py.problems.sequence.screening import (
     refuse_copied_label,
@@ -264,11 +264,18 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         layout = self._layout_of(gold)
         is_named = bool(hasattr(self, "encoder") or self.settings["label_column"])
-        corpus, found, _ = read_outcomes(gold, best_under_headings(predictions), layout, is_named)
-        names, true_codes, found_codes = align(corpus.labels, found, layout.format == "svmhmm")
-        return score_sequences(
-            names, true_codes, found_codes, corpus.starts, self.settings["strict"]
+        corpus, found, lines = read_outcomes(
+            gold, best_under_headings(predictions), layout, is_named
         )
+        labels, strict = (
+            align(corpus.labels, found, layout.format == "svmhmm"),
+            self.settings["strict"],
+        )
+        return score_sequences(*labels, corpus.starts, strict, corpus.quote).at(lines)
+
+    def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
+        truth, found, starts = outcomes_in_memory(gold, predicted)
+        return score_sequences(*align(truth, found, False), starts, self.settings["strict"])
 
     def psi(self, x: Sequence[Any], y: Sequence[Label]) -> dict[int, float]:
         return as_mapping(*self._chains(*self._encode(x)).psi(0, self.labels.encode_known(y)))

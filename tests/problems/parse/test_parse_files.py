@@ -1,6 +1,5 @@
 """Treebanks and tagged text in, trees and scores out."""
 
-import json
 import re
 import tarfile
 from pathlib import Path
@@ -9,6 +8,7 @@ import nltk
 import pytest
 
 from support import EXAMPLES
+from support.scores import measures_in
 from svmstruct_py import Source
 from svmstruct_py.data_formats.datasets.trees import format_tree, parse_tree
 from svmstruct_py.problems.parse.files import read_treebank
@@ -44,7 +44,7 @@ def model(cli):
 def test_scores_equal_evalbs(cli, write):
     """Recorded from evalb with COLLINS.prm: 16 of 22 true and 21 predicted brackets, 3 crossing."""
     files = write("gold", GOLD), write("found", FOUND)
-    assert json.loads(cli("evaluate", "--json", *files).stdout) == pytest.approx(
+    assert measures_in(cli("evaluate", "--json", *files).stdout) == pytest.approx(
         {
             "precision": 0.7619,
             "recall": 0.7273,
@@ -57,7 +57,9 @@ def test_scores_equal_evalbs(cli, write):
         abs=5e-5,
     )
     assert "a sentence: 0.60" in cli("evaluate", *files).stdout
-    assert json.loads(cli("evaluate", "--json", "--up-to", 3, *files).stdout)["fallback_trees"] == 1
+    assert (
+        measures_in(cli("evaluate", "--json", "--up-to", 3, *files).stdout)["fallback_trees"] == 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -129,7 +131,7 @@ def test_words_decide_attachment_only_with_span_features(cli):
     def f1(*options):
         cli("learn", *options, TRAIN, "model")
         cli("classify", TEST, "model", "found")
-        return json.loads(cli("evaluate", "--json", TEST, "found").stdout)["f1"]
+        return measures_in(cli("evaluate", "--json", TEST, "found").stdout)["f1"]
 
     assert f1("--features", "rules") < f1("--kernel", "rbf", "--low-rank", 200) <= f1() == 1
 
@@ -148,7 +150,7 @@ def test_a_template_sees_what_it_names(line, cli, write):
         cli("learn", "--template", write("template", template), write("train", text), "model")
         cli("classify", "train", "model", "found")
         assert (
-            json.loads(cli("evaluate", "--json", "train", "found").stdout)["f1"] == 1
+            measures_in(cli("evaluate", "--json", "train", "found").stdout)["f1"] == 1
         ) == is_right
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import accuracy_score, f1_score, mean_absolute_error, roc_auc_score
 
+from support.scores import measures_in
 from svmstruct_py import Source, learn, load, named_weights, registry
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.data_formats.io.shards import Joined, Piece
@@ -27,7 +27,7 @@ def predictions(cli, test, *flags):
 
 
 def scores(cli, gold, *flags):
-    return json.loads(cli("evaluate", "--json", *flags, gold, "found").stdout)
+    return measures_in(cli("evaluate", "--json", *flags, gold, "found").stdout)
 
 
 def test_a_table_learns_as_its_vectors_do(cli, write):
