@@ -172,6 +172,7 @@ JSON_CASES = [
         b'{"text": "\\u6771\\u4eac e\\u0301", "spans": [{"start": 0, "end": 2, "label": "X"}]}\n',
         {"method": "crf"},
     ),
+    Case("sequence", b'{"text": "\\ud83d\\ude00\\r\\nAda left", "label": [[3, 6, "X"]]}\n'),
 ]
 CRFSUITE = Case("sequence", b"X\tw=a\t__BOS__\nY\tw=\\:\tn:0.5\tw=b\n\nY\tw=b\tn:-2\n")
 TREE_CASES = [

@@ -125,7 +125,7 @@ class Columns(Dialect):
 
         With shares, a column follows for each label, as label/probability. A confidence is last.
         """
-        labels, shares, confidences = predicted
+        labels, shares, confidences, _ = predicted
         if self.fills:
             return b"\n".join(self._filled(sentences, labels))
         lines, tab = sentences.chunk.text.split(b"\n"), b"\t"

@@ -98,7 +98,7 @@ class Filled(Columns):
 
     def write(self, sentences: Sentences, predicted: Predicted) -> bytes:
         """Replace the label of each word. Probabilities and confidences go to MISC."""
-        labels, shares, confidences = predicted
+        labels, shares, confidences, _ = predicted
         written = self._filled(sentences, labels)
         if self.label is None:
             words = {index for index, _ in by_line(sentences, labels)}

@@ -6,7 +6,8 @@ from typing import Any
 
 from svmstruct_py.data_formats.datasets.json_records import Record, Records, is_list, records
 from svmstruct_py.data_formats.datasets.sample import Sample
-from svmstruct_py.data_formats.datasets.spans import SPAN_NAMES, Spans, spans_in
+from svmstruct_py.data_formats.datasets.span_lists import spans_in
+from svmstruct_py.data_formats.datasets.spans import SPAN_NAMES, Spans
 from svmstruct_py.data_formats.datasets.tokens import (
     DATA_LINE,
     LABEL_NAMES,

@@ -70,28 +70,29 @@ class Records(Dialect):
         return (x for x in records(source, chunk) if not is_ranked or x[1].get(RANK, 1) == 1)
 
     def write(self, sentences: Sentences, predicted: Predicted) -> bytes:
-        labels, shares, confidences = predicted
+        labels, *notes = predicted
         lines = []
-        for record, (a, b) in zip(parsed(sentences), pairwise(sentences.starts), strict=True):
-            own = Predicted(
-                labels.slice(a, b),
-                None if shares is None else shares[a:b],
-                None if confidences is None else confidences[a:b],
-            )
-            lines.append(self._line(record, own))
+        for record, (a, b) in zip(self.parsed(sentences), pairwise(sentences.starts), strict=True):
+            own: list[Any] = [None if each is None else each[a:b] for each in notes]
+            lines.append(self._line(record, Predicted(labels.slice(a, b), *own)))
         return b"".join(lines)
+
+    def parsed(self, sentences: Sentences) -> Iterator[Record]:
+        """Yield the records of sentences that were scanned, and so are valid."""
+        lines = sentences.chunk.text.split(b"\n")
+        return (_parse(line) for line in lines if line.lstrip()[:1] not in (b"", b"#"))
 
     def write_lists(
         self, sentences: Sentences, lists: Iterable[Iterable[tuple[Predicted, float]]]
     ) -> Iterator[bytes]:
         """Yield each record once for each of its best labellings, which have scores."""
-        for record, scored in zip(parsed(sentences), lists, strict=False):
+        for record, scored in zip(self.parsed(sentences), lists, strict=False):
             for rank, (predicted, score) in enumerate(scored, 1):
                 yield self._line(record, predicted, rank=rank, score=score)
 
     def _line(self, record: Record, predicted: Predicted, **more: object) -> bytes:
         """`more` are further fields, without their prefix."""
-        labels, shares, confidences = predicted
+        labels, shares, confidences, _ = predicted
         added = self.answers(record, predicted) | more
         if shares is not None:
             rows = shares.round(6).tolist()
@@ -123,12 +124,6 @@ def records(source: Source, chunk: Chunk) -> Iterator[tuple[int, Record]]:
         if not isinstance(record, dict):
             raise source.error(number, "the line is not a JSON object.", ONE_A_LINE)
         yield number, record
-
-
-def parsed(sentences: Sentences) -> Iterator[Record]:
-    """Yield the records of sentences that were scanned, and so are valid."""
-    lines = sentences.chunk.text.split(b"\n")
-    return (_parse(line) for line in lines if line.lstrip()[:1] not in (b"", b"#"))
 
 
 def is_list(value: object) -> bool:

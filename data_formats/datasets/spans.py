@@ -1,10 +1,9 @@
-"""JSON Lines of text with spans of characters, as tokens with IOB2 tags and back."""
+"""Text with spans of characters, as tokens with IOB2 tags and back."""
 
 import logging
-import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
@@ -15,33 +14,21 @@ from svmstruct_py.data_formats.datasets.json_records import (
     Records,
     writable,
 )
+from svmstruct_py.data_formats.datasets.span_lists import Span, settled, spans_in
 from svmstruct_py.data_formats.datasets.tokeniser import token_offsets
-from svmstruct_py.data_formats.datasets.tokens import Predicted, Sentences, named
-from svmstruct_py.data_formats.errors import InputError, counted, quote
+from svmstruct_py.data_formats.datasets.tokens import Predicted, Sentences, named, short_lines
+from svmstruct_py.data_formats.errors import InputError, Message, counted, quote
 from svmstruct_py.data_formats.io.source import Chunk, Source
 from svmstruct_py.data_formats.records import Coded
 
 log = logging.getLogger(__name__)
 
 SPAN_NAMES = ("span", "entitie", "label", "annotation", "ent", "entity", "ner", "mention")
-STARTS = ("start", "start_offset", "startOffset", "begin", "start_idx", "start_char", "start_pos")
-ENDS = ("end", "end_offset", "endOffset", "end_idx", "end_char", "end_pos")
-KINDS = ("label", "labels", "type", "entity_type", "entity_group", "kind", "tag", "entity")
-OFFSET = re.compile(r"(-?[0-9]{1,18})(\.0)?")
-FORMS = 'A span is [start, end, kind], or {"start": 0, "end": 4, "label": "PER"}.'
-# What befalls a span or a line, as the end of a warning.
-EMPTY = "{} left out for holding no token"
-OVERLAPPING = "{} left out for overlapping a longer one"
 CUTTING = "{} with an end inside a word, which is cut there; a prediction cannot cut it"
-MISQUOTED = "{} with another text than the offsets give; the offsets count"
 REJECTED = '{} left out for the answer "reject" or "ignore"'
 
-
-class Span(NamedTuple):
-    start: int
-    end: int
-    kind: str
-    text: object = None
+# Makes an error of a line or an example's number, a message and a hint.
+Blame = Callable[[int, str | Message, str | Message], InputError]
 
 
 class Text(NamedTuple):
@@ -54,7 +41,16 @@ class Text(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Texts(Sentences):
+    """`offsets` has the tokens of each text."""
+
     texts: Sequence[Text] = ()
+    offsets: Sequence[Sequence[tuple[int, int]]] = ()
+
+    def quote(self, first: int, end: int) -> str:
+        """Return the text from one token up to another."""
+        at = int(self.starts.searchsorted(first, "right")) - 1
+        own = self.offsets[at][first - self.starts[at] : end - self.starts[at]]
+        return self.texts[at].text[own[0][0] : own[-1][1]]
 
 
 @dataclass(frozen=True)
@@ -78,30 +74,19 @@ class Spans(Records):
     def scan(self, source: Source, chunk: Chunk, columns: Sequence[int]) -> Sentences:
         """The first column is the text's, and any second the spans'."""
         name, *labels = (self.style.names[column] for column in columns)
-        texts, faults = [], defaultdict[str, list[int]](list)
-        for line, record in self.examples(source, chunk, columns):
-            if not isinstance(text := record.get(name), str):
-                fault = "is not a string" if name in record else "is missing"
-                raise source.error(line, f"the field {quote(name)} {fault}.")
-            if labels and record.get("answer") in ("reject", "ignore"):
-                faults[REJECTED].append(line)
-                continue
-            try:
-                spans = list(spans_in(record.get(labels[0]))) if labels else []
-                kept, lost = _apart(text, spans)
-            except InputError as error:
-                raise source.error(line, error.message, error.hint) from None
-            texts.append(Text(line, writable(text), kept))
-            for fault in lost:
-                faults[fault].append(line)
-        found = _tokenised(chunk, texts, [()] * len(texts), len(columns), faults[CUTTING])
-        for fault, lines in faults.items():
-            if lines:
-                count = counted(len(lines), "line" if fault == REJECTED else "span")
-                log.warning(
-                    "%s", source.error(lines[0], f"{fault.format(count)}; the first is here.")
-                )
-        return found
+        faults = defaultdict[str, list[int]](list)
+
+        def entries() -> Iterator[tuple[int, str, Any]]:
+            for line, record in self.examples(source, chunk, columns):
+                if not isinstance(text := record.get(name), str):
+                    fault = "is not a string" if name in record else "is missing"
+                    raise source.error(line, f"the field {quote(name)} {fault}.")
+                if labels and record.get("answer") in ("reject", "ignore"):
+                    faults[REJECTED].append(line)
+                else:
+                    yield line, text, record.get(labels[0]) if labels else None
+
+        return _read(chunk, entries(), len(columns), source.error, faults)
 
     def aligned(self, gold: Sentences, found: Sentences) -> tuple[Sentences, Sentences]:
         """Cut both at the ends of either's spans, so that chunks match exactly where spans do."""
@@ -116,82 +101,86 @@ class Spans(Records):
         return own, other
 
     def answers(self, record: Record, predicted: Predicted) -> Record:
-        text, spans = record[self.style.names[0]], list[Record]()
-        offsets, last = token_offsets(writable(text)), "O"
-        for (start, end), tag in zip(offsets, predicted.labels.tolist(), strict=True):
-            if tag.startswith("I-") and last[2:] == tag[2:]:
-                spans[-1]["end"] = end
-            elif tag != "O":
-                spans.append({"start": start, "end": end, "label": tag[2:]})
-            last = tag
-        found: Record = {"spans": [x | {"text": text[x["start"] : x["end"]]} for x in spans]}
+        offsets = token_offsets(writable(text := record[self.style.names[0]]))
+        tags, own = predicted.labels.tolist(), predicted.span_confidences
+        found: Record = {"spans": spans_of(text, offsets, tags, own)}
         has_notes = predicted.shares is not None or predicted.confidences is not None
         return found | {"tokens": offsets} if has_notes else found
 
 
-def spans_in(value: Any) -> Iterator[Span]:
-    """A field has a list of spans, or that under "entities", or {kind: {text: [[start, end]]}}."""
-    if isinstance(value, dict) and isinstance(value.get("entities"), list):
-        value = value["entities"]
-    if isinstance(value, dict) and all(isinstance(each, dict) for each in value.values()):
-        groups = [(kind, *pair) for kind, texts in value.items() for pair in texts.items()]
-        if all(isinstance(places, list) for _, _, places in groups):
-            value = [
-                {"span": place, "label": kind, "text": text}
-                for kind, text, places in groups
-                for place in places
-            ]
-    if not isinstance(value, list | None):
-        raise InputError(f"{quote(str(value))} is not a list of spans.", hint=FORMS)
-    return map(_span, value or ())
+@dataclass(frozen=True)
+class PlainText(Spans):
+    """Each line is a text, even a blank one. Predictions are JSON Lines."""
+
+    def examples(
+        self, source: Source, chunk: Chunk, columns: Sequence[int]
+    ) -> Iterator[tuple[int, Record]]:
+        return ((at, {"text": line.decode()}) for at, line in short_lines(source, chunk))
+
+    def parsed(self, sentences: Sentences) -> Iterator[Record]:
+        assert isinstance(sentences, Texts)
+        return ({"text": each.text} for each in sentences.texts)
 
 
-def _span(given: Any) -> Span:
-    parts: list[Any] = []
-    if isinstance(given, dict):
-        own = given["value"] if isinstance(given.get("value"), dict) else given
-        parts = [next((own[x] for x in names if x in own), None) for names in (STARTS, ENDS, KINDS)]
-        if isinstance(own.get("span"), list):
-            parts[:2] = [*own["span"], None, None][:2]
-        if isinstance(parts[2], list) and len(parts[2]) == 1:
-            parts[2] = parts[2][0]
-        parts.append(own.get("text"))
-    elif isinstance(given, list) and len(given) > 2:
-        parts = given[:3] if OFFSET.fullmatch(str(given[0])) else [*given[1:3], given[0]]
-    start, end, kind, *text = parts or [None] * 3
-    first, last = OFFSET.fullmatch(str(start)), OFFSET.fullmatch(str(end))
-    if not (first and last) or type(kind) not in (str, int) or kind == "":
-        raise InputError(f"{quote(str(given))} is not a span.", hint=FORMS)
-    return Span(int(first[1]), int(last[1]), writable(str(kind)), *text)
+def texts_in_memory(texts: Iterable[str], spans: Iterable[Any] | None = None) -> Texts:
+    """The columns are the tokens, and their tags if there are `spans` for each text."""
+
+    def blame(number: int, message: str | Message, hint: str | Message) -> InputError:
+        return InputError(Message("example {}: {}", number, message), hint=hint)
+
+    pairs = ((x, None) for x in texts) if spans is None else zip(texts, spans, strict=True)
+    entries = ((number, *pair) for number, pair in enumerate(pairs, 1))
+    return _read(Chunk(b"", 1), entries, 1 + (spans is not None), blame, defaultdict(list))
 
 
-def _apart(text: str, spans: Iterable[Span]) -> tuple[list[Span], list[str]]:
-    """Return the spans without the white space at their ends, longest first where they overlap."""
-    trimmed, faults = set(), []
-    for start, end, kind, quoted in spans:
-        if isinstance(quoted, str) and text[start:end].strip() != quoted.strip():
-            if text[start : end + 1] == quoted:
-                end += 1
-            else:
-                faults.append(MISQUOTED)
-        if not 0 <= start <= end <= len(text):
-            message = (
-                f"a span from {start} to {end} does not fit {counted(len(text), 'character')}."
-            )
-            raise InputError(message, hint="Offsets count Unicode code points, from 0.")
-        if offsets := token_offsets(text[start:end]):
-            trimmed.add(Span(start + offsets[0][0], start + offsets[-1][1], kind))
-        else:
-            faults.append(EMPTY)
-    kept, taken = [], bytearray(len(text))
-    for span in sorted(trimmed, key=lambda span: (span.start - span.end, span[:3])):
-        # What is taken is no shorter, so it cannot lie within this one.
-        if taken[span.start] or taken[span.end - 1]:
-            faults.append(OVERLAPPING)
-        else:
-            taken[span.start : span.end] = b"\1" * (span.end - span.start)
-            kept.append(span)
-    return sorted(kept), faults
+def spans_of(
+    text: str,
+    offsets: Sequence[tuple[int, int]],
+    tags: Sequence[str],
+    confidences: Sequence[float] | None = None,
+) -> list[Record]:
+    """A span has the least of its tokens' `confidences`."""
+    runs, last = list[list[int]](), "O"
+    for at, tag in enumerate(tags):
+        if tag.startswith("I-") and last[2:] == tag[2:]:
+            runs[-1][1] = at
+        elif tag != "O":
+            runs.append([at, at])
+        last = tag
+    spans = []
+    for first, final in runs:
+        start, end = offsets[first][0], offsets[final][1]
+        spans.append(
+            {"start": start, "end": end, "label": tags[first][2:], "text": text[start:end]}
+        )
+        if confidences is not None:
+            spans[-1]["confidence"] = round(min(confidences[first : final + 1]), 6)
+    return spans
+
+
+def _read(
+    chunk: Chunk,
+    entries: Iterable[tuple[int, str, Any]],
+    n_columns: int,
+    blame: Blame,
+    faults: defaultdict[str, list[int]],
+) -> Texts:
+    """An entry is a line, its text and its spans. A warning counts each kind of fault."""
+    texts = []
+    for line, given, spans in entries:
+        try:
+            kept, own_faults = settled(text := writable(given), list(spans_in(spans)))
+        except InputError as error:
+            raise blame(line, error.message, error.hint) from None
+        texts.append(Text(line, text, kept))
+        for fault in own_faults:
+            faults[fault].append(line)
+    found = _tokenised(chunk, texts, [()] * len(texts), n_columns, faults[CUTTING])
+    for fault, lines in faults.items():
+        if lines:
+            count = counted(len(lines), "line" if fault == REJECTED else "span")
+            log.warning("%s", blame(lines[0], f"{fault.format(count)}; the first is here.", ""))
+    return found
 
 
 def _tokenised(
@@ -202,6 +191,7 @@ def _tokenised(
     cutting: list[int],
 ) -> Texts:
     """Also cut at the ends of the `others`. `cutting` gets the line of each span that cuts."""
+    by_text = []
 
     def columns(own: Text, more: Sequence[Span]) -> list[list[str]]:
         offsets = token_offsets(own.text)
@@ -216,6 +206,7 @@ def _tokenised(
                         [a, *cuts[bisect_right(cuts, a) : bisect_left(cuts, b)], b]
                     )
                 ]
+        by_text.append(offsets)
         tags = ["O"] * len(offsets)
         for start, end, kind, _ in own.spans:
             first, stop = (bisect_left(offsets, (place,)) for place in (start, end))
@@ -224,4 +215,4 @@ def _tokenised(
 
     each = ((text.line, columns(text, more)) for text, more in zip(texts, others, strict=True))
     found = Sentences.of(chunk, n_columns, each)
-    return Texts(chunk, found.fields, found.numbers, found.starts, texts)
+    return Texts(chunk, found.fields, found.numbers, found.starts, texts, by_text)

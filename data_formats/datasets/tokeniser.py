@@ -8,6 +8,9 @@ writes particles onto names.
 import re
 import unicodedata
 
+# A model stores this. Any change to the cuts needs a new name, and must keep the old cuts too.
+NAME = "unicode-1"
+
 BY_CHARACTER = (
     *("CJK ", "IDEOGRAPHIC ", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "BOPOMOFO", "YI "),
     *("HANGUL SYLLABLE", "HANGUL CHOSEONG", "THAI CHARACTER", "LAO ", "KHMER ", "MYANMAR "),

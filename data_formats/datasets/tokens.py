@@ -83,11 +83,15 @@ class Sentences:
 
 
 class Predicted(NamedTuple):
-    """By word: its label, each label's probability, and a confidence."""
+    """By word: its label, each label's probability, and a confidence.
+
+    In a text, the least of a span's `span_confidences` is the span's own.
+    """
 
     labels: Coded
     shares: Floats | None = None
     confidences: Sequence[str] | None = None
+    span_confidences: Sequence[float] | None = None
 
 
 @dataclass(frozen=True)

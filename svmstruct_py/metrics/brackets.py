@@ -7,11 +7,11 @@ from itertools import accumulate, compress
 
 import numpy as np
 
-from svmstruct_py.core.evaluation import ByExample, Counts, Evaluation, Mistake
+from svmstruct_py.core.evaluation import ByExample, Evaluation, Mistake
 from svmstruct_py.cython_ext.base.arrays import Indices
 from svmstruct_py.data_formats.datasets.trees import Bracket, Tree
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.metrics.spans import precision_and_recall, wrong_spans
+from svmstruct_py.metrics.spans import count_spans, precision_and_recall, wrong_spans
 
 log = logging.getLogger(__name__)
 
@@ -25,13 +25,12 @@ def score_trees(gold: Sequence[Tree], predicted: Sequence[Tree]) -> Evaluation:
 
     A failed parse has no words. As in evalb, its sentence takes no part either.
     """
-    labels: list[Counter[str]] = [Counter(), Counter(), Counter()]  # true, predicted, and both
+    compared = []  # the true brackets, the predicted ones, and those that are both
     tallies = np.zeros((len(gold), 8), np.int64)
     parsed = [row for row, tree in enumerate(predicted) if tree.words or not gold[row].words]
     for row in parsed:
         truth, found = _brackets(gold[row], gold[row]), _brackets(predicted[row], gold[row])
-        for counter, brackets in zip(labels, sides := (truth, found, truth & found), strict=True):
-            counter.update(label for label, _, _ in brackets.elements())
+        compared.append(sides := (truth, found, truth & found))
         spans = {bracket[1:] for bracket in truth}
         crossing = sum(
             any(a < start < b < end or start < a < end < b for a, b in spans)
@@ -52,17 +51,13 @@ def score_trees(gold: Sequence[Tree], predicted: Sequence[Tree]) -> Evaluation:
         } | ({"failed_parses": 1 - n / len(gold)} if len(parsed) < len(gold) else {})
 
     def mistakes() -> Iterator[Mistake]:
-        for row in parsed:
+        for row, (truth, found, _) in zip(parsed, compared, strict=True):
             tree = gold[row]
             words = list(compress(tree.words, (tag not in PUNCTUATION for tag in tree.tags)))
-            truth, found = _brackets(tree, tree), _brackets(predicted[row], tree)
             for start, end, true_label, label in wrong_spans(truth, found):
                 yield Mistake(row, true_label, label, " ".join(words[start:end]))
 
-    names = sorted(labels[0] | labels[1])
-    counts = Counts(
-        "label", names, *(np.array([c[name] for name in names], np.int64) for c in labels)
-    )
+    counts = count_spans("label", list(zip(*compared, strict=True)))
     n, *_, n_crossing, _, n_fallbacks = tallies.sum(axis=0).tolist()
     note = (
         f"Sentences: {n:,}, of which {n_fallbacks:,} have the fallback tree. "

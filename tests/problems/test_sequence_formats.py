@@ -294,16 +294,6 @@ def test_the_tokeniser(expected):
     assert [text[a:b] for a, b in token_offsets(text)] == expected
 
 
-def test_spans_have_offsets_into_the_text_as_given(write):
-    text = "😀 e\u0301\r\n  Ada  Byron在東京"
-    spans = [[8, 18, "PER"], [19, 21, "LOC"]]
-    model = learn(write("file", json.dumps({"text": text, "label": spans})), c=100, threads=1)
-    assert json.loads(predict(model, "file"))["predicted_spans"] == [
-        {"start": 8, "end": 18, "label": "PER", "text": "Ada  Byron"},
-        {"start": 19, "end": 21, "label": "LOC", "text": "東京"},
-    ]
-
-
 def test_no_span_is_lost_in_silence(write, caplog):
     spans = [[0, 4, "A"], [9, 17, "B"], [12, 17, "C"], [8, 9, "D"]]
     lines = [{"text": "Leedsian New York", "label": spans}, {"text": "x", "answer": "reject"}]

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from svmstruct_py.core.dataset import Dataset, Examples, rows_of
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.labels import labels_in_memory
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.data_formats.datasets.spans import Texts, texts_in_memory
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.features.ids import LARGEST_VALUE, vectors_in_memory
@@ -31,6 +33,7 @@ class Corpus(Dataset):
     costs: Floats
     lines: Indices | None = None
     names: FeatureNames | None = None
+    texts: Texts | None = None  # that the tokens were cut from
 
     @property
     def token_costs(self) -> Floats | None:
@@ -60,6 +63,8 @@ class Corpus(Dataset):
 
     def quote(self, first: int, end: int) -> str | None:
         """Return the words from one token up to another, if the tokens are words."""
+        if self.texts:
+            return self.texts.quote(first, end)
         if not isinstance(tokens := self.tokens, Coded):
             return None
         return " ".join(tokens.names[code] for code in tokens.codes[first:end, 0])
@@ -70,6 +75,8 @@ class Corpus(Dataset):
 
 
 def corpus_in_memory(examples: Examples) -> Corpus:
+    if examples and all(isinstance(x, str) and are_spans(y) for x, y in examples):
+        return _corpus_of_texts(texts_in_memory(*zip(*examples, strict=True)))
     for number, (x, y) in enumerate(examples, 1):
         require_list(x, "tokens")
         if not isinstance(y, str):
@@ -90,6 +97,21 @@ def corpus_in_memory(examples: Examples) -> Corpus:
         labels_in_memory(label for _, y in examples for label in y),
         np.ones(len(examples)),
     )
+
+
+def are_spans(y: Any) -> bool:
+    """Say whether an output is no list of labels. An empty one may be either."""
+    if isinstance(y, Mapping):
+        return True
+    return isinstance(y, list | tuple) and not any(isinstance(each, str | Real) for each in y)
+
+
+def _corpus_of_texts(texts: Texts) -> Corpus:
+    fields, starts = texts.fields, np.unique(texts.starts)
+    if not len(fields):
+        raise InputError("every text is empty.")
+    words, costs = Coded(fields.codes[:, :1], fields.names), np.ones(len(starts) - 1)
+    return Corpus(Layout.of_texts(), words, starts, fields.column(1), costs)
 
 
 def tokens_in_memory(

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from svmstruct_py.core.problem import Decoding
 from svmstruct_py.core.sparse_vector import Weights, values_of
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.data_formats.datasets.allowed_tags import AllowedTags
+from svmstruct_py.data_formats.datasets.spans import spans_of, texts_in_memory
 from svmstruct_py.data_formats.errors import Message, option
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Vectors
@@ -24,10 +25,12 @@ from svmstruct_py.problems.n_best import TOKENS_A_RUN, ListLimit
 from svmstruct_py.problems.sequence.corpus import Tokens
 from svmstruct_py.problems.sequence.encoders import Encoder, Rows
 from svmstruct_py.problems.sequence.files import read_batches
+from svmstruct_py.problems.sequence.finding import require_spans
 from svmstruct_py.problems.sequence.layout import Layout
 from svmstruct_py.problems.sequence.lists import CONFIDENCE, format_lists
 from svmstruct_py.problems.sequence.restrictions import Restrictions
 from svmstruct_py.problems.sequence.tagger import Paths, Tagger, margins, require_lattice
+from svmstruct_py.problems.sequence.texts import span_confidences
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +43,7 @@ class Tagged(NamedTuple):
     codes: Codes
     marginals: Floats | None
     confidences: Floats | None
+    span_confidences: Floats | None
 
 
 @dataclass(eq=False, repr=False)
@@ -76,8 +80,7 @@ class Decoder:
 
     def in_memory(self, tokens: Tokens, starts: Indices) -> list[Any]:
         """Return what `BatchProblem.decode` does."""
-        allowed, names = self.decoding.allowed, self.labels.names
-        mask = None if allowed is None else self.restrictions.in_memory(allowed, starts)
+        mask, names = self._mask(starts), self.labels.names
         if self.decoding.n_best:
             return [
                 [
@@ -96,7 +99,33 @@ class Decoder:
             by_token = self.labels.decode(tagged.codes).tolist()
         return [by_token[first:end] for first, end in pairwise(starts.tolist())]
 
-    def classify(self, source: Source, labels_in_inputs: set[str]) -> Iterator[bytes]:
+    def in_texts(self, inputs: Sequence[str]) -> list[Any]:
+        """As `in_memory`, but with spans for tags. What goes by token is (start, end, value)."""
+        require_spans(self.layout, self.labels)
+        texts, decoding = texts_in_memory(inputs), self.decoding
+        tokens, starts = texts.fields, texts.starts
+        self.check(tokens, starts)
+        if decoding.n_best:
+            lists = zip(inputs, texts.offsets, self.in_memory(tokens, starts), strict=True)
+            return [[(spans_of(x, at, y), score) for y, score in own] for x, at, own in lists]
+        if decoding.marginals or decoding.confidence:
+            both = zip(texts.offsets, self.in_memory(tokens, starts), strict=True)
+            return [[(*at, value) for at, value in zip(*own, strict=True)] for own in both]
+        tagged = self.tag(tokens, starts, self._mask(starts), is_text=True)
+        assert tagged.span_confidences is not None
+        tags, confidences = self.labels.decode(tagged.codes).tolist(), tagged.span_confidences
+        return [
+            spans_of(text, offsets, tags[a:b], confidences[a:b].tolist())
+            for text, offsets, (a, b) in zip(inputs, texts.offsets, pairwise(starts), strict=True)
+        ]
+
+    def _mask(self, starts: Indices) -> Mask | None:
+        allowed = self.decoding.allowed
+        return None if allowed is None else self.restrictions.in_memory(allowed, starts)
+
+    def classify(
+        self, source: Source, labels_in_inputs: set[str], is_text: bool
+    ) -> Iterator[bytes]:
         layout, decoding = self.layout, self.decoding
         if self.beam and decoding.extras:
             log.warning(
@@ -105,7 +134,7 @@ class Decoder:
         answers, file = set[str](), decoding.allowed and AllowedTags(decoding.allowed, source)
         watch = self._watch(layout.titles(layout.inputs), source.name)
         for batch in read_batches(
-            source, layout, self.labels, labels_in_inputs, self.encoder.names
+            source, layout, self.labels, labels_in_inputs, self.encoder.names, is_text
         ):
             if batch.bars_notes and (decoding.marginals or decoding.confidence):
                 asked = option("marginals" if decoding.marginals else "confidence")
@@ -118,29 +147,40 @@ class Decoder:
                 lists = self._lists(batch.tokens, batch.starts, mask)
                 yield from format_lists(batch, lists, self.labels, decoding.confidence, layout)
                 continue
-            codes, marginals, confidences = self.tag(batch.tokens, batch.starts, mask)
+            tagged = self.tag(batch.tokens, batch.starts, mask, batch.is_text)
+            codes, marginals, confidences, of_spans = tagged
             notes = None if confidences is None else [CONFIDENCE % c for c in confidences.tolist()]
-            yield batch.render(self.labels.decode(codes), marginals, notes)
+            more = () if of_spans is None else (of_spans.tolist(),)
+            yield batch.render(self.labels.decode(codes), marginals, notes, *more)
         watch.finish()
         if file:
             file.finish()
         self.labels.warn_of_unseen(answers - PLACEHOLDERS, source.name)
 
-    def tag(self, tokens: Tokens, starts: Indices, mask: Mask | None = None) -> Tagged:
-        runs = map(self._tag_run, self._taggers(tokens, starts, mask))
+    def tag(
+        self, tokens: Tokens, starts: Indices, mask: Mask | None = None, is_text: bool = False
+    ) -> Tagged:
+        """The confidences of a text's spans need exact inference."""
+        own = replace(self, beam=0) if is_text else self
+        runs = (self._tag_run(each, is_text) for each in own._taggers(tokens, starts, mask))
         codes, *others = zip(*runs, strict=True)
         joined = (None if parts[0] is None else np.concatenate(parts) for parts in others)
         return Tagged(np.concatenate(codes), *joined)
 
-    def _tag_run(self, tagger: Tagger) -> Tagged:
+    def _tag_run(self, tagger: Tagger, is_text: bool) -> Tagged:
         decoding, penalty = self.decoding, self.restrictions.penalty
         marginals = tagger.marginals() if decoding.needs_probabilities else None
         if decoding.least_loss and marginals is not None:
             codes = tagger.least_loss(marginals, self.costs, penalty)
         else:
             codes = tagger.best(penalty)
-        confidences = margins(tagger.shortfalls(penalty), codes) if decoding.confidence else None
-        return Tagged(codes, marginals if decoding.marginals else None, confidences)
+        confidences = of_spans = None
+        if decoding.confidence or is_text:
+            shortfalls = tagger.shortfalls(penalty)
+            confidences = margins(shortfalls, codes) if decoding.confidence else None
+            if is_text:
+                of_spans = span_confidences(shortfalls, codes, tagger.starts, self.labels)
+        return Tagged(codes, marginals if decoding.marginals else None, confidences, of_spans)
 
     def _lists(self, tokens: Tokens, starts: Indices, mask: Mask | None) -> Iterator[Paths]:
         limit = ListLimit(self.decoding.n_best or 1, self.pool.threads)

@@ -15,6 +15,7 @@ from svmstruct_py.data_formats.datasets import crfsuite, svmlight
 from svmstruct_py.data_formats.datasets.json_records import Records
 from svmstruct_py.data_formats.datasets.label_lines import format_labels
 from svmstruct_py.data_formats.datasets.sniff import sniff
+from svmstruct_py.data_formats.datasets.spans import Spans, Texts
 from svmstruct_py.data_formats.datasets.tokens import (
     Dialect,
     Predicted,
@@ -29,7 +30,7 @@ from svmstruct_py.features.named import FeatureNames
 from svmstruct_py.problems.base import require_format, warn_of_shared_slacks
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens
 from svmstruct_py.problems.sequence.evidence import Evidence
-from svmstruct_py.problems.sequence.finding import WORDLIKE, locate
+from svmstruct_py.problems.sequence.finding import WORDLIKE, locate, require_spans
 from svmstruct_py.problems.sequence.layout import Layout
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ log = logging.getLogger(__name__)
 class Batch(NamedTuple):
     """Sequences to tag. `answers` serves only for a warning. `lines` are the tokens'.
 
-    `render` takes labels, and perhaps probabilities and confidences. A format that has a way of
+    `render` takes labels, and perhaps the rest of `Predicted`. A format that has a way of
     its own to list several labellings has `render_lists`. The rest are the `Dialect`'s.
     """
 
@@ -50,6 +51,7 @@ class Batch(NamedTuple):
     render_lists: Callable[..., Iterator[bytes]] | None = None
     by_line: bool = False
     bars_notes: str = ""
+    is_text: bool = False
 
 
 def read_corpus(source: Source, layout: Layout, pool: Pool) -> tuple[Corpus, Indices]:
@@ -81,7 +83,8 @@ def corpus_of(source: Source, layout: Layout, sentences: Sentences) -> Corpus:
     fields, starts = sentences.fields, without_empty(sentences.starts)
     _require_labels(source, labels := fields.column(-1), sentences.numbers)
     words = Coded(fields.codes[:, :-1], fields.names)
-    return Corpus(layout, words, starts, labels, np.ones(len(starts) - 1))
+    texts = sentences if isinstance(sentences, Texts) else None
+    return Corpus(layout, words, starts, labels, np.ones(len(starts) - 1), texts=texts)
 
 
 def without_empty(starts: Indices) -> Indices:
@@ -111,8 +114,11 @@ def read_batches(
     labels: Labels,
     labels_in_inputs: Collection[str],
     names: FeatureNames | None = None,
+    is_text: bool = False,
 ) -> Iterator[Batch]:
     """Yield a test file's sequences, for a model that was trained on `layout` and has `names`."""
+    if is_text:
+        require_spans(layout, labels)
     if names and (layout.format == "crfsuite" or sniff(source, eager=True) == "crfsuite"):
         yield from _read_items(source, labels, names)
     elif layout.has_features:
@@ -123,7 +129,7 @@ def read_batches(
             starts = lines.group_starts()
             yield Batch(lines.vectors, starts, lines.labels.names, lines.numbers, format_labels)
     else:
-        dialect, inputs = locate(source, layout, labels)
+        dialect, inputs = locate(source, layout, labels, is_text)
         yield from _read_words(source, dialect, inputs, labels, labels_in_inputs)
 
 
@@ -152,6 +158,7 @@ def _read_words(
             partial(dialect.write_lists, sentences) if isinstance(dialect, Records) else None,
             dialect.by_line,
             dialect.bars_notes,
+            isinstance(dialect, Spans),
         )
 
 

@@ -9,12 +9,20 @@ from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.labels import Labels
 from svmstruct_py.data_formats.datasets import conll, conllu, json_lines, word_tags
 from svmstruct_py.data_formats.datasets.sniff import FORMATS, Holds, first_data_line, sniff
-from svmstruct_py.data_formats.datasets.spans import Spans
-from svmstruct_py.data_formats.datasets.tokens import DATA_LINE, Dialect, Like, head
+from svmstruct_py.data_formats.datasets.spans import PlainText, Spans
+from svmstruct_py.data_formats.datasets.tokeniser import token_offsets
+from svmstruct_py.data_formats.datasets.tokens import (
+    BLANK_LINE,
+    DATA_LINE,
+    Dialect,
+    Like,
+    Style,
+    head,
+)
 from svmstruct_py.data_formats.errors import Message, counted, quote_some
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.problems.base import require_format
-from svmstruct_py.problems.sequence.evidence import Evidence
+from svmstruct_py.problems.sequence.evidence import FEW_WORDS, Evidence
 from svmstruct_py.problems.sequence.layout import READABLE, WITH_FEATURES, Layout
 
 # Words can pass for the weaker formats, but hardly for id:value pairs.
@@ -98,9 +106,14 @@ def find_layout(
     return Layout.of(replace(dialect, label=label, key=key), inputs, silent)
 
 
-def locate(source: Source, trained: Layout, labels: Labels) -> tuple[Dialect, list[int]]:
+def locate(
+    source: Source, trained: Layout, labels: Labels, is_text: bool = False
+) -> tuple[Dialect, list[int]]:
     """Return how a test file is written, and its input columns. It may have no label."""
     like = Like(trained.style, set(map(str, labels.names)))
+    if is_text or (trained.tokeniser and _is_plain_text(source, like)):
+        require_spans(trained, labels)
+        return PlainText(1, Style(["text"]), 1), [0]
     format_ = _test_format(source, trained, like)
     asked = {"input_columns": None, "label_column": trained.titles([trained.label])[0]}
     dialect = dialect_of(source, format_, asked, like)
@@ -111,14 +124,42 @@ def locate(source: Source, trained: Layout, labels: Labels) -> tuple[Dialect, li
         raise source.error(
             dialect.line,
             f"the line has {counted(dialect.width, 'column')}, but training had {trained.width}.",
-            f"Give the same {trained.width} columns, or those without the label.",
+            Message(
+                "Give the same {} columns, or those without the label.{}",
+                trained.width,
+                "" if _bars_spans(trained, labels) else Message(" For raw text, give {text}."),
+            ),
         )
-    if isinstance(dialect, Spans) and not all(re.match("O$|[BI]-.", tag) for tag in like.labels):
-        message = "the model's tags are not such as B-PER, so it finds no spans in a text."
-        raise source.error(dialect.line, message, "Give a list of tokens.")
+    if isinstance(dialect, Spans) and (reason := _bars_spans(trained, labels)):
+        raise source.error(dialect.line, reason, "Give a list of tokens.")
     if isinstance(dialect, conllu.Filled):
         dialect = replace(dialect, added=trained.titles([trained.label])[0], key=trained.key)
     return replace(dialect, label=found[1]), found[0]
+
+
+def require_spans(trained: Layout, labels: Labels) -> None:
+    if reason := _bars_spans(trained, labels):
+        raise UsageError(reason)
+
+
+def _bars_spans(trained: Layout, labels: Labels) -> str:
+    if len(trained.inputs) != 1:
+        return "the model needs more than words, so it takes no raw text."
+    if not all(re.match("O$|[BI]-.", str(tag)) for tag in labels.names):
+        return "the model's tags are not such as B-PER, so it finds no spans in a text."
+    return ""
+
+
+def _is_plain_text(source: Source, like: Like) -> bool:
+    """It is not if its lines end in tags, or are tokens in sentences."""
+    if sniff(source, eager=True) in ("jsonl", "conllu"):
+        return False
+    text = head(source, DATA_LINE)
+    rows = [row for line in text.decode().split("\n") if (row := line.split())]
+    n_tagged = sum(len(row) > 1 and row[-1] in {*like.labels, "_"} for row in rows)
+    n_tokens = sum(len(row) == len(token_offsets(row[0])) == 1 for row in rows)
+    are_tokens = BLANK_LINE.search(text.strip()) and n_tokens > max(0.8 * len(rows), FEW_WORDS)
+    return 2 * n_tagged <= len(rows) and not are_tokens
 
 
 def places(dialect: Dialect, trained: Layout) -> tuple[list[int], int | None] | None:

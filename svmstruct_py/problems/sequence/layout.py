@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from svmstruct_py.data_formats.datasets import conllu
+from svmstruct_py.data_formats.datasets import conllu, tokeniser
 from svmstruct_py.data_formats.datasets.sniff import FORMATS
+from svmstruct_py.data_formats.datasets.spans import Spans
 from svmstruct_py.data_formats.datasets.tokens import Dialect, Style
 from svmstruct_py.data_formats.io.source import MAX_LINE_BYTES
 from svmstruct_py.data_formats.models import stored
@@ -20,7 +21,8 @@ class Layout:
     """Columns count from 0. Files of features have none. The label may be the attribute `key`.
 
     `dialect` reads the file in which the layout was found. `silent` columns showed nothing in its
-    head, and may turn out to be rivals of the label's. A model keeps neither.
+    head, and may turn out to be rivals of the label's. A model keeps neither. It does keep the name
+    of the `tokeniser`, if it was learned from raw text.
     """
 
     format: str
@@ -31,12 +33,18 @@ class Layout:
     key: str = ""
     dialect: Dialect | None = field(default=None, compare=False)
     silent: Sequence[int] = field(default=(), compare=False)
+    tokeniser: str = ""
 
     @classmethod
     def of(cls, dialect: Dialect, inputs: Sequence[int], silent: Sequence[int] = ()) -> "Layout":
         assert dialect.label is not None
         place = dialect.format, dialect.width, dialect.label
-        return cls(*place, inputs, dialect.style, dialect.key, dialect, silent)
+        cut_by = tokeniser.NAME * isinstance(dialect, Spans)
+        return cls(*place, inputs, dialect.style, dialect.key, dialect, silent, cut_by)
+
+    @classmethod
+    def of_texts(cls) -> "Layout":
+        return cls("jsonl", 2, 1, [0], Style(["text", "spans"]), tokeniser=tokeniser.NAME)
 
     @classmethod
     def with_label_last(cls, n_inputs: int) -> "Layout":
@@ -67,11 +75,14 @@ class Layout:
         style = Style(names, tabs, numbered, ragged, mark)
         if mark not in ("", "/", "_") or (format_ == "conllu" and not style.names):
             raise ValueError("its style of columns is unknown")
-        return cls(format_, width, label, inputs, style, key)
+        if (cut_by := state.get("tokeniser", "")) not in ("", tokeniser.NAME):
+            raise ValueError("its tokeniser is unknown")
+        return cls(format_, width, label, inputs, style, key, tokeniser=cut_by)
 
     def get_state(self) -> dict[str, Any]:
         place = {name: getattr(self, name) for name in ("format", "width", "label", "inputs")}
-        return {"layout": place, "style": asdict(self.style) | {"key": self.key}}
+        state = {"layout": place, "style": asdict(self.style) | {"key": self.key}}
+        return state | ({"tokeniser": self.tokeniser} if self.tokeniser else {})
 
     @property
     def has_features(self) -> bool:

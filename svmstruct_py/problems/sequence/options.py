@@ -69,6 +69,12 @@ OPTIONS = (
         "Let predicted chunk tags break their scheme.",
         commands=("learn", "classify"),
     ),
+    Option(
+        "text",
+        False,
+        "Take each line of TEST as raw text, and write its spans as JSON.",
+        commands=("classify",),
+    ),
     Option("format", None, "The file's format, if misjudged.", choices=READABLE, commands=READING),
     Option(
         "label_column",

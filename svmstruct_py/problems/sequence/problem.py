@@ -58,6 +58,7 @@ from svmstruct_py.metrics.chunk_tags import (
     tag_pairs,
 )
 from svmstruct_py.metrics.sequences import score_sequences
+from svmstruct_py.metrics.spans import score_spans
 from svmstruct_py.problems.base import CompiledProblem, as_mapping, require_linear, with_mean_cost
 from svmstruct_py.problems.sequence import weights
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens, corpus_in_memory, tokens_in_memory
@@ -77,6 +78,7 @@ from svmstruct_py.problems.sequence.screening import (
     warn_of_strays,
 )
 from svmstruct_py.problems.sequence.tagger import Tagger, require_lattice
+from svmstruct_py.problems.sequence.texts import spans_to_score
 
 log = logging.getLogger(__name__)
 
@@ -84,10 +86,18 @@ STRENGTH, CRF_STRENGTH = 6.0, 100.0
 
 
 class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
-    """An input is a list of tokens: words, tuples of columns, {id: value} or dense vectors."""
+    """An input is a list of tokens: words, tuples of columns, {id: value} or dense vectors.
+
+    It may also be a raw text, whose output is spans.
+    """
 
     name = "sequence"
-    outside_objective = CompiledProblem.outside_objective | {"ill_formed", "strict", "style"}
+    outside_objective = CompiledProblem.outside_objective | {
+        "ill_formed",
+        "strict",
+        "style",
+        "text",
+    }
     options = OPTIONS
     decodings = ("n_best", "allowed_tags", "confidence")
 
@@ -138,7 +148,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             return boundaries.qid_runs() if format_ == "svmhmm" else boundaries.paragraphs()
         if training:
             return dialect_of(source, format_, self.settings).example_starts()
-        return locate(source, self.layout, self.labels)[0].example_starts()
+        return locate(source, self.layout, self.labels, self.settings["text"])[0].example_starts()
 
     def dataset(self, examples: Examples) -> Corpus:
         if isinstance(examples, Corpus):
@@ -250,8 +260,14 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return self.decode(inputs, w, pool, Decoding())
 
     def decode(self, inputs: Iterable[Any], w: Floats, pool: Pool, decoding: Decoding) -> list[Any]:
-        decoder, sequences = self._decoder(w, pool, decoding, self.penalty), self._tokens(inputs)
-        decoder.check(*sequences)
+        decoder = self._decoder(w, pool, decoding, self.penalty)
+        if self.layout.tokeniser or self.settings["text"]:
+            if isinstance(inputs, str):
+                raise InputError("the inputs must be a list of texts, not one string.")
+            inputs = list(inputs)
+            if all(isinstance(x, str) for x in inputs):
+                return decoder.in_texts(inputs)
+        decoder.check(*(sequences := self._tokens(inputs)))
         return decoder.in_memory(*sequences)
 
     def check_inputs(self, tokens: Tokens, starts: Indices, w: Floats) -> None:
@@ -259,7 +275,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
 
     def write(self, source: Source, w: Floats, pool: Pool, decoding: Decoding) -> Iterator[bytes]:
         decoder = self._decoder(w, pool, decoding, self.penalty)
-        return decoder.classify(source, set(self.labels_in_inputs))
+        return decoder.classify(source, set(self.labels_in_inputs), self.settings["text"])
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         layout = self._layout_of(gold)
@@ -274,6 +290,8 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return score_sequences(*labels, corpus.starts, strict, corpus.quote).at(lines)
 
     def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
+        if spans := spans_to_score(gold, predicted):
+            return score_spans(*spans)
         truth, found, starts = outcomes_in_memory(gold, predicted)
         return score_sequences(*align(truth, found, False), starts, self.settings["strict"])
 
