@@ -64,7 +64,7 @@ def format_scores(scores: Floats, digits: int = DIGITS) -> bytes:
 
 
 def prediction_lines(
-    source: Source, gold: Source, gold_lines: Indices
+    source: Source, gold: Source, gold_lines: Indices, noun: str = "line"
 ) -> Iterator[tuple[int, str]]:
     """Yield a line, with its number, for each of the examples that `gold` has on `gold_lines`."""
     count = 0
@@ -73,11 +73,11 @@ def prediction_lines(
             continue
         yield number, line  # first, since a line that is no prediction tells more
         if (count := count + 1) > len(gold_lines):
-            examples = counted(len(gold_lines), "line")
+            examples = counted(len(gold_lines), noun)
             raise source.error(number, f"one prediction too many: {gold.name} has {examples}.")
     if count < len(gold_lines):
         ended = f"{source.name} ends after {counted(count, 'prediction')}"
-        raise gold.error(gold_lines[count], f"no prediction for this line: {ended}.")
+        raise gold.error(gold_lines[count], f"no prediction for this {noun}: {ended}.")
 
 
 def not_a_score(source: Source, number: int, field: bytes) -> InputError:
@@ -85,10 +85,12 @@ def not_a_score(source: Source, number: int, field: bytes) -> InputError:
     return source.error(number, message, ORDER)
 
 
-def read_predictions(source: Source, gold: Source, gold_lines: Indices) -> Predictions:
+def read_predictions(
+    source: Source, gold: Source, gold_lines: Indices, noun: str = "line"
+) -> Predictions:
     rows: list[list[bytes]] = []
     numbers, n_scores = [], 0
-    for number, line in prediction_lines(source, gold, gold_lines):
+    for number, line in prediction_lines(source, gold, gold_lines, noun):
         fields = line.encode().split(None, 3 if rows else -1)
         if len(fields) > 1 and fields[1:] != [b"inf"] and not NUMBER.fullmatch(fields[1].decode()):
             raise not_a_score(source, number, fields[1])

@@ -118,6 +118,10 @@ def vectors_in_memory(inputs: Iterable[Any] | Vectors) -> Vectors:
     """Each input is {id: value}, or a dense or SciPy vector whose entries have the ids 1, 2, …"""
     if isinstance(inputs, Vectors):
         return inputs
+    if is_matrix(inputs):
+        n, width = (matrix := np.asarray(inputs, np.float64)).shape
+        every = np.tile(np.arange(1, width + 1), n)
+        return _checked(Vectors(np.arange(n + 1) * width, every, matrix.flatten(), width))
     ids: list[int] = []
     values: list[float] = []
     lengths, widths = [], set()
@@ -143,6 +147,14 @@ def vectors_in_memory(inputs: Iterable[Any] | Vectors) -> Vectors:
         vectors = Vectors(*arrays, max(widths, default=0))
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"an input must be {{id: value}} or a dense vector: {error}.") from None
-    if (vectors.ids < 0).any() or not (np.abs(values) <= LARGEST_VALUE).all():
+    return _checked(vectors)
+
+
+def is_matrix(inputs: object) -> bool:
+    return type(inputs) is np.ndarray and inputs.ndim == 2 and inputs.dtype.kind in "biuf"
+
+
+def _checked(vectors: Vectors) -> Vectors:
+    if (vectors.ids < 0).any() or not (np.abs(vectors.filled_values()) <= LARGEST_VALUE).all():
         raise InputError("feature ids must be 0 or more, and values finite and at most 3.4e38.")
     return vectors

@@ -89,14 +89,14 @@ def as_mapping(indices: Indices, values: Floats) -> dict[int, float]:
     return dict(zip(indices.tolist(), values.tolist(), strict=True))
 
 
-def require_format(source: Source, formats: Sequence[str]) -> None:
+def require_format(source: Source, formats: Sequence[str], who: str = "the model is for") -> None:
     """Refuse a file that is plainly in another format than `formats[0]` and its relatives."""
     found = sniff(source, eager=True)
     if found is not None and found not in formats:
         raise source.error(
             first_data_line(source),
             f"this looks like {FORMATS[found].description}, "
-            f"but the model is for {FORMATS[formats[0]].description}.",
+            f"but {who} {FORMATS[formats[0]].description}.",
         )
 
 

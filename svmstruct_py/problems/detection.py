@@ -55,8 +55,8 @@ def infer_problem(
     if found == "svmhmm":
         raise UsageError(
             Message(
-                "{} has qid, so it may hold sequences or rankings. Say which with "
-                "{problem:sequence} or {problem:rank}.",
+                "{} has qid, so it may hold sequences, rankings or other groups of lines. Say "
+                "which with {problem:sequence} or {problem:rank}, or another {problem}.",
                 source.name,
             )
         )

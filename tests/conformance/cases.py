@@ -14,7 +14,8 @@ likelihood_scale  optional: multiplies Ψ in a likelihood
 Ψ and the loss are the hooks `psi` and `loss` of `model.problem`. A problem without them puts
 functions of those names in its sample. One whose outputs cannot be listed, or whose slacks
 are not one an example, gives `constraints()` in place of `outputs`: every
-(slack's number, vector, bound) of the SVM.
+(slack's number, vector, bound) of the SVM. One with latent outputs gives `constraints_at(w)`,
+for those that w prefers.
 
 A learner that converges slowly sets `conformance_gap` to the smallest gap to be asked of it.
 """
@@ -76,6 +77,7 @@ class Definition:
 
     def __init__(self, sample, model):
         self.sample, self.problem, self.size = sample, model.problem, len(model.w)
+        self.w = model.w
         self.hooks = sample if hasattr(sample, "psi") else model.problem
 
     def outputs(self, x):
@@ -93,6 +95,8 @@ class Definition:
         return np.asarray(vector, float)
 
     def constraints(self, *rule):
+        if hasattr(self.sample, "constraints_at"):
+            return self.sample.constraints_at(self.w)
         if hasattr(self.sample, "constraints"):
             return self.sample.constraints()
         return reference.all_constraints(self, self.sample.examples, *rule)

@@ -18,9 +18,12 @@ def test_the_bounds_hold_the_optimum(problem, learner):
             continue
         loose, tight = (pairing.train(gap=gap, **options) for gap in gaps)
         optimum = certified_objective(pairing.sample, tight, *rule).optimum()
-        for certificate, gap in zip((loose.certificate, tight.certificate), gaps, strict=True):
+        for model, gap in zip((loose, tight), gaps, strict=True):
+            certificate, own = model.certificate, optimum
+            if certificate.kind == "local":  # each model has latent outputs of its own
+                own = certified_objective(pairing.sample, model, *rule).optimum()
             assert certificate.converged
-            assert certificate.dual <= optimum * (1 + 1e-7)
-            assert certificate.primal >= optimum * (1 - 1e-7)
+            assert certificate.dual <= own * (1 + 1e-7)
+            assert certificate.primal >= own * (1 - 1e-7)
             assert certificate.primal - certificate.dual <= 1.001 * gap * certificate.primal
         assert tight.certificate.primal == pytest.approx(optimum, rel=10 * pairing.tight_gap)

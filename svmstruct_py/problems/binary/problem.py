@@ -20,6 +20,7 @@ from svmstruct_py.cython_ext.inference.label_set.forest import Forest
 from svmstruct_py.cython_ext.inference.label_set.likelihood import LabelSetLikelihood
 from svmstruct_py.cython_ext.inference.label_set.oracle import LabelSets
 from svmstruct_py.cython_ext.inference.vector.hinge_oracle import HingeOracle
+from svmstruct_py.data_formats.datasets.label_lines import read_predictions
 from svmstruct_py.data_formats.errors import Message, counted, quote, quote_some
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded, Vectors
@@ -28,7 +29,13 @@ from svmstruct_py.metrics.binary import Outcomes, score_binary
 from svmstruct_py.plugins.hooks import blaming
 from svmstruct_py.problems.base import as_mapping, require_plain_rule
 from svmstruct_py.problems.binary import options, tasks
-from svmstruct_py.problems.binary.classes import (
+from svmstruct_py.problems.binary.own_loss import LossFunction, list_losses
+from svmstruct_py.problems.vector.bias import FREE_BIAS, bias_value
+from svmstruct_py.problems.vector.classifier import Classifier, read_classes
+from svmstruct_py.problems.vector.inequalities import Hinges, Inequalities, classification
+from svmstruct_py.problems.vector.problem import LabelledVectors, sides
+from svmstruct_py.problems.vector.revisions import revised_task, transduction
+from svmstruct_py.problems.vector.two_classes import (
     Classes,
     check_two_classes,
     find_unlabelled,
@@ -36,12 +43,6 @@ from svmstruct_py.problems.binary.classes import (
     read_outcomes,
     table_outcomes,
 )
-from svmstruct_py.problems.binary.own_loss import LossFunction, list_losses
-from svmstruct_py.problems.vector.bias import FREE_BIAS, bias_value
-from svmstruct_py.problems.vector.classifier import Classifier, read_classes
-from svmstruct_py.problems.vector.inequalities import Hinges, Inequalities, classification
-from svmstruct_py.problems.vector.problem import LabelledVectors, sides
-from svmstruct_py.problems.vector.revisions import revised_task, transduction
 
 CRF_STRENGTH = 30.0
 BIAS_IN_W = Capability.INFERENCE, Capability.LIKELIHOOD
@@ -191,7 +192,9 @@ class BinaryProblem(Classifier):
             outcomes = table_outcomes(compared, gold, self.classes, positive)
             return self._evaluate(outcomes).at(compared.gold.lines)
         lines = read_classes(gold, Pool(1))
-        outcomes = read_outcomes(predictions, gold, lines, self.classes, positive)
+        check_two_classes(gold, lines.labels, lines.numbers)
+        found = read_predictions(predictions, gold, lines.numbers)
+        outcomes = read_outcomes(found, gold, lines.labels, self.classes, positive)
         return self._evaluate(outcomes).at(lines.numbers)
 
     def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
@@ -268,14 +271,10 @@ class BinaryProblem(Classifier):
         return 0.0 - w if is_swapped else w
 
     def get_state(self) -> dict[str, Any]:
-        classes = self._classes
-        return {"negative": classes.negative, "positive": classes.positive, **super().get_state()}
+        return self._classes.get_state() | super().get_state()
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self.classes = Classes(state["negative"], state["positive"])
-        given = [name for name in (state["negative"], state["positive"]) if name is not None]
-        if len(Labels.from_state(self.classes.labels.names, numeric=True)) < len(given):
-            raise ValueError("its two classes are the same")
+        self.classes = Classes.from_state(state)
         super().set_state(state)
 
     @property

@@ -1,7 +1,7 @@
 """An order for the lines of each query, scaled as in SVM-rank (Joachims 2002, 2006)."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -26,7 +26,7 @@ from svmstruct_py.data_formats.datasets.table import Table
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Vectors, offsets_of
-from svmstruct_py.features.ids import FeatureIds, vectors_in_memory
+from svmstruct_py.features.ids import FeatureIds
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.features.scaling import SCALE, Scaling
 from svmstruct_py.metrics.rankings import Pairs, score_rankings
@@ -37,6 +37,7 @@ from svmstruct_py.problems.base import (
     require_plain_rule,
     warn_of_shared_slacks,
 )
+from svmstruct_py.problems.vector.groups import groups_in_memory
 from svmstruct_py.problems.vector.lines import read_lines
 from svmstruct_py.problems.vector.problem import ScoringProblem
 from svmstruct_py.problems.vector.tables import answers, files
@@ -200,7 +201,7 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         if is_frame(inputs):
             return list(self.values(self.vectors(inputs), w, pool).tolist())
-        vectors, starts = _vectors_in_memory(inputs, self.vectors)
+        vectors, starts = groups_in_memory(inputs, "query", self.vectors)
         scores = self.values(vectors, w, pool).tolist()
         return [scores[starts[k] : starts[k + 1]] for k in range(len(starts) - 1)]
 
@@ -244,21 +245,10 @@ def _squares(rows: FeatureRows, starts: Indices) -> tuple[Floats, Floats]:
     return np.maximum(total - between, 0), np.asarray(total, np.float64)
 
 
-def _vectors_in_memory(
-    inputs: Iterable[Any], convert: Callable[[Iterable[Any]], Vectors] = vectors_in_memory
-) -> tuple[Vectors, Indices]:
-    try:
-        queries = [list(query) for query in inputs]
-    except TypeError:
-        raise InputError("a query must be a list of vectors.") from None
-    vectors = convert(vector for query in queries for vector in query)
-    return vectors, offsets_of([len(query) for query in queries])
-
-
 def as_queries(examples: Examples) -> Queries:
     if isinstance(examples, Queries):
         return examples
-    vectors, starts = _vectors_in_memory(x for x, _ in examples)
+    vectors, starts = groups_in_memory((x for x, _ in examples), "query")
     return Queries(vectors, starts, _by_query((y for _, y in examples), np.diff(starts), "grade"))
 
 

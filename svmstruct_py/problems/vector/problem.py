@@ -151,7 +151,7 @@ def refuse_title(source: Source, lines: svmlight.Lines) -> None:
 class VectorProblem(CompiledProblem[X, Y]):
     """A vector is {id: value} or dense. w is the space's table, and then a few more weights."""
 
-    target: ClassVar[Target]
+    target: ClassVar[Target]  # a problem without one reads no tables
     schema: Schema | None = None  # if the inputs are the rows of a table
     features: FeatureIds
     space: Space
@@ -181,9 +181,9 @@ class VectorProblem(CompiledProblem[X, Y]):
     def read_vectors(self, source: Source, pool: Pool) -> Examples:
         """Read SVM-light lines."""
 
-    @abstractmethod
     def of_table(self, table: Table, schema: Schema) -> Examples:
-        """Return the examples in rows that have their labels."""
+        """Return the examples in rows that have their labels, if the problem has a `target`."""
+        raise NotImplementedError
 
     def read(self, source: Source, pool: Pool) -> Examples:
         if hasattr(self, "features"):
@@ -191,6 +191,9 @@ class VectorProblem(CompiledProblem[X, Y]):
         return self.read_shard(source, source, pool)
 
     def read_shard(self, source: Source, start: Source, pool: Pool) -> Examples:
+        if not hasattr(self, "target"):
+            require_format(start, ("svmlight", "svmhmm"), f"{self.name} reads")
+            return self.read_vectors(source, pool)
         if not holds_table(start, self.settings):
             return self.read_vectors(source, pool)
         table, self.schema = files.read_training(source, start, self.settings, self.target)

@@ -1,24 +1,25 @@
 """Which of two classes is positive, in training and in a pair of files to be scored."""
 
 import logging
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.labels import Label, Labels
 from svmstruct_py.cython_ext.base.arrays import Indices, Mask
-from svmstruct_py.data_formats.datasets.label_lines import read_predictions
-from svmstruct_py.data_formats.datasets.svmlight import Lines, check_classes
+from svmstruct_py.data_formats.datasets.label_lines import Predictions
+from svmstruct_py.data_formats.datasets.svmlight import check_classes
 from svmstruct_py.data_formats.datasets.svmlight_scan import NUMBER
 from svmstruct_py.data_formats.datasets.table_predictions import PROBABILITY, SCORE
 from svmstruct_py.data_formats.errors import Message, quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.metrics.binary import Outcomes
-from svmstruct_py.problems.binary.scores import difference, read_scores_alone, toward_positive
+from svmstruct_py.problems.vector.class_scores import difference, read_scores_alone, toward_positive
 from svmstruct_py.problems.vector.tables.scoring import Compared
 
 log = logging.getLogger(__name__)
@@ -57,6 +58,17 @@ class Classes:
         if labels.key(positive) == labels.key(first):
             first, last = last, first
         return cls(first if len(labels) == 2 else None, last)
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "Classes":
+        classes = cls(state["negative"], state["positive"])
+        given = [name for name in (classes.negative, classes.positive) if name is not None]
+        if len(Labels.from_state(classes.labels.names, numeric=True)) < len(given):
+            raise ValueError("its two classes are the same")
+        return classes
+
+    def get_state(self) -> dict[str, Any]:
+        return {"negative": self.negative, "positive": self.positive}
 
     @cached_property
     def labels(self) -> Labels:
@@ -128,17 +140,16 @@ def label_outcomes(
 
 
 def read_outcomes(
-    source: Source, gold: Source, lines: Lines, trained: Classes | None, positive: str | None
+    found: Predictions, gold: Source, labels: Coded, trained: Classes | None, positive: str | None
 ) -> Outcomes:
     """A line is a label and a score, a label, a score, or multiclass's label and two scores."""
-    check_two_classes(gold, lines.labels, lines.numbers)
-    found = read_predictions(source, gold, lines.numbers)
+    source = found.source
     only_scores = not found.n_scores and not all(map(_may_be_class, found.labels.names))
     if not only_scores:
         check_classes(source, found.labels, found.numbers, required=True)
-        check_two_classes(source, found.labels, found.numbers, lines.labels.names)
+        check_two_classes(source, found.labels, found.numbers, labels.names)
     names = [] if only_scores else found.labels.names
-    classes, truth = _truth(gold.name, lines.labels, names, trained, positive)
+    classes, truth = _truth(gold.name, labels, names, trained, positive)
     is_usual = _scores_are_for_positive(classes, trained)
     if only_scores:
         scores = read_scores_alone(source, found.column(0))
