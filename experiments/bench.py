@@ -10,6 +10,7 @@ import click
 from experiments import (
     bench_drop_in_rows,
     bench_label_rows,
+    bench_latent_rows,
     bench_parse_rows,
     bench_pass_rows,
     bench_rows,
@@ -24,6 +25,7 @@ from experiments.bench_setup import Bench, Result, Side
 ROWS = bench_rows.ROWS | bench_vector_rows.ROWS | bench_drop_in_rows.ROWS | bench_parse_rows.ROWS
 ROWS |= bench_pass_rows.ROWS | bench_tuning_rows.ROWS | bench_scale_rows.ROWS
 ROWS |= bench_tagging_rows.ROWS | bench_label_rows.ROWS
+ROWS |= bench_latent_rows.ROWS
 # Each task beside its fastest peer, with the share of its files that the quick form takes.
 QUICK = {
     "chunking-perceptron": 1,

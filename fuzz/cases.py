@@ -87,6 +87,7 @@ BINARY = Case("binary", _PUMPS)
 MULTICLASS = Case("multiclass", example("shapes/train.dat", slice(1, None, 11)))
 MULTILABEL = Case("multilabel", example("weather/train.dat", slice(1, 7)) + b"ice,fog 2:1\n")
 RANK = Case("rank", _QUERIES)
+BAGS = Case("bags", example("keyrings/train.dat", slice(1, 14)))
 REGRESSION = Case("regression", _QUERIES)
 SVMHMM = Case("sequence", _QUERIES)
 CONLL = Case("sequence", _WORDS)
@@ -114,6 +115,8 @@ VECTOR_CASES = [
     Case("multilabel", _sized(MULTILABEL.text), {"method": "generative"}),
     RANK,
     RANK.varied(method="perceptron"),
+    BAGS,
+    BAGS.varied(kernel="rbf"),
     REGRESSION,
     SVMHMM.varied(transition_order=2, emission_order=1),
     SVMHMM.varied(kernel="rbf", beam=2),

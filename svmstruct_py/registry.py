@@ -29,6 +29,7 @@ LearnerSpec = str | LearnerClass
 
 PROBLEMS = {
     "align": "svmstruct_py.problems.align:AlignProblem",
+    "bags": "svmstruct_py.problems.bags:BagsProblem",
     "binary": "svmstruct_py.problems.binary:BinaryProblem",
     "cluster": "svmstruct_py.problems.cluster:ClusterProblem",
     "multiclass": "svmstruct_py.problems.multiclass:MulticlassProblem",

@@ -33,6 +33,7 @@ CASES = [
     ("binary", AUTO),
     ("binary", {"bias_value": "auto"}),
     ("binary", LOW_RANK),
+    ("bags", AUTO),
     ("multiclass", AUTO | {"bias": "auto"}),
     ("multiclass", {"kernel": "polynomial", "low_rank": 5, "basis": "spaced"}),
     ("columns", {"min_count": 2}),

@@ -65,6 +65,7 @@ FORMS = {
     "columns": OF_COLUMNS,
     "multilabel": VECTORS | {"a space after the comma": replacing(r"^(\w+),", r"\1, ")},
     "rank": VECTORS | OF_QIDS,
+    "bags": VECTORS | OF_QIDS | {"descending qids": replacing(r"(?<=qid:)", "-")},
     "regression": VECTORS,
     "svmhmm": VECTORS | {"descending qids": replacing(r"(?<=qid:)", "-")},
     "conll": OF_COLUMNS | {"document marks": replacing("\n\n", "\n\n-DOCSTART- O\n\n")},

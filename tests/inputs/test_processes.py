@@ -30,6 +30,7 @@ PATIENCE = 120  # seconds; only a hang takes so long
 unsanitized = pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="sanitized")
 # What must arrive of a test file before its first example is known to be whole.
 FIRST_END = {
+    "bags": "qid:2",
     "conll": "\n\n",
     "conllu": "\n\n",
     "svmhmm": "qid:2",

@@ -40,6 +40,7 @@ TASKS = {
     "columns": _example("multiclass", "returns", "txt"),
     "multilabel": _example("multilabel", "weather", "dat"),
     "rank": _example("rank", "search", "dat"),
+    "bags": _example("bags", "keyrings", "dat"),
     "regression": Task("regression", SAMPLES["numbers"], _as_in_training("numbers")),
     "svmhmm": Task("sequence", SAMPLES["tags"], _as_in_training("tags")),
     "conll": _RECIPES,

@@ -27,6 +27,7 @@ MEASURES = {
     "columns": "accuracy",
     "multilabel": "hamming_loss",
     "rank": "swapped_pairs",
+    "bags": "accuracy",
     "regression": "mean_absolute_error",
     "svmhmm": "accuracy",
     "conll": "f1",
