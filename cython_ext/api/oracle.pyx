@@ -38,6 +38,9 @@ cdef class Oracle:
         """
         return np.ones(self.n_examples, np.int64)
 
+    def hold(self, bint is_held):
+        """With True, promise that w stays as it is until the next call."""
+
     def most_violated(self, Py_ssize_t example, const double[::1] w not None):
         """Return (indices, values, bound, violation) of the constraint values·w >= bound."""
         self.check(example, w)

@@ -20,6 +20,11 @@ cdef struct Lookup:
     const Cell* cells
 
 
+cdef inline int64_t least_for_row(int64_t width) noexcept nogil:
+    """Return the weights from which on a feature has a row, as that is quicker than its list."""
+    return (width + 5) // 6
+
+
 @cython.final
 cdef class SparseWeights:
     cdef Lookup lookups[MAX_TABLES]

@@ -17,9 +17,9 @@ from svmstruct_py.cython_ext.base.simd cimport prefetch, sum_rows
 
 
 cdef enum:
-    ROW_SHARE = 6  # a feature gets a row if it has a weight in 1 of so many columns
     NO_WEIGHTS = -1  # the head that leads to cell 0, which holds 0
     AHEAD = 32
+    LISTS_AHEAD = 8
 
 
 cdef tuple shapes_of(Oracle oracle):
@@ -60,7 +60,7 @@ cdef class SparseWeights:
         self, const Table* table, const int64_t[::1] places, const double[::1] values
     ) except *:
         cdef int64_t n = places.shape[0], width = table.width, first = 0, end, origin, feature, k
-        cdef int64_t least = (width + ROW_SHARE - 1) // ROW_SHARE, n_rows = 0, n_cells = 1
+        cdef int64_t least = least_for_row(width), n_rows = 0, n_cells = 1
         cdef int32_t[::1] heads = np.full(table.n_features, NO_WEIGHTS, np.int32)
         # Only the pages that are written take memory.
         cdef double[:, ::1] matrix = np.empty((n // least, width))
@@ -91,41 +91,50 @@ cdef class SparseWeights:
         return Lookup(&heads[0], &matrix[0, 0], cells)
 
 
-cdef inline void score_row(
-    const Table* table, const Lookup* lookup, int64_t row, double* scratch, double* out
+cdef inline void score_sparsely(
+    const Table* table, const Lookup* lookup, int64_t first, int64_t count, void* room, double* out
 ) noexcept nogil:
-    """`scratch` has room for three numbers a feature."""
-    cdef int64_t first = table.indptr[row], n = table.indptr[row + 1] - first
-    cdef int64_t last = table.indptr[table.n_rows] - 1, n_rows = 0, n_lists = 0, k
-    cdef double* row_values = scratch
-    cdef double* list_values = scratch + n
-    cdef int32_t* rows = <int32_t*>(scratch + 2 * n)
+    """`room` is for three numbers a feature and one a row."""
+    cdef int64_t n = table.indptr[first + count] - table.indptr[first]
+    cdef int64_t last = table.indptr[table.n_rows] - 1, n_rows = 0, n_lists = 0, row, k
+    cdef double* row_values = <double*>room
+    cdef double* list_values = row_values + n
+    cdef int32_t* rows = <int32_t*>(list_values + n)
     cdef int32_t* lists = rows + n
+    cdef int64_t* ends = <int64_t*>(lists + n)  # of each row's share of `rows`
     cdef int32_t head
     cdef const Cell* cell
     cdef double value = 1
     # Which kind a feature is cannot be predicted, so they are sorted without a branch.
-    for k in range(first, first + n):
-        prefetch(lookup.heads + table.indices[min(k + AHEAD, last)])
-        head = lookup.heads[table.indices[k]]
-        rows[n_rows], lists[n_lists] = head, ~head
-        if table.values != NULL:
-            row_values[n_rows] = list_values[n_lists] = table.values[k]
-        n_rows += head >= 0
-        n_lists += head < NO_WEIGHTS
-    for k in range(n_lists):
+    for row in range(count):
+        for k in range(table.indptr[first + row], table.indptr[first + row + 1]):
+            prefetch(lookup.heads + table.indices[min(k + AHEAD, last)])
+            head = lookup.heads[table.indices[k]]
+            rows[n_rows], lists[n_lists] = head, ~head
+            if table.values != NULL:
+                row_values[n_rows] = list_values[n_lists] = table.values[k]
+            n_rows += head >= 0
+            n_lists += head < 0
+        ends[row] = n_rows
+    cdef int64_t start = 0, at = 0
+    for k in range(min(LISTS_AHEAD, n_lists)):
         prefetch(lookup.cells + lists[k])
-    if table.values == NULL:
-        row_values = NULL
-    sum_rows(out, lookup.matrix, table.width, rows, row_values, n_rows, 0)
-    for k in range(n_lists):
-        if table.values != NULL:
-            value = list_values[k]
-        cell = lookup.cells + lists[k]
-        out[cell.column] += value * cell.value
-        while cell.n_later:
-            cell += 1
-            out[cell.column] += value * cell.value
+    for row in range(count):
+        sum_rows(
+            out, lookup.matrix, table.width, rows + start,
+            row_values + start if table.values != NULL else NULL, ends[row] - start, n_rows - start,
+        )
+        start = ends[row]
+        while at < table.indptr[first + row + 1] - table.indptr[first] - start:
+            cell = lookup.cells + lists[min(at + LISTS_AHEAD, n_lists - 1)]
+            prefetch(cell)
+            prefetch(cell + 4)
+            if table.values != NULL:
+                value = list_values[at]
+            cell, at = lookup.cells + lists[at], at + 1
+            for k in range(cell.n_later + 1):
+                out[cell[k].column] += value * cell[k].value
+        out += table.width
 
 
 cdef inline double weight_at(
@@ -168,16 +177,13 @@ cdef class SparseOracle(Oracle):
     ) except -1 nogil:
         """out[r, column] = the score of the table's row `first + r` in that column."""
         cdef const Table* own = &self.tables[table]
-        cdef int64_t row
-        cdef double* scratch
         if self.sparse is None:
             score_rows(own, first, count, w, out)
             return 0
-        scratch = <double*>self.sorted_features.reserve(
-            3 * (own.indptr[first + count] - own.indptr[first]) * sizeof(double)
+        cdef void* room = self.sorted_features.reserve(
+            (3 * (own.indptr[first + count] - own.indptr[first]) + count) * sizeof(double)
         )
-        for row in range(count):
-            score_row(own, &self.sparse.lookups[table], first + row, scratch, out + row * own.width)
+        score_sparsely(own, &self.sparse.lookups[table], first, count, room, out)
         return 0
 
     cdef const double* single(self, const double* w, int64_t place) noexcept nogil:

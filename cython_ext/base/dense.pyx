@@ -2,8 +2,6 @@
 
 from libc.stdint cimport int64_t
 
-from svmstruct_py.cython_ext.api.rows import check_range
-
 
 def add_and_multiply(
     double[::1] out not None,
@@ -51,27 +49,26 @@ def move_centre(
     return total
 
 
-def carry_over(
-    const int64_t[::1] old not None,
-    const double[::1] values not None,
-    const int64_t[::1] new not None,
-    double[::1] out not None,
-    double[::1] w not None,
-):
-    """Write a vector with `values` at the places `old` to `out`, which has the places `new`.
-
-    Both lists ascend. w becomes 0 at the places that are only old.
-    """
-    cdef int64_t i, j = 0
-    if old.shape[0] != values.shape[0] or new.shape[0] != out.shape[0]:
-        raise ValueError("need one value a place")
-    check_range(old, w.shape[0])
-    out[:] = 0
+def open_run(double[::1] w not None, double[::1] sums not None, double damping):
+    """Given the centre in `w` and v in `sums`, put the damped w there and the centre here."""
+    cdef int64_t k
+    if w.shape[0] != sums.shape[0]:
+        raise ValueError("the vectors differ in length")
     with nogil:
-        for i in range(old.shape[0]):
-            while j < new.shape[0] and new[j] < old[i]:
-                j += 1
-            if j < new.shape[0] and new[j] == old[i]:
-                out[j], j = values[i], j + 1
-            else:
-                w[old[i]] = 0
+        for k in range(w.shape[0]):
+            w[k], sums[k] = (sums[k] + (damping - 1) * w[k]) / damping, w[k]
+
+
+def close_run(
+    double[::1] w not None,
+    double[::1] sums not None,
+    const double[::1] centre not None,
+    double damping,
+):
+    """Undo `open_run`, but with a new centre, which may be the one in `sums`."""
+    cdef int64_t k
+    if not w.shape[0] == sums.shape[0] == centre.shape[0]:
+        raise ValueError("the vectors differ in length")
+    with nogil:
+        for k in range(w.shape[0]):
+            w[k], sums[k] = centre[k], (1 - damping) * sums[k] + damping * w[k]

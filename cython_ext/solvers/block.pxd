@@ -19,7 +19,7 @@ cdef struct Member:
 
 
 # One allocation, which starts with this header. The members mostly share
-# atoms, so each atom is stored and scored once.
+# atoms, so each atom is stored and scored once. Slots, if any, follow its `n_bytes`.
 cdef struct Block:
     Block* next  # the example's next block, by span
     int64_t n_bytes
@@ -27,6 +27,8 @@ cdef struct Block:
     Span extent
     int32_t n_members
     int32_t n_atoms
+    int32_t n_slots  # -1 if it has none
+    bint lacks_slots  # some are still 0
     bint simplex  # some place is in every member's span
     Atom* atoms  # in the order of `precedes`
     Member* members
@@ -61,7 +63,7 @@ cdef inline Block* allocate(
     if block == NULL:
         with gil:
             raise MemoryError
-    block.next, block.n_bytes, block.mark = NULL, n_bytes, -1
+    block.next, block.n_bytes, block.mark, block.n_slots = NULL, n_bytes, -1, -1
     block.n_members, block.n_atoms = <int32_t>n_members, <int32_t>n_atoms
     lay_out_block(block, n_entries)
     return block
@@ -69,6 +71,15 @@ cdef inline Block* allocate(
 
 cdef inline int32_t start_of(const Block* block, int64_t member) noexcept nogil:
     return block.members[member - 1].end if member else 0
+
+
+cdef inline int32_t* ends_of(const Block* block) noexcept nogil:
+    """Where each atom's slots end."""
+    return <int32_t*>(<char*>block + block.n_bytes)
+
+
+cdef inline int32_t* slots_of(const Block* block) noexcept nogil:
+    return ends_of(block) + block.n_atoms
 
 
 cdef inline void sum_entries(

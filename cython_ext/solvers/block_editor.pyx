@@ -5,12 +5,12 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from svmstruct_py.cython_ext.solvers.block cimport Block, Member
+from svmstruct_py.cython_ext.solvers.block cimport Block, Member, ends_of, slots_of
 from svmstruct_py.cython_ext.solvers.block_builder cimport BlockBuilder, Reference
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
 from svmstruct_py.cython_ext.base.hashing cimport mix
 from svmstruct_py.cython_ext.api.oracle cimport Cut, Piece
-from svmstruct_py.cython_ext.api.parts cimport Part, Span
+from svmstruct_py.cython_ext.api.parts cimport Part, Span, precedes
 
 
 cdef enum:
@@ -40,6 +40,20 @@ cdef uint64_t fingerprint_of(const Cut* cut, Py_ssize_t piece) noexcept nogil:
 
 cdef inline Span span_of(const Reference* reference) noexcept nogil:
     return reference.block.spans[reference.member]
+
+
+cdef void inherit_slots(Block* block, const Block* source) noexcept nogil:
+    cdef int32_t own = 0, k, first
+    for k in range(source.n_atoms):
+        while own < block.n_atoms and precedes(block.atoms + own, source.atoms + k):
+            own += 1
+        if own < block.n_atoms and not precedes(source.atoms + k, block.atoms + own):
+            first = ends_of(block)[own - 1] if own else 0
+            memcpy(
+                slots_of(block) + first,
+                slots_of(source) + (ends_of(source)[k - 1] if k else 0),
+                (ends_of(block)[own] - first) * sizeof(int32_t),
+            )
 
 
 @cython.final
@@ -133,6 +147,8 @@ cdef class BlockEditor:
                 block = self.condense(members + first, last - first)
             else:
                 block = self.builder.from_members(members + first, last - first)
+                if self.slots is not None:
+                    self.find_slots(&block, members + first, last - first)
             results[n_results] = block
             first, n_results = last, n_results + 1
 
@@ -141,10 +157,27 @@ cdef class BlockEditor:
             if block.mark != REUSED:
                 free(block)
         for k in range(n_results):
+            if self.slots is not None and results[k].n_slots < 0:
+                self.find_slots(results + k, NULL, 0)
             head[0] = results[k]
             results[k].mark = -1
             head = &results[k].next
         head[0] = NULL
+        return 0
+
+    cdef int find_slots(
+        self, Block** link, const Reference* members, int64_t count
+    ) except -1 nogil:
+        """The blocks that `members` came from know most of them. The new block may move."""
+        cdef const Block* source = NULL
+        cdef int64_t k
+        if self.slots.make_room(link) > self.slots.most:
+            return 0
+        for k in range(count):
+            if members[k].block != source and members[k].block.n_slots >= 0:
+                source = members[k].block
+                inherit_slots(link[0], source)
+        self.slots.look_up(link[0])
         return 0
 
     cdef Block* condense(self, const Reference* members, int64_t count) except NULL nogil:

@@ -3,12 +3,19 @@
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
-from svmstruct_py.cython_ext.solvers.block cimport Block, sum_entries
+from svmstruct_py.cython_ext.solvers.block cimport Block, ends_of, slots_of, sum_entries
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
 from svmstruct_py.cython_ext.api.parts cimport SINGLE, Atom, add_atom, dot_atom
-from svmstruct_py.cython_ext.api.rows cimport Table
+from svmstruct_py.cython_ext.api.rows cimport Table, add_row, dot_row
 from svmstruct_py.cython_ext.base.simd cimport prefetch
 from svmstruct_py.cython_ext.solvers.span_qp cimport Network, Place, best_combination
+
+
+# How a block finds its weights: through the tables, or through its slots.
+cdef struct Access:
+    const Table* tables
+    bint by_slot
+    bint has_values  # some table has
 
 
 # Scratch for one block.
@@ -34,14 +41,36 @@ cdef inline int lay_out(Desk* desk, const Block* block, Buffer scratch) except -
     return 0
 
 
+cdef inline Table slot_row(
+    const Block* block, const Access* access, int32_t atom, int64_t* indptr
+) noexcept nogil:
+    """Return a table whose one row is an atom, with slots for features."""
+    cdef int32_t first = ends_of(block)[atom - 1] if atom else 0
+    cdef const double* values = NULL
+    cdef const Table* table
+    if access.has_values and block.atoms[atom].table != SINGLE:
+        table = access.tables + block.atoms[atom].table
+        if table.values != NULL:
+            values = table.values + table.indptr[block.atoms[atom].row]
+    indptr[0], indptr[1] = 0, ends_of(block)[atom] - first
+    return Table(indptr, slots_of(block) + first, values, 1, 0, 0, 1)
+
+
 cdef inline double evaluate(
-    const Block* block, const Table* tables, const double* w, Desk* desk
+    const Block* block, const Access* access, const double* w, Desk* desk
 ) noexcept nogil:
     """Fill in the members' violations; return the slack that they need together."""
     cdef int32_t k
     cdef double slack = 0
-    for k in range(block.n_atoms):
-        desk.by_atom[k] = dot_atom(tables, block.atoms + k, w)
+    cdef int64_t indptr[2]
+    cdef Table row
+    if access.by_slot:
+        for k in range(block.n_atoms):
+            row = slot_row(block, access, k, indptr)
+            desk.by_atom[k] = dot_row(&row, 0, w, 1)
+    else:
+        for k in range(block.n_atoms):
+            desk.by_atom[k] = dot_atom(access.tables, block.atoms + k, w)
     sum_entries(block, desk.by_atom, desk.violations)
     for k in range(block.n_members):
         desk.violations[k] = block.members[k].bound - desk.violations[k]
@@ -50,10 +79,12 @@ cdef inline double evaluate(
 
 
 cdef inline void add_change(
-    const Block* block, const Table* tables, Desk* desk, double* w
+    const Block* block, const Access* access, Desk* desk, double* w
 ) noexcept nogil:
     """w += Σ change[k] * member k."""
     cdef int32_t k, entry, start = 0
+    cdef int64_t indptr[2]
+    cdef Table row
     memset(desk.by_atom, 0, block.n_atoms * sizeof(double))
     for k in range(block.n_members):
         if desk.change[k] != 0:
@@ -61,14 +92,40 @@ cdef inline void add_change(
                 desk.by_atom[block.entry_atoms[entry]] += desk.change[k] * block.coefficients[entry]
         start = block.members[k].end
     for k in range(block.n_atoms):
-        if desk.by_atom[k] != 0:
-            add_atom(tables, block.atoms + k, desk.by_atom[k], w)
+        if desk.by_atom[k] == 0:
+            continue
+        if access.by_slot:
+            row = slot_row(block, access, k, indptr)
+            add_row(&row, 0, desk.by_atom[k], w, 1)
+        else:
+            add_atom(access.tables, block.atoms + k, desk.by_atom[k], w)
 
 
-cdef inline void prefetch_block(const Block* block) noexcept nogil:
-    cdef int64_t at
-    for at in range(64, min(block.n_bytes, 1024), 64):
-        prefetch(<const char*>block + at)
+cdef inline void prefetch_header(const Block* block) noexcept nogil:
+    prefetch(block)
+    prefetch(<const char*>block + 64)
+
+
+cdef inline void prefetch_from(const Block* block, const void* part) noexcept nogil:
+    """Ask for a block from one of its parts on."""
+    cdef int64_t at, n_bytes = block.n_bytes - (<char*>part - <char*>block)
+    if block.n_slots > 0:
+        n_bytes += (block.n_atoms + <int64_t>block.n_slots) * sizeof(int32_t)
+    for at in range(0, min(n_bytes + 63, 4096), 64):
+        prefetch(<const char*>part + at)
+
+
+cdef inline void prefetch_block(const Block* block, const Access* access) noexcept nogil:
+    if access.by_slot and not access.has_values:
+        prefetch_from(block, block.members)
+    else:
+        prefetch_from(block, block.atoms)
+
+
+cdef inline void prefetch_weights(const Block* block, const double* w) noexcept nogil:
+    cdef int32_t slot
+    for slot in slots_of(block)[:min(block.n_slots, 1024)]:
+        prefetch(w + slot)
 
 
 cdef inline void prefetch_rows(const Block* block, const Table* tables, bint starts) noexcept nogil:

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t
 
-from svmstruct_py.cython_ext.api.oracle cimport Oracle
+from svmstruct_py.cython_ext.api.oracle cimport Cut, Oracle
 from svmstruct_py.cython_ext.api.rows import check_range
 
 
@@ -21,15 +21,20 @@ cdef class Sweep:
     ):
         """Search `examples`; write each one's slack and its constraint's right-hand side."""
         cdef Py_ssize_t k, example
+        cdef const Cut* cut = &self.oracle.cut
         check_range(examples, min(self.oracle.n_examples, slacks.shape[0], bounds.shape[0]))
         self.oracle.check(0, w)
-        with nogil:
-            for k in range(examples.shape[0]):
-                example = examples[k]
-                self.oracle.search(example, &w[0])
-                slacks[example] = 0 if self.oracle.cut.violation < 0 else self.oracle.cut.violation
-                bounds[example] = self.oracle.cut.bound
-                self.keep(example, &w[0])
+        self.oracle.hold(True)
+        try:
+            with nogil:
+                for k in range(examples.shape[0]):
+                    example = examples[k]
+                    self.oracle.search(example, &w[0])
+                    slacks[example] = 0 if cut.violation < 0 else cut.violation
+                    bounds[example] = cut.bound
+                    self.keep(example, &w[0])
+        finally:
+            self.oracle.hold(False)
 
     cdef int keep(self, Py_ssize_t example, const double* w) except -1 nogil:
         """Called while the oracle holds the example's cut."""

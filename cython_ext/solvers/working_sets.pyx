@@ -7,29 +7,28 @@ while w stands still.
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport INT32_MAX, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
 import numpy as np
 
-from svmstruct_py.cython_ext.solvers.block cimport Block
+from svmstruct_py.cython_ext.solvers.block cimport Block, slots_of
 from svmstruct_py.cython_ext.solvers.block_arrays cimport dump_blocks, load_blocks
 from svmstruct_py.cython_ext.solvers.block_editor cimport BlockEditor
 from svmstruct_py.cython_ext.solvers.block_products cimport (
-    Desk, add_change, evaluate, lay_out, prefetch_block, prefetch_rows
+    Access, Desk, add_change, evaluate, lay_out, prefetch_block, prefetch_from, prefetch_header,
+    prefetch_rows, prefetch_weights,
 )
 from svmstruct_py.cython_ext.solvers.block_qp cimport BlockQP, ascend
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
 from svmstruct_py.cython_ext.kernels.points cimport Points
 from svmstruct_py.cython_ext.api.oracle cimport LONG_SPAN, Cut, Oracle, Piece
-from svmstruct_py.cython_ext.solvers.packed_blocks cimport (
-    PackedBlocks, Record, block_of, prefetch_record, record_at, table_of
-)
 from svmstruct_py.cython_ext.api.parts cimport MAX_TABLES, Atom
 from svmstruct_py.cython_ext.api.rows cimport FeatureRows, Table
 from svmstruct_py.cython_ext.api.rows import check_range
 from svmstruct_py.cython_ext.base.simd cimport prefetch
+from svmstruct_py.cython_ext.solvers.slots cimport Slots
 from svmstruct_py.cython_ext.solvers.span_qp cimport Place, ascend_spans
 from svmstruct_py.cython_ext.solvers.sweep cimport Sweep
 
@@ -44,6 +43,8 @@ cdef class WorkingSets:
     With `points`, the oracle's first table is the identity, and w holds the rows' scores
     under that kernel. A step then moves only the scores that `focus` has named, and is
     recorded in `steps` for the caller to apply to the others.
+
+    While there are `slots`, w is by slot. `sums` is a second such vector, for the caller to use.
     """
 
     cdef Oracle oracle
@@ -52,26 +53,32 @@ cdef class WorkingSets:
     cdef const double[::1] prices
     cdef bint squared
     cdef double[::1] weights, recorded
+    cdef object totals
     cdef Points points
     cdef FeatureRows near
     cdef Table effects[MAX_TABLES]  # what adding an atom adds to w
     cdef Buffer scratch, listed
-    cdef PackedBlocks packed
-    cdef int64_t[::1] owners
-    cdef int64_t n_listed  # 0 once a search may have replaced a listed block
-    cdef readonly object w, steps
+    cdef Access access
+    cdef readonly Slots slots
+    cdef int64_t n_slots  # in all blocks
+    cdef int64_t[::1] slot_counts, owners
+    cdef readonly int64_t n_listed  # 0 once a search may have replaced a listed block
+    cdef readonly object steps
     cdef public double damping  # a step on α moves w this many times less
     cdef readonly int64_t n_constraints, n_bytes  # as of the last `list_blocks`
 
     def __init__(
         self, Oracle oracle not None, const double[::1] prices not None, bint squared, Points points
     ):
+        cdef int table
         if prices.shape[0] != oracle.n_examples:
             raise ValueError("need one price an example")
         self.oracle, self.prices, self.squared = oracle, prices, squared
-        self.damping, self.packed = 1, PackedBlocks()
-        self.weights = self.w = np.zeros(oracle.size_psi)
-        self.points, self.effects = points, oracle.tables
+        self.damping, self.access = 1, Access(&oracle.tables[0], False, False)
+        for table in range(<int>MAX_TABLES):
+            self.access.has_values |= oracle.tables[table].values != NULL
+        self.weights, self.totals = np.zeros(oracle.size_psi), np.zeros(oracle.size_psi)
+        self.points, self.effects, self.slot_counts = points, oracle.tables, None
         if points is not None:
             if points.rows.n_rows != oracle.tables[0].n_features:
                 raise ValueError("the points do not fit the oracle")
@@ -92,15 +99,79 @@ cdef class WorkingSets:
                 free(block)
         free(self.heads)
 
-    def list_blocks(self):
-        """Number the blocks, until the next search. Return each one's example, ascending."""
-        cdef Py_ssize_t i
+    @property
+    def w(self):
+        return self.weights.base if self.slots is None else self.slots.w
+
+    @property
+    def sums(self):
+        return self.totals if self.slots is None else self.slots.sums
+
+    cdef inline double* vector(self) noexcept nogil:
+        return &self.slots.weights[0] if self.access.by_slot else &self.weights[0]
+
+    def enter_slots(self, int64_t most, bint is_sparse):
+        """Keep only the weights that the blocks use, as long as they list at most so many.
+
+        This can be done once. The oracle's copy is 0, and is sparse if asked for.
+        """
+        if self.points is not None or self.slot_counts is not None:
+            raise ValueError("these working sets cannot have slots")
+        w, sums = self.w, self.sums
+        self.slot_counts = np.zeros(self.n_examples, np.int64)
+        self.slots = Slots(self.oracle, None if is_sparse else w, most)
+        self.access.by_slot = True
+        self.list_blocks()
+        if self.slots is None:  # there were too many
+            self.weights, self.totals = w, sums
+            return
+        self.w[1:], self.sums[1:] = w[self.slots.places], sums[self.slots.places]
+        self.weights = self.totals = None
+        if not is_sparse:
+            w[:] = 0
+
+    def leave_slots(self):
+        """Work on the oracle's own w from now on."""
+        if self.slots is not None:
+            self.weights, self.totals = self.slots.spread(self.w), self.slots.spread(self.sums)
+            self.slots, self.access.by_slot = None, False
+
+    cdef int give_slots(self, Py_ssize_t example) except -1 nogil:
+        cdef Block** link = self.heads + example
+        cdef int64_t count = 0
+        while link[0] != NULL:
+            count += self.slots.make_room(link)
+            if self.n_slots - self.slot_counts[example] + count > self.slots.most:
+                with gil:
+                    self.leave_slots()
+                return 0
+            if link[0].lacks_slots:
+                self.slots.complete(link[0])
+            link = &link[0].next
+        self.n_slots += count - self.slot_counts[example]
+        self.slot_counts[example] = count
+        return 0
+
+    def list_blocks(self, const int64_t[::1] examples=None):
+        """Number the blocks of all examples or of some, until the next search.
+
+        Return each one's example.
+        """
+        cdef Py_ssize_t i, n
         cdef Block* block
-        counts = np.zeros(self.n_examples, np.int64)
-        cdef int64_t[::1] count = counts
+        if examples is None:
+            examples = np.arange(self.n_examples, dtype=np.int64)
+        check_range(examples, self.n_examples)
+        n = examples.shape[0]
+        cdef int64_t[::1] counts = np.zeros(n, np.int64)
         self.n_listed = self.n_constraints = self.n_bytes = 0
-        for i in range(self.n_examples):
-            block = self.heads[i]
+        for i in range(n):
+            prefetch(self.heads[examples[min(i + 16, n - 1)]])
+            if (block := self.heads[examples[min(i + 8, n - 1)]]) != NULL:
+                prefetch(block.next)
+            if self.access.by_slot:
+                self.give_slots(examples[i])
+            block = self.heads[examples[i]]
             while block != NULL:
                 self.listed.reserve((self.n_listed + 1) * sizeof(Block*))
                 (<Block**>self.listed.data)[self.n_listed] = block
@@ -109,72 +180,53 @@ cdef class WorkingSets:
                 self.n_bytes += block.n_bytes
                 if not block.simplex:
                     self.n_bytes += (block.extent.end - block.extent.first) * sizeof(Place)
-                count[i] += 1
+                counts[i] += 1
                 block = block.next
-        self.owners = np.repeat(np.arange(self.n_examples, dtype=np.int64), counts)
+        self.owners = np.repeat(examples, counts)
         return np.array(self.owners)
 
     def optimise(self, const int64_t[::1] order not None, double[::1] gaps not None):
         """Visit listed blocks. gaps[k] becomes block k's share of the gap, before its visit."""
         cdef Py_ssize_t k, count = order.shape[0]
         cdef Block** blocks = <Block**>self.listed.data
+        cdef double* w = self.vector()
         check_range(order, min(self.n_listed, gaps.shape[0]))
-        if self.packed.n_blocks:
-            return self.optimise_packed(order, gaps)
         with nogil:
             for k in range(count):
-                if k + 4 < count:
-                    prefetch(blocks[order[k + 4]])
-                    prefetch_block(blocks[order[k + 3]])
-                    prefetch_rows(blocks[order[k + 2]], self.oracle.tables, True)
-                    prefetch_rows(blocks[order[k + 1]], self.oracle.tables, False)
-                gaps[order[k]] = self.visit_in_place(blocks[order[k]], self.owners[order[k]])
+                if k + 7 < count:
+                    prefetch(blocks + order[k + 7])
+                    prefetch(&self.owners[order[k + 7]])
+                    prefetch_header(blocks[order[k + 5]])
+                    prefetch(&self.prices[self.owners[order[k + 3]]])
+                    prefetch_block(blocks[order[k + 3]], &self.access)
+                    if self.access.by_slot:
+                        prefetch_weights(blocks[order[k + 1]], w)
+                    else:
+                        prefetch_rows(blocks[order[k + 2]], self.oracle.tables, True)
+                        prefetch_rows(blocks[order[k + 1]], self.oracle.tables, False)
+                gaps[order[k]] = self.visit(blocks[order[k]], self.prices[self.owners[order[k]]], w)
 
-    cdef optimise_packed(self, const int64_t[::1] order, double[::1] gaps):
-        cdef PackedBlocks packed = self.packed
-        cdef Py_ssize_t k, count = order.shape[0]
-        cdef Record* record
-        cdef Table table
-        with nogil:
-            for k in range(count):
-                if k + 8 < count:
-                    prefetch(&packed.starts[order[k + 8]])
-                    prefetch_record(packed, order[k + 2])
-                record = record_at(packed, order[k])
-                table = table_of(record)
-                gaps[order[k]] = self.visit(
-                    block_of(record), record.price, &table, &table, &packed.weights[0]
-                )
-
-    def optimise_examples(self, const int64_t[::1] examples not None):
-        """Visit the blocks of some examples, listed or not."""
-        cdef Py_ssize_t k
+    def publish_listed(self):
+        """Bring the oracle's copy of the listed blocks' slots up to date."""
         cdef Block* block
-        check_range(examples, self.n_examples)
-        with nogil:
-            for k in range(examples.shape[0]):
-                block = self.heads[examples[k]]
-                while block != NULL:
-                    self.visit_in_place(block, examples[k])
-                    block = block.next
+        if self.slots is not None:
+            for block in (<Block**>self.listed.data)[:self.n_listed]:
+                self.slots.publish_block(block)
 
-    def pack(self, int64_t most_bytes, map, n_threads):
-        """Have `optimise` work on a packed copy until `unpack`, and return that.
-
-        Return None if it would be too large. `map` may spread its calls over threads.
-        """
+    def mark_slots(self, Py_ssize_t first, Py_ssize_t end, uint8_t[::1] used not None):
+        """Set the flag of each slot of some listed blocks. Threads may share the flags."""
         cdef Block** blocks = <Block**>self.listed.data
-        if self.points is not None or self.oracle.size_psi > INT32_MAX or self.n_listed == 0:
-            return None
-        if self.packed.plan(blocks, self.n_listed, self.oracle.tables) > most_bytes:
-            return None
-        self.packed.fill(np.asarray(self.prices)[self.owners], self.w, map, n_threads)
-        return self.packed
-
-    def unpack(self):
-        if self.packed.n_blocks:
-            self.packed.return_alphas()
-            self.w[self.packed.places] = self.packed.w
+        cdef Py_ssize_t k, last = min(end, self.n_listed) - 1
+        cdef int32_t slot
+        if self.slots is None or used.shape[0] != self.slots.n:
+            raise ValueError("need one flag a slot")
+        with nogil:
+            for k in range(max(first, 0), last + 1):
+                prefetch_header(blocks[min(k + 4, last)])
+                prefetch_from(blocks[min(k + 2, last)], slots_of(blocks[min(k + 2, last)]))
+                for slot in slots_of(blocks[k])[:blocks[k].n_slots]:
+                    if not used[slot]:  # a write would take the line from the other cores
+                        used[slot] = True
 
     def measure(self):
         """Return each listed block's share of the gap."""
@@ -186,8 +238,7 @@ cdef class WorkingSets:
                 gaps[k] = self.assess(
                     (<Block**>self.listed.data)[k],
                     self.prices[self.owners[k]],
-                    self.oracle.tables,
-                    &self.weights[0],
+                    self.vector(),
                     &desk,
                 )
         return np.asarray(gaps)
@@ -219,8 +270,13 @@ cdef class WorkingSets:
         cdef double total = 0, mass
         cdef Py_ssize_t number, k
         cdef Block* block
+        cdef Block** blocks = <Block**>self.listed.data
         for number in range(self.n_listed):
-            block, mass = (<Block**>self.listed.data)[number], 0
+            if number + 16 < self.n_listed:
+                prefetch_header(blocks[number + 16])
+                prefetch(blocks[number + 8].members)
+                prefetch(blocks[number + 8].alpha)
+            block, mass = blocks[number], 0
             for k in range(block.n_members):
                 total += block.alpha[k] * block.members[k].bound
                 mass += block.alpha[k]
@@ -264,7 +320,7 @@ cdef class WorkingSets:
 
     def ray(self):
         """Return Σ β bound and Σ β ΔΨ, for β the growth of each listed α since the last call."""
-        direction = np.zeros(self.oracle.size_psi)
+        direction = np.zeros(len(self.w))
         cdef double[::1] out = direction
         cdef double total = 0
         cdef Py_ssize_t number, k
@@ -277,16 +333,16 @@ cdef class WorkingSets:
                 desk.change[k] = max(block.alpha[k] - block.members[k].marked_alpha, 0)
                 total += desk.change[k] * block.members[k].bound
                 block.members[k].marked_alpha = block.alpha[k]
-            add_change(block, self.oracle.tables, &desk, &out[0])
+            add_change(block, &self.access, &desk, &out[0])
         return total, direction
 
     cdef inline double assess(
-        self, Block* block, double price, const Table* tables, const double* w, Desk* desk
+        self, Block* block, double price, const double* w, Desk* desk
     ) except? -1 nogil:
         """Fill in the block's violations and gradient; return its share of the gap."""
         cdef Py_ssize_t k
         lay_out(desk, block, self.scratch)
-        cdef double slack = evaluate(block, tables, w, desk)
+        cdef double slack = evaluate(block, &self.access, w, desk)
         cdef double mass = 0, gap = price * slack, coupling = 0
         if self.squared:
             coupling = 0.5 / price
@@ -298,18 +354,12 @@ cdef class WorkingSets:
             desk.gradient[k] = desk.violations[k] - coupling * mass
         return gap
 
-    cdef inline double visit_in_place(self, Block* block, Py_ssize_t example) except? -1 nogil:
-        return self.visit(
-            block, self.prices[example], self.oracle.tables, self.effects, &self.weights[0]
-        )
-
-    cdef double visit(
-        self, Block* block, double price, const Table* tables, const Table* effects, double* w
-    ) except? -1 nogil:
+    cdef double visit(self, Block* block, double price, double* w) except? -1 nogil:
         cdef Py_ssize_t n = block.n_members, k
         cdef Desk desk
-        cdef double gap = self.assess(block, price, tables, w, &desk)
+        cdef double gap = self.assess(block, price, w, &desk)
         cdef bint moved = False
+        cdef Access through_kernel = Access(&self.effects[0], False, False)
         cdef BlockQP qp = BlockQP(n, block.gram, block.alpha, desk.gradient, price, 0)
         if self.squared:
             qp.cap, qp.coupling = INFINITY, 0.5 * self.damping / price
@@ -324,10 +374,11 @@ cdef class WorkingSets:
         for k in range(n):
             desk.change[k] = (block.alpha[k] - desk.change[k]) / self.damping
             moved |= desk.change[k] != 0
-        if moved:
-            add_change(block, effects, &desk, w)
-            if self.points is not None:
-                add_change(block, tables, &desk, &self.recorded[0])
+        if moved and self.points is None:
+            add_change(block, &self.access, &desk, w)
+        elif moved:
+            add_change(block, &through_kernel, &desk, w)
+            add_change(block, &self.access, &desk, &self.recorded[0])
         return gap
 
 
@@ -343,6 +394,7 @@ cdef class BlockSweep(Sweep):
     cdef BlockEditor editor
     cdef Buffer scratch
     cdef double[::1] known
+    cdef bint is_sparse
 
     def __init__(self, Oracle oracle not None, WorkingSets sets not None, double[::1] known):
         if oracle.n_examples != sets.n_examples or oracle.size_psi != sets.oracle.size_psi:
@@ -354,12 +406,24 @@ cdef class BlockSweep(Sweep):
         self.editor.builder.bind(oracle.tables, sets.points)
 
     def run(self, examples, w, slacks, bounds):
-        self.sets.n_listed = self.sets.packed.n_blocks = 0
-        Sweep.run(self, examples, w, slacks, bounds)
+        """`w` may be the slots' `tail`, which stands for all that they have published."""
+        cdef Slots slots = self.sets.slots
+        self.is_sparse = slots is not None and slots.sparse is not None and w is slots.tail
+        self.sets.n_listed, self.editor.slots = 0, slots
+        if self.is_sparse:
+            self.oracle.read_from(slots.sparse)
+        try:
+            Sweep.run(self, examples, w, slacks, bounds)
+        finally:
+            if self.is_sparse:
+                self.oracle.read_from(None)
 
     cdef int keep(self, Py_ssize_t example, const double* w) except -1 nogil:
         cdef Cut* cut = &self.oracle.cut
         cdef Piece* piece
+        cdef Block** link = self.sets.heads + example
+        if example + 2 < self.sets.n_examples:
+            prefetch(link[2])
         if cut.n_pieces == 0 and cut.violation > 0:
             self.oracle.close_piece(0, 1, cut.bound)
         for piece in cut.pieces[:cut.n_pieces]:
@@ -367,7 +431,7 @@ cdef class BlockSweep(Sweep):
                 # Half of what the cut adds to the known slack is enough to converge.
                 self.oracle.shorten((self.known_slack(example, w) + cut.violation) / 2)
                 break
-        self.editor.update(self.sets.heads + example, cut)
+        self.editor.update(link, cut)
         if self.known is not None:
             self.known[example] = self.known_slack(example, w)
         return 0
@@ -376,8 +440,13 @@ cdef class BlockSweep(Sweep):
         cdef Block* block = self.sets.heads[example]
         cdef Desk desk
         cdef double slack = 0
+        cdef Access access = self.sets.access
+        access.by_slot = self.is_sparse
+        if access.by_slot:
+            w = self.sets.vector()
         while block != NULL:
-            lay_out(&desk, block, self.scratch)
-            slack += evaluate(block, self.oracle.tables, w, &desk)
+            if not access.by_slot or block.n_slots >= 0:
+                lay_out(&desk, block, self.scratch)
+                slack += evaluate(block, &access, w, &desk)
             block = block.next
         return slack

@@ -12,7 +12,7 @@ from svmstruct_py.data_formats.models.model_file import Arrays, Kind, read_model
 CHECKPOINT = Kind(
     "checkpoint",
     b"svmstruct check\n",
-    1,
+    2,
     Message("{checkpoint} names a new file, or one that it wrote before."),
 )
 # In the JSON, an object with one of these keys stands for an array.

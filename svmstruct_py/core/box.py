@@ -29,12 +29,6 @@ class Box:
     def __len__(self) -> int:
         return len(self.places)
 
-    def among(self, places: Indices) -> "Box":
-        """Return the bounds for a vector that has only these weights, which ascend."""
-        slots = np.searchsorted(places, self.places)
-        kept = slots < np.searchsorted(places, self.places, "right")
-        return Box(slots[kept], self.lower[kept], self.upper[kept])
-
     def clip(self, w: Floats) -> Floats:
         """Move w into the box, and return what that added at the `places`."""
         before = w[self.places]

@@ -1,17 +1,18 @@
-"""Viterbi with so many labels that it prunes, against the scores of all paths."""
+"""Viterbi with so many labels that it is lazy, against the scores of all paths."""
 
 import numpy as np
 import pytest
 
 from support.reference import RULES, violation
 from svmstruct_py import Violation
+from svmstruct_py.cython_ext.inference.chain import oracle as chain_oracle
 from svmstruct_py.cython_ext.inference.chain.k_best import ChainKBest
 from svmstruct_py.cython_ext.inference.chain.oracle import ChainOracle, Chains
 from svmstruct_py.features.kernels.spaces import identity
 
 N_TOKENS = 3
-# Small whole numbers provoke ties. The wider the tokens' scores spread, the more is pruned.
-CASES = [(57, 1, 1), (64, 1, 4), (67, 1, 40), (58, 2, 1), (58, 2, 12)]
+# Small whole numbers provoke ties. The wider the tokens' scores spread, the more is left out.
+CASES = [(33, 1, 1), (64, 1, 4), (67, 1, 40), (33, 2, 4)]
 
 
 def random_weights(rng, n_labels, order, spread):
@@ -66,3 +67,17 @@ def test_the_most_violated_constraint_equals_enumeration(n_labels, order, spread
         found = tuple(oracle.find(0, w))
         assert violation(errors[found], gains[found], *rule) == pytest.approx(most)
         assert oracle.most_violated(0, w)[3] == pytest.approx(most)
+
+
+@pytest.mark.parametrize("n_labels", [1, 5, 16, 19, 32, 35, 70])
+@pytest.mark.parametrize("spread", [0, 1, 10])
+def test_long_sequences_get_the_plain_search_s_labels(n_labels, spread, monkeypatch):
+    """With a spread of 0 the transitions alone decide, and most states must be opened."""
+    rng, starts, found = np.random.default_rng(n_labels), np.array([0, 1, 3, 200]), []
+    unary = rng.integers(-spread, spread + 1, starts[-1] * n_labels) / 3
+    w = np.concatenate([unary, rng.integers(-4, 5, n_labels**2) / 3])
+    for least in (1, n_labels + 1):
+        monkeypatch.setattr(chain_oracle, "LAZY_LABELS", least)
+        found.append(labels := np.empty(starts[-1], np.int32))
+        Chains(identity(starts[-1]), None, starts, n_labels, 1, 0).predict(w, 0, 3, labels, None)
+    assert np.array_equal(*found)

@@ -1,4 +1,4 @@
-"""Packing and damping change how fast n-slack runs, and not what it finds."""
+"""Slots and damping change how fast n-slack runs, and not what it finds."""
 
 import numpy as np
 import pytest
@@ -7,16 +7,46 @@ from support import EXAMPLES, reference
 from support.optima import assert_optimal, train
 from support.reference import RULES, Chain, random_classes, random_sequences
 from svmstruct_py import learn
-from svmstruct_py.cython_ext.solvers import packed_blocks
-from svmstruct_py.learners.svm import n_slack, proximal
+from svmstruct_py.cython_ext.solvers import slots
+from svmstruct_py.learners.svm import n_slack, proximal, weights_in_use
 
-ALWAYS, NEVER = 2**30, 0
 RECIPES = EXAMPLES / "recipes" / "train.conll"
+# The slots allowed for each weight, and the size from which on the oracle's copy is sparse.
+WAYS = {"whole": (0, 2**62), "by slot": (2**20, 2**62), "sparse": (2**20, 0)}
 
 
+@pytest.fixture
+def keep_weights(monkeypatch):
+    """Arrays start short and calls are small, so that little data moves and shares them."""
+    monkeypatch.setattr(slots, "FIRST_CAPACITY", 4)
+    monkeypatch.setattr(proximal, "SEGMENT", 4000)
+    monkeypatch.setattr(weights_in_use, "SLOTS_A_CALL", 4000)
+    monkeypatch.setattr(weights_in_use, "BLOCKS_A_CALL", 100)
+
+    def keep(most, sparse_from):
+        monkeypatch.setattr(weights_in_use, "SLOTS_A_WEIGHT", most)
+        monkeypatch.setattr(weights_in_use, "SPARSE_FROM", sparse_from)
+
+    return keep
+
+
+def many_classes(n_classes, n_features=3000):
+    """A few features are common, and so get a row; the others get lists of every length."""
+    from scipy import sparse
+
+    rng, rows = np.random.default_rng(0), []
+    for label in np.arange(3 * n_classes) % n_classes:
+        ids = np.unique([*rng.zipf(1.3, 6) % n_features, n_features - 1 - label])
+        values = rng.uniform(0.5, 1.5, len(ids))
+        rows.append((sparse.csr_matrix((values, ids, [0, len(ids)]), (1, n_features)), label + 1))
+    return rows
+
+
+@pytest.mark.parametrize("way", [WAYS["by slot"], WAYS["sparse"], (2, 0)])
 @pytest.mark.parametrize("rule", RULES)
-def test_packed_passes_reach_the_reference_optimum(rule, monkeypatch):
-    monkeypatch.setattr(proximal, "PACKED_BYTES", ALWAYS)
+def test_passes_by_slot_reach_the_reference_optimum(rule, way, keep_weights):
+    """The last way runs out of slots."""
+    keep_weights(*way)
     examples = random_sequences(np.random.default_rng(3), 8)
     model = train(examples, "sequence", "n-slack", rule, c=6, emission_order=1)
     constraints = reference.all_constraints(Chain(3, 3, 1, 1), examples, *rule)
@@ -29,23 +59,50 @@ def test_packed_passes_reach_the_reference_optimum(rule, monkeypatch):
         (RECIPES, "sequence", {}),
         (RECIPES, "sequence", {"emission_order": 1, "squared_slacks": True}),
         (random_sequences(np.random.default_rng(0), 200, 40, longest=9), "sequence", {}),
+        (many_classes(70), "multiclass", {"c": 100}),
         (EXAMPLES / "sentences" / "train.mrg", "parse", {}),
     ],
-    ids=["words", "two-tables", "values", "trees"],
+    ids=["words", "two-tables", "values", "classes", "trees"],
 )
-def test_packing_changes_no_weight(data, problem, options, monkeypatch):
-    """But for the rounding that dropped constraints leave behind, which packing clears."""
+def test_slots_change_no_weight(data, problem, options, keep_weights, monkeypatch):
+    """But for the rounding that dropped constraints leave behind, which slots clear.
+
+    Sparse scores are summed in another order, which may break a tie the other way.
+    """
     monkeypatch.setattr(n_slack, "CHEAP_BYTES", 0)
-    monkeypatch.setattr(packed_blocks, "LEAST_WORDS", 10)
-    models = []
-    for most, threads in [(NEVER, 1), (ALWAYS, 1), (ALWAYS, 3)]:
-        monkeypatch.setattr(proximal, "PACKED_BYTES", most)
-        models.append(learn(data, problem, max_iterations=1, threads=threads, **options))
-    plain, packed, shared = models
-    assert np.count_nonzero(plain.w) > 100
-    assert np.array_equal(packed.w, shared.w)
-    assert np.allclose(packed.w, plain.w, rtol=0, atol=1e-12)
-    assert packed.certificate.dual == pytest.approx(plain.certificate.dual)
+
+    def run(way, threads, **stopping):
+        keep_weights(*WAYS[way])
+        return learn(data, problem, solver="n-slack", threads=threads, **options, **stopping)
+
+    whole, by_slot = (run(way, 1, max_iterations=1) for way in ("whole", "by slot"))
+    assert np.count_nonzero(whole.w) > 100
+    assert np.allclose(by_slot.w, whole.w, rtol=0, atol=1e-12)
+    assert by_slot.certificate.dual == pytest.approx(whole.certificate.dual)
+
+    whole, alone, shared = run("whole", 1), run("sparse", 1), run("sparse", 3)
+    assert np.array_equal(alone.w, shared.w)
+    ours, theirs = alone.certificate, whole.certificate
+    assert ours.converged
+    assert max(ours.dual, theirs.dual) <= min(ours.primal, theirs.primal)
+
+
+def test_a_sparse_run_resumes_and_certifies_its_own_weights(keep_weights, tmp_path):
+    keep_weights(*WAYS["sparse"])
+    examples, c = many_classes(70), 300
+    options = {"solver": "n-slack", "c": c, "gap": 1e-4, "checkpoint": tmp_path / "state"}
+    stopped = learn(examples, "multiclass", max_iterations=2, **options)
+    assert np.array_equal(learn(examples, "multiclass", max_iterations=2, **options).w, stopped.w)
+    model = learn(examples, "multiclass", **options)
+    assert model.certificate.converged
+    assert model.certificate.iterations > 2
+
+    x = np.vstack([row.toarray() for row, _ in examples])
+    truth = np.array([label - 1 for _, label in examples])
+    w = model.w.reshape(-1, 70)
+    scores = x[:, np.asarray(model.batch.features.ids) - 1] @ w
+    gains = scores - scores[np.arange(len(x)), truth, None] + 100 * (truth[:, None] != range(70))
+    assert model.certificate.primal == pytest.approx((w**2).sum() / 2 + c * gains.max(1).mean())
 
 
 def test_damping_saves_iterations_where_examples_overlap(monkeypatch):

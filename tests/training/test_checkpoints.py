@@ -32,7 +32,7 @@ RUNS = {
     "kernel-1-slack": ("binary", {"kernel": "rbf", "loss": "f1", "epsilon": 0.1, "c": 1000}),
     "coordinate": ("binary", {"c": 30, "gap": 1e-6}),
     "free-bias": ("regression", {"kernel": "rbf", "gap": 1e-6}),
-    "handover": ("multiclass", {"c": 1e8, **TIGHT}),
+    "handover": ("multiclass", {"c": 1e10, **TIGHT}),
     "hard": ("conll", {"c": float("inf")}),
     "crf": ("conll", {"method": "crf", **TIGHT}),
     "labels": ("multilabel", {"loss": "macro-f1", "epsilon": 0.01}),

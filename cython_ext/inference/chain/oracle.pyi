@@ -10,6 +10,8 @@ from svmstruct_py.cython_ext.base.arrays import (
     Indices,
 )
 
+LAZY_LABELS: int
+
 class Chains(SparseOracle):
     def __init__(
         self,

@@ -16,12 +16,16 @@ from svmstruct_py.cython_ext.base import lazy_numpy as np
 from svmstruct_py.cython_ext.inference.chain.beam import Beam
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
 from svmstruct_py.cython_ext.inference.chain.decoder cimport MAX_ORDER, Chain, power, score_path
+from svmstruct_py.cython_ext.inference.chain.lazy_viterbi import LazyViterbi
 from svmstruct_py.cython_ext.api.oracle cimport LONG_SPAN, Piece, Rule, violation_of
 from svmstruct_py.cython_ext.api.parts cimport SINGLE
 from svmstruct_py.cython_ext.api.rows cimport FeatureRows
 from svmstruct_py.cython_ext.api.rows import check_offsets, check_range
 from svmstruct_py.cython_ext.api.sparse_weights cimport SparseOracle
 from svmstruct_py.cython_ext.inference.chain.viterbi import Viterbi
+
+# With fewer labels, reading every transition is as quick as choosing among them.
+LAZY_LABELS = 32
 
 
 cdef class Chains(SparseOracle):
@@ -39,7 +43,8 @@ cdef class Chains(SparseOracle):
         self.starts, self.n_labels, self.order = starts, n_labels, order
         self.n_examples = len(starts) - 1
         self.has_edges, self.has_beam = edges is not None, beam != 0
-        self.decoder = Beam(beam) if beam else Viterbi()
+        exact = LazyViterbi if n_labels >= LAZY_LABELS else Viterbi
+        self.decoder = Beam(beam) if beam else exact()
         self.unary, self.pairs = Buffer(), Buffer()
 
         # Python integers: a size beyond 64 bits raises instead of wrapping.
@@ -59,6 +64,9 @@ cdef class Chains(SparseOracle):
         other = Chains(*self.arguments)
         other.read_from(self.sparse)
         return other
+
+    def hold(self, bint is_held):
+        self.decoder.hold(is_held)
 
     def psi(self, Py_ssize_t example, const int32_t[::1] labels not None):
         """Return Ψ as indices and values."""
@@ -110,7 +118,7 @@ cdef class Chains(SparseOracle):
                 self.decoder.hold(False)
 
     cdef int decode(self, Chain* chain, const double* penalty, int32_t* path) except -1 nogil:
-        """Penalties defeat pruning, and the best path of all seldom has one."""
+        """Adding the penalties reads every transition, and the best path seldom has one."""
         cdef double best
         self.decoder.forward(chain, &best)
         check_score(best)

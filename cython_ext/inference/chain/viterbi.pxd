@@ -7,13 +7,8 @@ from svmstruct_py.cython_ext.inference.chain.decoder cimport Chain, Decoder
 cdef class Viterbi(Decoder):
     cdef Buffer lattice  # (n_tokens, n_levels, n_states), as far up as a path can have come
     cdef int64_t n_states
-    cdef Buffer ceiling_storage
-    cdef const double* ceilings  # of the rows of the highest transitions; NULL if not pruning
-    cdef bint is_held
-    cdef const double* measured  # the transitions that the stored ceilings are of
 
     cdef inline double* states(self, const Chain* chain, int64_t t, int64_t level) noexcept nogil:
         return <double*>self.lattice.data + (t * chain.n_levels + level) * self.n_states
 
-    cdef int find_ceilings(self, const Chain* chain) except -1 nogil
     cdef int64_t best_last_state(self, const Chain* chain, int64_t level) noexcept nogil

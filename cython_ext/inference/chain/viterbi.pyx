@@ -9,9 +9,8 @@ digit. Writing a state as (rest, y) and its predecessors as (oldest, rest):
 The lattice holds one such table for each level. No back-pointers are kept:
 `trace` repeats the one maximisation that it needs at each token.
 
-O(n_tokens * n_levels * n_labels^(order + 1)) time at worst. With many labels, a predecessor
-is skipped if even its best transition would raise no state, as in CarpeDiem (Esposito and
-Radicioni 2009). The lattice is the same. Ties take the lowest label, last token first.
+O(n_tokens * n_levels * n_labels^(order + 1)) time. Ties take the lowest label,
+last token first.
 """
 
 from libc.math cimport INFINITY
@@ -21,21 +20,13 @@ from svmstruct_py.cython_ext.base.buffer cimport Buffer
 from svmstruct_py.cython_ext.inference.chain.decoder cimport Chain, Decoder, power, transitions_at
 from svmstruct_py.cython_ext.base.simd cimport best_source, max_plus
 
-cdef extern from "inference/chain/pruning.h" nogil:
-    double largest(const double* values, int64_t count, int64_t step)
-    int64_t leader(const double* values, int64_t count, int64_t step)
-    void pruned_max_plus(
-        double* out, const double* source, const double* matrix, const double* ceilings,
-        int64_t width, int64_t step,
-    )
-    int64_t pruned_best_source(
-        const double* source, const double* column, const double* ceilings,
-        int64_t width, int64_t step,
-    )
 
-cdef enum:
-    # With fewer, reading every transition is as quick as choosing among them.
-    LABELS_TO_PRUNE = 56
+cdef inline int64_t argmax(const double* scores, int64_t count) noexcept nogil:
+    cdef int64_t i, best = 0
+    for i in range(1, count):
+        if scores[i] > scores[best]:
+            best = i
+    return best
 
 
 cdef inline int64_t n_reached(const Chain* chain, int64_t n_tokens) noexcept nogil:
@@ -43,26 +34,22 @@ cdef inline int64_t n_reached(const Chain* chain, int64_t n_tokens) noexcept nog
     return min(n_tokens * chain.largest_step + 1, chain.n_levels)
 
 
-cdef void advance(
-    const Chain* chain, int64_t t, const double* ceilings, const double* before, double* out
-) noexcept nogil:
+cdef void advance(const Chain* chain, int64_t t, const double* before, double* out) noexcept nogil:
     """Extend one level's states by token t >= 1."""
     cdef int64_t n_labels = chain.n_labels, rest, y, span
     cdef int64_t n_rests = power(n_labels, min(t, chain.order - 1))
     cdef const double* unary = chain.unary + t * n_labels
-    cdef const double* highest
     cdef const double* lower
     cdef double carried
     cdef int order
     for rest in range(n_rests):
         if 0 < chain.order <= t:
-            highest = transitions_at(chain, chain.order, t) + rest * n_labels
-            if ceilings == NULL:
-                max_plus(out, before + rest, highest, n_labels, n_rests)
-            else:
-                pruned_max_plus(out, before + rest, highest, ceilings + rest, n_labels, n_rests)
+            max_plus(
+                out, before + rest, transitions_at(chain, chain.order, t) + rest * n_labels,
+                n_labels, n_rests,
+            )
         else:
-            carried = before[rest] if chain.order else largest(before, n_labels, 1)
+            carried = before[rest if chain.order else argmax(before, n_labels)]
             for y in range(n_labels):
                 out[y] = carried
         span = 1
@@ -121,26 +108,7 @@ cdef void count_cost(
 
 cdef class Viterbi(Decoder):
     def __cinit__(self):
-        self.lattice, self.ceiling_storage = Buffer(), Buffer()
-
-    cdef void hold(self, bint is_held) noexcept nogil:
-        self.is_held, self.measured = is_held, NULL
-
-    cdef int find_ceilings(self, const Chain* chain) except -1 nogil:
-        """This reads every transition, as one token does without pruning."""
-        cdef int64_t n_labels = chain.n_labels, row
-        self.ceilings = NULL
-        if n_labels < LABELS_TO_PRUNE or not 0 < chain.order < chain.n_tokens:
-            return 0
-        if chain.order == 1 and chain.pair_stride:
-            return 0
-        cdef const double* table = chain.transitions[chain.order]
-        cdef double* found = <double*>self.ceiling_storage.reserve(self.n_states * sizeof(double))
-        if not (self.is_held and self.measured == table):
-            for row in range(self.n_states):
-                found[row] = largest(table + row * n_labels, n_labels, 1)
-        self.ceilings, self.measured = found, table
-        return 0
+        self.lattice = Buffer()
 
     cdef int64_t best_last_state(self, const Chain* chain, int64_t level) noexcept nogil:
         cdef int64_t n_labels = chain.n_labels, length = max(min(chain.n_tokens, chain.order), 1)
@@ -159,16 +127,13 @@ cdef class Viterbi(Decoder):
 
     cdef int forward(self, const Chain* chain, double* best_by_level) except -1 nogil:
         cdef int64_t t, level, y
-        cdef const double* before
         self.n_states = power(chain.n_labels, max(chain.order, 1))
         self.lattice.reserve(chain.n_tokens * chain.n_levels * self.n_states * sizeof(double))
-        self.find_ceilings(chain)
         for y in range(chain.n_labels):
             self.states(chain, 0, 0)[y] = chain.unary[y]
         for t in range(chain.n_tokens):
             for level in range(n_reached(chain, t) if t else 0):
-                before = self.states(chain, t - 1, level)
-                advance(chain, t, self.ceilings, before, self.states(chain, t, level))
+                advance(chain, t, self.states(chain, t - 1, level), self.states(chain, t, level))
             if chain.steps != NULL:
                 count_cost(chain, t, self.states(chain, t, 0), self.n_states)
             elif chain.n_levels > 1:
@@ -203,15 +168,10 @@ cdef class Viterbi(Decoder):
                 before = self.states(chain, t - 1, source) + rest
                 if 0 < chain.order <= t:
                     column = transitions_at(chain, chain.order, t) + state
-                    if self.ceilings == NULL:
-                        oldest = best_source(before, column, n_labels, n_rests)
-                    else:
-                        oldest = pruned_best_source(
-                            before, column, self.ceilings + rest, n_labels, n_rests
-                        )
+                    oldest = best_source(before, column, n_labels, n_rests)
                     score = before[oldest * n_rests] + column[oldest * self.n_states]
                 else:
-                    oldest = 0 if chain.order else leader(before, n_labels, 1)
+                    oldest = 0 if chain.order else argmax(before, n_labels)
                     score = before[oldest]
                 if score > best:
                     best, chosen, level = score, oldest, source

@@ -23,6 +23,8 @@ SETTLED, LEAST_GROUPS = 0.1, 2
 
 
 class KernelNSlack(NSlack):
+    by_slot = False
+
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         super().__init__(task, objective, pool, seed)
         assert task.matrix is not None

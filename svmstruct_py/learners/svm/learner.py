@@ -151,7 +151,7 @@ class Svm(Learner[Task]):
         if task.complete:
             task.complete(point.weights, point.w)
         return SvmSolution(
-            point.weights,
+            point.model_weights(),
             certificate,
             {"solver": self.solver.name},
             fit=_fit(task.margins, point, self.c) if task.margins else None,
@@ -192,7 +192,7 @@ class Svm(Learner[Task]):
                 self._certify()
         self.best = point if self.trusts_primal else None
         if not (self.converged or last) and "solver" not in state and point.coefficients is None:
-            self.start_near(point.w)
+            self.start_near(point.oracle_w())
 
     def _choose(self, point: Point, last: bool) -> None:
         """Let an earlier point stand in for this one, where that is wanted."""

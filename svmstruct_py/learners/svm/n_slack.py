@@ -14,12 +14,13 @@ from svmstruct_py.core.objective import Objective, dot
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
-from svmstruct_py.cython_ext.solvers.working_sets import BlockSweep, WorkingSets
+from svmstruct_py.cython_ext.solvers.working_sets import BlockSweep
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners.pieces import pieces_of
 from svmstruct_py.learners.svm.carrying import still_valid
 from svmstruct_py.learners.svm.proximal import Proximal
 from svmstruct_py.learners.svm.solver import Point, Solver
+from svmstruct_py.learners.svm.weights_in_use import WeightsInUse
 
 # While w is far off, constraints go stale at once, so the first two passes update w after each
 # batch. A batch is at most 1 in so many of the examples, and of the searches made so far.
@@ -37,12 +38,13 @@ SHRUNK = 0.7
 
 class NSlack(Solver):
     name = "n-slack"
+    by_slot = True  # False for a subclass that works on w itself
 
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         super().__init__(task, objective, pool, seed)
         prices = self.c * self.objective.shares
-        points = task.matrix.sources if task.matrix else None
-        self.sets = WorkingSets(task.oracle, prices, objective.rule.squared, points)
+        self.weights = WeightsInUse(task, objective, prices, pool, self.by_slot)
+        self.sets = self.weights.sets
         doubts = task.may_miss and not objective.hard
         self.known = np.zeros(task.oracle.n_examples) if doubts else None
         self.sweeps = [BlockSweep(oracle, self.sets, self.known) for oracle in self.oracles]
@@ -50,7 +52,8 @@ class NSlack(Solver):
         self.iteration = self.n_searched = 0
         # Only the last step's own w is sure to meet the initial constraints.
         self.averaged = task.oracle.n_examples == len(task.costs)
-        self.proximal = Proximal(self.sets, pool, self.averaged and not objective.hard, task.box)
+        damped = self.averaged and not objective.hard
+        self.proximal = Proximal(self.weights, pool, damped, task.box)
         self.bound = 0.0  # the highest dual so far: with damping it falls now and then
 
     def iterate(self, gap: float) -> Point:
@@ -67,7 +70,7 @@ class NSlack(Solver):
         )
         self.iteration += 1
         self._raise_bound()
-        return Point(self.sets.w, squared_norm, *self.search_all(self.sets.w))
+        return self.weights.point(squared_norm, *self.search_all(self.weights.publish()))
 
     def search_all(self, w: Floats) -> tuple[Floats, Floats]:
         """Add every example's constraint at `w`; return the slacks and their bounds."""
@@ -112,8 +115,9 @@ class NSlack(Solver):
     def start_near(self, w: Floats) -> Point:
         """The constraints that a smaller w breaks are those that w barely meets."""
         self.search_all(self.task.box.nearest(SHRUNK * w))
-        self.sets.w[:] = w = self.task.box.nearest(w)
-        self.take_sum(np.zeros(len(w)))
+        w = self.task.box.nearest(w)
+        self.weights.assign(places := np.flatnonzero(w), w[places])
+        self.take_sum(np.zeros(len(self.sets.w)))
         self.iteration = 1
         return Point.at(w, None, *self.search_all(w))
 
@@ -124,7 +128,7 @@ class NSlack(Solver):
             return super().follow(earlier, point)
         state = earlier.state()
         self.restore({**state, "iteration": 1, "sets": still_valid(state["sets"], changed)}, 1)
-        return point.scaled(1, *self.search_all(point.w))
+        return point.scaled(1, *self.search_all(point.oracle_w()))
 
     def _raise_bound(self) -> None:
         self.bound = max(self.sets.dual_without_norm() - self.proximal.norm_term(), self.bound)
@@ -132,17 +136,20 @@ class NSlack(Solver):
     def _search_online(self) -> None:
         """Search a batch on all threads, visit its blocks, and go on to the next."""
         order, at = self.rng.permutation(self.examples), 0
+        self.weights.publish()
         slacks, bounds = np.zeros((2, self.task.oracle.n_examples))
         while at < len(order):
             size = max(min(len(order) // BATCHES, self.n_searched // BATCH_GROWTH), 1)
             batch = order[at : at + size]
-            w = self.task.box.nearest(self.sets.w)
+            w = self.task.box.nearest(self.weights.published)
             self.pool.share(
                 lambda sweep, piece, w=w: sweep.run(piece, w, slacks, bounds),  # type: ignore[misc]
                 self.sweeps,
                 pieces_of(batch, len(self.sweeps), PIECES_A_BATCH),
             )
-            self.sets.optimise_examples(batch)
+            n_blocks = len(self.sets.list_blocks(batch))
+            self.sets.optimise(np.arange(n_blocks), np.empty(n_blocks))
+            self.sets.publish_listed()
             at, self.n_searched = at + size, self.n_searched + size
             if self.deadline.is_near():
                 break

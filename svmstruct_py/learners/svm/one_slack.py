@@ -70,7 +70,7 @@ class OneSlack(Solver):
 
     def follow(self, earlier: Solver, point: Point) -> Point:
         """Each cut involves every example, so none is kept."""
-        self.search_near(found := self._search(point.w, point.coefficients))
+        self.search_near(found := self._search(point.oracle_w(), point.coefficients))
         return found
 
     def search_near(self, point: Point) -> None:

@@ -14,7 +14,8 @@ exact step, after each pass, just clips w. The visits therefore know nothing of 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -22,27 +23,26 @@ from svmstruct_py.core.box import Box
 from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.objective import dot
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.cython_ext.base.arrays import Floats, Indices
-from svmstruct_py.cython_ext.base.dense import carry_over, move_centre
-from svmstruct_py.cython_ext.solvers.working_sets import WorkingSets
+from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.cython_ext.base.dense import close_run, move_centre, open_run
 from svmstruct_py.data_formats.models import stored
+from svmstruct_py.learners.svm.weights_in_use import WeightsInUse
 
 FIRST_DAMPING, MOST_DAMPING = 4, 1024
-# The working sets are packed if that takes at most this many bytes for each entry of w.
-PACKED_BYTES = 16
+# Threads share a vector in segments of this length, however many they are.
+SEGMENT = 1 << 16
 
 
 class Proximal:
     """Between runs, the working sets' w is the point to search at, which is the next centre.
 
-    v is then kept here, as `sums` at `places`. Before the first run, w is v.
+    Their `sums` are then v, and in a run the centre. Before the first run, w is v.
     """
 
-    def __init__(self, sets: WorkingSets, pool: Pool, damped: bool, box: Box) -> None:
-        self.sets, self.pool, self.box = sets, pool, box
+    def __init__(self, weights: WeightsInUse, pool: Pool, damped: bool, box: Box) -> None:
+        self.weights, self.sets, self.pool, self.box = weights, weights.sets, pool, box
         self.damping, self.most_damping = (FIRST_DAMPING, MOST_DAMPING) if damped else (1, 1)
-        self.places: Indices | None = None
-        self.sums = np.zeros(0)
+        self.has_sums, self.room = False, np.zeros(0)
         # Of the last run: the gap that the working sets held, ½‖v - w‖², and the passes made.
         self.held, self.lag, self.n_passes = 0.0, 0.0, 0
         self.earlier_gap = 0.0
@@ -53,20 +53,16 @@ class Proximal:
         The new point is a mean of w over the passes after the early ones, as that has a lower
         primal than the last w, unless w has settled. Return its squared norm.
         """
-        sets, damping = self.sets, self.damping
-        packed = sets.pack(PACKED_BYTES * len(sets.w), self.pool.map, self.pool.threads)
-        w = sets.w if packed is None else packed.w
-        centre, mean = w.copy(), np.zeros(len(w))
-        if self.places is not None:
-            if packed is None:
-                w[:] = 0
-                w[self.places] = self.sums
-            else:
-                carry_over(self.places, self.sums, packed.places, w, sets.w)
-            w += (damping - 1) * centre
-            w /= damping
+        sets, damping, box = self.sets, self.damping, self.box
+        self.weights.clear_unused()
+        if not self.has_sums:
+            self.hold(sets.w)
+        w, centre = sets.w, sets.sums
+        if len(self.room) < len(w):  # fresh pages are slow
+            self.room = np.zeros(len(w) + len(w) // 4)
+        mean = self.room[: len(w)]
+        self._by_segment(open_run, [w, centre], damping)
 
-        box = self.box if packed is None else self.box.among(packed.places)
         push = box.clip(w)  # the multipliers, over K
         sets.damping = damping
         for number, held in enumerate(passes):
@@ -75,38 +71,27 @@ class Proximal:
                 push = box.clip(w)
             self.held, self.n_passes = held, number + 1
             weight = 2 / (max(number - n_early, 0) + 2)
-            self.lag = (damping - 1) ** 2 * move_centre(w, centre, mean, damping, weight) / 2
+            moved = self._by_segment(move_centre, [w, centre, mean], damping, weight)
+            self.lag = (damping - 1) ** 2 * moved / 2
             if self.held + self.lag <= enough:
-                mean[:] = centre
+                mean = centre
                 break
         sets.damping = 1
 
         w[box.places] -= push
-        centre *= 1 - damping
-        centre += damping * w
-        w[:] = mean
-        sets.unpack()
-        if packed is None:
-            self.hold(centre)
-        else:
-            self.places, self.sums = packed.places, centre
-        if self.box:  # against rounding, and for the weights that no constraint has
-            self.box.clip(mean := sets.w)
-        return dot(mean, mean)
+        self._by_segment(close_run, [w, centre, mean], damping)
+        box.clip(w)  # against rounding, and for the weights that no constraint has
+        return self._by_segment(dot, [w, w])
 
     def norm_term(self) -> float:
         """Return what the dual takes off Σ α bound: ½‖v‖², less what the box gives back."""
-        assert self.places is not None
-        values = np.zeros(len(self.box))
-        values[np.isin(self.box.places, self.places)] = self.sums[
-            self.box.among(self.places).places
-        ]
-        return (dot(self.sums, self.sums) - self.box.squared_distance(values)) / 2
+        sums = self.sets.sums
+        given_back = self.box.squared_distance(sums[self.box.places])
+        return (self._by_segment(dot, [sums, sums]) - given_back) / 2
 
     def hold(self, sums: Floats) -> None:
-        """Take all of v, when the working sets' w is the centre."""
-        self.places = np.flatnonzero((sums != 0) | (self.sets.w != 0))
-        self.sums = sums[self.places]
+        """Take v, when the working sets' w is the centre."""
+        self.sets.sums[:], self.has_sums = sums, True
 
     def adapt(self, gap: float) -> None:
         """Follow the number of passes in which the gap falls by a factor of e.
@@ -124,11 +109,23 @@ class Proximal:
             self.damping = min(2 * self.damping, self.most_damping)
 
     def state(self) -> State:
-        places = np.zeros(0, np.int64) if self.places is None else self.places
-        return {"damping": self.damping, "places": places, "centre": self.sets.w[places]}
+        places, centre = self.weights.entries() if self.has_sums else (np.arange(0), np.zeros(0))
+        return {"damping": self.damping, "places": places, "centre": centre}
 
     def restore(self, state: State) -> None:
         """Set the centre. `hold` must follow."""
         places = stored.array(state["places"], np.int64, None)
-        self.sets.w[places] = stored.array(state["centre"], np.float64, len(places))
+        self.weights.assign(places, stored.array(state["centre"], np.float64, len(places)))
         self.damping = stored.whole(state["damping"], 1, self.most_damping)
+
+    def _by_segment(self, loop: Callable[..., Any], vectors: list[Floats], *rest: float) -> float:
+        """Run a loop over the vectors on all threads, and add up what it returns."""
+        if len(vectors[0]) <= SEGMENT:
+            return loop(*vectors, *rest) or 0.0
+        results: dict[int, float] = {}
+
+        def run(at: int) -> None:
+            results[at] = loop(*(vector[at : at + SEGMENT] for vector in vectors), *rest) or 0.0
+
+        self.pool.each(run, range(0, len(vectors[0]), SEGMENT))
+        return sum(results[at] for at in sorted(results))

@@ -12,7 +12,9 @@ from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.certificate import Stopping
 from svmstruct_py.core.objective import Objective, dot
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.sparse_vector import SparseVector, Weights, dense
 from svmstruct_py.core.task import Task
+from svmstruct_py.cython_ext.api.rows import check_range
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.solvers.sweep import Sweep
 from svmstruct_py.data_formats.models import stored
@@ -35,6 +37,7 @@ class Point:
     """Weights, and what a full pass of the search found there. `w` may be the solver's own.
 
     Under a kernel, `w` has the rows' scores and `coefficients` is what the model keeps.
+    With `among`, the size of a vector and some places in it, `w` has only the weights there.
     """
 
     w: Floats
@@ -44,6 +47,7 @@ class Point:
     coefficients: Floats | None = None
     alphas: Floats | None = None  # by row of the task's margins
     violation: float = math.inf  # of the conditions for an optimum, by the worst such row
+    among: tuple[int, Indices] | None = None
 
     @classmethod
     def at(cls, w: Floats, coefficients: Floats | None, slacks: Floats, bounds: Floats) -> "Point":
@@ -52,8 +56,18 @@ class Point:
 
     @property
     def weights(self) -> Floats:
-        """Return what the model keeps."""
+        """Return the vector whose product with `w` is the squared norm."""
         return self.w if self.coefficients is None else self.coefficients
+
+    def model_weights(self) -> Weights:
+        if self.among is None:
+            return self.weights
+        (size, places), used = self.among, np.flatnonzero(self.w)
+        used = used[np.argsort(places[used])]
+        return SparseVector(size, places[used], self.w[used])
+
+    def oracle_w(self) -> Floats:
+        return self.w if self.among is None else dense(self.model_weights())
 
     def scaled(self, factor: float, slacks: Floats, bounds: Floats) -> "Point":
         """Return a copy of the weights times `factor`, where the search found `slacks`."""
@@ -61,11 +75,12 @@ class Point:
             None if each is None else factor * each for each in (self.coefficients, self.alphas)
         )
         point = Point.at(factor * self.w, coefficients, slacks, bounds)
-        return replace(point, alphas=alphas, violation=self.violation)
+        return replace(point, alphas=alphas, violation=self.violation, among=self.among)
 
     def state(self) -> State:
         arrays = {name: getattr(self, name) for name in POINT_ARRAYS}
         return {name: None if array is None else array.copy() for name, array in arrays.items()} | {
+            "places": self.among and self.among[1].copy(),
             "squared_norm": self.squared_norm,
             "violation": self.violation if self.violation < math.inf else None,
         }
@@ -77,14 +92,19 @@ class Point:
 
         size, n = task.oracle.size_psi, task.oracle.n_examples
         has_alphas = task.margins is not None and state["alphas"] is not None
+        among = None
+        if state.get("places") is not None:
+            among = size, stored.array(state["places"], np.int64, None).copy()
+            check_range(among[1], size if task.matrix is None else 0)
         return cls(
-            vector("w", size),
+            vector("w", len(among[1]) if among else size),
             stored.real(state["squared_norm"]),
             vector("slacks", n),
             vector("bounds", n),
             vector("coefficients", size) if task.matrix else None,
             vector("alphas", len(task.margins.signs)) if task.margins and has_alphas else None,
             math.inf if state["violation"] is None else stored.real(state["violation"]),
+            among,
         )
 
 
@@ -159,11 +179,13 @@ class Solver(ABC):
 
         Return what the search finds at its last point.
         """
-        return self.start_near(point.w) if self.task.matrix is None else self.measured(point)
+        return (
+            self.start_near(point.oracle_w()) if self.task.matrix is None else self.measured(point)
+        )
 
     def measured(self, point: Point) -> Point:
         """Return the point with what this task's search finds there."""
-        found = self.evaluate(point.w)
+        found = self.evaluate(point.oracle_w())
         return replace(point, slacks=found.slacks, bounds=found.bounds)
 
     def measure(self, w: Floats, sweeps: Sequence[Sweep] = ()) -> tuple[Floats, Floats]:

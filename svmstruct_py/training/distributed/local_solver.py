@@ -44,6 +44,8 @@ class LocalSolver(NSlack):
     last sent. The working sets' w is 0 between calls, which shows what a round has changed.
     """
 
+    by_slot = False
+
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         super().__init__(task, objective, pool, seed)
         self.n_rounds = 0
