@@ -1,6 +1,8 @@
 """The benchmark's rows for tagging beside its quickest peer, on two threads, and many labels."""
 
 import json
+import random
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -34,6 +36,16 @@ def perceptron(bench: Bench) -> Result:
 def two_threads(bench: Bench) -> Result:
     learn = partial(bench.learn, bench.file(CHUNKING[0]), "--template", bench.file(TEMPLATE))
     return Result(learn("--threads", "2"), "one thread", learn("--threads", "1"))
+
+
+def half_hidden(bench: Bench, method: str) -> Result:
+    """Each tag of the training file becomes _ with the chance of a half."""
+    (train, test), rng = map(bench.file, CHUNKING), random.Random(0)
+    hidden = re.sub(r"(?m)\S+$", lambda tag: rng.choice([tag[0], "_"]), train.read_text())
+    (path := bench.scratch / "half-hidden").write_text(hidden)
+    once = replace(bench, repeats=1)
+    ours, full = (_scored(once, data, test, "--method", method) for data in (path, train))
+    return Result(ours, "all the tags", full)
 
 
 def many_tags(
@@ -82,6 +94,8 @@ def _scored(
 ROWS: dict[str, Callable[[Bench], Result]] = {
     "chunking-perceptron": perceptron,
     "chunking-threads": two_threads,
+    "half-hidden": partial(half_hidden, method="svm"),
+    "half-hidden-crf": partial(half_hidden, method="crf"),
     "tags-200": partial(many_tags, names=CHUNKING, read=many_labels.tag_and_chunk, most_tags=200),
     "ewt-feats": partial(
         many_tags,

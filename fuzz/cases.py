@@ -163,11 +163,13 @@ DIALECT_CASES = [
     Case("sequence", b"1\ta%b\t_\n\n1\tb%b\t_\tA0\n" % (_ROW_2009 % b"N", _ROW_2009 % b"V")),
 ]
 TAGGED_CASES = [
+    Case("sequence", b"Add/VB salt/_ now/NN|VB\nsalt/NN\n", {"method": "crf"}),
     Case("sequence", b"# id = 1\nAdd/VB 1/2/CD #/SYM\n\n\tStir/VB ///SYM\n"),
     Case("sequence", b"Add_VB\nsalt_NN\n\nStir_VB\n", {"method": "crf"}),
     Case("sequence", b"text\ttags\nAdd salt\tVB NN\nStir it well\tVB PRP RB\n"),
 ]
 JSON_CASES = [
+    Case("sequence", b'{"tokens": ["a", "b", "c"], "tags": [null, ["O", "B-X"], "O"]}\n'),
     Case("sequence", b'{"tokens": ["a", "b"], "pos": [1, 2], "tags": ["O", "B-X"]}\n' * 2),
     Case("sequence", b'{"text": "Add sea salt.", "label": [[4, 12, "X"], [5, 7, "Y"]]}\n'),
     Case(

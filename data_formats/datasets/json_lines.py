@@ -4,7 +4,13 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from svmstruct_py.data_formats.datasets.json_records import Record, Records, is_list, records
+from svmstruct_py.data_formats.datasets.json_records import (
+    Record,
+    Records,
+    are_tags,
+    is_list,
+    records,
+)
 from svmstruct_py.data_formats.datasets.sample import Sample
 from svmstruct_py.data_formats.datasets.span_lists import spans_in
 from svmstruct_py.data_formats.datasets.spans import SPAN_NAMES, Spans
@@ -52,8 +58,9 @@ def dialect(source: Source, like: Like | None = None, asked: Sequence[str] = ())
         [name for name in names if mostly(name, is_list) and not _has_spans(sample, name)]
     )
     text = best([name for name in names if mostly(name, lambda value: isinstance(value, str))])
-    tags = [name for name in names if tokens and name != tokens and _fits(sample, name, tokens)]
     spans = [name for name in names if _has_spans(sample, name)]
+    others = [name for name in names if name != tokens and name not in spans]
+    tags = [name for name in others if tokens and _fits(sample, name, tokens)]
     is_usual = bool(tokens and named([tokens], TEXT_NAMES))
     if text and (set(asked) & set(spans) or (not is_usual and tokens not in asked)):
         tokens = None
@@ -76,9 +83,15 @@ def dialect(source: Source, like: Like | None = None, asked: Sequence[str] = ())
 def _fits(sample: Sequence[Record], name: str, tokens: str) -> bool:
     """Say whether a field has an entry for each token. One with a label's name must have."""
     pairs = [(record.get(name), record.get(tokens)) for record in sample]
-    lists = [(own, other) for own, other in pairs if is_list(own) and isinstance(other, list)]
+    # Lists of numbers for each token are more likely its box or its offsets.
+    test = are_tags if named([name], LABEL_NAMES) else _are_tags_or_null
+    lists = [(own, other) for own, other in pairs if test(own) and isinstance(other, list)]
     n_fitting = sum(len(own or ()) == len(other) for own, other in lists)
     return 2 * n_fitting > len(pairs) or bool(n_fitting and named([name], LABEL_NAMES))
+
+
+def _are_tags_or_null(value: object) -> bool:
+    return isinstance(value, list) and is_list([tag for tag in value if tag is not None])
 
 
 def _has_spans(sample: Sequence[Record], name: str) -> bool:

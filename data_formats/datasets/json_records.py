@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from svmstruct_py.data_formats.datasets.tokens import (
     LABEL_NAMES,
+    OPEN,
     Dialect,
     Predicted,
     Sentences,
@@ -48,8 +49,13 @@ class Records(Dialect):
     def scan(self, source: Source, chunk: Chunk, columns: Sequence[int]) -> Sentences:
         names = [self.style.names[column] for column in columns]
 
+        labels = self.style.names[1:] if self.label is None else [self.style.names[self.label]]
+        readers = [_tags if x in labels and x != self.predicted else _strings for x in names]
+
         def lists(number: int, record: Record) -> list[list[str]]:
-            found = [_strings(source, number, record, name) for name in names]
+            found = [
+                read(source, number, record, x) for read, x in zip(readers, names, strict=True)
+            ]
             for name, each in zip(names, found, strict=True):
                 if len(each) != len(found[0]):
                     entries = counted(len(each), "entry", "entries")
@@ -131,6 +137,13 @@ def is_list(value: object) -> bool:
     return isinstance(value, list) and set(map(type, value)) <= {str, int}
 
 
+def are_tags(value: object) -> bool:
+    """As `is_list`, but a tag may also be null, or a list of the possible ones."""
+    return isinstance(value, list) and all(
+        tag is None or type(tag) in (str, int) or (tag and is_list(tag)) for tag in value
+    )
+
+
 def writable(text: str) -> str:
     return UNWRITABLE.sub("\ufffd", text)
 
@@ -141,6 +154,17 @@ def _parse(line: bytes) -> Any:
     if isinstance(value, list) and list(map(type, value)) == [str, dict]:
         return {"text": value[0], **value[1]}
     return value
+
+
+def _tags(source: Source, number: int, record: Record, name: str) -> list[str]:
+    if is_list(tags := record.get(name)) or not isinstance(tags, list) or not are_tags(tags):
+        return _strings(source, number, record, name)
+    return [
+        writable(str(tag))
+        if isinstance(tag, str | int)
+        else OPEN + OPEN.join(writable(str(each)) for each in tag or ())
+        for tag in tags
+    ]
 
 
 def _strings(source: Source, number: int, record: Record, name: str) -> list[str]:

@@ -13,6 +13,8 @@ STARTS = ("start", "start_offset", "startOffset", "begin", "start_idx", "start_c
 ENDS = ("end", "end_offset", "endOffset", "end_idx", "end_char", "end_pos")
 KINDS = ("label", "labels", "type", "entity_type", "entity_group", "kind", "tag", "entity")
 OFFSET = re.compile(r"(-?[0-9]{1,18})(\.0)?")
+# The kind of a stretch that nobody has annotated.
+UNKNOWN = "_"
 FORMS = 'A span is [start, end, kind], or {"start": 0, "end": 4, "label": "PER"}.'
 # What befalls spans, as the end of a warning.
 EMPTY = "{} left out for holding no token"

@@ -14,9 +14,9 @@ from svmstruct_py.data_formats.datasets.json_records import (
     Records,
     writable,
 )
-from svmstruct_py.data_formats.datasets.span_lists import Span, settled, spans_in
+from svmstruct_py.data_formats.datasets.span_lists import UNKNOWN, Span, settled, spans_in
 from svmstruct_py.data_formats.datasets.tokeniser import token_offsets
-from svmstruct_py.data_formats.datasets.tokens import Predicted, Sentences, named, short_lines
+from svmstruct_py.data_formats.datasets.tokens import OPEN, Predicted, Sentences, named, short_lines
 from svmstruct_py.data_formats.errors import InputError, Message, counted, quote
 from svmstruct_py.data_formats.io.source import Chunk, Source
 from svmstruct_py.data_formats.records import Coded
@@ -210,7 +210,8 @@ def _tokenised(
         tags = ["O"] * len(offsets)
         for start, end, kind, _ in own.spans:
             first, stop = (bisect_left(offsets, (place,)) for place in (start, end))
-            tags[first:stop] = [f"B-{kind}"] + [f"I-{kind}"] * (stop - first - 1)
+            opening, inside = (OPEN, OPEN) if kind == UNKNOWN else (f"B-{kind}", f"I-{kind}")
+            tags[first:stop] = [opening] + [inside] * (stop - first - 1)
         return [[own.text[a:b] for a, b in offsets], tags][:n_columns]
 
     each = ((text.line, columns(text, more)) for text, more in zip(texts, others, strict=True))

@@ -26,6 +26,8 @@ BLANK_LINE = re.compile(rb"\n[ \t\v\f]*\n")
 UP_TO_LAST_BLANK_LINE = re.compile(rb".*(?:\A|\n)[ \t\v\f]*\n", re.DOTALL)
 # Such as "# sent_id = 1" and "# newdoc id = a".
 SETTING = re.compile(rb"#+ ?[\w.:-]{2,}( \w+)? =( |$)")
+# Starts a label that is unknown, and each of the tags that it is limited to. No input holds a NUL.
+OPEN = "\0"
 # What columns and fields are usually called, in the spelling of `plain_name`.
 WORD_NAMES = ("form", "token", "word", "text", "wordform", "surface", "char", "character")
 LABEL_NAMES = ("ner_tag", "ner", "ne", "tag", "label", "ner_label", "bio", "iob", "bio_tag")

@@ -29,6 +29,7 @@ from svmstruct_py.console import messages
     type=click.Choice(["conll", "conllu", "tagged", "taglines", "jsonl"]),
     help="If it is misjudged.",
 )
+@click.option("--annotation", type=click.Choice(["full"]), help="Take _ and A|B as tags.")
 @click.pass_context
 def featurize(
     context: click.Context,

@@ -29,7 +29,7 @@ GROUPS: Mapping[str, Mapping[str, str]] = {
     },
     "featurize": {
         "Main options": "--names --template --min-count",
-        "The input": "--label-column --input-columns --format --encoding",
+        "The input": "--label-column --input-columns --format --annotation --encoding",
         "Other options": "",
     },
 }

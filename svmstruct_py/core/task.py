@@ -249,9 +249,12 @@ class LikelihoodTask:
     scale: Scale
     support: str | None = "all"
     exact: bool = True
+    convex: bool = True  # it is not if the true outputs are only partly known
 
     @property
     def certificate_kind(self) -> str:
+        if not self.convex:
+            return "local"
         return "exact" if self.exact else "estimate"
 
 

@@ -23,6 +23,7 @@ from svmstruct_py.estimators.arrays import (
 from svmstruct_py.estimators.base import Estimator
 from svmstruct_py.estimators.errors import DataError, naming_parameters
 from svmstruct_py.features.named import FeatureNames
+from svmstruct_py.problems.sequence.annotation import annotation_in_memory
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens, as_columns, tokens_in_memory
 from svmstruct_py.problems.sequence.layout import Layout
 from svmstruct_py.problems.sequence.screening import refuse_copied_label
@@ -108,11 +109,13 @@ class SequenceTagger(Estimator):
         return [[dict(zip(classes, row, strict=True)) for row in t.tolist()] for t in tables]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of tokens that are right. Each has its sequence's weight."""
+        """Return the share of annotated tokens that are right. Each has its sequence's weight."""
         found, starts = tokens.as_sequences(self.predict(X), "X")
-        pairs = zip(_flat_labels(y, starts), chain.from_iterable(found), strict=True)
+        pairs = zip(truths := _flat_labels(y, starts), chain.from_iterable(found), strict=True)
         weights = np.repeat(as_weights(sample_weight, len(found)), np.diff(starts))
-        return float(np.average([truth == label for truth, label in pairs], weights=weights))
+        weights *= [truth is not None for truth in truths]
+        right = [label in truth if type(truth) is set else truth == label for truth, label in pairs]
+        return float(np.average(right, weights=weights))
 
     @property
     def coef_(self) -> Floats:
@@ -165,14 +168,22 @@ class SequenceTagger(Estimator):
         return table.take(places_among(problem.labels, self.classes_), 1)
 
     def _learn_classes(self, labels: list[Any]) -> Coded:
+        """None is an unknown label, and a set holds the possible ones."""
+        is_partial = not {type(None), set}.isdisjoint(map(type, labels))
         try:
-            classes = sorted(set(labels))
+            classes = sorted(set().union(*map(_possible, labels)) if is_partial else set(labels))
         except TypeError as error:
             raise DataError(f"labels must be hashable and have an order: {error}.") from None
         if any(label != label for label in classes):
             raise DataError("y holds NaN.")
         self.classes_ = np.fromiter(classes, object, len(classes))
         numbers = {label: number for number, label in enumerate(classes)}
+        if is_partial:
+            names = dict(zip(classes, names_for(classes), strict=True))
+            with naming_parameters():
+                return annotation_in_memory(
+                    None if x is None else {names[each] for each in _possible(x)} for x in labels
+                )
         return Coded(np.array([numbers[label] for label in labels], np.int32), names_for(classes))
 
     def _encode(self, X: Any) -> tuple[Tokens, Indices]:
@@ -202,6 +213,10 @@ class SequenceTagger(Estimator):
 
     def _by_class(self, table: Floats, starts: Indices) -> list[Floats]:
         return _split(table.take(places_among(self._problem.labels, self.classes_), 1), starts)
+
+
+def _possible(label: Any) -> set[Any]:
+    return label if isinstance(label, set) else set() if label is None else {label}
 
 
 def _flat_labels(y: Any, starts: Indices) -> list[Any]:

@@ -73,10 +73,14 @@ def has_marked_tags(names: Sequence[object], counts: Indices) -> bool:
 
 
 def tag_pairs(codes: Codes, starts: Indices, n_tags: int) -> Counts:
-    """Count neighbours, as previous * (n_tags + 1) + next. The boundary is the tag `n_tags`."""
+    """Count neighbours, as previous * (n_tags + 1) + next. The boundary is the tag `n_tags`.
+
+    A token with the code -1 has no tag, and is in no pair.
+    """
     before, after = _neighbours(codes, starts, n_tags)
-    last = codes[after == n_tags].astype(np.int64)
-    return Counts.of(np.append(before * (n_tags + 1) + codes, last * (n_tags + 1) + n_tags))
+    last = codes[(after == n_tags) & (codes >= 0)].astype(np.int64)
+    inner = (before * (n_tags + 1) + codes)[np.minimum(before, codes) >= 0]
+    return Counts.of(np.append(inner, last * (n_tags + 1) + n_tags))
 
 
 def chunk_tags_of(names: Sequence[object], pairs: Counts) -> "ChunkTags | None":

@@ -119,7 +119,7 @@ def test_sequences_may_be_empty(a, b, method):
         ([["a"]], [["x"], ["y"]], "1 sequence, but y has 2"),
         ([["a"], ["b"]], [["x"], ["x", "y"]], r"X\[1\] has 1 token, but y\[1\] has 2"),
         ([[]], [[]], "no tokens"),
-        ([["a", "b"]], [["x", None]], "have an order"),
+        ([["a", "b"]], [["x", 1]], "have an order"),
         ([["a", "b"]], [[1, np.nan]], "NaN"),
         ([[["a"], ["b", "c"]]], [["x", "y"]], "as a set or a dict"),
         ([[{"a": None}]], [["x"]], "'a' has the value None"),

@@ -37,5 +37,6 @@ class ChainOracle(Chains):
         rule: Rule,
         costs: Floats | None = None,
         steps: Codes | None = None,
+        sets: Codes | None = None,
     ) -> None: ...
     def find(self, example: int, w: Floats) -> Codes: ...

@@ -218,11 +218,12 @@ cdef class ChainOracle(Chains):
     best path for each number and the rule picks among them.
 
     With `costs` by (true label, label), an error counts as its cost. The other rules
-    then also need `steps`: the costs as whole multiples of some unit.
+    then also need `steps`: the costs as whole multiples of some unit. If a token has several
+    right labels, `sets` has each token's row of `costs`. That needs the additive rule.
     """
 
     cdef tuple training_arguments
-    cdef const int32_t[::1] truth
+    cdef const int32_t[::1] truth, sets
     cdef bint zero_one, additive
     cdef const double[:, ::1] costs
     cdef const int32_t[:, ::1] steps
@@ -232,18 +233,25 @@ cdef class ChainOracle(Chains):
     cdef Chain chain  # the last search's
     cdef int64_t first_row
 
-    def __init__(self, Chains chains not None, truth, bint zero_one, rule, costs=None, steps=None):
+    def __init__(
+        self, Chains chains not None, truth, bint zero_one, rule, costs=None, steps=None, sets=None
+    ):
         Chains.__init__(self, *chains.arguments)
         self.check_labels(truth)
-        self.training_arguments = (chains, truth, zero_one, rule, costs, steps)
-        self.truth, self.zero_one = truth, zero_one
+        self.training_arguments = (chains, truth, zero_one, rule, costs, steps, sets)
+        self.truth, self.sets, self.zero_one = truth, truth, zero_one
         self.rule = Rule(rule.rescale_slack, rule.squared)
         self.additive = not (zero_one or rule.rescale_slack or rule.squared)
         self.path, self.levels = Buffer(), Buffer()
         self.costs, self.steps, self.largest_step, self.unit = costs, None, 1, 1
         if costs is None:
             return
-        if zero_one or costs.shape != (self.n_labels,) * 2 or costs.diagonal().any():
+        if sets is not None:
+            check_range(sets, len(costs))
+            if not self.additive or costs.shape[1] != self.n_labels or len(sets) != len(truth):
+                raise ValueError("need the additive rule, and a row of costs for each token")
+            self.sets = sets
+        elif zero_one or costs.shape != (self.n_labels,) * 2 or costs.diagonal().any():
             raise ValueError("need Hamming loss, and a cost for each two labels that differ")
         if not self.additive:
             if steps is None or steps.shape != costs.shape or steps.min() < 0:
@@ -261,8 +269,9 @@ cdef class ChainOracle(Chains):
         length = self.starts[example + 1] - self.starts[example]
         return np.array([(<int32_t*>self.path.data)[t] for t in range(length)], np.int32)
 
-    cdef inline double cost(self, int32_t truth, int64_t label) noexcept nogil:
-        return truth != label if self.costs is None else self.costs[truth, label]
+    cdef inline double cost(self, int64_t t, int64_t label) noexcept nogil:
+        cdef int32_t row = self.sets[self.first_row + t]
+        return row != label if self.costs is None else self.costs[row, label]
 
     cdef void add_losses(self, Chain* chain, double bonus) noexcept nogil:
         """Give each path `bonus` times its loss, and an amount that is the same for all."""
@@ -273,7 +282,7 @@ cdef class ChainOracle(Chains):
                 unary[t * self.n_labels + chain.truth[t]] -= bonus
                 continue
             for label in range(self.n_labels):
-                unary[t * self.n_labels + label] += bonus * self.costs[chain.truth[t], label]
+                unary[t * self.n_labels + label] += bonus * self.cost(t, label)
 
     cdef double augmented(self, Chain* chain, double bonus) except? -1 nogil:
         """Decode after `add_losses`, and return the best score."""
@@ -339,7 +348,7 @@ cdef class ChainOracle(Chains):
 
         for t in range(n_tokens):
             errors += path[t] != truth[t]
-            loss += self.cost(truth[t], path[t])
+            loss += self.cost(t, path[t])
         if errors:
             gain = largest - loss if self.additive else gain
             self.open_cut(1 if self.zero_one else loss, gain)
@@ -361,7 +370,7 @@ cdef class ChainOracle(Chains):
             if path[t] != truth[t]:
                 start = start if errors else t
                 errors, since_error = errors + 1, 0
-                loss += self.cost(truth[t], path[t])
+                loss += self.cost(t, path[t])
             if since_error > self.order:
                 continue
             self.add_terms(self.first_row, truth, t, since_error, 1)

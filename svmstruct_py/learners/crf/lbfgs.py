@@ -29,7 +29,7 @@ class Lbfgs:
         self, evaluate: Callable[[Floats], tuple[float, Floats]], curvatures: Floats, x: Floats
     ) -> None:
         self.evaluate, self.steps = evaluate, 1 / curvatures
-        self.x = x
+        self.x, self.convex = x, True
         self.value, self.gradient = evaluate(self.x)
         self.bound = self.value - dot(self.gradient, self.gradient) / 2
         if not math.isfinite(self.bound):
@@ -53,7 +53,10 @@ class Lbfgs:
             ):
                 self._remember(move, gradient - self.gradient)
                 self.x, self.value, self.gradient = x, value, gradient
-                self.mix_in(value - dot(gradient, gradient) / 2, x - gradient)
+                if self.convex:
+                    self.mix_in(value - dot(gradient, gradient) / 2, x - gradient)
+                else:
+                    self.bound = value - dot(gradient, gradient) / 2
                 return True
             if -slope <= ROUNDING * self.value:
                 break

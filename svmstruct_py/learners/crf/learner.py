@@ -89,7 +89,9 @@ class Crf(Learner[LikelihoodTask]):
         return Solution(w, self.certificate(mean_loss))
 
     def _search_from(self, x: Floats) -> Lbfgs:
-        return Lbfgs(self.objective, self.objective.curvatures, x)
+        search = Lbfgs(self.objective, self.objective.curvatures, x)
+        search.convex = self.task.convex
+        return search
 
     def _is_enough(self, primal: float, dual: float) -> bool:
         stopping = self.stopping

@@ -1,7 +1,7 @@
 """Sequences in arrays, and the same sequences as Python objects."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -10,13 +10,15 @@ import numpy as np
 
 from svmstruct_py.core.dataset import Dataset, Examples, rows_of
 from svmstruct_py.core.errors import InputError
-from svmstruct_py.core.labels import labels_in_memory
+from svmstruct_py.core.labels import Label
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.datasets.spans import Texts, texts_in_memory
 from svmstruct_py.data_formats.errors import counted
+from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.features.ids import LARGEST_VALUE, vectors_in_memory
 from svmstruct_py.features.named import FeatureNames
+from svmstruct_py.problems.sequence.annotation import Marks, annotation_in_memory
 from svmstruct_py.problems.sequence.layout import Layout
 from svmstruct_py.problems.sequence.word_vectors import WordsWithVectors
 
@@ -26,6 +28,8 @@ Tokens = Coded | Vectors
 
 @dataclass(eq=False, repr=False)
 class Corpus(Dataset):
+    """Some `labels` may be open, as `annotation` describes."""
+
     layout: Layout
     tokens: Tokens
     starts: Indices
@@ -59,7 +63,22 @@ class Corpus(Dataset):
         tokens: list[Any] = self.tokens.slice(first, end).tolist()
         if self.layout.format == "crfsuite":
             tokens = [{self._attributes[id_]: x for id_, x in row.items()} for row in tokens]
-        return tokens, self.labels.slice(first, end).tolist()
+        labels = self.labels.slice(first, end).tolist()
+        return tokens, [set(label) if isinstance(label, tuple) else label for label in labels]
+
+    def annotated(
+        self,
+        annotation: str | None,
+        tags: Collection[Label] = (),
+        source: Source | None = None,
+        lines: Sequence[int] | Indices = (),
+    ) -> "Corpus":
+        """Read the marks of partial annotation among the labels. The arguments are for `Marks`."""
+        layout, tokens = self.layout, self.tokens
+        words = tokens.codes[:, 0] if isinstance(tokens, Coded) else None
+        column = layout.titles([layout.label])[0].upper() if layout.format == "conllu" else ""
+        marks = Marks(self.labels, self.starts, words, column, tags, source, lines)
+        return replace(self, labels=marks.read(annotation))
 
     def quote(self, first: int, end: int) -> str | None:
         """Return the words from one token up to another, if the tokens are words."""
@@ -94,7 +113,7 @@ def corpus_in_memory(examples: Examples) -> Corpus:
     return Corpus(
         layout,
         *tokens_in_memory([x for x, _ in examples], layout, with_vectors=True),
-        labels_in_memory(label for _, y in examples for label in y),
+        annotation_in_memory(label for _, y in examples for label in y),
         np.ones(len(examples)),
     )
 

@@ -22,6 +22,7 @@ from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.features.kernels.spaces import Space
 from svmstruct_py.features.misfit import PLACEHOLDERS, Watch, check_length
 from svmstruct_py.problems.n_best import TOKENS_A_RUN, ListLimit
+from svmstruct_py.problems.sequence.annotation import BAR
 from svmstruct_py.problems.sequence.corpus import Tokens
 from svmstruct_py.problems.sequence.encoders import Encoder, Rows
 from svmstruct_py.problems.sequence.files import read_batches
@@ -155,7 +156,8 @@ class Decoder:
         watch.finish()
         if file:
             file.finish()
-        self.labels.warn_of_unseen(answers - PLACEHOLDERS, source.name)
+        sets = {x for x in answers if BAR in x and not self.labels.unseen(x.split(BAR))}
+        self.labels.warn_of_unseen(answers - PLACEHOLDERS - sets, source.name)
 
     def tag(
         self, tokens: Tokens, starts: Indices, mask: Mask | None = None, is_text: bool = False

@@ -16,13 +16,14 @@ from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.statistics import fit_on
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices
-from svmstruct_py.data_formats.errors import blaming_file, counted, quote_some
+from svmstruct_py.data_formats.errors import Message, blaming_file, counted, quote_some
 from svmstruct_py.data_formats.io.contents import Content
 from svmstruct_py.data_formats.io.output import check_writable, write_file
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.io.tsv import field, printable
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.problems.sequence import SequenceProblem
+from svmstruct_py.problems.sequence.annotation import are_known
 from svmstruct_py.problems.sequence.corpus import Corpus
 from svmstruct_py.problems.sequence.encoders import learn_encoder
 from svmstruct_py.problems.sequence.files import read_batches, read_corpus
@@ -79,7 +80,12 @@ def featurize(
     if layout.has_features:
         raise train.error(None, "the file has its features already.", "Give tagged words.")
     with Pool(None) as pool:
-        corpus = read_corpus(train, layout, pool)[0]
+        corpus, lines = read_corpus(train, layout, pool)
+        known = are_known(corpus.annotated(settings["annotation"], (), train, lines).labels)
+        if not known.all():
+            hint = Message("If _ and A|B are tags, give {annotation:full}.")
+            message = "SVM-hmm's format has no place for a tag that is unknown, or one of a set."
+            raise train.error(lines[known.argmin()], message, hint)
         assert isinstance(corpus.tokens, Coded)
         with blaming_file(train.name):
             encoder = fit_on(learn_encoder(settings), data := TrainingData(corpus, pool))

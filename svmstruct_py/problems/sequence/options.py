@@ -88,6 +88,14 @@ OPTIONS = (
         "The input columns or fields, with commas, the word first (default: from the content).",
         commands=READING,
     ),
+    Option(
+        "annotation",
+        None,
+        "partial: _ is an unknown tag, and A|B one of two. full: both are tags "
+        "(default: from the content).",
+        choices=("partial", "full"),
+        commands=READING,
+    ),
     Option("strict", False, "Count only well-formed chunks.", commands=("evaluate",)),
     *KERNEL_OPTIONS,
 )

@@ -22,6 +22,7 @@ from svmstruct_py.data_formats.io.source import Chunk, Source
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.features.misfit import PLACEHOLDERS
 from svmstruct_py.metrics.chunk_tags import has_marked_tags, marked, outside_tags
+from svmstruct_py.problems.sequence.annotation import annotation_in_memory, is_partial
 from svmstruct_py.problems.sequence.corpus import Corpus, require_list
 from svmstruct_py.problems.sequence.files import (
     blaming_line,
@@ -73,7 +74,6 @@ def read_outcomes(
                 layout,
             )
         _check_tag_set(predicted, corpus.labels)
-    warn_of_strays(gold, corpus.labels, true.numbers)
     warn_of_strays(source, predicted, found.numbers)
     return corpus, predicted, true.numbers
 
@@ -88,10 +88,12 @@ def outcomes_in_memory(
         if len(y) != len(found):
             sizes = counted(len(y), "true label"), len(found)
             raise InputError("sequence {} has {}, but {:,} predicted.".format(number, *sizes))
-    truth, labels = (labels_in_memory(chain.from_iterable(side)) for side in (gold, predicted))
+    truth = annotation_in_memory(chain.from_iterable(gold))
+    labels = labels_in_memory(chain.from_iterable(predicted))
     if not len(truth):
         raise InputError("every sequence is empty.")
-    _check_tag_set(*(Coded(x.codes, list(map(str, x.names))) for x in (labels, truth)))
+    if not is_partial(truth):
+        _check_tag_set(*(Coded(x.codes, list(map(str, x.names))) for x in (labels, truth)))
     return truth, labels, offsets_of(list(map(len, gold)))
 
 

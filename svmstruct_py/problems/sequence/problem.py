@@ -11,7 +11,7 @@ import numpy as np
 from svmstruct_py.core.dataset import Examples, TrainingData
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
-from svmstruct_py.core.labels import Label, Labels, align
+from svmstruct_py.core.labels import Label, Labels
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.pool import Pool
@@ -29,10 +29,9 @@ from svmstruct_py.core.task import CountTask, Factors, LikelihoodTask, Task
 from svmstruct_py.core.weights import WeightBlock, label_names
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
-from svmstruct_py.cython_ext.inference.chain.likelihood import ChainLikelihood
+from svmstruct_py.cython_ext.inference.chain.likelihood import ChainLikelihood, PartialLikelihood
 from svmstruct_py.cython_ext.inference.chain.oracle import ChainOracle, Chains
 from svmstruct_py.cython_ext.solvers.sweep import Sweep
-from svmstruct_py.data_formats.datasets.n_best import best_under_headings
 from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.source import Source
@@ -57,10 +56,15 @@ from svmstruct_py.metrics.chunk_tags import (
     chunk_tags_of,
     tag_pairs,
 )
-from svmstruct_py.metrics.sequences import score_sequences
-from svmstruct_py.metrics.spans import score_spans
 from svmstruct_py.problems.base import CompiledProblem, as_mapping, require_linear, with_mean_cost
 from svmstruct_py.problems.sequence import weights
+from svmstruct_py.problems.sequence.annotation import (
+    are_known,
+    count_open,
+    given_tags,
+    is_partial,
+    settled_by,
+)
 from svmstruct_py.problems.sequence.corpus import Corpus, Tokens, corpus_in_memory, tokens_in_memory
 from svmstruct_py.problems.sequence.costs import in_steps, typical_cost
 from svmstruct_py.problems.sequence.decoder import Decoder
@@ -70,19 +74,27 @@ from svmstruct_py.problems.sequence.finding import dialect_of, find_layout, form
 from svmstruct_py.problems.sequence.hmm import hmm_weights
 from svmstruct_py.problems.sequence.layout import WITH_FEATURES, Layout
 from svmstruct_py.problems.sequence.options import OPTIONS, check_options
-from svmstruct_py.problems.sequence.predictions import outcomes_in_memory, read_outcomes
+from svmstruct_py.problems.sequence.partial import (
+    LatentTags,
+    Sets,
+    described,
+    refusal,
+    require_support,
+)
 from svmstruct_py.problems.sequence.restrictions import Restrictions
+from svmstruct_py.problems.sequence.scoring import Scorer
 from svmstruct_py.problems.sequence.screening import (
     refuse_copied_label,
     refuse_table,
     warn_of_strays,
 )
 from svmstruct_py.problems.sequence.tagger import Tagger, require_lattice
-from svmstruct_py.problems.sequence.texts import spans_to_score
 
 log = logging.getLogger(__name__)
 
 STRENGTH, CRF_STRENGTH = 6.0, 100.0
+# The layout, the tags, and how many sequences, tokens, and open labels of each kind there are.
+Statistics = tuple[Same, Distinct, int, int, Indices]
 
 
 class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
@@ -97,6 +109,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         "strict",
         "style",
         "text",
+        "annotation",
     }
     options = OPTIONS
     decodings = ("n_best", "allowed_tags", "confidence")
@@ -108,6 +121,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
     scheme: str | None
     labels_in_inputs: list[str]
     costs: Floats | None = None
+    _tags_read: Sequence[Label] = ()  # in the training file, for reading the validation file
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
@@ -115,20 +129,29 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
 
     def read(self, source: Source, pool: Pool) -> Corpus:
         corpus = self.read_shard(source, source, pool)
-        self.layout = corpus.layout
+        self.layout, self._tags_read = corpus.layout, given_tags(corpus.labels.names)
         return corpus
 
     def read_validation(self, source: Source, pool: Pool) -> Corpus:
-        return self._screened(source, self._layout_of(source), pool, is_whole=True)
+        corpus, lines = self._screened(source, self._layout_of(source), pool, is_whole=True)
+        corpus = corpus.annotated(self.settings["annotation"], self._tags or self._tags_read)
+        warn_of_strays(source, corpus.labels, lines)
+        return corpus
 
     def read_shard(self, source: Source, start: Source, pool: Pool) -> Corpus:
-        return self._screened(source, find_layout(start, self.settings), pool, source is start)
+        layout = find_layout(start, self.settings)
+        corpus, lines = self._screened(source, layout, pool, source is start)
+        corpus = corpus.annotated(self.settings["annotation"], (), source, lines)
+        warn_of_strays(source, corpus.labels, lines)
+        return corpus
 
     def _layout_of(self, source: Source) -> Layout:
         """Judge another labelled file by the training file, if there was one."""
         return find_layout(source, self.settings, getattr(self, "layout", None))
 
-    def _screened(self, source: Source, layout: Layout, pool: Pool, is_whole: bool) -> Corpus:
+    def _screened(
+        self, source: Source, layout: Layout, pool: Pool, is_whole: bool
+    ) -> tuple[Corpus, Indices]:
         corpus, lines = read_corpus(source, layout, pool)
         is_one_sequence, tokens = is_whole and len(corpus) == 1, corpus.tokens
         with blaming_line(source, lines[0]):
@@ -139,8 +162,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
                 refuse_table(tokens, corpus.labels, is_one_sequence)
             if not self.settings["input_columns"]:
                 refuse_copied_label(tokens, corpus.labels, layout.titles(layout.inputs))
-        warn_of_strays(source, corpus.labels, lines)
-        return corpus
+        return corpus, lines
 
     def example_starts(self, source: Source, training: bool) -> boundaries.Finder:
         format_ = format_of(source, self.settings) if training else self.layout.format
@@ -155,15 +177,18 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             return examples
         corpus = corpus_in_memory(examples)
         refuse_copied_label(corpus.tokens, corpus.labels)
-        return corpus
+        return corpus.annotated(self.settings["annotation"])
 
-    def statistics(self, data: TrainingData) -> tuple[Same, Distinct, int, int]:
-        corpus = data.examples
-        return Same(corpus.layout), Distinct(corpus.labels.names), len(corpus), len(corpus.labels)
+    def statistics(self, data: TrainingData) -> Statistics:
+        corpus, labels = data.examples, data.examples.labels
+        tags = Distinct(given_tags(labels.names))
+        return Same(corpus.layout), tags, len(corpus), len(labels), count_open(labels)
 
-    def fit(self, statistics: tuple[Same, Distinct, int, int], purpose: Purpose) -> Fitting[None]:
+    def fit(self, statistics: Statistics, purpose: Purpose) -> Fitting[None]:
         require_linear(self.settings, purpose)
-        (self.layout,), names, n_sequences, n_tokens = statistics
+        (self.layout,), names, n_sequences, n_tokens, n_open = statistics
+        if n_open.any():
+            require_support(self.settings, purpose, n_tokens - n_open[0])
         yield from self._fit_labels(names)
         yield from (
             self._fit_hmm()
@@ -189,18 +214,24 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             labels + (f" in {self.scheme}" if self.scheme else ""),
             counted(n_features, "feature"),
         ]
-        self.summary = "\n".join([", ".join(counts), *filter(None, [self.layout.description])])
+        lines = ", ".join(counts), self.layout.description, described(*n_open)
+        self.summary = "\n".join(filter(None, lines))
 
     def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
-        rows, truth, starts = (
-            self.encoder.training_rows(data),
-            self._truth(data),
-            data.examples.starts,
-        )
+        if (sets := self._sets(data)) is None:
+            return self._bound(data, rule, self._truth(data))[0]
+        task, rows = self._bound(data, rule, sets.guess)
+        starts, search = data.examples.starts, (self.encoder.order, self._beam)
+        whole = replace(task, costs=sets.costs(task.costs, starts), structure=None)
+        losses = sets.losses(self._losses())
+        return LatentTags(whole, rows, starts, *search, sets, losses, data.pool).first_task()
+
+    def _bound(self, data: TrainingData, rule: Violation, truth: Codes) -> tuple[Task, Rows]:
+        rows, starts = self.encoder.training_rows(data), data.examples.starts
         embedding = embedded(self.space, rows.nodes, self.settings, data)
         rows = rows._replace(nodes=embedding.rows)
         factors = Factors(self._chains(rows, starts), truth, self._losses())
-        return Task(
+        task = Task(
             self._oracle(rows, starts, truth, rule, data.pool.threads),
             data.examples.costs,
             self.scale,
@@ -208,14 +239,20 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             embedding.kernel(len(self.labels), starts),
             structure=factors if self.settings["loss"] == "hamming" else None,
         )
+        return task, rows
 
     def bind_likelihood(self, data: TrainingData) -> LikelihoodTask:
-        task = self.bind_oracle(data, Violation())
+        sets = self._sets(data)
+        task = self._bound(data, Violation(), sets.guess if sets else self._truth(data))[0]
         assert task.factors is not None
         require_lattice(self.encoder, len(self.labels), data.examples.starts, data.pool.threads)
-        likelihood = ChainLikelihood(task.factors.chains, task.factors.truth)
+        (chains, truth, _), support = task.factors, self.settings["support"]
         scale = replace(self.scale, loss=1.0, strength=CRF_STRENGTH)
-        return LikelihoodTask(likelihood, task.costs, scale, self.settings["support"])
+        if sets:
+            likelihood = PartialLikelihood(chains, truth, sets.codes, sets.allowed)
+            costs = sets.costs(task.costs, data.examples.starts)
+            return LikelihoodTask(likelihood, costs, scale, support, convex=False)
+        return LikelihoodTask(ChainLikelihood(chains, truth), task.costs, scale, support)
 
     def bind_counts(self, data: TrainingData) -> CountTask:
         corpus, encoder = data.examples, replace(self.encoder, marked=False)
@@ -278,22 +315,17 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return decoder.classify(source, set(self.labels_in_inputs), self.settings["text"])
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
-        layout = self._layout_of(gold)
-        is_named = bool(hasattr(self, "encoder") or self.settings["label_column"])
-        corpus, found, lines = read_outcomes(
-            gold, best_under_headings(predictions), layout, is_named
-        )
-        labels, strict = (
-            align(corpus.labels, found, layout.format == "svmhmm"),
-            self.settings["strict"],
-        )
-        return score_sequences(*labels, corpus.starts, strict, corpus.quote).at(lines)
+        return self._scorer(layout := self._layout_of(gold)).files(gold, predictions, layout)
 
     def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
-        if spans := spans_to_score(gold, predicted):
-            return score_spans(*spans)
-        truth, found, starts = outcomes_in_memory(gold, predicted)
-        return score_sequences(*align(truth, found, False), starts, self.settings["strict"])
+        return self._scorer(getattr(self, "layout", None)).outputs(gold, predicted)
+
+    def _scorer(self, layout: Layout | None) -> Scorer:
+        return Scorer(self.settings, self._tags, layout is not None and layout.format == "svmhmm")
+
+    @property
+    def _tags(self) -> Sequence[Label]:
+        return self.labels.names if hasattr(self, "labels") else ()
 
     def psi(self, x: Sequence[Any], y: Sequence[Label]) -> dict[int, float]:
         return as_mapping(*self._chains(*self._encode(x)).psi(0, self.labels.encode_known(y)))
@@ -333,15 +365,17 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
             self.check_inputs(corpus.tokens, corpus.starts, w)
 
     def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
-        corpus = examples if isinstance(examples, Corpus) else corpus_in_memory(examples)
+        corpus = examples
+        if not isinstance(corpus, Corpus):
+            corpus = corpus_in_memory(corpus).annotated(self.settings["annotation"], self._tags)
         if len(corpus.layout.inputs) != len(self.layout.inputs):
             raise InputError("the validation data has other columns than the training data.")
         found = self.tag(corpus.tokens, corpus.starts, w, pool, self.penalty)
-        aligned = align(corpus.labels, found, self.labels.numeric)
-        evaluation = score_sequences(*aligned, corpus.starts, self.settings["strict"])
+        evaluation = self._scorer(self.layout).coded(corpus.labels, found, corpus.starts)
         if self.scheme:  # a fold may have no chunk at all
             evaluation.measures.setdefault("f1", 0.0)
-        return with_mean_cost(evaluation, self.costs, self.labels, corpus.labels, found)
+        truth = settled_by(corpus.labels, found)[0]
+        return with_mean_cost(evaluation, self.costs, self.labels, truth, found)
 
     def weight_blocks(self) -> list[WeightBlock]:
         return weights.weight_blocks(self.encoder, self.space, label_names(self.labels))
@@ -431,7 +465,22 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         self.space = Space(self.encoder.n_nodes)
 
     def _truth(self, data: TrainingData) -> Codes:
-        return data.encoded(self.labels, lambda: self.labels.encode(data.examples.labels))
+        """An open label has the code -1."""
+        labels = data.examples.labels
+        return data.encoded(
+            self.labels, lambda: np.where(are_known(labels), self.labels.encode(labels), -1)
+        )
+
+    def _sets(self, data: TrainingData) -> Sets | None:
+        if not is_partial(data.examples.labels):
+            return None
+        if not data.is_whole:
+            raise refusal("cannot be trained in shards")
+        return Sets.of(data.examples, self.labels)
+
+    @property
+    def _beam(self) -> int:
+        return int(min(self.settings["beam"], 2**62))
 
     def _losses(self) -> Floats:
         return 1 - np.eye(len(self.labels)) if self.costs is None else self.costs
@@ -449,8 +498,7 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         return self.space.size * n_labels + self.encoder.n_linear_weights(n_labels)
 
     def _chains(self, rows: Rows, starts: Indices) -> Chains:
-        beam = min(self.settings["beam"], 2**62)
-        return Chains(*rows, starts, len(self.labels), self.encoder.order, beam)
+        return Chains(*rows, starts, len(self.labels), self.encoder.order, self._beam)
 
     def _oracle(
         self, rows: Rows, starts: Indices, truth: Codes, rule: Violation, threads: int

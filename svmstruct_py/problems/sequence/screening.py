@@ -12,6 +12,7 @@ from svmstruct_py.data_formats.errors import Message, counted, quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.metrics.chunk_tags import has_marked_tags, marked, outside_tags
+from svmstruct_py.problems.sequence.annotation import are_known, is_partial
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +67,9 @@ def _copies_among_features(vectors: Vectors, labels: Coded) -> list[int]:
 
 def warn_of_strays(source: Source, labels: Coded, lines: Indices) -> None:
     """Point to the first tag without a mark among tags such as B-NP."""
+    if is_partial(labels):
+        known = are_known(labels)
+        labels, lines = Coded(labels.codes[known], labels.names).compacted(), lines[known]
     counts = np.bincount(labels.codes, minlength=len(labels.names))
     if not has_marked_tags(labels.names, counts):
         return

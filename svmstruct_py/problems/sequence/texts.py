@@ -8,7 +8,7 @@ import numpy as np
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.labels import Labels
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
-from svmstruct_py.data_formats.datasets.span_lists import spans_in
+from svmstruct_py.data_formats.datasets.span_lists import UNKNOWN, spans_in
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.metrics.spans import Labelled
 from svmstruct_py.problems.sequence.corpus import are_spans
@@ -39,8 +39,11 @@ def spans_to_score(
     if not all(map(are_spans, gold)):
         hint = "Give the true spans as lists too, or both as files."
         raise InputError("the predictions are spans, but the true outputs are tags.", hint=hint)
-    truth, found = (
-        [Labelled({(kind, start, end) for start, end, kind, _ in spans_in(y)}) for y in side]
-        for side in (gold, predicted)
-    )
+    truth, found = list[Labelled](), list[Labelled]()
+    for both in zip(gold, predicted, strict=True):
+        true_spans, spans = (list(spans_in(y)) for y in both)
+        unknown = [span for span in true_spans if span.kind == UNKNOWN]
+        for side, own in ((truth, true_spans), (found, spans)):
+            kept = (x for x in own if not any(x.start < u.end and u.start < x.end for u in unknown))
+            side.append(Labelled({(x.kind, x.start, x.end) for x in kept}))
     return truth, found
