@@ -367,3 +367,14 @@ def test_featurize_takes_any_form(cli, write):
     test = write("test", FORMS["spans as lists"][0])
     cli("featurize", write("train", FORMS["tokens"][0]), "found", test, "again")
     assert Path("found").read_text() == Path("again").read_text() == Path("expected").read_text()
+
+
+@pytest.mark.parametrize("form", ["{w}\t{a}\t{b}\t{t}\n", "{a}\t{b}\t{w}\t{t}\n"])
+def test_the_words_offsets_are_neither_word_nor_input(form, write):
+    text, start = "", 0
+    for sentence in SENTENCES:
+        for word, tag in sentence:
+            text += form.format(w=word, a=start, b=start + len(word), t=tag)
+            start += len(word) + 1
+        text += "\n"
+    assert read(text, write) == PLAIN

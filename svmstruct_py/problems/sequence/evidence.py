@@ -1,11 +1,13 @@
 """Which columns are the word and the label, as far as a file's head shows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
+from svmstruct_py.cython_ext.base.arrays import Indices
 from svmstruct_py.data_formats.datasets import conll, conllu
 from svmstruct_py.data_formats.datasets.svmlight_scan import NUMBER
 from svmstruct_py.data_formats.datasets.tokens import LABEL_NAMES, WORD_NAMES, Dialect, named
@@ -70,7 +72,7 @@ class Evidence:
             return words[:1] if isinstance(dialect, conllu.Filled) and words else [0]
         if keeps_all:
             return others
-        unused = {*range(self._first_column), *named(names, ID_NAMES)}
+        unused = {*range(self._first_column), *named(names, ID_NAMES), *self._offset_columns()}
         unused |= {at for at in self._chunk_columns if not self._serves(at, label)}
         kept = [at for at in others if at not in unused] or others
         word = words[0] if words else kept[0]
@@ -116,6 +118,16 @@ class Evidence:
             if is_placed and conll.are_numbers(numbers):
                 return at + 1
         return 0
+
+    def _offset_columns(self) -> list[int]:
+        """Return the two that say where each word starts and ends in its text, if there are."""
+        for at, pair in enumerate(pairwise(self._columns)):
+            if all(name.isdecimal() and len(name) < 19 for column in pair for name in column.names):
+                starts, ends = (_by_word(column, int) for column in pair)
+                shares = (np.mean(ends - starts == _by_word(x, len)) for x in self._columns)
+                if len(np.unique(ends - starts)) > 2 and max(shares) > 0.9:
+                    return [at, at + 1]
+        return []
 
     @cached_property
     def _chunk_columns(self) -> list[int]:
@@ -170,6 +182,10 @@ class Evidence:
         choices = f"as one of {', '.join(names)}, or " * bool(names)
         hint = Message("Name the one to predict with {label_column}, {}counting from 0.", choices)
         return self.source.error(line or self.dialect.line, f"{cause}.", hint)
+
+
+def _by_word(column: Coded, measure: Callable[[str], int]) -> Indices:
+    return np.array(list(map(measure, column.names)), np.int64)[column.codes]
 
 
 def _has_marks(column: Coded) -> bool:
