@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.data_formats.models.model_file import CHECKSUM, MODEL, PREFIX, Kind
+from svmstruct_py.data_formats.models.model_file import CHECKSUM, MODEL, PREFIX, Kind, inflated
 
 NUMBERS = [0, 1, -1, 2, 3, 100, 2**31 - 1, 2**31, 2**62, 2**63 - 1, -(2**63), 2**64]
 REALS = [0.5, -0.5, 1e-320, 1e30, 1e100, 1e199, -1e199, 1.7e308, -1.7e308, math.inf, math.nan]
@@ -20,7 +20,7 @@ TYPES = ["<f8", "<f4", "<f2", "<i8", "<i4", "<u8", "|u1", "|i1", "|b1", ">i8"]
 def unwrap(model: bytes) -> bytes:
     """Return a file's JSON, a newline, and its arrays."""
     end = PREFIX.size + PREFIX.unpack_from(model)[2]
-    return model[PREFIX.size : end] + b"\n" + model[end : -CHECKSUM.size]
+    return inflated(model[PREFIX.size : end]) + b"\n" + model[end : -CHECKSUM.size]
 
 
 def wrap(content: bytes, kind: Kind = MODEL) -> bytes:
@@ -34,9 +34,9 @@ def wrap(content: bytes, kind: Kind = MODEL) -> bytes:
 def split(content: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
     header, _, body = content.partition(b"\n")
     document, arrays, at = json.loads(header), {}, 0
-    for name, code, shape in document.pop("arrays"):
-        arrays[name] = np.frombuffer(body, code, math.prod(shape), at).reshape(shape).copy()
-        at += arrays[name].nbytes
+    for name, code, shape, *narrow in document.pop("arrays"):
+        found = np.frombuffer(body, [*narrow, code][0], math.prod(shape), at)
+        arrays[name], at = found.reshape(shape).astype(code), at + found.nbytes
     return document, arrays
 
 

@@ -1,6 +1,6 @@
 """Structural SVMs: learn to predict sequences, classes, and outputs of your own.
 
-The names in `__all__` are the public API. So is `estimators`.
+The names in `__all__` are the public API. So are `estimators` and `crfsuite`.
 The interfaces in `core` and `cython_ext.api` may change between releases. The rest is private.
 """
 
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from svmstruct_py.inspection.evaluating import evaluate
     from svmstruct_py.inspection.export import named_weights
     from svmstruct_py.plugins.problem import Constraint, Problem
-    from svmstruct_py.storage.loading import load
+    from svmstruct_py.storage.deferring import load
 
 __all__ = [
     "Certificate",
@@ -55,26 +55,26 @@ __all__ = [
     "named_weights",
 ]
 
-# Searched in turn on first use, so that a small program imports only what it runs.
-_MODULES = (
-    "core.errors",
-    "data_formats.io.source",
-    "core.options",
-    "core.certificate",
-    "core.objective",
-    "plugins.problem",
-    "core.model",
-    "storage.loading",
-    "api",
-    "inspection.evaluating",
-    "inspection.export",
-)
+# Each is imported on first use, so that a small program imports only what it runs.
+_MODULES = {
+    "Certificate": "core.certificate",
+    "Constraint": "plugins.problem",
+    "Iteration": "core.certificate",
+    "Model": "core.model",
+    "Option": "core.options",
+    "Problem": "plugins.problem",
+    "Source": "data_formats.io.source",
+    "Violation": "core.objective",
+    "evaluate": "inspection.evaluating",
+    "learn": "api",
+    "load": "storage.deferring",
+    "named_weights": "inspection.export",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        modules = (import_module(f"{__name__}.{module}") for module in _MODULES)
-        return next(getattr(module, name) for module in modules if hasattr(module, name))
+        return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'core.errors')}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

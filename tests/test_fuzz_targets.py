@@ -27,6 +27,7 @@ def test_every_problem_has_a_case():
 
 def test_most_mutations_of_a_model_keep_its_structure():
     content, rng = saved(cases.BINARY.model), random.Random(0)
+    content = container.join(*container.split(content))  # whose arrays are no longer narrow
     assert container.join(*container.split(content)) == content
     changed = {container.mutate(content, rng) for _ in range(100)} - {None, content}
     assert len(changed) > 50

@@ -7,12 +7,15 @@ the others a whole row, so time and memory follow the weights in use.
 cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, int64_t
 
+from bisect import bisect_left
+
 from svmstruct_py.cython_ext.api.oracle cimport Oracle
 from svmstruct_py.cython_ext.api.parts cimport MAX_TABLES, SINGLE, Atom, dot_atom
 from svmstruct_py.cython_ext.api.rows cimport Table, score_rows
 from svmstruct_py.cython_ext.api.rows import check_range
-from svmstruct_py.cython_ext.base import lazy_numpy as np
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
+from svmstruct_py.cython_ext.base.packing import check_sparse
+from svmstruct_py.cython_ext.base.plain cimport plain_codes, plain_floats
 from svmstruct_py.cython_ext.base.simd cimport prefetch, sum_rows
 
 
@@ -40,33 +43,37 @@ cdef class SparseWeights:
     def __init__(self, SparseOracle oracle not None, places, values):
         cdef const Table* table
         cdef int number
-        check_range(places, oracle.size_psi)
-        if len(places) != len(values) or (places[1:] <= places[:len(places) - 1]).any():
-            raise ValueError("need ascending places, and one value for each")
+        cdef int64_t k
+        check_sparse(oracle.size_psi, places, values, None)
         if len(places) >= INT32_MAX:
             raise MemoryError
         self.arrays, self.shapes = [], shapes_of(oracle)
         for number in range(<int>MAX_TABLES):
             table = &oracle.tables[number]
             self.n_tabled = max(self.n_tabled, table.base + table.n_features * table.width)
-            own = slice(*places.searchsorted([table.base, self.n_tabled]))
+            own = slice(bisect_left(places, table.base), bisect_left(places, self.n_tabled))
             if table.width:
                 self.lookups[number] = self.index(table, places[own], values[own])
-        own = slice(places.searchsorted(self.n_tabled), None)
-        self.tail = np.zeros(oracle.size_psi - self.n_tabled)
-        self.tail[places[own] - self.n_tabled] = values[own]
+        self.tail = plain_floats(oracle.size_psi - self.n_tabled)
+        cdef double[::1] tail = self.tail
+        cdef const double[::1] all_values = values
+        cdef const int64_t[::1] all_places = places
+        tail[:] = 0
+        for k in range(bisect_left(places, self.n_tabled), len(places)):
+            tail[all_places[k] - self.n_tabled] = all_values[k]
 
     cdef Lookup index(
         self, const Table* table, const int64_t[::1] places, const double[::1] values
     ) except *:
         cdef int64_t n = places.shape[0], width = table.width, first = 0, end, origin, feature, k
         cdef int64_t least = least_for_row(width), n_rows = 0, n_cells = 1
-        cdef int32_t[::1] heads = np.full(table.n_features, NO_WEIGHTS, np.int32)
+        cdef int32_t[::1] heads = plain_codes(table.n_features)
         # Only the pages that are written take memory.
-        cdef double[:, ::1] matrix = np.empty((n // least, width))
-        cdef double[:, ::1] room = np.empty((n + 1, sizeof(Cell) // sizeof(double)))
-        cdef Cell* cells = <Cell*>&room[0, 0]
+        cdef double[::1] matrix = plain_floats(n // least * width)
+        cdef double[::1] room = plain_floats((n + 1) * (sizeof(Cell) // sizeof(double)))
+        cdef Cell* cells = <Cell*>&room[0]
         self.arrays += [heads, matrix, room]
+        heads[:] = NO_WEIGHTS
         cells[0] = Cell(0, 0, 0)
         with nogil:
             while first < n:
@@ -76,9 +83,9 @@ cdef class SparseWeights:
                     end += 1
                 if end - first >= least:
                     for k in range(width):
-                        matrix[n_rows, k] = 0
+                        matrix[n_rows * width + k] = 0
                     for k in range(first, end):
-                        matrix[n_rows, places[k] - origin] = values[k]
+                        matrix[n_rows * width + places[k] - origin] = values[k]
                     heads[feature], n_rows = <int32_t>n_rows, n_rows + 1
                 else:
                     heads[feature] = ~<int32_t>n_cells
@@ -88,7 +95,7 @@ cdef class SparseWeights:
                         )
                         n_cells += 1
                 first = end
-        return Lookup(&heads[0], &matrix[0, 0], cells)
+        return Lookup(&heads[0], &matrix[0], cells)
 
 
 cdef inline void score_sparsely(

@@ -52,10 +52,6 @@ def distinct(const int64_t[::1] ids not None):
 cdef class Numbering:
     """An id's number is its place in `ids`, which ascend."""
 
-    cdef readonly object ids
-    cdef const int64_t[:] known
-    cdef int32_t[::1] table  # by id, with -1 at its end; empty if the ids are far apart
-
     def __init__(self, ids):
         self.ids = ids
         self.known = ids
@@ -81,6 +77,10 @@ cdef class Numbering:
             low += size // 2 if self.known[low + size // 2] <= id_ else 0
             size -= size // 2
         return <int32_t>low if self.known[low] == id_ else -1
+
+    cdef int32_t number(self, int64_t id_) noexcept nogil:
+        cdef int64_t last = self.table.shape[0] - 1
+        return self.search(id_) if last < 0 else self.table[min(<size_t>id_, <size_t>last)]
 
     def numbers(self, const int64_t[:] ids not None):
         """Return each id's number, or -1."""

@@ -2,7 +2,7 @@
 #ifndef SVMSTRUCT_MARGINAL_SWEEP_H
 #define SVMSTRUCT_MARGINAL_SWEEP_H
 
-#include "base/simd.h"
+#include "solvers/soft.h"
 
 /* The sum of a[k] * b[k], with eight running results so that no step waits for the one before. */
 PLAIN void multiply_plain(const double *a, const double *b, int64_t count, double *product) {
@@ -36,15 +36,16 @@ PLAIN void take_step_plain(double *change, double *held, double step, double fac
 DISPATCH(take_step, (double *change, double *held, double step, double factor, int64_t count),
          change, held, step, factor, count)
 
-/* Move `centre` by `share` of the way to x. x is carried along, so that v stays as it was. */
-PLAIN void pull_plain(double *x, double *centre, const double *steps, double share, int64_t count) {
+/* Move `centre` by `share` of the way to the weights. x is carried along, so that v stays. */
+PLAIN void pull_plain(double *x, double *centre, const double *steps, double l1, double l2,
+                      double share, int64_t count) {
     for (int64_t k = 0; k < count; k++) {
-        const double moved = share * (x[k] - centre[k]);
+        const double moved = share * (soft(x[k], l1 * steps[k]) - centre[k]);
         centre[k] += moved;
-        x[k] += (1 - steps[k]) * moved;
+        x[k] += (1 - l2 * steps[k]) * moved;
     }
 }
-DISPATCH(pull, (double *x, double *centre, const double *steps, double share, int64_t count),
-         x, centre, steps, share, count)
+DISPATCH(pull, (double *x, double *centre, const double *steps, double l1, double l2, double share,
+                int64_t count), x, centre, steps, l1, l2, share, count)
 
 #endif

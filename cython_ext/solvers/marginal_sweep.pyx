@@ -16,13 +16,16 @@ from svmstruct_py.cython_ext.api.rows import check_offsets, check_range
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
 from svmstruct_py.cython_ext.base.probabilities cimport fill
 from svmstruct_py.cython_ext.base.simd cimport add_scaled
-from svmstruct_py.cython_ext.solvers.split_rows cimport SplitRows
+from svmstruct_py.cython_ext.solvers.split_rows cimport SplitRows, Thresholds
 
 
 cdef extern from "solvers/marginal_sweep.h" nogil:
     double inner_product(const double* a, const double* b, int64_t count)
     void take_step(double* change, double* held, double step, double factor, int64_t count)
-    void pull(double* x, double* centre, const double* steps, double share, int64_t count)
+    void pull(
+        double* x, double* centre, const double* steps, double l1, double l2, double share,
+        int64_t count,
+    )
 
 
 cdef extern from "solvers/turns.h" nogil:
@@ -60,7 +63,8 @@ cdef class MarginalSweep:
     cdef Likelihood likelihood
     cdef SplitRows rows
     cdef const int64_t[::1] offsets, segments, holes, hole_segments
-    cdef const double[::1] prices, row_norms, single_norms, steps, feature_steps
+    cdef const double[::1] prices, row_norms, single_norms, steps, feature_steps, single_steps
+    cdef double l1, l2
     cdef double[::1] x, centre, marginals, entropies, gaps
     cdef Buffer storage
 
@@ -69,7 +73,8 @@ cdef class MarginalSweep:
         self.likelihood, self.rows, self.storage = likelihood, damping.rows, Buffer()
         self.row_norms, self.single_norms = damping.row_norms, damping.single_norms
         self.steps, self.feature_steps = damping.steps, damping.feature_steps
-        self.offsets, self.prices, self.segments = dual.offsets, dual.prices, dual.segments
+        self.single_steps, self.l1, self.l2 = damping.single_steps, damping.l1, damping.l2
+        self.offsets, self.prices, self.segments = dual.offsets, damping.prices, dual.segments
         self.x, self.centre = dual.moving, dual.centre
         self.marginals, self.entropies, self.gaps = dual.marginals, dual.entropies, dual.gaps
         self.holes = self.rows.holes
@@ -99,7 +104,7 @@ cdef class MarginalSweep:
         with nogil:
             for at in range(examples.shape[0]):
                 example = examples[at]
-                size, scores = self.size_of(example), self.scores_of(example, &x[0])
+                size, scores = self.size_of(example), self.scores_of(example, &x[0], 0)
                 self.write_truth(example, scores + size)
                 losses[example] = (
                     self.likelihood.infer(self.n_rows(example), scores, NULL)
@@ -138,11 +143,11 @@ cdef class MarginalSweep:
     cdef inline int64_t n_rows(self, int64_t example) noexcept nogil:
         return self.rows.starts[example + 1] - self.rows.starts[example]
 
-    cdef double* scores_of(self, int64_t example, const double* x) except NULL nogil:
+    cdef double* scores_of(self, int64_t example, const double* x, double l1) except NULL nogil:
         """As much room again follows the scores."""
         cdef int64_t room = 2 * self.size_of(example) + self.rows.stride
         cdef double* scores = <double*>self.storage.reserve(room * sizeof(double))
-        self.rows.score(example, x, scores)
+        self.rows.score(example, x, Thresholds(l1, &self.feature_steps[0], &self.steps[0]), scores)
         return scores
 
     cdef int write_truth(self, int64_t example, double* out) except -1 nogil:
@@ -177,7 +182,7 @@ cdef class MarginalSweep:
         cdef int64_t size = self.size_of(example), n_rows = self.n_rows(example), k
         cdef int64_t width = self.rows.width, first = self.rows.starts[example]
         cdef double* held = &self.marginals[self.offsets[example]]
-        cdef const double* scores = self.scores_of(example, &self.x[0])
+        cdef const double* scores = self.scores_of(example, &self.x[0], self.l1)
         cdef double* weighted = <double*>scores + size
         cdef double gap = self.likelihood.infer(n_rows, scores, change) - self.entropies[example]
         gap -= inner_product(scores, held, size)
@@ -214,7 +219,7 @@ cdef class MarginalSweep:
         """The rare features' weights, and the single ones."""
         cdef int64_t at, k, n_singles = self.rows.n_singles
         cdef const double* change = &batches.changes[0]
-        cdef const double* steps = &self.steps[0]
+        cdef const double* steps = &self.single_steps[0]
         cdef double* x = &self.x[0]
         for at in range(batches.bounds[batch], batches.bounds[batch + 1]):
             self.rows.add_rare(batches.examples[at], change, x)
@@ -222,8 +227,12 @@ cdef class MarginalSweep:
             for k in range(n_singles):
                 x[k] += steps[k] * change[k - n_singles]
         self.move_centre(0, n_singles, batches.pulls[batch])
+        self.move_centre(self.rows.rare_base, self.rows.size, batches.pulls[batch])
 
     cdef void move_centre(self, int64_t first, int64_t end, double share) noexcept nogil:
         end = min(end, self.centre.shape[0])
         if share and first < end:
-            pull(&self.x[first], &self.centre[first], &self.steps[first], share, end - first)
+            pull(
+                &self.x[first], &self.centre[first], &self.steps[first], self.l1, self.l2, share,
+                end - first,
+            )

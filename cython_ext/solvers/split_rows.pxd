@@ -11,6 +11,13 @@ cdef struct Link:
     int32_t cell
 
 
+# A weight is its entry of x, moved towards 0 by l1 times its step. A rare feature's step is 1.
+cdef struct Thresholds:
+    double l1
+    const double* feature_steps
+    const double* single_steps
+
+
 @cython.final
 cdef class SplitRows:
     cdef readonly int64_t width, stride, n_singles, dense_base, rare_base, size
@@ -29,7 +36,9 @@ cdef class SplitRows:
     cdef void split_example(
         self, int64_t example, const double* metric, double* norms
     ) noexcept nogil
-    cdef void score(self, int64_t example, const double* x, double* out) noexcept nogil
+    cdef void score(
+        self, int64_t example, const double* x, Thresholds thresholds, double* out
+    ) noexcept nogil
     cdef void add_dense(
         self, int64_t example, const double* by_cell, const double* steps,
         int32_t first, int32_t end, double* x,

@@ -7,7 +7,6 @@ weights are listed one by one, which leaves no branch to mispredict.
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memcpy
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from svmstruct_py.cython_ext.api.likelihood cimport Likelihood, Support
 from svmstruct_py.cython_ext.api.parts cimport SINGLE, Part
 from svmstruct_py.cython_ext.api.rows cimport Table
 from svmstruct_py.cython_ext.api.rows import check_range
-from svmstruct_py.cython_ext.base.simd cimport prefetch, sum_rows
+from svmstruct_py.cython_ext.base.simd cimport prefetch
 
 
 cdef extern from "solvers/split_rows.h" nogil:
@@ -23,6 +22,14 @@ cdef extern from "solvers/split_rows.h" nogil:
         double* out, int64_t stride, const double* steps, int32_t first, int32_t end,
         const double* by_cell, int64_t width, const int32_t* indices, const double* values,
         int64_t at, const int64_t* ends, int64_t n_rows,
+    )
+
+
+cdef extern from "solvers/soft.h" nogil:
+    double soft(double value, double threshold)
+    void sum_soft_rows(
+        double* out, const double* matrix, int64_t width, const int32_t* rows,
+        const double* values, int64_t count, int64_t known, double l1, const double* steps,
     )
 
 
@@ -176,27 +183,33 @@ cdef class SplitRows:
             self.ends[row], norms[row] = end, norm
             cell += <int32_t>table.width
 
-    cdef void score(self, int64_t example, const double* x, double* out) noexcept nogil:
+    cdef void score(
+        self, int64_t example, const double* x, Thresholds thresholds, double* out
+    ) noexcept nogil:
         """Write the scores of the example's rows by column, and then the single weights.
 
         `out` needs room for `stride` numbers more.
         """
         cdef int64_t first = self.starts[example], end = self.starts[example + 1], row, k
+        cdef double weight, l1 = thresholds.l1
         cdef const Link* links = <const Link*>&self.links[0, 0]
         cdef const double* values = &self.link_values[0] if self.table.values != NULL else NULL
         for k in range(self.link_starts[example], self.link_starts[example + 1]):
             prefetch(x + links[k].place)
         k = self.table.indptr[first]
         for row in range(first, end):
-            sum_rows(
+            sum_soft_rows(
                 out + (row - first) * self.width, x + self.dense_base, self.stride,
                 &self.indices[k], &self.values[k] if values != NULL else NULL,
-                self.ends[row] - k, self.ends[end - 1] - k,
+                self.ends[row] - k, self.ends[end - 1] - k, l1, thresholds.feature_steps,
             )
             k = self.ends[row]
         for k in range(self.link_starts[example], self.link_starts[example + 1]):
-            out[links[k].cell] += x[links[k].place] * (values[k] if values != NULL else 1)
-        memcpy(out + (end - first) * self.width, x, self.n_singles * sizeof(double))
+            weight = soft(x[links[k].place], l1) if l1 else x[links[k].place]
+            out[links[k].cell] += weight * (values[k] if values != NULL else 1)
+        out += (end - first) * self.width
+        for k in range(self.n_singles):
+            out[k] = soft(x[k], l1 * thresholds.single_steps[k])
 
     cdef void add_dense(
         self, int64_t example, const double* by_cell, const double* steps,

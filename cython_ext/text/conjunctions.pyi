@@ -1,11 +1,13 @@
 from typing import final
 
-from svmstruct_py.cython_ext.base.arrays import Codes, Indices
+from svmstruct_py.cython_ext.base.arrays import AnyCodes, Codes, Indices
 
 @final
 class TupleIndex:
     size: int
     def __init__(self, keys: Codes) -> None: ...
+    @staticmethod
+    def of_flat(keys: AnyCodes, size: int, arity: int) -> TupleIndex: ...
     def keys(self) -> Codes: ...
     def look_up(
         self,

@@ -8,8 +8,7 @@ cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-import numpy as np
-
+from svmstruct_py.cython_ext.base import lazy_numpy as np
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
 from svmstruct_py.cython_ext.base.hashing cimport mix
 from svmstruct_py.cython_ext.base.simd cimport prefetch
@@ -25,16 +24,24 @@ cdef enum:
 cdef class TupleIndex:
     """Numbers tuples in order of first appearance, starting with the rows of `keys`."""
 
-    cdef Buffer stored, slots
-    cdef int64_t arity, n_slots
-    cdef readonly int64_t size
-
     def __init__(self, const int32_t[:, ::1] keys not None):
-        self.stored, self.slots = Buffer(), Buffer()
-        self.size, self.arity = keys.shape[0], keys.shape[1]
-        cdef size_t n_bytes = self.size * self.arity * sizeof(int32_t)
-        memcpy(self.stored.reserve(n_bytes), &keys[0, 0], n_bytes)
-        self.rehash()
+        self.fill(&keys[0, 0], keys.shape[0], keys.shape[1])
+
+    @staticmethod
+    def of_flat(const int32_t[::1] keys not None, size, arity):
+        if size < 0 or arity < 0 or size * arity != keys.shape[0]:
+            raise ValueError("an array has the wrong type or shape")
+        cdef TupleIndex index = TupleIndex.__new__(TupleIndex)
+        index.fill(&keys[0], size, arity)
+        return index
+
+    cdef int fill(self, const int32_t* keys, int64_t size, int64_t arity) except -1:
+        self.stored, self.slots, self.size, self.arity = Buffer(), Buffer(), size, arity
+        cdef size_t n_bytes = size * arity * sizeof(int32_t)
+        if n_bytes:
+            memcpy(self.stored.reserve(n_bytes), keys, n_bytes)
+        self.stored.reserve(0)
+        return self.rehash()
 
     def __reduce__(self):
         return TupleIndex, (self.keys(),)
@@ -73,17 +80,15 @@ cdef class TupleIndex:
                     first, end = starts[sentence], starts[sentence + 1]
                     for k in range(self.arity):
                         at = block + t + shifts[k]
-                        if at < first:
-                            keys[t, k] = <int32_t>(2 * (at - first))
-                        elif at >= end:
-                            keys[t, k] = <int32_t>(2 * (end - at) - 3)
-                        else:
-                            keys[t, k] = values[tracks[k], at]
+                        keys[t, k] = value_at(&values[tracks[k], 0], at, first, end)
                     hashes[t] = self.hash_of(&keys[t, 0])
                     prefetch(<int32_t*>self.slots.data + (hashes[t] & (self.n_slots - 1)))
                 for t in range(size):
                     out[block + t] = self.number(&keys[t, 0], hashes[t], grow)
                 block += size
+
+    cdef int32_t find(self, const int32_t* key) noexcept nogil:
+        return self.slot_of(key, self.hash_of(key))[0]
 
     cdef inline uint64_t hash_of(self, const int32_t* key) noexcept nogil:
         cdef uint64_t code = 0

@@ -20,6 +20,8 @@ cdef class Symbols:
     cdef Buffer entries, slots
     cdef int64_t count, n_slots
 
+    cdef int32_t* slot_of(self, const char* text, int64_t length, uint64_t code) noexcept nogil
+    cdef int32_t find(self, const char* text, int64_t length) noexcept nogil
     cdef int32_t intern(self, const char* text, int64_t length) except -1 nogil
     cdef int grow(self) except -1 nogil
     cdef list strings(self)

@@ -1,6 +1,11 @@
 """What a template can see of a word. Models depend on these, so none may change."""
 
-import numpy as np
+from libc.stdint cimport int64_t
+
+from svmstruct_py.cython_ext.base import lazy_numpy as np
+
+cdef enum:
+    AS_WRITTEN, LOWER, SHAPE, PREFIX, SUFFIX
 
 
 cdef str shape_of(str word):
@@ -27,20 +32,26 @@ cdef str shape_of(str word):
     return "".join(kinds)
 
 
+cdef int64_t view_number(str view) except -1:
+    return ("x", "lower", "shape", "prefix", "suffix").index(view)
+
+
+cdef str view_of(str word, int64_t view, Py_ssize_t length):
+    """Affixes are lower-cased, and `length` characters at most."""
+    if view == AS_WRITTEN:
+        return word
+    if view == SHAPE:
+        return shape_of(word)
+    if view == PREFIX:
+        word = word[:length]
+    elif view == SUFFIX:
+        word = word[max(len(word) - length, 0):]
+    return word.lower()
+
+
 def apply_view(list words not None, str view not None, Py_ssize_t length):
-    """Return each word's view. Affixes are lower-cased, and `length` characters at most."""
-    cdef str word
-    if view == "x":
-        return words
-    if view == "lower":
-        return [word.lower() for word in words]
-    if view == "shape":
-        return [shape_of(word) for word in words]
-    if view == "prefix":
-        return [word[:length].lower() for word in words]
-    if view == "suffix":
-        return [word[max(len(word) - length, 0):].lower() for word in words]
-    raise ValueError(f"no view named {view}")
+    cdef int64_t number = view_number(view)
+    return [view_of(word, number, length) for word in words]
 
 
 def number_strings(list strings not None, dict numbers not None, bint grow):

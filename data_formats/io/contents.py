@@ -38,7 +38,7 @@ class Content(Enum):
 
 
 SIGNATURES = {
-    Content.MODEL: rb"svmstruct model\n|(\xef\xbb\xbf)?SVM-\w+ Version",
+    Content.MODEL: rb"svmstruct model\n|(\xef\xbb\xbf)?SVM-\w+ Version|lCRF(?s:.{4})FOMC",
     Content.CHECKPOINT: rb"svmstruct check\n",
     Content.MATRIX: rb"# Scores for \w+ alignment\r?\n",
     Content.REPORT: rb'\s*\{\s*"problem":\s*"[^"]*",\s*"method":',

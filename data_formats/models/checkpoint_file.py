@@ -7,7 +7,7 @@ import numpy as np
 
 from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.data_formats.models.model_file import Arrays, Kind, read_model, write_model
+from svmstruct_py.data_formats.models.model_file import Kind, read_model, write_model
 
 CHECKPOINT = Kind(
     "checkpoint",
@@ -46,7 +46,7 @@ def read_checkpoint(path: str) -> dict[str, Any]:
     return dict(_with_arrays(*read_model(path, kind=CHECKPOINT)))
 
 
-def _with_arrays(value: Any, arrays: Arrays) -> Any:
+def _with_arrays(value: Any, arrays: Mapping[str, Any]) -> Any:
     if not isinstance(value, dict):
         return value
     if SPARSE in value:

@@ -1,20 +1,35 @@
 """The model container: JSON and arrays under a checksum. See docs/reference/formats.md."""
 
+from __future__ import annotations
+
 import json
 import math
 import re
 import struct
+import sys
 import zlib
+from collections import namedtuple
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from contextlib import contextmanager
 
-import numpy as np
-from numpy.typing import NDArray
-
-from svmstruct_py.data_formats.errors import InputError, Message
-from svmstruct_py.data_formats.io.output import write_file
+from svmstruct_py.cython_ext.base import lazy_numpy
+from svmstruct_py.cython_ext.base.packing import widened
+from svmstruct_py.data_formats.errors import InputError
 from svmstruct_py.data_formats.io.streams import display_name, read_blocks
 from svmstruct_py.data_formats.models import stored
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from svmstruct_py.data_formats.errors import Message
+
+    Arrays = Mapping[str, NDArray[Any]]
+else:
+    np = lazy_numpy
 
 MAGIC = b"svmstruct model\n"
 VERSION = 2
@@ -24,16 +39,58 @@ NUMERIC_KINDS = "biuf"
 TYPE_CODE = re.compile(f"[<|][{NUMERIC_KINDS}][0-9]+")
 MOST_AXES = 64
 
-Arrays = Mapping[str, NDArray[Any]]
+# A model's JSON is deflated from this length on.
+LONG_JSON = 1 << 14
+# The types in which a model's array may be stored, if they hold its numbers exactly.
+NARROWER = {
+    "<i8": ("|u1", "<u2", "<i2", "<u4"),
+    "<i4": ("|u1", "<u2", "<i2"),
+    "<f8": ("<f2", "<f4"),
+}
+# What Python's own buffers call the types.
+FORMATS: dict[str, Any] = {"<f8": "d", "<f4": "f", "<i8": "q", "<i4": "i", "<u4": "I"}
+FORMATS |= {"|u1": "B", "|b1": "B"}
 
 
-class Kind(NamedTuple):
+class Kind(namedtuple("Kind", "noun magic version hint")):
     """Checkpoints use the container too. `hint` is for a file of another kind."""
 
     noun: str
     magic: bytes
     version: int
     hint: str | Message
+
+
+class Stored(namedtuple("Stored", "code shape data narrow")):
+    """An array as it lies in the file: in the type `narrow`, if it has one."""
+
+    code: str
+    shape: list[int]
+    data: memoryview
+    narrow: str | None
+
+    def array(self) -> NDArray[Any]:
+        dtype = np.dtype(self.code)
+        if self.narrow:
+            return np.asarray(self.flat(), dtype.newbyteorder("=")).reshape(self.shape)
+        return np.frombuffer(self.data, dtype).reshape(self.shape).astype(dtype.newbyteorder("="))
+
+    def flat(self) -> memoryview[Any]:
+        """Return the numbers without NumPy. The copy aligns them."""
+        if self.narrow:
+            return widened(self.data, self.narrow, self.code)
+        if sys.byteorder != "little":
+            return self.array().ravel().data
+        found: memoryview[Any] = memoryview(bytearray(self.data)).cast(FORMATS[self.code])
+        return found
+
+
+class Contents(namedtuple("Contents", "document arrays")):
+    document: dict[str, Any]
+    arrays: dict[str, Stored]
+
+    def numpy_arrays(self) -> Arrays:
+        return {name: each.array() for name, each in self.arrays.items()}
 
 
 MODEL = Kind(
@@ -45,28 +102,56 @@ MODEL = Kind(
 
 
 def write_model(path: str, document: Mapping[str, Any], arrays: Arrays, kind: Kind = MODEL) -> None:
-    little = {
-        name: np.asarray(array, array.dtype.newbyteorder("<"), order="C")
-        for name, array in arrays.items()
-    }
-    listing = [[name, array.dtype.str, array.shape] for name, array in little.items()]
+    from svmstruct_py.data_formats.io.output import write_file
+
+    write_file(path, pieces_of(document, arrays, kind))
+
+
+def pieces_of(
+    document: Mapping[str, Any], arrays: Arrays, kind: Kind = MODEL
+) -> list[bytes | memoryview]:
+    listing, body = [], list["bytes | memoryview"]()
+    for name, given in arrays.items():
+        array = np.asarray(given, given.dtype.newbyteorder("<"), order="C")
+        own = _narrowest(array) if kind is MODEL else array
+        listing.append([name, array.dtype.str, array.shape, *[own.dtype.str] * (own is not array)])
+        body.append(own.reshape(-1).view(np.uint8).data)
     header = json.dumps({**document, "arrays": listing}, allow_nan=False).encode()
-    body = [header, *(array.reshape(-1).view(np.uint8).data for array in little.values())]
-    size = PREFIX.size + sum(map(len, body)) + CHECKSUM.size
+    if kind is MODEL and len(header) >= LONG_JSON:
+        header = zlib.compress(header, 1)
+    size = PREFIX.size + len(header) + sum(map(len, body)) + CHECKSUM.size
+    pieces, checksum = [PREFIX.pack(kind.magic, kind.version, len(header), size), header, *body], 0
+    for piece in pieces:
+        checksum = zlib.crc32(piece, checksum)
+    return [*pieces, CHECKSUM.pack(checksum)]
 
-    def pieces() -> Iterator[bytes | memoryview]:
-        checksum = 0
-        for piece in [PREFIX.pack(kind.magic, kind.version, len(header), size), *body]:
-            checksum = zlib.crc32(piece, checksum)  # type: ignore[arg-type]
-            yield piece  # type: ignore[misc]
-        yield CHECKSUM.pack(checksum)
 
-    write_file(path, pieces())
+def seal_of(document: Mapping[str, Any], arrays: Mapping[str, Any]) -> int:
+    """Return a checksum of the JSON and the arrays' shapes, which a file may hold as its `seal`."""
+    shapes = {name: array.shape for name, array in arrays.items()}
+    return zlib.crc32(json.dumps([{**document, "seal": None}, shapes]).encode())
+
+
+def _narrowest(array: NDArray[Any]) -> NDArray[Any]:
+    """A few of the numbers rule most types out."""
+    flat = array.reshape(-1)
+    with np.errstate(all="ignore"):
+        for code in NARROWER.get(array.dtype.str, ()):
+            samples = flat[:: len(flat) // 64 + 1], flat
+            if all(((own := each.astype(code)) == each).all() for each in samples):
+                return own if np.isfinite(own).all() else array
+    return array
 
 
 def read_model(
     path: str, blocks: Iterator[bytes] | None = None, kind: Kind = MODEL
 ) -> tuple[dict[str, Any], Arrays]:
+    contents = read_contents(path, blocks, kind)
+    with _damage(path, kind):
+        return contents.document, contents.numpy_arrays()
+
+
+def read_contents(path: str, blocks: Iterator[bytes] | None = None, kind: Kind = MODEL) -> Contents:
     """`blocks` is the file's content, if it is already open."""
     name = display_name(path)
     blocks = blocks or read_blocks(path)
@@ -88,34 +173,37 @@ def read_model(
     end = len(data) - CHECKSUM.size
     if len(data) > size or (zlib.crc32(memoryview(data)[:end]),) != CHECKSUM.unpack_from(data, end):
         raise InputError(f"the {kind.noun} is damaged: its checksum does not match.", name)
-    try:
+    with _damage(path, kind):
         return _unpack(data, header_size)
-    except (
-        ValueError,
-        TypeError,
-        KeyError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-    ) as error:
-        raise InputError(f"the {kind.noun} is damaged: {error}.", name) from None
 
 
-def _unpack(data: bytes, header_size: int) -> tuple[dict[str, Any], Arrays]:
+def inflated(header: bytes) -> bytes:
+    """Return the JSON, which a model may hold deflated."""
+    return zlib.decompress(header) if header.startswith(b"x") else header
+
+
+@contextmanager
+def _damage(path: str, kind: Kind) -> Iterator[None]:
+    try:
+        yield
+    except (*stored.FAULTS, RecursionError, zlib.error) as error:
+        raise InputError(f"the {kind.noun} is damaged: {error}.", display_name(path)) from None
+
+
+def _unpack(data: bytes, header_size: int) -> Contents:
     at = PREFIX.size + header_size
-    document = json.loads(data[PREFIX.size : at], parse_float=_finite, parse_constant=_finite)
-    arrays = {}
-    for name, code, shape in document.pop("arrays"):
-        if not TYPE_CODE.fullmatch(code):
+    header = inflated(data[PREFIX.size : at])
+    document, arrays = json.loads(header, parse_float=_finite, parse_constant=_finite), {}
+    for name, code, shape, *others in document.pop("arrays"):
+        (narrow,) = others or [None]
+        if not TYPE_CODE.fullmatch(narrow or code):
             raise ValueError(f"the array {name} is not numeric")
-        dtype = np.dtype(code)
         count = math.prod(stored.whole(length) for length in shape[:MOST_AXES])
-        array = np.frombuffer(data, dtype, count, at)
-        arrays[name] = array.reshape(shape).astype(dtype.newbyteorder("="))
-        at += array.nbytes
+        end = at + count * int((narrow or code)[2:])
+        arrays[name], at = Stored(code, shape, memoryview(data)[at:end], narrow), end
     if at != len(data) - CHECKSUM.size:
         raise ValueError("its arrays do not fill the file")
-    return document, arrays
+    return Contents(document, arrays)
 
 
 def _finite(text: str) -> float:

@@ -3,14 +3,27 @@
 Each returns its value, or raises the ValueError that the loader reports as damage.
 """
 
+from __future__ import annotations
+
+import math
 import reprlib
-from typing import Any, TypeVar
+from collections.abc import Mapping
 
-import numpy as np
-from numpy.typing import NDArray
+from svmstruct_py.cython_ext.base import lazy_numpy, packing
 
-T = TypeVar("T")
-Scalar = TypeVar("Scalar", bound=np.generic)
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeVar
+
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from svmstruct_py.cython_ext.base.arrays import AnyFloats, AnyIndices
+
+    T = TypeVar("T")
+    Scalar = TypeVar("Scalar", bound=np.generic)
+else:
+    np = lazy_numpy
 
 # Far above any weight whose square is finite, and so far below overflow that no score gets there.
 LARGEST = 1e200
@@ -36,26 +49,22 @@ def array(
     return value
 
 
-def set_bits(bits: Any, size: Any) -> NDArray[np.int64]:
-    """Return the places of the bits that are set, of `size` packed ones."""
-    bits = array(bits, np.uint8, -(-whole(size) // 8))
-    return np.flatnonzero(np.unpackbits(bits, count=size).view(bool))
-
-
-def ascending(places: Any, size: int) -> NDArray[np.int64]:
-    """Return distinct places below `size`, which have 32 bits if that is enough."""
-    found = array(places, np.uint32 if size <= 2**32 else np.int64, None).astype(np.int64)
-    if len(found) and (found[0] < 0 or found[-1] >= size or (found[1:] <= found[:-1]).any()):
-        raise ValueError("the places of the weights are out of order or range")
-    return found
+def weights(arrays: Mapping[str, Any], size: int) -> tuple[AnyIndices, AnyFloats]:
+    """Return the places and values of a model's weights, from arrays of NumPy or plain ones."""
+    if (places := arrays.get("places")) is None:
+        places = packing.set_bits(arrays["nonzero"], size)
+    elif size <= 2**32:
+        if (view := memoryview(places)).format != "I" or view.ndim != 1:
+            raise ValueError("an array has the wrong type or shape")
+        places = packing.widened(view.tobytes(), "<u4", "<i8")
+    packing.check_sparse(size, places, arrays["weights"], LARGEST)
+    return places, arrays["weights"]
 
 
 def scattered(size: Any, bits: Any, values: Any) -> NDArray[np.float64]:
     """Return the vector that has `values` where its bit is set, and 0 elsewhere."""
-    places = set_bits(bits, size)
-    vector = np.zeros(size)
-    vector[places] = array(values, np.float64, len(places))
-    return vector
+    found = weights({"nonzero": bits, "weights": values}, whole(size))
+    return np.asarray(packing.scattered(size, *found))
 
 
 def of_type(value: Any, kind: type[T]) -> T:
@@ -83,7 +92,7 @@ def whole(value: Any, low: int = 0, high: int = 2**63 - 1) -> int:
 
 
 def real(value: Any) -> float:
-    if type(value) not in (int, float) or not abs(value) < np.inf:
+    if type(value) not in (int, float) or not abs(value) < math.inf:
         raise _unfit(value, "a finite number")
     return float(value)
 

@@ -96,9 +96,11 @@ class TextModel(
         return FAMILIES[self.version]
 
 
-def read_if_text_model(path: str) -> tuple[TextModel | None, Iterator[bytes]]:
-    """Return the model, or else the content of a file of another kind."""
-    blocks = read_blocks(path)
+def read_if_text_model(
+    path: str, blocks: Iterator[bytes] | None = None
+) -> tuple[TextModel | None, Iterator[bytes]]:
+    """Return the model, or else the content of a file of another kind. That may be given."""
+    blocks = blocks or read_blocks(path)
     start = next(blocks, b"")
     blocks = chain([start], blocks)
     # A byte-order mark, and the zero bytes of UTF-16, are left for the source to decode.

@@ -25,7 +25,8 @@ def convert(path: str, output: str, to: str | None, problem: str | None) -> None
     check_writable(output, [path], [Content.MODEL, Content.MATRIX])
     text, blocks = read_if_text_model(path)
     model = from_text_model(text, path, problem) if text else from_blocks(blocks, path, problem)
-    if to == "svmstruct" or (text and to is None):
+    is_crfsuite = model.training.get("converted_from") == "CRFsuite"
+    if to == "svmstruct" or ((text or is_crfsuite) and to is None):
         model.save(output)
         return
     if isinstance(model.problem, AlignProblem):

@@ -84,7 +84,8 @@ class Labels:
 
 
 def labels_in_memory(names: Iterable[Any]) -> Coded:
-    labels = Coded.of(map(_plain, names))
+    names = list(names)
+    labels = Coded.of(names if set(map(type, names)) == {str} else map(_plain, names))
     for name in labels.names:
         if isinstance(name, str) and not name.isascii() and re.search("[\ud800-\udfff]", name):
             raise InputError(f"the label {name!r} cannot be written as UTF-8.")

@@ -1,30 +1,29 @@
-"""A trained model: predicting with it, and saving it."""
+"""A trained model: predicting with it, and saving it.
 
-import json
+A service may need no more than its `predictor`, so NumPy and the rest are imported where used.
+"""
+
+from __future__ import annotations
+
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-import numpy as np
+from svmstruct_py.core.errors import Message, UsageError, option
 
-from svmstruct_py.core.certificate import Certificate, Iteration
-from svmstruct_py.core.errors import HookError, Message, UsageError, option
-from svmstruct_py.core.options import without_paths
-from svmstruct_py.core.packed import Packed
-from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import BatchProblem, Decoding
-from svmstruct_py.core.sparse_vector import SparseVector, Weights, dense, values_of
-from svmstruct_py.core.version import __version__
-from svmstruct_py.core.weights import WeightBlock, placed
-from svmstruct_py.cython_ext.base.arrays import Floats
-from svmstruct_py.data_formats.io.contents import Content, spare
-from svmstruct_py.data_formats.io.shards import locating
-from svmstruct_py.data_formats.io.source import Source
-from svmstruct_py.data_formats.models.model_file import (
-    NUMERIC_KINDS,
-    write_model,
-)
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from svmstruct_py.core.certificate import Certificate, Iteration
+    from svmstruct_py.core.pool import Pool
+    from svmstruct_py.core.problem import BatchProblem, Decoding, QuickAnswers
+    from svmstruct_py.core.sparse_vector import Weights
+    from svmstruct_py.core.weights import WeightBlock
+    from svmstruct_py.cython_ext.base.arrays import Floats
+    from svmstruct_py.data_formats.io.source import Source
+
+    Allowed = Iterable[Any] | None
 
 STATE = "state."
 DECODERS = ("best", "least-loss")
@@ -35,24 +34,36 @@ PROBABILISTIC = ("crf", "generative")
 SPARSE_SHARE = 8
 # With this many places, memory matters more than speed, and twice as many may have one.
 HUGE = 1 << 25
+# More inputs than this gain by threads, and by looking at each distinct word once.
+FEW_INPUTS = 64
+# What a deferred model lacks until one of them is asked for.
+DEFERRED = ("batch", "weights", "certificates", "traffic")
 
-Allowed = Iterable[Any] | None
+
+def is_sparse(n_weights: int, size: int) -> bool:
+    return SPARSE_SHARE * n_weights <= size * (1 + (size > HUGE))
 
 
 class DenseWeights:
     """A model's field `w`. It is given in either form, and read as an array, made on first use."""
 
-    def __set__(self, model: "Model", w: Weights) -> None:
-        is_sparse = model.batch.takes_sparse_weights and (
-            SPARSE_SHARE * np.count_nonzero(values_of(w)) <= len(w) * (1 + (len(w) > HUGE))
+    def __set__(self, model: Model, w: Weights) -> None:
+        import numpy as np
+
+        from svmstruct_py.core.sparse_vector import SparseVector, dense, values_of
+
+        keeps_few = model.batch.takes_sparse_weights and is_sparse(
+            int(np.count_nonzero(values_of(w))), len(w)
         )
-        vars(model)["weights"] = weights = SparseVector.of(w) if is_sparse else dense(w)
+        vars(model)["weights"] = weights = SparseVector.of(w) if keeps_few else dense(w)
         values_of(weights).flags.writeable = False
 
-    def __get__(self, model: "Model | None", _: object = None) -> Floats:
+    def __get__(self, model: Model | None, _: object = None) -> Floats:
         if model is None:  # which tells `dataclass`, though not mypy
             raise AttributeError("w has no default")
         if "w" not in (own := vars(model)):
+            from svmstruct_py.core.sparse_vector import dense
+
             own["w"] = dense(model.weights)
             own["w"].flags.writeable = False
         w: Floats = own["w"]
@@ -79,10 +90,51 @@ class Model:
     def __repr__(self) -> str:
         return f"Model({self.batch!r}, {self.certificate!r}, {self.training!r})"
 
+    @classmethod
+    def deferred(
+        cls,
+        predictor: QuickAnswers,
+        certificate: Certificate,
+        training: Mapping[str, Any],
+        whole: Callable[[], Model],
+    ) -> Model:
+        """Return a model that calls `whole` once it needs more than these."""
+        model = object.__new__(cls)
+        vars(model).update(
+            predictor=predictor, certificate=certificate, training=training, _whole=whole
+        )
+        return model
+
+    def _completed(self) -> dict[str, Any]:
+        own = vars(self)
+        if whole := own.get("_whole"):
+            found = vars(whole())
+            own.update({name: found[name] for name in DEFERRED})
+            own.pop("_whole", None)
+        return own
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name in DEFERRED:
+                self._completed()
+            return object.__getattribute__(self, name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self._completed().items() if name != "predictor"}
+
     @property
     def weights(self) -> Any:
         """w as the problem decodes with it: an array, or a `SparseVector` if that is smaller."""
-        return vars(self)["weights"]
+        return self._completed()["weights"]
+
+    @property
+    def predictor(self) -> QuickAnswers | None:
+        """It is made on first use. `cached_property` may take a lock, which a fork would copy."""
+        if "predictor" not in (own := vars(self)):
+            own["predictor"] = self.batch.predictor(self.weights)
+        found: QuickAnswers | None = own["predictor"]
+        return found
 
     @property
     def problem(self) -> Any:
@@ -97,6 +149,8 @@ class Model:
 
     @property
     def blocks(self) -> list[WeightBlock]:
+        from svmstruct_py.core.weights import placed
+
         return placed(self.batch.weight_blocks(), len(self.weights))
 
     def predict(
@@ -112,49 +166,54 @@ class Model:
         For sequences, `allowed` has a list for each input, with an entry for each token:
         a label, a collection of labels, or None for any.
         """
-        return self._decode(inputs, threads, Decoding(_is_least_loss(decode), allowed=allowed))
+        quick = decode == "best" and self._quick(inputs, threads, allowed)
+        if quick and (found := quick.predict(inputs)) is not None:
+            return found
+        return self._decode(inputs, threads, least_loss=_is_least_loss(decode), allowed=allowed)
 
     def marginals(
         self, inputs: Iterable[Any], *, threads: int | None = None, allowed: Allowed = None
     ) -> list[Any]:
         """Return the probabilities of each input's labels or brackets."""
-        return self._decode(inputs, threads, Decoding(marginals=True, allowed=allowed))
+        quick = self.has_probabilities and self._quick(inputs, threads, allowed)
+        if quick and (found := quick.marginals(inputs)) is not None:
+            return found
+        return self._decode(inputs, threads, marginals=True, allowed=allowed)
 
     def n_best(
         self, inputs: Iterable[Any], k: int, *, threads: int | None = None, allowed: Allowed = None
     ) -> list[list[tuple[Any, float]]]:
         """Return up to k distinct outputs for each input, best first, as (output, score)."""
-        return self._decode(inputs, threads, Decoding(n_best=_list_length(k), allowed=allowed))
+        return self._decode(inputs, threads, n_best=_list_length(k), allowed=allowed)
 
     def confidence(
         self, inputs: Iterable[Any], *, threads: int | None = None, allowed: Allowed = None
     ) -> list[list[float]]:
         """Return, for each token, by how much the best labels beat the best without its label."""
-        return self._decode(inputs, threads, Decoding(confidence=True, allowed=allowed))
+        return self._decode(inputs, threads, confidence=True, allowed=allowed)
 
-    def _decode(self, inputs: Iterable[Any], threads: int | None, decoding: Decoding) -> list[Any]:
-        problem = _problem_that_can(self, decoding)
+    def _quick(self, inputs: Any, threads: int | None, allowed: Allowed) -> QuickAnswers | None:
+        """Many inputs are no reason to make the predictor."""
+        is_plain = allowed is None and (threads is None or threads >= 1)
+        has_length = isinstance(inputs, (list, tuple)) or hasattr(inputs, "tolist")
+        return self.predictor if is_plain and has_length and len(inputs) <= FEW_INPUTS else None
+
+    def _decode(self, inputs: Iterable[Any], threads: int | None, **asked: Any) -> list[Any]:
+        from svmstruct_py.core.pool import Pool
+        from svmstruct_py.core.problem import Decoding
+
+        problem = _problem_that_can(self, decoding := Decoding(**asked))
         with Pool(threads) as pool:
             return problem.decode(inputs, self.weights, pool, decoding)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model. It replaces only an empty file or a model, and only once it is whole."""
+        from svmstruct_py.core.saving import parts_of
+        from svmstruct_py.data_formats.io.contents import Content, spare
+        from svmstruct_py.data_formats.models.model_file import write_model
+
         spare(os.fspath(path), [Content.MODEL])
-        state, arrays = split_state(self.batch.get_state())
-        document = {
-            "written_by": __version__,
-            "problem": self.problem.name,
-            "builtin": self.batch.is_builtin,
-            "settings": without_paths(self.problem.options, self.problem.settings),
-            "training": dict(self.training),
-            "certificate": self.certificate.to_json(),
-            "certificates": {name: part.to_json() for name, part in self.certificates.items()},
-            "size_psi": len(self.weights),
-            "state": state,
-        }
-        places, values = Packed.of(self.weights)
-        arrays |= {"nonzero" if places.dtype == np.uint8 else "places": places, "weights": values}
-        write_model(os.fspath(path), document, arrays)
+        write_model(os.fspath(path), *parts_of(self))
 
 
 def classify_file(
@@ -168,6 +227,8 @@ def classify_file(
     allowed: Source | None = None,
 ) -> Iterator[bytes]:
     """Yield the predictions file, a batch at a time."""
+    from svmstruct_py.core.problem import Decoding
+
     if allowed is not None and allowed.path == source.path == "-":
         raise UsageError(Message("TEST and {allowed_tags} cannot both be standard input."))
     k = None if n_best is None else _list_length(n_best)
@@ -179,6 +240,8 @@ def classify_file(
 
 
 def _located(source: Source, batches: Iterator[bytes]) -> Iterator[bytes]:
+    from svmstruct_py.data_formats.io.shards import locating
+
     with locating(source):
         yield from batches
 
@@ -192,7 +255,9 @@ def _is_least_loss(decode: str) -> bool:
 
 
 def _list_length(k: object) -> int:
-    if not isinstance(k, int | np.integer) or k < 1:
+    from numbers import Integral
+
+    if not isinstance(k, Integral) or int(k) < 1:
         raise UsageError(Message("{n_best} must be a whole number, 1 or more, not {!r}.", k))
     return int(k)
 
@@ -213,35 +278,3 @@ def _problem_that_can(model: Model, decoding: Decoding) -> BatchProblem:
             first, *others = PROBABILISTIC
             raise UsageError(Message(text, asked, option("method", first), " or ".join(others)))
     return problem
-
-
-def split_state(state: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Part a problem's state into JSON and arrays. Refuse what would come back changed."""
-    if not isinstance(state, Mapping) or not all(isinstance(key, str) for key in state):
-        raise HookError("the hook get_state must return a dict with strings as keys.")
-    plain, arrays = {}, {}
-    for key, value in state.items():
-        try:
-            if isinstance(value, np.ndarray) and value.dtype.kind in NUMERIC_KINDS:
-                arrays[STATE + key] = value
-            else:
-                json.dumps(value, allow_nan=False)
-                _check_keys(value)
-                plain[key] = value
-        except (TypeError, ValueError) as error:
-            raise HookError(
-                f"the hook get_state gave {key!r}, which is neither a numeric array nor JSON: "
-                f"{error}."
-            ) from None
-    return plain, arrays
-
-
-def _check_keys(value: Any) -> None:
-    if isinstance(value, dict):
-        if not all(isinstance(key, str) for key in value):
-            raise TypeError("its keys would come back as strings")
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        for item in value:
-            if not isinstance(item, str):
-                _check_keys(item)

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, ClassVar, final
+from typing import Any, ClassVar, Protocol, final
 
 import numpy as np
 
@@ -57,6 +57,14 @@ class Decoding:
             "confidence": self.confidence,
         }
         return [name for name, is_asked in asked.items() if is_asked]
+
+
+class QuickAnswers(Protocol):
+    """Answers a few inputs with little overhead, or returns None to leave them to the problem."""
+
+    def predict(self, inputs: Any) -> list[Any] | None: ...
+
+    def marginals(self, inputs: Any) -> list[Any] | None: ...
 
 
 class Capability(Enum):
@@ -227,6 +235,13 @@ class BatchProblem(ProblemBase, ABC):
         if decoding.marginals:
             return self.marginals(inputs, w, pool)
         return (self.predict_least_loss if decoding.least_loss else self.predict)(inputs, w, pool)
+
+    def serving_plan(self) -> dict[str, Any] | None:
+        """Describe the fitted model to `serving.predictor`, if that can predict with it."""
+        return None
+
+    def predictor(self, w: Weights) -> QuickAnswers | None:
+        return None
 
     # Scoring and folds.
 

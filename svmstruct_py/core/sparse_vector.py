@@ -61,7 +61,7 @@ class SparseVector:
             own = self[:size]
             self._indexes[size] = SparseWeights(oracle, own.places, own.values)
         oracle.read_from(self._indexes[size])
-        return self._indexes[size].tail
+        return np.asarray(self._indexes[size].tail)
 
 
 Weights = Floats | SparseVector

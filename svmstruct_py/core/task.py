@@ -242,12 +242,12 @@ class Tasks:
 
 @dataclass(eq=False, repr=False)
 class LikelihoodTask:
-    """A training set, ready for the CRF. `support` is as the option of that name."""
+    """A training set, ready for the CRF. `support` is that option, or marks the free weights."""
 
     likelihood: Likelihood
     costs: Floats
     scale: Scale
-    support: str | None = "all"
+    support: str | Mask | None = "all"
     exact: bool = True
     convex: bool = True  # it is not if the true outputs are only partly known
 

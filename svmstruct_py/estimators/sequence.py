@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from svmstruct_py.core.errors import InputError
+from svmstruct_py.core.model import FEW_INPUTS
 from svmstruct_py.core.sparse_vector import table_scores
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.errors import counted
@@ -52,7 +53,7 @@ class SequenceTagger(Estimator):
         """Train. `sample_weight` has a weight for each sequence."""
         self._forget()
         sequences, starts = tokens.as_sequences(X, "X")
-        labels = self._learn_classes(flat := _flat_labels(y, starts))
+        labels = self._learn_classes(flat := tokens.flat_labels(y, starts))
         weights, sequences = as_weights(sample_weight, len(sequences)), tokens.filled(sequences)
         layout, kind = Layout("svmhmm"), tokens.kind_of(sequences[0])
         rows: Tokens
@@ -80,6 +81,8 @@ class SequenceTagger(Estimator):
 
     def predict(self, X: Any) -> list[list[Any]]:
         """Return each sequence's best labels."""
+        if (found := self._predict_few(X)) is not None:
+            return found
         (rows, starts), problem = self._encode(X), self._problem
         with self._pool() as pool:
             codes = problem.tag(rows, starts, self.model_.weights, pool, problem.penalty).codes
@@ -111,7 +114,8 @@ class SequenceTagger(Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of annotated tokens that are right. Each has its sequence's weight."""
         found, starts = tokens.as_sequences(self.predict(X), "X")
-        pairs = zip(truths := _flat_labels(y, starts), chain.from_iterable(found), strict=True)
+        truths = tokens.flat_labels(y, starts)
+        pairs = zip(truths, chain.from_iterable(found), strict=True)
         weights = np.repeat(as_weights(sample_weight, len(found)), np.diff(starts))
         weights *= [truth is not None for truth in truths]
         right = [label in truth if type(truth) is set else truth == label for truth, label in pairs]
@@ -167,6 +171,18 @@ class SequenceTagger(Estimator):
         table = self.model_.w[first : first + 3 * width].reshape(3, width)
         return table.take(places_among(problem.labels, self.classes_), 1)
 
+    def _predict_few(self, X: Any) -> list[list[Any]] | None:
+        """The predictor also takes lists of names, which are columns here."""
+        if type(X) is not list or not 0 < len(X) <= FEW_INPUTS or not hasattr(self, "model_"):
+            return None
+        kind, predictor = self._kind, self.model_.predictor
+        if kind == tokens.VECTORS or not all(type(each) is list and each for each in X):
+            return None
+        if kind == tokens.FEATURES and not all(type(token) is dict for x in X for token in x):
+            return None
+        are_labels = set(map(type, self.classes_)) == {str} == {type(self._problem.labels.names[0])}
+        return predictor.predict(X) if predictor and are_labels else None
+
     def _learn_classes(self, labels: list[Any]) -> Coded:
         """None is an unknown label, and a set holds the possible ones."""
         is_partial = not {type(None), set}.isdisjoint(map(type, labels))
@@ -217,20 +233,6 @@ class SequenceTagger(Estimator):
 
 def _possible(label: Any) -> set[Any]:
     return label if isinstance(label, set) else set() if label is None else {label}
-
-
-def _flat_labels(y: Any, starts: Indices) -> list[Any]:
-    """Return the labels of all the tokens. `starts` is where the sequences of X start."""
-    outputs, own = tokens.as_sequences(y, "y")
-    if len(own) != len(starts):
-        raise DataError(f"X has {counted(len(starts) - 1, 'sequence')}, but y has {len(outputs)}.")
-    if len(wrong := np.flatnonzero(np.diff(own) != np.diff(starts))):
-        at = wrong[0]
-        found = counted(np.diff(starts)[at], "token")
-        raise DataError(f"X[{at}] has {found}, but y[{at}] has {len(outputs[at])}.")
-    if not starts[-1]:
-        raise DataError("there are no tokens.")
-    return list(chain.from_iterable(tokens.as_lists(outputs)))
 
 
 def _words(sequences: list[Any], layout: Layout) -> Tokens:

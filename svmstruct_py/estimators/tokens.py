@@ -1,6 +1,7 @@
 """The forms that the tagger's sequences may take."""
 
 from collections.abc import Collection, Iterable, Mapping, Set
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from svmstruct_py.cython_ext.base.arrays import Indices
+from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.estimators.arrays import MATRIX
 from svmstruct_py.estimators.errors import DataError
@@ -28,6 +30,20 @@ def as_sequences(X: Any, name: str) -> tuple[list[Any], Indices]:
             raise DataError(f"{name} must be a list of sequences, but it holds a {kind}.")
     lengths = [each.shape[0] if sparse.issparse(each) else len(each) for each in sequences]
     return sequences, offsets_of(lengths)
+
+
+def flat_labels(y: Any, starts: Indices) -> list[Any]:
+    """Return the labels of all the tokens. `starts` is where the sequences of X start."""
+    outputs, own = as_sequences(y, "y")
+    if len(own) != len(starts):
+        raise DataError(f"X has {counted(len(starts) - 1, 'sequence')}, but y has {len(outputs)}.")
+    if len(wrong := np.flatnonzero(np.diff(own) != np.diff(starts))):
+        at = wrong[0]
+        found = counted(np.diff(starts)[at], "token")
+        raise DataError(f"X[{at}] has {found}, but y[{at}] has {len(outputs[at])}.")
+    if not starts[-1]:
+        raise DataError("there are no tokens.")
+    return list(chain.from_iterable(as_lists(outputs)))
 
 
 def filled(sequences: list[Any]) -> list[Any]:

@@ -16,15 +16,12 @@ from svmstruct_py.cython_ext.base.arrays import Indices, Mask
 from svmstruct_py.data_formats.errors import InputError, counted, quote
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.features.few import FEW_EXAMPLES, FEW_ROWS, MANY_ROWS
 from svmstruct_py.features.ids import FeatureIds
 
 Rows = TypeVar("Rows", Coded, Vectors)
 
 PLACEHOLDERS = frozenset("_-?*")
-# A row is a token, a pair, or a line of a table. This much may be odd by chance.
-FEW_EXAMPLES, FEW_ROWS = 3, 20
-# Input that ends with fewer examples is still judged if it has this many rows.
-MANY_ROWS = 50
 # Vectors are dense if they give more than this share of their entries.
 DENSE = 0.4
 AS_IN_TRAINING = "Give the inputs as they were in training."

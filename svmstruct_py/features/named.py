@@ -1,18 +1,21 @@
 """Features given by name: each input is a dict, or a set of strings."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.text.token_rows import Entries, NameIndex, Unfit
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
+from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.features.ids import LARGEST_VALUE
 
 FORMS = "dicts or sets of features"
+TOO_LARGE = "feature values must be finite and at most 3.4e38."
 
 
 @dataclass(eq=False, repr=False)
@@ -25,7 +28,7 @@ class FeatureNames:
     def from_state(cls, state: Mapping[str, Any]) -> "FeatureNames":
         names = stored.strings(state["names"])
         ids = stored.array(state["ids"], np.int64, len(names))
-        if (ids < 1).any():
+        if ((ids < 1) | (ids > 2**62)).any():
             raise ValueError("a named feature has no id")
         return cls(dict(zip(names, ids.tolist(), strict=True)))
 
@@ -44,6 +47,13 @@ class FeatureNames:
     def get_state(self) -> dict[str, Any]:
         return {"names": list(self.ids), "ids": np.array(list(self.ids.values()), np.int64)}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"ids": self.ids}
+
+    @cached_property
+    def _index(self) -> NameIndex:
+        return NameIndex(self.ids)
+
     def keeping(self, ids: Set[int]) -> "FeatureNames":
         return FeatureNames({name: id_ for name, id_ in self.ids.items() if id_ in ids})
 
@@ -53,60 +63,37 @@ class FeatureNames:
 
     def vectors(self, inputs: Iterable[Any], grow: bool = False) -> Vectors:
         """A new name gets the next id if `grow`, and is otherwise left out."""
-        known, ids, values, lengths = self.ids, list[int](), list[Any](), list[int]()
-        for each in inputs:
-            if not isinstance(each, Mapping | Set):
-                raise InputError(f"the tokens are {FORMS}, unlike {each!r}.")
-            first = len(ids)
-            for name, value in _features(each, ""):
-                if (id_ := known.get(name)) is None:
-                    if not grow:
-                        continue
-                    id_ = known[name] = len(known) + 1
-                ids.append(id_)
-                values.append(value)
-            lengths.append(len(ids) - first)
-        return _summed(offsets_of(lengths), np.array(ids, np.int64), np.array(values, np.float64))
+        return summed(self.entries(inputs, grow))
+
+    def entries(self, inputs: Iterable[Any], grow: bool) -> Vectors:
+        """As `vectors`, but in their own order, and with any repeats and zeros."""
+        try:
+            return Vectors(*map(np.asarray, Entries(self._index, grow).of_named(inputs)))
+        except Unfit as error:
+            if len(error.args) == 1:
+                raise InputError(f"the tokens are {FORMS}, unlike {error.args[0]!r}.") from None
+            raise InputError(
+                "the feature {!r} has the value {!r}.".format(*error.args),
+                hint="A value is a string, a number, a list of strings or a dict.",
+            ) from None
+        except OverflowError:
+            raise InputError(TOO_LARGE) from None
 
     def rows(self, names: Coded, values: Floats, indptr: Indices) -> Vectors:
         """As `vectors`, for the entries of sparse rows."""
         ids = np.array([self.ids.get(name, 0) for name in names.names], np.int64)[names.codes]
-        return _summed(indptr, ids, np.where(ids > 0, values, 0))
+        return summed(Vectors(indptr, ids, np.where(ids > 0, values, 0)))
 
 
-def _summed(indptr: Indices, ids: Indices, values: Floats) -> Vectors:
-    """Return rows whose ids ascend, without repeats or zeros."""
+def summed(entries: Vectors) -> Vectors:
+    """Return rows whose ids ascend, without repeats or zeros. That spoils the entries."""
     from scipy.sparse import csr_array
 
+    indptr, ids, values = entries.indptr, entries.ids, entries.values
     rows = csr_array((values, ids, indptr), shape=(len(indptr) - 1, int(ids.max(initial=0)) + 1))
     rows.sum_duplicates()
     rows.eliminate_zeros()
     if not (np.abs(rows.data) <= LARGEST_VALUE).all():
-        raise InputError("feature values must be finite and at most 3.4e38.")
+        raise InputError(TOO_LARGE)
     data = None if (rows.data == 1).all() else rows.data
     return Vectors(rows.indptr.astype(np.int64), rows.indices.astype(np.int64), data)
-
-
-def _features(token: Any, prefix: str) -> Iterator[tuple[str, Any]]:
-    """Name the features as python-crfsuite does: {"a": "b", "c": {"d": 2}} is a:b 1, and c:d 2."""
-    if not isinstance(token, Mapping):
-        # The order of a set differs between runs, and would change the model's last digits.
-        for name in sorted(map(str, token)):
-            yield prefix + name, 1
-        return
-    for key, value in token.items():
-        if isinstance(value, str):
-            yield f"{prefix}{key}:{value}", 1
-        elif isinstance(value, int | float | np.integer | np.floating | np.bool_):
-            yield f"{prefix}{key}", value
-        elif isinstance(value, Mapping) or _are_names(value):
-            yield from _features(value, f"{prefix}{key}:")
-        else:
-            raise InputError(
-                f"the feature {key!r} has the value {value!r}.",
-                hint="A value is a string, a number, a list of strings or a dict.",
-            )
-
-
-def _are_names(value: Any) -> bool:
-    return isinstance(value, list | tuple | Set) and all(isinstance(each, str) for each in value)

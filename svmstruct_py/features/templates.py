@@ -16,10 +16,9 @@ from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices, Mask
 from svmstruct_py.cython_ext.text.conjunctions import TupleIndex, pack_rows
 from svmstruct_py.cython_ext.text.word_views import apply_view, number_strings
-from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, offsets_of
-from svmstruct_py.data_formats.resources.template import Template, parse_templates
 from svmstruct_py.features.template_counts import TemplateCounts, narrowed
+from svmstruct_py.features.template_index import TemplateIndex
 
 TOKENS_A_CALL = 1 << 13
 
@@ -42,27 +41,8 @@ class KnownValues:
         return number is not None and bool(self.is_known[number])
 
 
-class TemplateFeatures:
-    """Numbers the features that some templates produce.
-
-    A feature is a family (the templates that share a skeleton) and a tuple of string
-    numbers. Features are numbered family by family, so no feature string is ever built.
-    """
-
-    def __init__(self, templates: Sequence[Template]) -> None:
-        self.templates = list(templates)
-        families: dict[tuple[str, ...], list[int]] = {}
-        for number, template in enumerate(templates):
-            families.setdefault(template.skeleton, []).append(number)
-        self._families = list(families.values())
-        self._arities = [len(skeleton) - 1 for skeleton in families]
-        # A track is one view of one column, for every word.
-        self._tracks = sorted({macro[1:] for each in templates for macro in each.macros})
-        self._strings: dict[str, int] = {}
-        self._indexes = [TupleIndex(np.empty((0, arity), np.int32)) for arity in self._arities]
-
-    def __len__(self) -> int:
-        return sum(index.size for index in self._indexes)
+class TemplateFeatures(TemplateIndex):
+    """Learns the features that some templates produce, and finds them in many words at once."""
 
     def learn(
         self, words: View[tuple[Coded, Indices]], min_count: int, keeps_rows: bool = False
@@ -144,23 +124,8 @@ class TemplateFeatures:
             "keys": np.concatenate([np.empty(0, np.int32), *flat]),
         }
 
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any], n_columns: int) -> "TemplateFeatures":
-        lines = list(enumerate(stored.strings(state["templates"]), 1))
-        features = cls(parse_templates(lines, "the model's templates", n_columns) if lines else [])
-        # A family with no macro has one feature at most, and no keys to bound its size.
-        shapes = [
-            (stored.whole(size, 0, 2**31 - 1 if arity else 1), arity)
-            for size, arity in zip(state["sizes"], features._arities, strict=True)
-        ]
-        ends = offsets_of([size * arity for size, arity in shapes])
-        flat = stored.array(state["keys"], np.int32, int(ends[-1]))
-        keys = [flat[ends[k] : ends[k + 1]].reshape(s) for k, s in enumerate(shapes)]
-        features._restore(stored.strings(state["strings"]), keys)
-        return features
-
     def _restore(self, strings: Sequence[str], keys: Sequence[Codes]) -> None:
-        self._strings = dict(zip(strings, range(len(strings)), strict=True))
+        self._name(strings)
         self._indexes = [TupleIndex(table) for table in keys]
 
     def _bases(self) -> Indices:

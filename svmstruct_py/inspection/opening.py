@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from itertools import tee
+from itertools import chain, tee
 from typing import Any
 
 from svmstruct_py import registry
@@ -10,7 +10,8 @@ from svmstruct_py.core.model import Model
 from svmstruct_py.core.options import Option
 from svmstruct_py.data_formats.errors import option
 from svmstruct_py.data_formats.io.tsv import printable
-from svmstruct_py.data_formats.models.model_file import read_model
+from svmstruct_py.data_formats.models import crfsuite_model
+from svmstruct_py.data_formats.models.model_file import read_contents
 from svmstruct_py.data_formats.models.text_model import read_if_text_model
 from svmstruct_py.plugins.problem import Problem
 from svmstruct_py.storage.loading import from_blocks, from_text_model
@@ -23,7 +24,9 @@ def open_model(path: str, problem: registry.ProblemSpec | None, /, **given: Any)
     if text:
         return from_text_model(text, path, problem, **given)
     first, second = tee(rest)  # The file may be a pipe.
-    document = read_model(path, first)[0]
+    start = next(first, b"")
+    is_ours = not start.startswith(crfsuite_model.MAGIC)
+    document = read_contents(path, chain([start], first)).document if is_ours else {}
     name, settings = document.get("problem"), document.get("settings")
     is_plugin = document.get("builtin") is False
     if problem is None and is_plugin and isinstance(name, str) and isinstance(settings, dict):

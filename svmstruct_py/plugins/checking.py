@@ -10,10 +10,11 @@ from typing import Any, cast
 import numpy as np
 
 from svmstruct_py.core.errors import Error, HookError, UsageError
-from svmstruct_py.core.model import STATE, split_state
+from svmstruct_py.core.model import STATE
 from svmstruct_py.core.objective import Violation, dot
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem, Purpose
+from svmstruct_py.core.saving import split_state
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.errors import Message, counted, quote
 from svmstruct_py.data_formats.io.source import Source

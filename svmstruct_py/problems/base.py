@@ -14,7 +14,8 @@ from svmstruct_py.core.labels import Labels
 from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import MEAN_LOSS, BatchProblem, Capability, Purpose
+from svmstruct_py.core.problem import MEAN_LOSS, BatchProblem, Capability, Purpose, QuickAnswers
+from svmstruct_py.core.sparse_vector import SparseVector, Weights
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.datasets.sniff import FORMATS, first_data_line, sniff
 from svmstruct_py.data_formats.datasets.svmlight import Lines
@@ -78,11 +79,26 @@ class CompiledProblem(Problem[X, Y], BatchProblem):
             )
         return None
 
+    def predictor(self, w: Weights) -> QuickAnswers | None:
+        from svmstruct_py.serving.predictor import Predictor
+
+        if not self.is_builtin or (plan := self.serving_plan()) is None:
+            return None
+        state = {key: _flat(value) for key, value in self.get_state().items()}
+        given = (w.places, w.values) if isinstance(w, SparseVector) else w
+        return Predictor(plan, state, len(w), given)
+
     def read_examples(self, source: Source) -> Iterable[tuple[X, Y | None]]:
         return self.read(source, Pool(1))
 
     def init_model(self, examples: Examples) -> None:
         self.fit_alone(examples, Purpose(), Pool(1))
+
+
+def _flat(value: Any) -> Any:
+    if not isinstance(value, np.ndarray):
+        return value
+    return value.ravel().view(np.uint8) if value.dtype == bool else value.ravel()
 
 
 def as_mapping(indices: Indices, values: Floats) -> dict[int, float]:

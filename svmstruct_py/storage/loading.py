@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,14 @@ import numpy as np
 from svmstruct_py import registry
 from svmstruct_py.core.certificate import Certificate
 from svmstruct_py.core.errors import Error, InputError, Message, UsageError, option
-from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.model import STATE, Model
 from svmstruct_py.core.options import from_stored
 from svmstruct_py.core.problem import BatchProblem, is_builtin
 from svmstruct_py.core.sparse_vector import SparseVector
 from svmstruct_py.data_formats.errors import blaming_file
-from svmstruct_py.data_formats.models import stored
-from svmstruct_py.data_formats.models.model_file import (
-    Arrays,
-    read_model,
-)
+from svmstruct_py.data_formats.io.streams import read_blocks
+from svmstruct_py.data_formats.models import crfsuite_model, stored
+from svmstruct_py.data_formats.models.model_file import Contents, read_contents
 from svmstruct_py.data_formats.models.text_model import TextModel, read_if_text_model
 from svmstruct_py.problems.text_models import importing, linear
 
@@ -27,14 +25,14 @@ from svmstruct_py.problems.text_models import importing, linear
 def load(
     path: str | os.PathLike[str], problem: registry.ProblemSpec | None = None, **settings: Any
 ) -> Model:
-    """Read a model. Nothing in the file is run or imported, so a plug-in must be given again.
+    """As the public `load`, for a caller that needs the whole model at once."""
+    return from_any_blocks(read_blocks(path := os.fspath(path)), path, problem, **settings)
 
-    `settings` override the options that the problem accepts after training, such as `beam`,
-    and give a plug-in the files that it reads when it predicts.
-    The text models of SVM-light and its relatives are read too.
-    """
-    path = os.fspath(path)
-    text, blocks = read_if_text_model(path)
+
+def from_any_blocks(
+    blocks: Iterator[bytes], path: str, problem: registry.ProblemSpec | None, /, **settings: Any
+) -> Model:
+    text, blocks = read_if_text_model(path, blocks)
     if text:
         return from_text_model(text, path, problem, **settings)
     return from_blocks(blocks, path, problem, **settings)
@@ -43,8 +41,27 @@ def load(
 def from_blocks(
     blocks: Iterator[bytes], path: str, problem: registry.ProblemSpec | None, /, **settings: Any
 ) -> Model:
-    """Read a model in our own format from a file that is already open."""
-    document, arrays = read_model(path, blocks)
+    """Read a model that is not text from a file that is already open."""
+    blocks = chain([start := next(blocks, b"")], blocks)
+    if start.startswith(crfsuite_model.MAGIC):
+        return _from_crfsuite(b"".join(blocks), path, problem, settings)
+    return from_contents(read_contents(path, blocks), path, problem, **settings)
+
+
+def _from_crfsuite(
+    data: bytes, path: str, problem: registry.ProblemSpec | None, settings: dict[str, Any]
+) -> Model:
+    from svmstruct_py.problems.text_models.crfsuite import PROBLEM, as_model
+
+    _check_overrides(_problem_of(path, PROBLEM, True, problem), settings)
+    with blaming_file(path):
+        return as_model(crfsuite_model.read_crfsuite_model(data, path), settings)
+
+
+def from_contents(
+    contents: Contents, path: str, problem: registry.ProblemSpec | None, /, **settings: Any
+) -> Model:
+    document = contents.document
     try:
         problem_class = _problem_of(path, document["problem"], document["builtin"], problem)
         _check_overrides(problem_class, settings)
@@ -57,7 +74,7 @@ def from_blocks(
             _check_settings(problem_class, saved)
         instance = registry.create(problem_class, saved | settings)
         with blaming_file(path):
-            return _restore(instance, document, arrays)
+            return _restore(instance, document, contents.numpy_arrays())
     except Error:
         raise
     except stored.FAULTS as error:
@@ -95,14 +112,9 @@ def _check_settings(problem: registry.ProblemClass, saved: dict[str, Any]) -> No
         raise ValueError(str(error).removesuffix(".")) from None
 
 
-def _restore(problem: BatchProblem, document: dict[str, Any], arrays: Arrays) -> Model:
+def _restore(problem: BatchProblem, document: dict[str, Any], arrays: Mapping[str, Any]) -> Model:
     size = stored.whole(document["size_psi"])
-    if "places" in arrays:
-        places = stored.ascending(arrays["places"], size)
-    else:
-        require_memory(size // 8, "the model's weights", "")
-        places = stored.set_bits(arrays["nonzero"], size)
-    w = SparseVector(size, places, stored.array(arrays["weights"], np.float64, len(places)))
+    w = SparseVector(size, *map(np.asarray, stored.weights(arrays, size)))
     problem.size_psi = size
     state = document["state"] | {
         name.removeprefix(STATE): arrays[name] for name in arrays if name.startswith(STATE)

@@ -49,7 +49,7 @@ def test_weights_that_do_not_fit_are_refused():
     rng = np.random.default_rng(0)
     oracle, other = (random_oracle(kind, False, rng) for kind in ("nodes", "edges"))
     for places in [3, 3], [4, 3], [-1, 0], [0, oracle.size_psi], [0]:
-        with pytest.raises(ValueError, match=r"ascending|outside"):
+        with pytest.raises(ValueError, match=r"out of order or range|wrong type or shape"):
             SparseWeights(oracle, np.array(places), np.ones(2))
     weights = SparseWeights(oracle, np.array([1]), np.ones(1))
     with pytest.raises(ValueError, match="do not fit"):

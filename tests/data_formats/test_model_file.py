@@ -38,6 +38,21 @@ def test_arrays_keep_their_shape_and_type(write):
         np.testing.assert_array_equal(found[name], array.astype(array.dtype.name), strict=True)
 
 
+@pytest.mark.parametrize(
+    ("values", "n_bytes"),
+    [
+        *[([0, 255], 1), ([0, 256], 2), ([-1, 5], 2), ([2**32 - 1, 0], 4), ([2**32, 0], 8)],
+        *[([-0.0, 2.0**-24], 2), ([65504.0, -1.5], 2), ([2.0**17, 1], 4), ([0.1, 1], 8)],
+    ],
+)
+def test_numbers_take_no_more_room_than_they_need(values, n_bytes, write):
+    array, document = np.tile(values, 5000), {"names": ["some text"] * 5000}
+    write_model("model", document, {"a": array})
+    assert 0 < Path("model").stat().st_size - n_bytes * len(array) < 1000
+    assert read_model("model")[0] == document
+    assert read_model("model")[1]["a"].tobytes() == array.tobytes()
+
+
 def test_any_cut_or_changed_byte_is_refused(saved, write):
     data = saved[1]
     for at in range(len(data)):

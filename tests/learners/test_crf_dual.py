@@ -55,9 +55,9 @@ def assert_converges(dual, objective):
         assert dual.step(lambda *_: False)
         assert dual.value == pytest.approx(objective(dual.x)[0], rel=1e-11)
         assert dual.bound <= best * (1 + 1e-11)
-        least, centre = dual.lower_model()
-        for z in (dual.x, centre, 2 * centre, 0 * centre):
-            assert least + (z - centre) @ (z - centre) / 2 <= objective(z)[0] * (1 + 1e-11)
+        offset, v = dual.lower_model()
+        for z in (dual.x, v, 2 * v, 0 * v):
+            assert offset - v @ z + z @ z / 2 <= objective(z)[0] * (1 + 1e-11)
 
 
 @pytest.mark.parametrize(

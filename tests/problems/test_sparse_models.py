@@ -64,7 +64,7 @@ def test_a_sparse_model_is_saved_and_decodes_as_the_dense_one(problem, options, 
     assert model.predict(inputs, threads=2) == by_array()
     assert model.n_best(inputs, 3) == by_array(n_best=3)
     probable = replace(model, w=model.weights, training={"method": "crf"})
-    assert probable.marginals(inputs) == by_array(marginals=True)
+    assert probable.marginals(iter(inputs)) == by_array(marginals=True)
     if problem == "sequence":
         allowed = [[None, {2, 3}, 5, None]] * len(inputs)
         assert model.predict(inputs, allowed=allowed) == by_array(allowed=allowed)

@@ -17,14 +17,18 @@ COMMON = 2
 class Damping:
     """The damped weights come first in `rows`, and each has one of the `steps`: 1 / its damping.
 
-    `feature_steps` and `counts` are by dense row. A change of an example's marginals costs about
-    its squares, times the `row_norms` and `single_norms`.
+    `feature_steps` and `counts` are by dense row, and `single_steps` is 0 for a pinned weight. A
+    change of an example's marginals costs about its squares, times the `row_norms` and
+    `single_norms`. All are in units of the objective's stiffness. If l2 is less, every weight is
+    damped.
     """
 
     def __init__(
         self, objective: NegativeLogPosterior, pieces: list[Indices], n_batches: int
     ) -> None:
-        likelihood, prices, pool = objective.likelihoods[0], objective.prices, objective.pool
+        likelihood, pool = objective.likelihoods[0], objective.pool
+        self.prices = prices = objective.prices / objective.stiffness
+        self.l1, self.l2 = (each / objective.stiffness for each in objective.penalty)
         assert likelihood.row_starts is not None
         counts, squares = feature_sums(likelihood, prices)
         is_damped = counts >= COMMON * n_batches
@@ -42,7 +46,10 @@ class Damping:
         )
         padding = np.ones(rows.dense_base - rows.n_singles)
         by_weight = np.repeat(self.feature_steps[:n_damped], rows.stride)
-        self.steps = np.concatenate([single_steps, padding, by_weight])
+        others = np.ones(rows.size - rows.dense_base - len(by_weight) if self.l2 < 1 else 0)
+        self.steps = np.concatenate([single_steps, padding, by_weight, others])
+        self.single_steps, pinned = single_steps, rows.places[objective.pinned]
+        self.single_steps[pinned] = self.single_norms[pinned] = 0
 
         self.row_norms = np.zeros(likelihood.row_starts[-1])
         pool.each(rows.count_links, pieces)

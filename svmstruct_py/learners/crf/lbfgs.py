@@ -1,4 +1,7 @@
-"""L-BFGS (Liu and Nocedal 1989) for  ½‖x‖² + a convex function,  with a bound on the optimum."""
+"""L-BFGS (Liu and Nocedal 1989) for a penalty plus a convex loss, with a bound on the optimum.
+
+Under an L1 term each step keeps to one orthant (Andrew and Gao 2007).
+"""
 
 import math
 from collections import deque
@@ -11,6 +14,7 @@ from svmstruct_py.core.objective import dot
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.base.dense import add_and_multiply
 from svmstruct_py.data_formats.models import stored
+from svmstruct_py.learners.crf.penalty import GAUSSIAN, LowerModel, Penalty, soft
 
 MEMORY = 8
 SUFFICIENT_DECREASE, MOST_TRIALS = 1e-4, 40
@@ -19,78 +23,81 @@ ROUNDING = 1e-13
 
 
 class Lbfgs:
-    """`evaluate` returns the value and the gradient. `curvatures` guesses the Hessian's diagonal.
+    """`evaluate` returns the value, and the gradient of all but the L1 term.
 
-    Each point gives a lower model, value + gradient·(z - x) + ½‖z - x‖², and so does any mixture
-    of them. `bound` is the least value of the best mixture so far (Drusvyatskiy et al. 2018).
+    `curvatures` guesses the Hessian's diagonal. The loss's tangents are mixed into `lower`.
     """
 
     def __init__(
-        self, evaluate: Callable[[Floats], tuple[float, Floats]], curvatures: Floats, x: Floats
+        self,
+        evaluate: Callable[[Floats], tuple[float, Floats]],
+        curvatures: Floats,
+        x: Floats,
+        penalty: Penalty = GAUSSIAN,
     ) -> None:
-        self.evaluate, self.steps = evaluate, 1 / curvatures
+        self.evaluate, self.steps, self.penalty = evaluate, 1 / curvatures, penalty
         self.x, self.convex = x, True
         self.value, self.gradient = evaluate(self.x)
-        self.bound = self.value - dot(self.gradient, self.gradient) / 2
+        self.slopes = self._slopes(x, self.gradient)
+        self.lower = LowerModel(penalty, *self._plane())
         if not math.isfinite(self.bound):
             raise OverflowError
-        self.centre = x - self.gradient
         # The first step is no longer than 1.
-        self.stretch = 1 / max(math.sqrt(dot(first := self.gradient * self.steps, first)), 1)
+        self.stretch = 1 / max(math.sqrt(dot(first := self.slopes * self.steps, first)), 1)
         self.history: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
+
+    @property
+    def bound(self) -> float:
+        return self.lower.bound
 
     def step(self) -> bool:
         """Move to a better point; return False if rounding hides any."""
-        move = self._direction()
-        slope = dot(move, self.gradient)
+        direction = self._direction()
+        slope = dot(direction, self.slopes)
         for _ in range(MOST_TRIALS if slope < 0 else 0):
-            x = self.x + move
+            x = self.x + (move := self._within_orthant(direction))
             value, gradient = self.evaluate(x)
-            rise = value - self.value
+            rise, slopes = value - self.value, self._slopes(x, gradient)
             if rise <= SUFFICIENT_DECREASE * slope or (
                 abs(rise) <= ROUNDING * self.value
-                and dot(gradient, gradient) < dot(self.gradient, self.gradient)
+                and dot(slopes, slopes) < dot(self.slopes, self.slopes)
             ):
                 self._remember(move, gradient - self.gradient)
-                self.x, self.value, self.gradient = x, value, gradient
+                self.x, self.value, self.gradient, self.slopes = x, value, gradient, slopes
                 if self.convex:
-                    self.mix_in(value - dot(gradient, gradient) / 2, x - gradient)
+                    self.lower.mix_in(*self._plane())
                 else:
-                    self.bound = value - dot(gradient, gradient) / 2
+                    self.lower = LowerModel(self.penalty, *self._plane())
                 return True
             if -slope <= ROUNDING * self.value:
                 break
             share = slope / (2 * (slope - rise)) if math.isfinite(rise) else 0.0
-            move *= (share := min(max(share, 0.05), 0.5))
+            direction *= (share := min(max(share, 0.05), 0.5))
             slope *= share
         had_history = bool(self.history)
         self.history.clear()
         return had_history and self.step()
 
-    def mix_in(self, bound: float, centre: Floats) -> None:
-        """Take in the lower model  bound + ½‖z - centre‖².  That spoils `centre`."""
-        distance = add_and_multiply(centre, -1, self.centre, centre)
-        share = min(max(0.5 + (bound - self.bound) / distance, 0), 1) if distance else 1
-        self.bound += share * (bound - self.bound) + share * (1 - share) * distance / 2
-        add_and_multiply(self.centre, share, centre, centre)
-
     def state(self) -> State:
         steps, changes = (np.array([each[k] for each in self.history]) for k in (0, 1))
-        own = {"x": self.x, "bound": self.bound, "centre": self.centre.copy()}
+        own = {"x": self.x, "offset": self.lower.offset, "centre": self.lower.v.copy()}
         return own | {"steps": steps, "changes": changes}
 
     def restore(self, state: State, growth: float) -> None:
-        """`x` is set already. The convex function has grown by a factor, and its curvature too."""
+        """`x` is set already. The loss has grown by a factor, and its curvature too."""
         if growth == 1:
-            self.bound = stored.real(state["bound"])
-            self.centre = stored.array(state["centre"], np.float64, len(self.x)).copy()
+            v = stored.array(state["centre"], np.float64, len(self.x)).copy()
+            # Earlier checkpoints have the bound under a Gaussian prior.
+            offset = state["offset"] if "offset" in state else state["bound"] + dot(v, v) / 2
+            self.lower = LowerModel(self.penalty, stored.real(offset), v)
         for pair in zip(state["steps"], state["changes"], strict=True):
             step, change = (stored.array(each, np.float64, len(self.x)) for each in pair)
-            self._remember(step, step + growth * (change - step))
+            own = self.penalty.l2 * step
+            self._remember(step, own + growth * (change - own))
 
     def _direction(self) -> Floats:
         """The two-loop recursion. Each update also takes the product that the next one needs."""
-        move, history = -self.gradient, list(self.history)
+        move, history = -self.slopes, list(self.history)
         if not history:
             return move * self.steps * self.stretch
         shares, product = [], dot(move, history[-1][0])
@@ -105,7 +112,27 @@ class Lbfgs:
             product = add_and_multiply(move, shares.pop() - product / curvature, step, following)
         return move
 
+    def _plane(self) -> tuple[float, Floats]:
+        """Return the loss's tangent at x, as a lower model takes it."""
+        v = self.penalty.l2 * self.x - self.gradient
+        return self.value - self.penalty(self.x) + dot(v, self.x), v
+
+    def _slopes(self, x: Floats, gradient: Floats) -> Floats:
+        """Return the shortest subgradient."""
+        if not (l1 := self.penalty.l1):
+            return gradient
+        return np.where(x == 0, soft(gradient, l1), gradient + l1 * np.sign(x))
+
+    def _within_orthant(self, move: Floats) -> Floats:
+        """A weight stops at 0, and leaves it only downhill."""
+        if not self.penalty.l1:
+            return move
+        sides = np.where(self.x == 0, -self.slopes, self.x)
+        return np.where((self.x + move) * sides > 0, move, -self.x)
+
     def _remember(self, step: Floats, change: Floats) -> None:
+        if self.penalty.l1:  # the curvature that matters is among the weights that move
+            change = change * (step != 0)
         if (curvature := dot(step, change)) > 0:
             self.history.append((step, change, curvature))
             self.stretch = curvature / float(np.einsum("i,i,i", change, change, self.steps))

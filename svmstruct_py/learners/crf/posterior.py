@@ -9,12 +9,13 @@ import numpy as np
 
 from svmstruct_py.core.errors import Message
 from svmstruct_py.core.limits import require_memory
-from svmstruct_py.core.objective import dot
+from svmstruct_py.core.objective import Violation, dot
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import LikelihoodTask
 from svmstruct_py.cython_ext.api.likelihood import Support, tables_of
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.learners.crf.lbfgs import MEMORY
+from svmstruct_py.learners.crf.penalty import GAUSSIAN, Penalty
 from svmstruct_py.learners.pieces import pieces_of
 
 log = logging.getLogger(__name__)
@@ -23,13 +24,23 @@ log = logging.getLogger(__name__)
 FEW_WEIGHTS = 500_000
 # The variance of a part's presence, for guessing the curvature.
 TYPICAL_VARIANCE = 0.05
+# Under an L1 term, or so far above the default C, steps are as stiff as at this share of that C.
+LOOSE, STIFF_SHARE = 4, 0.25
 
 
 class NegativeLogPosterior:
-    """The objective and its gradient, over the weights in `support`."""
+    """The objective, and the gradient of all but its L1 term, over the weights in `support`.
 
-    def __init__(self, task: LikelihoodTask, c: float, pool: Pool) -> None:
-        likelihood, self.pool = task.likelihood, pool
+    Of those, the `pinned` ones stay 0 too. `stiffness` is l2, or stands in where that is too weak.
+    """
+
+    def __init__(
+        self, task: LikelihoodTask, c: float, pool: Pool, penalty: Penalty = GAUSSIAN
+    ) -> None:
+        likelihood, self.pool, self.penalty = task.likelihood, pool, penalty
+        ratio = c / task.scale.default_c(len(task.costs), Violation())
+        is_plain = penalty.is_quadratic and ratio <= LOOSE * penalty.l2
+        self.stiffness = penalty.l2 if is_plain else max(penalty.l2, ratio / STIFF_SHARE)
         self.prices = c * task.costs / len(task.costs)
         self.w, examples = np.zeros(likelihood.outputs.size_psi), np.flatnonzero(task.costs)
         kept, n_threads = self._kept(task, examples), min(pool.threads, len(examples))
@@ -39,6 +50,7 @@ class NegativeLogPosterior:
             Message("Raise {min_count}, or lower {threads}."),
         )
         self.support = Support(likelihood.outputs, kept)
+        self.pinned = np.flatnonzero(~kept[self.support.indices])
         forks = (likelihood.fork() for _ in range(n_threads - 1))
         self.likelihoods = [likelihood, *filter(None, forks)]
         self.pieces = pieces_of(examples, len(self.likelihoods))
@@ -50,16 +62,16 @@ class NegativeLogPosterior:
     @cached_property
     def curvatures(self) -> Floats:
         """The root of a guess, which itself would slow the directions in which features cancel."""
-        return np.sqrt(1 + TYPICAL_VARIANCE * self._true_sums(2))
+        least = self.penalty.l2 if self.penalty.is_quadratic else self.stiffness
+        return np.sqrt(1 + TYPICAL_VARIANCE / least * self._true_sums(2))
 
     def __call__(self, x: Floats) -> tuple[float, Floats]:
         """Each thread has its own pieces and its own sums, so a run can be repeated."""
-        truth = self.truth  # finding it spoils w
-        self.w[self.support.indices] = x
+        self.w[self.support.indices], truth = x, self.truth
         n_shards, abandoned = len(self.likelihoods), threading.Event()
 
         def shard(number: int) -> tuple[float, Floats]:
-            sums, total = x - truth if number == 0 else np.zeros(len(x)), 0.0
+            sums, total = np.zeros(len(x)) if number else self.penalty.l2 * x - truth, 0.0
             for piece in self.pieces[number::n_shards]:
                 if not abandoned.is_set():
                     total += self.likelihoods[number].add_expectations(
@@ -74,11 +86,14 @@ class NegativeLogPosterior:
         gradient = results[0][1]
         for _, sums in results[1:]:
             gradient += sums
-        value = dot(x, x) / 2 + sum(total for total, _ in results) - dot(x, truth)
+        gradient[self.pinned] = 0
+        value = self.penalty(x) + sum(total for total, _ in results) - dot(x, truth)
         return value if math.isfinite(value) else math.inf, gradient
 
     def _kept(self, task: LikelihoodTask, examples: Indices) -> Mask:
         """A feature is frequent if it occurs once for each weight that it could have."""
+        if isinstance(task.support, np.ndarray):
+            return task.support
         kept = np.ones(len(self.w), bool)
         if task.support == "all" or (task.support is None and len(self.w) <= FEW_WEIGHTS):
             return kept
@@ -93,6 +108,5 @@ class NegativeLogPosterior:
         return kept
 
     def _true_sums(self, exponent: int) -> Floats:
-        self.w[self.support.indices] = 0
-        self.likelihoods[0].add_truths(self.prices, exponent, self.w)
-        return self.w[self.support.indices]
+        self.likelihoods[0].add_truths(self.prices, exponent, sums := np.zeros(len(self.w)))
+        return sums[self.support.indices]

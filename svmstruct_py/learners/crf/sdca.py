@@ -1,13 +1,17 @@
 """Stochastic dual coordinate ascent (Shalev-Shwartz and Zhang 2013; Le Priol et al. 2018), damped.
 
 Each example holds the marginals of some distribution over its outputs, and a number H that is at
-most its entropy. With v = Σ price * (Ψ(truth) - E Ψ), the objective at any z is then at least
+most its entropy. With v = Σ price * (Ψ(truth) - E Ψ), the loss at any z is then at least
 
-    Σ price * H - ½‖v‖² + ½‖z - v‖².
+    Σ price * H - v·z.
 
-A visit mixes in the model's own distribution at the `moving` weights. Those are v, except that a
-common feature's are held near a `centre`, which follows them. So the examples of a batch can all
-step at once.
+A visit mixes in the model's own distribution at the weights that minimise that plus the penalty,
+except that a common feature's are held near a `centre`, which follows them. So the examples of a
+batch can all step at once. Those weights are soft(`moving`, l1 * steps), where
+
+    moving = steps * v + (1 - l2 * steps) * centre,
+
+in the units of `Damping`. Without an L1 term, a weight that is not damped is just v.
 """
 
 import math
@@ -25,11 +29,14 @@ from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners.crf import schedule
 from svmstruct_py.learners.crf.damping import Damping
 from svmstruct_py.learners.crf.lbfgs import MEMORY
+from svmstruct_py.learners.crf.penalty import LowerModel, soft
 from svmstruct_py.learners.crf.posterior import NegativeLogPosterior
 from svmstruct_py.learners.pieces import pieces_of
 
 # With fewer examples, or fewer products in scoring one, L-BFGS is as quick.
 FEWEST_EXAMPLES, FEWEST_PRODUCTS = 1000, 64
+# Where L-BFGS is slow or its iterations are limited, so many times fewer examples will do.
+PREFERENCE = 100
 # So many marginals may be held, besides as many as the rows and L-BFGS's history have numbers.
 SPARE_MARGINALS = 1 << 24
 SWEEPS_A_STEP, SWEEPS_A_REVIEW = 8, 4
@@ -42,14 +49,15 @@ BATCHES_A_CALL = 16
 PIECES_A_THREAD = 6
 
 
-def suits(objective: NegativeLogPosterior) -> bool:
+def suits(objective: NegativeLogPosterior, is_preferred: bool = False) -> bool:
     likelihood, n_weights = objective.likelihoods[0], len(objective.support.indices)
     if (starts := likelihood.row_starts) is None:
         return False
     n_entries, width, n_singles = likelihood.sizes()
     n_marginals = int(starts[-1]) * width + len(objective.prices) * n_singles
+    fewest = FEWEST_EXAMPLES / (PREFERENCE if is_preferred else 1)
     return (
-        int(np.count_nonzero(objective.prices)) >= FEWEST_EXAMPLES
+        int(np.count_nonzero(objective.prices)) >= fewest
         and n_entries * width >= FEWEST_PRODUCTS * len(objective.prices)
         and n_marginals <= SPARE_MARGINALS + n_entries + 2 * MEMORY * n_weights
         and 16 * (n_marginals + n_entries) <= available_memory()
@@ -62,6 +70,7 @@ class Sdca:
 
     def __init__(self, objective: NegativeLogPosterior) -> None:
         self.pool, self.prices = objective.pool, objective.prices
+        self.penalty, self.unit = objective.penalty, objective.stiffness
         starts = objective.likelihoods[0].row_starts
         assert starts is not None
         self.lengths = np.diff(starts)
@@ -94,28 +103,32 @@ class Sdca:
         """
         if self.n_failures == MOST_FAILURES:
             return False
-        total = self.rows.zeros()
+        total, lower = self.rows.zeros(), None
         for number in range(SWEEPS_A_STEP):
             self._sweep()
             add_and_multiply(total, 2**number, self.moving, total)
-            gap, dual = self._review(), self._dual()
-            if not math.isfinite(dual + gap):
+            primal, dual = self._review(), self.penalty.bound(self._offset(), self.v)
+            if not math.isfinite(primal + dual):
                 self.v[:] = self.entropies[:] = 0
                 return False
+            if self.damping.l1 or self.damping.l2 < 1:  # v then swings, and a mixture evens it out
+                lower = lower or LowerModel(self.penalty, self._offset(), self.v.copy())
+                lower.mix_in(self._offset(), self.v.copy())
+                dual = lower.bound
             self.bound = max(self.bound, dual)
-            if number and (self.n_failures == MOST_FAILURES or is_enough(dual + gap, self.bound)):
+            if number and (self.n_failures == MOST_FAILURES or is_enough(primal, self.bound)):
                 break
         total /= 2 ** (number + 1) - 1
-        if (value := self._measure(total)) < self.value:
-            self.value, self.best = value, total
+        if (value := self._measure(x := self._weights(total))) < self.value:
+            self.value, self.best = value, x
         return math.isfinite(self.value)
 
     def lower_model(self) -> tuple[float, Floats]:
-        """Return its least value, and where that lies."""
-        return self._dual(), self.v[self.rows.places]
+        """Return the offset and v of the plane below the loss."""
+        return self._offset(), self.v[self.rows.places]
 
     def state(self) -> State:
-        centre = np.append(self.centre, self.v[len(self.centre) :])
+        centre = np.append(self.centre, self._weights(self.moving)[len(self.centre) :])
         by_weight = {"x": self.best, "v": self.v, "centre": centre}
         return (
             {name: each[self.rows.places] for name, each in by_weight.items()}
@@ -130,7 +143,7 @@ class Sdca:
         centre, places = self.rows.zeros(), self.rows.places
         for name, own in (("x", self.best), ("v", self.v), ("centre", centre)):
             own[places] = stored.array(state[name], np.float64, len(places))
-        self.moving[:], self.centre[:] = self.v, centre[: len(self.centre)]
+        self.centre[:] = centre[: len(self.centre)]
         self._follow()
         for name in ("marginals", "entropies", "gaps"):
             own = getattr(self, name)
@@ -143,33 +156,40 @@ class Sdca:
             self.n_failures = stored.whole(state["n_failures"], 0, MOST_FAILURES)
 
     def _review(self) -> float:
-        """Find v after a sweep, count a failure to progress, and return a guess of the gap."""
-        damped = slice(len(self.centre))
-        self.v[:] = self.moving
-        self.v[damped] = self.centre + (self.v[damped] - self.centre) / self.damping.steps
+        """Find v after a sweep, count a failure to progress, and return a guess of the primal."""
+        damped, steps, l2 = slice(len(self.centre)), self.damping.steps, self.damping.l2
+        np.multiply(self.moving, self.unit, out=self.v)
+        apart = self.moving[damped] - self.centre
+        self.v[damped] = self.unit * (l2 * self.centre + apart / steps)
         self._follow()
-        lag = dot(apart := self.v[damped] - self.moving[damped], apart) / 2
-        gap = dot(self.prices, self.gaps) + lag
+        x, gaps = self._weights(self.moving), dot(self.prices, self.gaps)
+        gap = gaps + self.unit * dot(lag := (x[damped] - self.centre) * (1 / steps - l2), lag) / 2
         if self.n_sweeps % SWEEPS_A_REVIEW == 0:
             if self.n_sweeps > SWEEPS_A_REVIEW and not 0 < gap < SLOW * self.gap:
                 self.n_failures += 1
             self.gap = gap
-        return gap
+        return self._offset() + gaps - dot(self.v, x) + self.penalty(x)
 
     def _follow(self) -> None:
-        """Set the damped weights from v, so that a restored run has the same ones."""
-        n_damped = len(self.centre)
-        self.moving[:n_damped] = self.centre + self.damping.steps * (
-            self.v[:n_damped] - self.centre
-        )
+        """Set `moving` from v, so that a restored run has the same."""
+        damped, steps, l2 = slice(len(self.centre)), self.damping.steps, self.damping.l2
+        np.divide(self.v, self.unit, out=self.moving)
+        self.moving[damped] = self.centre + steps * (self.moving[damped] - l2 * self.centre)
+
+    def _weights(self, moving: Floats) -> Floats:
+        if not (l1 := self.damping.l1):
+            return moving
+        x, damped = soft(moving, l1), slice(len(self.centre))
+        x[damped] = soft(moving[damped], l1 * self.damping.steps)
+        return x
 
     def _measure(self, x: Floats) -> float:
         losses = np.zeros(len(self.prices))
         self.pool.share(lambda own, piece: own.measure(piece, x, losses), self.sweeps, self.pieces)
-        return dot(x, x) / 2 + dot(self.prices, losses)
+        return self.penalty(x) + dot(self.prices, losses)
 
-    def _dual(self) -> float:
-        return dot(self.prices, self.entropies) - dot(self.v, self.v) / 2
+    def _offset(self) -> float:
+        return dot(self.prices, self.entropies)
 
     def _segments(self, count: int) -> Indices:
         """Share the dense rows out. A row's first entry in a batch misses the cache."""

@@ -183,6 +183,10 @@ class BinaryProblem(Classifier):
         is_positive: Mask = scores[:, 0] > 0
         return self._classes.decode(is_positive), scores
 
+    def serving_plan(self) -> dict[str, Any] | None:
+        labels = [self._classes.negative, self._classes.positive]
+        return None if None in labels else self.plan_for("sign", labels, self.bias)
+
     def log_shares(self, scores: Floats) -> Floats:
         return np.hstack([np.zeros_like(scores), scores])[:, : len(self._classes.labels)]
 

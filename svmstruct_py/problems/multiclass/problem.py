@@ -194,6 +194,9 @@ class MulticlassProblem(Classifier):
             scores += self.bias * dense(w[-len(self.labels) :])
         return self.labels.decode(scores.argmax(axis=1).astype(np.int32)), scores
 
+    def serving_plan(self) -> dict[str, Any] | None:
+        return self.plan_for("class", self.labels.names, self.bias or None)
+
     def log_shares(self, scores: Floats) -> Floats:
         return scores
 

@@ -130,6 +130,9 @@ class RegressionProblem(ScoringProblem[Any, float]):
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return list(self.values(self.vectors(inputs), w, pool).tolist())
 
+    def serving_plan(self) -> dict[str, Any] | None:
+        return self.plan_for("number", [], 1.0)
+
     def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
         inputs, targets = sides(examples, _coded)
         found = self.values(self.vectors(inputs), w, pool)

@@ -23,10 +23,10 @@ from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
 from svmstruct_py.data_formats.resources.template import parse_templates
 from svmstruct_py.features.builtin import builtin_templates
 from svmstruct_py.features.columns import Columns
+from svmstruct_py.features.few import FEW_ROWS
 from svmstruct_py.features.ids import FeatureIds
 from svmstruct_py.features.kernels.spaces import weighty
 from svmstruct_py.features.misfit import (
-    FEW_ROWS,
     Profile,
     check_columns,
     check_vectors,
@@ -162,6 +162,15 @@ class Encoder:
             {id_ for part in kept if isinstance(part, FeatureIds) for id_ in part.ids.tolist()}
         )
         return Encoder(*kept, self.order, False, dense, names, self.profile)
+
+    def serving_tables(self, n_columns: int) -> list[dict[str, Any]] | None:
+        """Return them for a serving plan, unless tokens need scaling or bring their own vectors."""
+        is_given = self.dense is not None and self.dense.n_given
+        if is_given or getattr(self.nodes, "scaling", None):
+            return None
+        shared = {"n_columns": n_columns, "names": "named.", "length": self.profile.length}
+        nodes = shared | {"features": "nodes.", "vectors": "dense.", "marked": self.marked}
+        return [nodes] if self.edges is None else [nodes, shared | {"features": "edges."}]
 
     def get_state(self) -> dict[str, Any]:
         state: dict[str, Any] = {"order": self.order, "has_edges": self.edges is not None}

@@ -307,6 +307,15 @@ class SequenceProblem(CompiledProblem[Sequence[Any], Sequence[Label]]):
         decoder.check(*(sequences := self._tokens(inputs)))
         return decoder.in_memory(*sequences)
 
+    def serving_plan(self) -> dict[str, Any] | None:
+        tables = self.encoder.serving_tables(len(self.layout.inputs))
+        if tables is None or isinstance(self.space, KernelSpace):
+            return None
+        plan = {"output": "sequence", "labels": self.labels.names, "tables": tables}
+        if self.penalty is not None:
+            plan["forbidden"] = np.where(self.penalty, b"1", b"0").tobytes().decode()
+        return plan | {"order": self.encoder.order, "beam": min(self.settings["beam"], 2**62)}
+
     def check_inputs(self, tokens: Tokens, starts: Indices, w: Floats) -> None:
         self._decoder(w, Pool(1), Decoding(), None).check(tokens, starts)
 

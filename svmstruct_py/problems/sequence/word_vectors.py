@@ -14,10 +14,11 @@ from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.statistics import Fitting, Same, View
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
+from svmstruct_py.cython_ext.text.token_rows import Windows
 from svmstruct_py.data_formats.errors import InputError, Message, counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.data_formats.records import Coded, offsets_of
+from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.resources.word_vectors import LARGEST, Table, read_word_vectors
 
 log = logging.getLogger(__name__)
@@ -104,17 +105,9 @@ class DenseFeatures:
     def after(self, rows: FeatureRows, tokens: Coded, starts: Indices) -> FeatureRows:
         """Return the rows with these features after their own."""
         what = f"the vectors of {counted(len(tokens), 'token')}"
-        require_memory(4 * len(tokens) * len(self.kept), what, Message("Lower {vector_window}."))
-        dense, (indptr, features, _) = self._windows(tokens, starts), rows.arrays()
-        present = dense != 0
-        lengths = np.column_stack([np.diff(indptr), present.sum(axis=1)])
-        is_dense = np.repeat(np.tile([False, True], len(dense)), lengths.ravel())
-        numbers, values = np.empty(len(is_dense), np.int32), np.ones(len(is_dense))
-        own = np.arange(rows.n_features, rows.n_features + len(self), dtype=np.int32)
-        numbers[~is_dense], values[is_dense] = features, dense[present]
-        numbers[is_dense] = np.broadcast_to(own, dense.shape)[present]
-        offsets = offsets_of(lengths.sum(axis=1))
-        return FeatureRows(offsets, numbers, values, rows.n_features + len(self))
+        n_bytes = 12 * len(tokens) * len(self)
+        require_memory(n_bytes // 8, what, Message("Lower {vector_window}."))
+        return self._windows.after(rows, self._rows_of(tokens), _given(tokens).ravel(), starts)
 
     def get_state(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -129,31 +122,17 @@ class DenseFeatures:
         return cls(words, table, n_given, window, factors, kept.view(np.uint8) > 0)
 
     @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {word: number for number, word in enumerate(self.words)}
+    def _windows(self) -> Windows:
+        table, kept = self.table.ravel(), self.kept.view(np.uint8)
+        return Windows(self.words, table, self.n_given, self.window, self.factors, kept)
 
     def _rows_of(self, tokens: Coded) -> Indices:
-        """Look each word up as written, and then in lower case. -1 is for neither."""
-        words, numbers = tokens.column(0), self._numbers
-        names = (unicodedata.normalize("NFC", name) for name in words.names)
-        found = [numbers.get(name, numbers.get(name.lower(), -1)) for name in names]
+        words, row_of = tokens.column(0), self._windows.row_of
+        found = [row_of(unicodedata.normalize("NFC", name)) for name in words.names]
         return np.array(found, np.int64)[words.codes]
 
-    def _windows(self, tokens: Coded, starts: Indices) -> Floats:
-        """Unknown words, and places outside the sequence, have zeros."""
-        n, found, n_listed = len(tokens), self._rows_of(tokens), self.table.shape[1]
-        own = np.zeros((n + 1, len(self.factors)))
-        own[np.flatnonzero(found >= 0), :n_listed] = self.table[found[found >= 0]]
-        if n:
-            own[:n, n_listed:] = _given(tokens)
-        own *= self.factors
-        places = np.arange(n)[:, None] + np.arange(-self.window, self.window + 1)
-        first, end = (
-            np.repeat(each, np.diff(starts))[:, None] for each in (starts[:-1], starts[1:])
-        )
-        dense = own[np.where((first <= places) & (places < end), places, n)]
-        dense = dense.reshape(n, len(self.kept))
-        return dense if self.kept.all() else dense[:, self.kept]
+    def __getstate__(self) -> dict[str, Any]:
+        return self.get_state()
 
 
 def require_given(tokens: Coded, wanted: int) -> None:

@@ -359,6 +359,15 @@ class VectorProblem(CompiledProblem[X, Y]):
             watch.see(lines.vectors, len(lines), lines.numbers[0])
             yield lines
 
+    def plan_for(
+        self, output: str, labels: list[Any], constant: float | None
+    ) -> dict[str, Any] | None:
+        """Return the `serving_plan` of a linear model of vectors. w may end with a `constant`'s."""
+        if self.schema or self.features.scaling or self.settings["kernel"] != "linear":
+            return None
+        table = {"features": "", "length": self.profile.length, "constant": constant}
+        return {"output": output, "labels": labels, "tables": [table]}
+
     def row(self, x: Any) -> FeatureRows:
         return self.space.features(self.features.rows(self.vectors([x])))
 

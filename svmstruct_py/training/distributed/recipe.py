@@ -12,8 +12,9 @@ from typing import Any
 from svmstruct_py import registry
 from svmstruct_py.core.automatic import Automatic
 from svmstruct_py.core.errors import HookError, InputError
-from svmstruct_py.core.model import STATE, split_state
+from svmstruct_py.core.model import STATE
 from svmstruct_py.core.problem import BatchProblem, is_builtin
+from svmstruct_py.core.saving import split_state
 
 SAME_FILES = "Every worker needs the same file at the same path, as on a shared disk."
 

@@ -18,7 +18,8 @@ from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.shards import Joined
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded, Vectors, grouped
-from svmstruct_py.features.misfit import FEW_ROWS, Profile, Watch, check_columns, no_known_feature
+from svmstruct_py.features.few import FEW_ROWS
+from svmstruct_py.features.misfit import Profile, Watch, check_columns, no_known_feature
 from svmstruct_py.problems.vector.tables.answers import has_answer
 from svmstruct_py.problems.vector.tables.batch import Batch
 from svmstruct_py.problems.vector.tables.options import expected_by
