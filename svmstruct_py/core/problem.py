@@ -78,12 +78,17 @@ class Capability(Enum):
 
 @dataclass(eq=False, repr=False)
 class Purpose:
-    """What a problem is fitted and bound for."""
+    """What a problem is fitted and bound for.
+
+    `fit` may train models of its own first: `train_stage(task, method, iterations, pool, seed)`
+    returns their weights.
+    """
 
     capability: Capability = Capability.ORACLE
     rule: Violation = MARGIN
     seed: int = 0
     method: str = "svm"  # the learner's name, for a refusal
+    train_stage: Callable[[Task, str, int, Pool, int], Floats] | None = None
 
 
 class ProblemBase:

@@ -17,7 +17,7 @@ from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.chain.oracle import Chains
 
-Inference = Literal["exact", "relaxed", "estimate"]
+Inference = Literal["exact", "pruned", "relaxed", "estimate"]
 
 
 @dataclass(eq=False, repr=False)
@@ -128,7 +128,8 @@ NO_HINTS = Hints()
 class Task:
     """A training set, ready for a learner. The oracle may have extra slacks at its end.
 
-    Relaxed `inference` is exact over a larger set, of fractional outputs.
+    Relaxed `inference` is exact over a larger set, of fractional outputs. Pruned
+    inference is exact over a smaller one, of the outputs that an earlier stage has left.
     """
 
     oracle: Oracle
@@ -250,12 +251,13 @@ class LikelihoodTask:
     support: str | Mask | None = "all"
     exact: bool = True
     convex: bool = True  # it is not if the true outputs are only partly known
+    pruned: bool = False
 
     @property
     def certificate_kind(self) -> str:
         if not self.convex:
             return "local"
-        return "exact" if self.exact else "estimate"
+        return "pruned" if self.pruned else "exact" if self.exact else "estimate"
 
 
 @dataclass(eq=False, repr=False)

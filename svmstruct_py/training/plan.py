@@ -17,6 +17,7 @@ from svmstruct_py.core.problem import BatchProblem, Purpose
 from svmstruct_py.core.task import CountTask, Task, Tasks, Work
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.training import fitting
+from svmstruct_py.training.stages import train_stage
 from svmstruct_py.training.workflow import Workflow
 
 # What a learner takes if it has an objective, and if it iterates.
@@ -80,7 +81,8 @@ class Plan:
         return UsageError(Message(text, self.learner.name, reason))
 
     def prepare(self, problem: BatchProblem, examples: Examples, pool: Pool) -> Work:
-        purpose = Purpose(self.learner.requires, self.rule, self.seed, self.learner.name)
+        learner = self.learner
+        purpose = Purpose(learner.requires, self.rule, self.seed, learner.name, train_stage)
         return fitting.prepare(problem, examples, purpose, pool)
 
     def learner_for(self, task: Work, c: float, pool: Pool) -> Learner[Any]:

@@ -25,6 +25,7 @@ from svmstruct_py.training.distributed.local_solver import LocalSolver, Slacks, 
 from svmstruct_py.training.distributed.recipe import Learned, Recipe
 from svmstruct_py.training.distributed.replies import reply
 from svmstruct_py.training.distributed.splitting import Data, Files
+from svmstruct_py.training.stages import train_stage
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Shard:
         self.number, self.order, self.pool = number, order, Pool(order.threads)
         self.problem = order.recipe.create()
         self.solver: LocalSolver | None = None
-        self.purpose = Purpose(rule=order.rule, seed=order.seed)
+        self.purpose = Purpose(rule=order.rule, seed=order.seed, train_stage=train_stage)
         self._n_merged, self._passes = 0, self._prepare()
         self.pending: bytes | Outline = next(self._passes)
         for merged in order.merged:
