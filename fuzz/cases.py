@@ -186,6 +186,8 @@ TREE_CASES = [
     TREES.varied(method="crf", template=str(EXAMPLES / "sentences/spans.template")),
     TREES.varied(kernel="rbf", low_rank=2, template=str(EXAMPLES / "sentences/spans.template")),
 ]
+TREEBANK = Case("dependency", example("errands/test.conllu", slice(11)), {"hash_bits": 8})
+TREEBANK_CASES = [TREEBANK, TREEBANK.varied(trees="crossing"), TREEBANK.varied(method="crf")]
 FASTA_CASES = [
     FASTA,
     FASTA.varied(mode="local", context=2, method="perceptron"),
@@ -200,3 +202,4 @@ CLUSTER_CASES = [
 ]
 ALL_CASES = [*VECTOR_CASES, *COLUMN_CASES, *TABLE_CASES, *TREE_CASES, *FASTA_CASES, *CLUSTER_CASES]
 ALL_CASES += [DIALECT_CASES[2], TAGGED_CASES[0], JSON_CASES[1], CRFSUITE]
+ALL_CASES += TREEBANK_CASES[::2]

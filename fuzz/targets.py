@@ -315,6 +315,7 @@ TARGETS = {
         b"we/PRP ate/VBD fish/NN ./.\n",
         b"we PRP\nate VBD\n\nfish NN\n",
     ),
+    "treebanks": reader(cases.TREEBANK_CASES, b"We sold it .\n\nplums\n", b"We\nsold\n\nit\n"),
     "coreference": reader(
         cases.CLUSTER_CASES,
         b"# begin document\n0 Her (1|(2)\n1 cat 1)\n\n0\tIt\t(1)(3)\n# a note\n#end document\n",

@@ -32,6 +32,7 @@ PROBLEMS = {
     "bags": "svmstruct_py.problems.bags:BagsProblem",
     "binary": "svmstruct_py.problems.binary:BinaryProblem",
     "cluster": "svmstruct_py.problems.cluster:ClusterProblem",
+    "dependency": "svmstruct_py.problems.dependency:DependencyProblem",
     "multiclass": "svmstruct_py.problems.multiclass:MulticlassProblem",
     "multilabel": "svmstruct_py.problems.multilabel:MultilabelProblem",
     "parse": "svmstruct_py.problems.parse:ParseProblem",

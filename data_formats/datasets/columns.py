@@ -158,13 +158,18 @@ class Columns(Dialect):
         written = [line.strip() for line in lines]
         column = self.width if self.label is None else self.label
         for index, label in by_line(sentences, labels):
-            fields = (line := lines[index]).split(b"\t")
-            if len(fields) != self.width or len(written[index]) != len(line):
-                fields = self.split(line.lstrip() if self.style.numbered else line)
+            fields = self._fields(lines[index], written[index])
             old = b"".join(fields[column : column + 1]) if key else b""
             fields[column : column + 1] = [with_attribute(old, key, label) if key else label]
             written[index] = (b"\t" if self.style.tabs else b" ").join(fields)
         return written
+
+    def _fields(self, line: bytes, stripped: bytes) -> list[bytes]:
+        """As `split`, but quick for a clean line."""
+        fields = line.split(b"\t")
+        if len(fields) != self.width or len(stripped) != len(line):
+            return self.split(line.lstrip() if self.style.numbered else line)
+        return fields
 
     def _other_line(self, line: bytes) -> bytes:
         """A header names the new column, a document mark gets O there, and a comment nothing."""

@@ -1,7 +1,7 @@
 """Named columns that predictions fill: CoNLL-U, CoNLL-U Plus and CoNLL-2009."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -61,7 +61,7 @@ class Filled(Columns):
 
     @property
     def bars_notes(self) -> str:
-        if (misc := self._place("MISC")) is None:
+        if (misc := self.place("MISC")) is None:
             return "writes to MISC, which this file lacks"
         is_taken = misc == self.label and not self.key
         return "writes to MISC, which this model's labels need" * is_taken
@@ -73,7 +73,7 @@ class Filled(Columns):
         return [at for at in range(self.width) if names[at] not in NAMES + NAMES_2009]
 
     def usual_label(self) -> int | None:
-        return None if self.own_columns else self._place("UPOS", "POS", "XPOS")
+        return None if self.own_columns else self.place("UPOS", "POS", "XPOS")
 
     def scan(self, source: Source, chunk: Chunk, columns: Sequence[int]) -> Sentences:
         found = super().scan(source, chunk, columns)
@@ -106,7 +106,7 @@ class Filled(Columns):
         notes = {} if shares is None else {b"Marginals": probabilities(labels, shares, ",")}
         notes |= {} if confidences is None else {b"Confidence": Coded.of(confidences)}
         for key, note in notes.items():
-            misc = self._place("MISC")
+            misc = self.place("MISC")
             assert misc is not None
             for index, text in by_line(sentences, note):
                 fields = written[index].split(b"\t")
@@ -114,12 +114,24 @@ class Filled(Columns):
                 written[index] = b"\t".join(fields)
         return b"\n".join(written)
 
+    def fill(self, sentences: Sentences, columns: Mapping[int, Coded]) -> bytes:
+        """Return the text with these columns of each word replaced."""
+        lines, places = sentences.chunk.text.split(b"\n"), list(columns)
+        written, joint = [line.strip() for line in lines], b"\t" if self.style.tabs else b" "
+        for cells in zip(*(by_line(sentences, each) for each in columns.values()), strict=True):
+            fields = self._fields(lines[index := cells[0][0]], written[index])
+            for place, (_, text) in zip(places, cells, strict=True):
+                fields[place] = text
+            written[index] = joint.join(fields)
+        return b"\n".join(written)
+
     def _widened(self, line: bytes) -> bytes:
         if DECLARATION.match(line):
             return line + b" " + self.added.encode()
         return line + b"\t_" if self.style.numbered and line[:1].isdigit() else line
 
-    def _place(self, *wanted: str) -> int | None:
+    def place(self, *wanted: str) -> int | None:
+        """Return the column that has the first of these names, if any has one."""
         names = [name.upper() for name in self.style.names]
         return next((names.index(name) for name in wanted if name in names), None)
 

@@ -67,6 +67,11 @@ def scattered(size: Any, bits: Any, values: Any) -> NDArray[np.float64]:
     return np.asarray(packing.scattered(size, *found))
 
 
+def under(state: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    """Return the entries whose keys start with the prefix, without it."""
+    return {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}
+
+
 def of_type(value: Any, kind: type[T]) -> T:
     if not isinstance(value, kind):
         raise _unfit(value, f"of type {kind.__name__}")

@@ -19,9 +19,11 @@ from svmstruct_py.core.statistics import Counts, Distinct, First, Greatest, Mean
 from svmstruct_py.training.distributed.recipe import Recipe
 from svmstruct_py.training.distributed.shard import Order, Shard
 from svmstruct_py.training.distributed.splitting import Files, split
+from svmstruct_py.training.stages import train_stage
 
 IN_PROCESS = SimpleNamespace(map=starmap)
 DATA = TASKS | {
+    "treebank": Task("dependency", (EXAMPLES / "errands/test.conllu").read_text(), ""),
     "outside": Task(GRADES, REVIEWS, ""),
     "plug-in": Task(
         EXAMPLES / "compounds/splitter.py", (EXAMPLES / "compounds/train.txt").read_text(), ""
@@ -76,7 +78,9 @@ def test_every_problem_has_a_case():
 @pytest.mark.parametrize(("name", "settings"), CASES)
 def test_shards_fit_as_the_whole_does(write, name, settings, n_shards):
     path, whole = write("train", DATA[name].train), created(name, settings)
-    data = whole.fit_alone(whole.read(Source(path), Pool(1)), Purpose(), Pool(1))
+    data = whole.fit_alone(
+        whole.read(Source(path), Pool(1)), Purpose(train_stage=train_stage), Pool(1)
+    )
     scale = whole.bind(data, Purpose()).scale
     shards, _ = in_shards(created(name, settings), path, n_shards)
     assert len(shards) == n_shards
@@ -93,7 +97,7 @@ def test_shards_fit_as_the_whole_does(write, name, settings, n_shards):
     [(name, each) for name in DATA for each in Capability if not created(name, {}).lacks(each)],
 )
 def test_a_problem_binds_what_it_offers_and_is_unchanged(write, name, capability):
-    problem, purpose = created(name, {}), Purpose(capability)
+    problem, purpose = created(name, {}), Purpose(capability, train_stage=train_stage)
     examples = problem.read(Source(write("train", DATA[name].train.replace(":-", ":"))), Pool(1))
     data = problem.fit_alone(examples, purpose, Pool(1))
     before = copy.deepcopy((problem.get_state(), problem.settings, problem.size_psi))
