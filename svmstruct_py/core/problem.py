@@ -182,6 +182,9 @@ class BatchProblem(ProblemBase, ABC):
         """Let `fit` choose the options that follow the data. Return them."""
         return []
 
+    def number_as_released(self) -> None:
+        """Have `fit` order the weights as release 0.1 did, whose checkpoint is to be resumed."""
+
     # Binding, which changes nothing in the problem. There is a method for each capability.
 
     @final

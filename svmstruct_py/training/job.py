@@ -85,6 +85,7 @@ class Job:
         digests = self._digests(train) if checkpoint else {}
         if checkpoint and not checkpoint.follows_data:
             plan = replace(plan, c=plan.c or (None if self.workflow.tunes else checkpoint.c))
+            self.problem.number_as_released()
         is_open = plan.c is None and (checkpoint is None or checkpoint.follows_data)
         chosen = self.problem.allow_automatic(registry.kind_of(plan.learner)) if is_open else []
         work, trial = self._prepare(train, plan)

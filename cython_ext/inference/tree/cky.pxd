@@ -55,6 +55,14 @@ cdef struct OpenLeft:
     int64_t block
 
 
+# A narrow rule that the tags at one split allow, with its right child's score and its own, less
+# those that depend on the start.
+cdef struct OpenNarrow:
+    double score
+    const int32_t* rule
+    int64_t left
+
+
 # For one word and one block, the wide rules whose right child has a span from the word, and
 # those that have been used with their start there, and with their split.
 cdef struct Masks:
@@ -88,12 +96,14 @@ cdef class Cky:
     cdef const SentenceScores* scores
     cdef int64_t n_sums  # of a rule's score and two children's, in all the sentences so far
     cdef Buffer row_storage, item_storage, split_storage, span_storage
-    cdef Buffer chain_storage, bare_storage, left_storage, start_storage
+    cdef Buffer chain_storage, bare_storage, left_storage, start_storage, narrow_storage
     cdef double* rows  # of scores, by a span's last word
     cdef int64_t stride, n_used
     cdef Item* items  # (starts, symbols)
     cdef Masks* masks  # (words, blocks)
     cdef AtSplit* at_splits  # (splits, wide rules)
+    cdef OpenNarrow* narrow
+    cdef int64_t* narrow_ends  # by split, whose rules follow those of the split after it
     cdef Gathered* gathered  # by rule or real chain
     cdef double* next_gathered
     # Of the current start.
@@ -120,7 +130,7 @@ cdef class Cky:
     cdef int fill_chart(self, const SentenceScores* scores) except -1 nogil
     cdef int lay_out(self) except -1 nogil
     cdef int64_t new_row(self) noexcept nogil
-    cdef void fill_start(self) noexcept nogil
+    cdef int fill_start(self) except -1 nogil
     cdef void fill_word(self) noexcept nogil
     cdef double* bottom_row(self, int64_t symbol, int64_t end) noexcept nogil
     cdef void open_bottom(self, int64_t bottom, int64_t end) noexcept nogil
@@ -131,10 +141,12 @@ cdef class Cky:
     cdef const double* rule_scores(self, int64_t rule, int64_t end) noexcept nogil
     cdef const double* chain_scores(self, int64_t chain, int64_t end) noexcept nogil
     cdef void apply_chains(self, int64_t end) noexcept nogil
+    cdef int open_narrow_rules(self) except -1 nogil
     cdef void apply_narrow_rules(self, int64_t split) noexcept nogil
     cdef void apply_wide_rules(self, int64_t split) noexcept nogil
     cdef int64_t first_split(self, int64_t right, int64_t start, int64_t end) noexcept nogil
     cdef int64_t last_split(self, int64_t left, int64_t start, int64_t end) noexcept nogil
+    cdef double best_join(self, int64_t place, int64_t start, int64_t end) noexcept nogil
     cdef double try_rule(
         self, const int32_t* rule, Node* node, Bans bans, double best
     ) noexcept nogil

@@ -3,6 +3,7 @@
 Starts are taken from the right, and each one's spans from the shortest. A finished span is
 at once the left child of every longer one, so the inner loop runs over their ends. It runs
 only for the rules whose left child the span has, and whose right child can start after it.
+Those whose right child is a tag are listed once for each split.
 A rule's scores are gathered when it is first used at a start, or at a split.
 With true chains given, a derivation also scores its wrong brackets less its right ones.
 """
@@ -15,7 +16,7 @@ from libc.string cimport memset
 import numpy as np
 
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
-from svmstruct_py.cython_ext.inference.tree.grammar cimport BLOCK, Grammar, Node
+from svmstruct_py.cython_ext.inference.tree.grammar cimport BLOCK, Grammar, Node, tag_bit
 from svmstruct_py.cython_ext.base.probabilities cimport fill
 from svmstruct_py.cython_ext.inference.tree.sentence_scores cimport (
     FIRST,
@@ -25,7 +26,6 @@ from svmstruct_py.cython_ext.inference.tree.sentence_scores cimport (
     chained,
     has_rule_features,
     label_score,
-    placed_score,
     require_finite,
     rule_score,
     score_at,
@@ -68,7 +68,7 @@ cdef class Cky:
         self.grammar = grammar
         self.row_storage, self.item_storage, self.split_storage = Buffer(), Buffer(), Buffer()
         self.span_storage, self.chain_storage, self.bare_storage = Buffer(), Buffer(), Buffer()
-        self.left_storage, self.start_storage = Buffer(), Buffer()
+        self.left_storage, self.start_storage, self.narrow_storage = Buffer(), Buffer(), Buffer()
         self.open_chains = <OpenChain*>self.chain_storage.reserve(
             grammar.n_chains * sizeof(OpenChain)
         )
@@ -114,10 +114,11 @@ cdef class Cky:
         cdef int64_t n = self.scores.n_words, n_items = n * self.grammar.n_symbols
         cdef int64_t n_wide = self.grammar.wide.shape[0], n_own = n_wide + self.grammar.n_chains
         cdef size_t n_bytes = n_items * sizeof(Item) + n * self.grammar.n_blocks * sizeof(Masks)
-        n_bytes += self.scores.n_columns * sizeof(Gathered)
+        n_bytes += self.scores.n_columns * sizeof(Gathered) + (n + 1) * sizeof(int64_t)
         self.items = <Item*>memset(self.item_storage.reserve(n_bytes), 0, n_bytes)
         self.masks = <Masks*>(self.items + n_items)
         self.gathered = <Gathered*>(self.masks + n * self.grammar.n_blocks)
+        self.narrow_ends = <int64_t*>(self.gathered + self.scores.n_columns)
         self.spans = <Span*>self.span_storage.reserve(n * sizeof(Span))
         self.at_splits = <AtSplit*>self.split_storage.reserve(n * n_wide * sizeof(AtSplit))
         self.n_used = self.stride = (n + LANES - 1) // LANES * LANES
@@ -144,7 +145,7 @@ cdef class Cky:
         self.next_own = row + self.stride
         return row
 
-    cdef void fill_start(self) noexcept nogil:
+    cdef int fill_start(self) except -1 nogil:
         cdef const SentenceScores* scores = self.scores
         cdef int64_t split, last, span
         self.n_chains = self.n_bare = self.n_lefts = 0
@@ -161,6 +162,7 @@ cdef class Cky:
             self.apply_narrow_rules(split)
             self.apply_wide_rules(split)
             self.apply_chains(split + 1)
+        return self.open_narrow_rules() if self.start else 0
 
     cdef void fill_word(self) noexcept nogil:
         cdef const SentenceScores* scores = self.scores
@@ -292,31 +294,52 @@ cdef class Cky:
         for bare in self.open_bare[:self.n_bare]:
             bare.row[end - 1] += bare.score + labels[bare.column]
 
+    cdef int open_narrow_rules(self) except -1 nogil:
+        """List those that can join the current start's word to a span before it."""
+        cdef const SentenceScores* scores = self.scores
+        cdef const int64_t* starts = &self.grammar.narrow_starts[0]
+        cdef int64_t split = self.start, count = self.narrow_ends[split + 1], candidate, tag, k
+        cdef const int32_t* rule
+        cdef uint64_t before = 0
+        cdef double score
+        for candidate in range(scores.candidate_starts[split - 1], scores.candidate_starts[split]):
+            before |= tag_bit(scores.tags[candidate])
+        for candidate in range(scores.candidate_starts[split], scores.candidate_starts[split + 1]):
+            tag = scores.tags[candidate]
+            self.narrow = <OpenNarrow*>self.narrow_storage.reserve(
+                (count + starts[tag + 1] - starts[tag]) * sizeof(OpenNarrow)
+            )
+            for k in range(starts[tag], starts[tag + 1]):
+                rule = &self.grammar.narrow[k, 0]
+                if self.grammar.last_tags[rule[LEFT]] & before:
+                    score = self.top(tag, split, split + 1) + scores.rules[rule[RULE]]
+                    score += split_score(scores, self.grammar, rule[RULE], split)
+                    score += score_at(scores.by_role[LAST], split, rule[RULE])
+                    self.narrow[count] = OpenNarrow(score, rule, rule[LEFT])
+                    count += 1
+        self.narrow_ends[split] = count
+        return 0
+
     cdef void apply_narrow_rules(self, int64_t split) noexcept nogil:
         """Join the span up to `split` and the word there."""
         cdef const SentenceScores* scores = self.scores
         cdef const Item* items = self.item(0, self.start)
+        cdef const OpenNarrow* narrow = self.narrow + self.narrow_ends[split + 1]
         cdef int32_t* listed = &self.listed[0, 0]
-        cdef const int32_t* rules = &self.grammar.narrow[0, 0]
-        cdef const int32_t* rule
         cdef const double* lefts = self.rows + split - 1
-        cdef int64_t candidate, tag, count, k
-        cdef double right, score
+        cdef int64_t count = 0, column, k
+        cdef double score
         cdef double* parent
-        for candidate in range(scores.candidate_starts[split], scores.candidate_starts[split + 1]):
-            tag, count = scores.tags[candidate], 0
-            right = self.top(tag, split, split + 1)
-            for k in range(self.grammar.narrow_starts[tag], self.grammar.narrow_starts[tag + 1]):
-                listed[count] = <int32_t>k
-                count += lefts[items[rules[4 * k + LEFT]].top] > -INFINITY
-            for k in listed[:count]:
-                rule = rules + 4 * k
-                score = lefts[items[rule[LEFT]].top] + right
-                score += split_score(scores, self.grammar, rule[RULE], split)
-                score += placed_score(scores, rule[RULE], self.start, split + 1)
-                parent = self.bottom_row(rule[PARENT], split + 1) + split
-                parent[0] = max(parent[0], score)
-            self.n_sums += count
+        for k in range(self.narrow_ends[split] - self.narrow_ends[split + 1]):
+            listed[count] = <int32_t>k
+            count += lefts[items[narrow[k].left].top] > -INFINITY
+        for k in listed[:count]:
+            score, column = lefts[items[narrow[k].left].top] + narrow[k].score, narrow[k].rule[RULE]
+            score += score_at(scores.by_role[FIRST], self.start, column)
+            score += score_at(scores.by_role[LENGTH], split - self.start, column)
+            parent = self.bottom_row(narrow[k].rule[PARENT], split + 1) + split
+            parent[0] = max(parent[0], score)
+        self.n_sums += count
 
     cdef void apply_wide_rules(self, int64_t split) noexcept nogil:
         """Make the span up to `split` the left child of all the longer ones."""
@@ -368,6 +391,23 @@ cdef class Cky:
             return start
         return start + 1 if self.grammar.classes[left] < 0 else end - 1
 
+    cdef inline double best_join(self, int64_t place, int64_t start, int64_t end) noexcept nogil:
+        """Return a wide rule's best sum of two children and a split, from what the chart kept."""
+        cdef int64_t left = self.grammar.wide[place, <int>LEFT], split
+        cdef int64_t n_blocks = self.grammar.n_blocks, n_wide = self.grammar.wide.shape[0]
+        cdef const double* lefts = self.rows + self.item(left, start).top
+        cdef const Masks* masks = self.masks + place // BLOCK
+        cdef uint64_t bit = <uint64_t>1 << place % BLOCK
+        cdef AtSplit unused = AtSplit(self.rows, 0)
+        cdef const AtSplit* at
+        cdef double best = -INFINITY
+        cdef bint applies
+        for split in range(start + 1, self.last_split(left, start, end) + 1):
+            applies = (masks[split * n_blocks].split & bit != 0) & (lefts[split - 1] > -INFINITY)
+            at = self.at_splits + split * n_wide + place if applies else &unused
+            best = max(best, lefts[split - 1] + at.right[end - 1] + at.score)
+        return best
+
     cdef inline double try_rule(
         self, const int32_t* rule, Node* node, Bans bans, double best
     ) noexcept nogil:
@@ -393,8 +433,9 @@ cdef class Cky:
         cdef const int64_t* starts = self.scores.candidate_starts
         cdef const Masks* masks = self.masks + node.start * self.grammar.n_blocks
         cdef int32_t* listed = &self.listed[0, 0]
-        cdef int64_t end = node.end, k, candidate, tag, block
-        cdef double best = -INFINITY
+        cdef int64_t end = node.end, k, candidate, block
+        cdef const int32_t* rule
+        cdef double best = -INFINITY, score
         if end - node.start == 1:
             for k in range(starts[end] - starts[node.start]):
                 candidate = starts[node.start] + k
@@ -402,16 +443,18 @@ cdef class Cky:
                     node.split, node.rule = 0, <int32_t>k
                     return self.scores.tag_scores[candidate - starts[0]]
             return best
-        for candidate in range(starts[end - 1], starts[end]):
-            tag = self.scores.tags[candidate]
-            for k in range(self.grammar.narrow_starts[tag], self.grammar.narrow_starts[tag + 1]):
-                if self.grammar.narrow[k, <int>PARENT] == symbol:
-                    best = self.try_rule(&self.grammar.narrow[k, 0], node, bans, best)
+        for k in range(self.narrow_ends[end], self.narrow_ends[end - 1]):
+            if self.narrow[k].rule[PARENT] == symbol:
+                best = self.try_rule(self.narrow[k].rule, node, bans, best)
         for k in range(self.grammar.parent_starts[symbol], self.grammar.parent_starts[symbol + 1]):
             block = self.grammar.as_parent[k, 0]
             listed = list_places(listed, block, self.grammar.as_parent[k, 1] & masks[block].started)
         for k in (&self.listed[0, 0])[:listed - &self.listed[0, 0]]:
-            best = self.try_rule(&self.grammar.wide[k, 0], node, bans, best)
+            rule, score = &self.grammar.wide[k, 0], self.best_join(k, node.start, end)
+            if score > -INFINITY:
+                score += rule_score(self.scores, self.grammar, rule[RULE], node.start, end)
+                if not score < best:
+                    best = self.try_rule(rule, node, bans, best)
         return best
 
     cdef inline double ceiling(self, int64_t chain, int64_t start, int64_t end) noexcept nogil:

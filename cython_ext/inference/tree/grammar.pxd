@@ -20,20 +20,27 @@ cdef inline int64_t place_of(const Node* node) noexcept nogil:
     return 2 * node.split - 1 if node.split else 2 * node.start
 
 
+cdef inline uint64_t tag_bit(int64_t tag) noexcept nogil:
+    """Tags may share a bit, so a set of them can only rule a tag out."""
+    return <uint64_t>1 << (tag & 63)
+
+
 @cython.final
 cdef class Grammar:
     cdef readonly int64_t n_symbols, n_rules, n_chains, n_real_chains, n_labels
     cdef int32_t root
-    cdef const int32_t[:, ::1] rules  # (parent, left, right), by parent
-    cdef const int64_t[::1] rule_starts  # by parent
+    cdef const int32_t[:, ::1] rules  # (parent, left, right)
+    cdef const int32_t[::1] by_parent
+    cdef const int64_t[::1] rule_starts
     # A rule is wide unless its right child is a tag. These have (parent, left, right, rule).
-    cdef const int32_t[:, ::1] wide  # by left child
+    cdef const int32_t[:, ::1] wide  # those with one left child side by side
     cdef const int32_t[:, ::1] narrow  # by right child
     cdef const int64_t[::1] narrow_starts
     # By symbol, the wide rules that have it: (a block of `wide`, a bit for each place).
     cdef const uint64_t[:, ::1] as_parent, as_left, as_right
     cdef const int64_t[::1] parent_starts, left_starts, right_starts
     cdef int64_t n_blocks
+    cdef const uint64_t[::1] last_tags  # by symbol, the bits of those that can end its spans
     cdef const int32_t[:, ::1] chains  # (top, bottom); those with no label above come last
     cdef const int32_t[::1] by_top, by_bottom  # the chains
     cdef const int64_t[::1] top_starts, bottom_starts

@@ -36,13 +36,22 @@ def _places(symbols, n_symbols, n_blocks):
     return starts, np.column_stack([(keys % n_blocks).astype(np.uint64), bits])
 
 
+def _last_tags(is_tag, pairs):
+    """`pairs` has each parent with its last child."""
+    parents, children = pairs.T
+    bits = np.array([tag_bit(k) if is_tag[k] else 0 for k in range(len(is_tag))], np.uint64)
+    while (bits[children] & ~bits[parents]).any():
+        np.bitwise_or.at(bits, parents, bits[children])
+    return bits
+
+
 @cython.final
 cdef class Grammar:
     def __init__(self, int64_t n_labels, classes, root, rules, chains, uppers, brackets):
         self.n_labels, self.n_symbols, self.root = n_labels, len(classes), root
         self.n_rules, self.n_chains = len(rules), len(chains)
-        if (rules.shape[1], chains.shape[1]) != (3, 2) or (np.diff(rules[:, 0]) < 0).any():
-            raise ValueError("need rules in the order of their parents, and chains with two ends")
+        if (rules.shape[1], chains.shape[1]) != (3, 2):
+            raise ValueError("need rules with three symbols, and chains with two ends")
         if not len(chains) == len(uppers) == len(brackets):
             raise ValueError("need the labels of each chain")
         for symbols in (rules, chains, [root]):
@@ -56,12 +65,14 @@ cdef class Grammar:
         if (classes[rules[:, 0]] < 0).any() or (classes[chains[is_real, 0]] < 0).any():
             raise ValueError("a tag cannot be a parent")
         self.classes, self.rules, self.chains = classes, rules, chains
-        self.rule_starts = np.searchsorted(rules[:, 0], np.arange(self.n_symbols + 1))
+        self.rule_starts, self.by_parent = _grouped(rules[:, 0], self.n_symbols)
         numbered = np.column_stack([rules, np.arange(self.n_rules, dtype=np.int32)])
         narrow, wide = numbered[classes[rules[:, 2]] < 0], numbered[classes[rules[:, 2]] >= 0]
         self.narrow_starts, order = _grouped(narrow[:, 2], self.n_symbols)
         self.narrow, self.n_blocks = narrow[order], len(wide) // BLOCK + 1
-        self.wide = wide = wide[_grouped(wide[:, 1], self.n_symbols)[1]]
+        _, firsts, lefts = np.unique(wide[:, 1], return_index=True, return_inverse=True)
+        self.wide = wide = wide[np.argsort(firsts[lefts], kind="stable")]
+        self.last_tags = _last_tags(classes < 0, np.concatenate([rules[:, ::2], chains]))
         self.parent_starts, self.as_parent = _places(wide[:, 0], self.n_symbols, self.n_blocks)
         self.left_starts, self.as_left = _places(wide[:, 1], self.n_symbols, self.n_blocks)
         self.right_starts, self.as_right = _places(wide[:, 2], self.n_symbols, self.n_blocks)

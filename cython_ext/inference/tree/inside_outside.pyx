@@ -107,12 +107,13 @@ cdef class InsideOutside:
 
     cdef int list_rules(self, int64_t symbol, int64_t length, const double* masses) except -1 nogil:
         """List a bottom's ways and their scores, where `masses` allow. Return whether any."""
-        cdef int64_t n = self.n, rule, start, part, left, right, shortest, longest, first, k
+        cdef int64_t n = self.n, at, rule, start, part, left, right, shortest, longest, first, k
         cdef const double* lefts
         cdef const double* rights
         cdef double score
         self.n_ways = 0
-        for rule in range(self.grammar.rule_starts[symbol], self.grammar.rule_starts[symbol + 1]):
+        for at in range(self.grammar.rule_starts[symbol], self.grammar.rule_starts[symbol + 1]):
+            rule = self.grammar.by_parent[at]
             left, right = self.grammar.rules[rule, 1], self.grammar.rules[rule, 2]
             shortest = max(self.shortest[left], length - self.longest[right])
             longest = min(self.longest[left], length - self.shortest[right])

@@ -138,7 +138,8 @@ cdef class ParseKBest:
     cdef int64_t add(self, double score, Node node, int64_t left, int64_t right) except -1 nogil:
         cdef int64_t at = self.heaps.add(score)
         self.all = <Derivation*>self.storage.reserve((at + 1) * sizeof(Derivation))
-        self.all[at] = Derivation(node, left, right, 0, UNKNOWN, EMPTY)
+        self.all[at].node, self.all[at].left, self.all[at].right = node, left, right
+        self.all[at].following, self.all[at].heap = UNKNOWN, EMPTY
         return at
 
     cdef int64_t first(self, int64_t symbol, int32_t start, int32_t end) except -1 nogil:
@@ -165,9 +166,10 @@ cdef class ParseKBest:
         return best
 
     cdef int64_t add_chain(self, Node node) except -3 nogil:
-        """Add the candidates with one chain. Return the best, by the sums of `Cky.trace`."""
+        """Add the candidates with one chain. Return the best, by the sums of `Cky.choose`."""
         cdef const SentenceScores* scores = &self.parses.scores
-        cdef int64_t bottom = self.grammar.chains[node.chain, 1], best = EMPTY, at, k, left, right
+        cdef int64_t bottom = self.grammar.chains[node.chain, 1], best = EMPTY, at, k
+        cdef int64_t left, right, split
         cdef double above = chain_score(scores, self.grammar, node.chain, node.start, node.end)
         cdef double score, largest = -INFINITY
         cdef const int64_t* tag_starts = scores.candidate_starts
@@ -179,16 +181,17 @@ cdef class ParseKBest:
                     return self.add(score + above, node, EMPTY, EMPTY)
             return EMPTY
         for k in range(self.grammar.rule_starts[bottom], self.grammar.rule_starts[bottom + 1]):
-            node.rule, left, right = <int32_t>k, self.grammar.rules[k, 1], self.grammar.rules[k, 2]
-            for node.split in range(
+            node.rule = self.grammar.by_parent[k]
+            left, right = self.grammar.rules[node.rule, 1], self.grammar.rules[node.rule, 2]
+            for split in range(
                 self.cky.first_split(right, node.start, node.end),
                 self.cky.last_split(left, node.start, node.end) + 1,
             ):
-                score = self.cky.top(left, node.start, node.split)
-                score += self.cky.top(right, node.split, node.end)
+                score = self.cky.top(left, node.start, split) + self.cky.top(right, split, node.end)
                 if score > -INFINITY:
-                    score += split_score(scores, self.grammar, k, node.split)
-                    score += rule_score(scores, self.grammar, k, node.start, node.end)
+                    node.split = <int32_t>split
+                    score += split_score(scores, self.grammar, node.rule, split)
+                    score += rule_score(scores, self.grammar, node.rule, node.start, node.end)
                     at = self.add(score + above, node, UNKNOWN, UNKNOWN)
                     if score > largest:
                         best, largest = at, score

@@ -142,7 +142,8 @@ cdef class ParetoCky:
             rights = self.tops + right_span * self.grammar.n_symbols
             count = 0
             # Few rules have both children, and which cannot be predicted.
-            for rule in range(first_rule, self.grammar.rule_starts[symbol + 1]):
+            for k in range(first_rule, first_rule + n_rules):
+                rule = self.grammar.by_parent[k]
                 left, right = lefts[rules[3 * rule + 1]], rights[rules[3 * rule + 2]]
                 listed[count] = rule
                 count += (left.first != left.end) & (right.first != right.end)

@@ -57,6 +57,8 @@ cdef class Parses(Oracle):
             raise ValueError("each sentence needs a word, and each candidate a lexical rule")
         if (np.asarray(grammar.classes)[candidates[1]] >= 0).any():
             raise ValueError("a candidate is not a tag")
+        if not np.isin(np.flatnonzero(np.diff(candidates[1]) <= 0) + 1, candidates[0]).all():
+            raise ValueError("a word's candidates must ascend")
         if for_labels.n_features and for_labels.n_rows != self.span_starts[self.n_examples]:
             raise ValueError("the labels' rows do not fit the sentences")
         if for_rules.n_features and for_rules.n_rows < 3 * self.n_words + lengths.max(initial=0):

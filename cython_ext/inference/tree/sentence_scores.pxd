@@ -51,13 +51,12 @@ cdef inline int64_t span_number(int64_t n_words, int64_t start, int64_t end) noe
 cdef inline double score_at(RuleScores scores, int64_t position, int64_t column) noexcept nogil:
     cdef const double** rows = scores.rows + position * scores.depth
     cdef double score = 0
-    cdef size_t _, k
+    cdef size_t k
     if scores.depth == 1:
         return rows[0][column]
-    for _ in range(scores.depth // 4):
-        score = score + rows[0][column] + rows[1][column] + rows[2][column] + rows[3][column]
-        rows += 4
-    for k in range(scores.depth % 4):
+    if scores.depth == 4:
+        return rows[0][column] + rows[1][column] + rows[2][column] + rows[3][column]
+    for k in range(scores.depth):
         score += rows[k][column]
     return score
 

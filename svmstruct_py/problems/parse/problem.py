@@ -37,7 +37,7 @@ from svmstruct_py.problems.parse.lexicon import Lexicon
 from svmstruct_py.problems.parse.lists import ListParser
 from svmstruct_py.problems.parse.marginals import ProbableParser
 from svmstruct_py.problems.parse.parser import Parser
-from svmstruct_py.problems.parse.rules import Binariser, Rules, Step
+from svmstruct_py.problems.parse.rules import Binariser, Rules, Step, by_tags
 from svmstruct_py.problems.parse.spans import Sentences
 
 log = logging.getLogger(__name__)
@@ -58,6 +58,7 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
     decodings = ("n_best",)
 
     encoder: Encoder
+    is_as_released = False
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
@@ -117,7 +118,7 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
             raise UsageError(
                 Message("a kernel compares the features of U lines, and {template} has none.")
             )
-        rules = Rules(*used)
+        rules = Rules(sorted(used[0]) if self.is_as_released else by_tags(used[0]), used[1])
         lexicon = yield from Lexicon.learn(lambda data: _sentences(data).tokens, rules.tags)
         self.encoder = Encoder(rules, lexicon, templates, own["retag"], has_kernel)
         yield self._number_steps
@@ -136,6 +137,9 @@ class ParseProblem(CompiledProblem[Sequence[tuple[str, str]], str]):
                 ),
             )
         self.size_psi, self.summary = sum(self.encoder.sizes()), self._summary(brackets.n, n_words)
+
+    def number_as_released(self) -> None:
+        self.is_as_released = True
 
     def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
         oracle = ParseOracle(*self._derivations(data), self.settings["loss"], rule)

@@ -79,11 +79,28 @@ class Binariser(NamedTuple):
         yield Step(start, end, children[-1].start, (parent, left, children[-1].chain[0]), chain)
 
 
+def by_tags(rules: Iterable[Rule]) -> list[Rule]:
+    """Put rules side by side that need the same tags at their split.
+
+    A sentence then reads a feature's weights in a few runs, and so takes far less from memory.
+    """
+    rules = list(rules)
+    tags = {child[1] for rule in rules for child in rule[1:] if child[0] == TAG}
+
+    def key(rule: Rule) -> tuple[Any, ...]:
+        parent, left, right = rule
+        last = left[-1] if left[0] == PART else left[1]
+        before, after = last if last in tags else "", right[1] if right[0] == TAG else ""
+        return after, before, left, right, parent
+
+    return sorted(rules, key=key)
+
+
 class Rules:
-    """The symbols, binary rules and unary chains that training saw, each in a fixed order."""
+    """The symbols, binary rules and unary chains that training saw. Rules keep their order."""
 
     def __init__(self, rules: Iterable[Rule], chains: Iterable[Chain]) -> None:
-        self.rules = sorted(rules)
+        self.rules = list(rules)
         self.chains = sorted(
             chains, key=lambda chain: (chain[0] == chain[1] and not chain[2], chain)
         )

@@ -15,6 +15,7 @@ from svmstruct_py.core.problem import Purpose
 from svmstruct_py.cython_ext.solvers.working_sets import BlockSweep, WorkingSets
 from svmstruct_py.data_formats.datasets.trees import parse_tree
 from svmstruct_py.problems.parse import ParseProblem, encoder
+from svmstruct_py.problems.parse import problem as parse_problem
 from svmstruct_py.training.fitting import prepare
 
 SETTINGS = [
@@ -156,6 +157,26 @@ def test_the_pcfg_gives_nltks_best_probability(seed):
     for x, _ in examples[:8]:
         ours = dense(model.problem, x, model.predict([x])[0])[:phrasal] @ model.w[:phrasal]
         assert ours == pytest.approx(math.log(next(parser.parse([tag for _, tag in x])).prob()))
+
+
+def test_tags_that_share_a_bit_lose_no_tree():
+    """The parser rules out a left child by a set of its last tags, which has 64 bits."""
+    sentences = [[("u", "x"), ("v", f"t{k:02}"), ("w", "y")] for k in range(70)]
+    examples = [(x, f"(A (B{k} (x u) ({x[1][1]} v)) (y w))") for k, x in enumerate(sentences)]
+    model = learn(examples, "parse", method="generative")
+    assert model.predict(sentences) == [f"(TOP {y})" for _, y in examples]
+
+
+@pytest.mark.parametrize("options", [{}, {"loss": "f1"}, {"method": "crf"}], ids=str)
+def test_the_order_of_the_rules_changes_no_optimum(options, monkeypatch):
+    examples, rng = treebank(np.random.default_rng(0), (3, 4, 5, 6)), np.random.default_rng(1)
+    usual = learn(examples, "parse", c=1, gap=1e-4, **options)
+    monkeypatch.setattr(
+        parse_problem, "by_tags", lambda rules: sorted(sorted(rules), key=lambda _: rng.random())
+    )
+    mixed = learn(examples, "parse", c=1, gap=1e-4, **options)
+    assert mixed.problem.encoder.rules.rules != usual.problem.encoder.rules.rules
+    assert mixed.certificate.primal == pytest.approx(usual.certificate.primal, rel=2e-4)
 
 
 def test_the_pcfg_is_the_relative_frequency():
