@@ -15,6 +15,7 @@ from experiments import (
     bench_pass_rows,
     bench_rows,
     bench_scale_rows,
+    bench_span_rows,
     bench_tagging_rows,
     bench_tuning_rows,
     bench_vector_rows,
@@ -24,7 +25,7 @@ from experiments.bench_setup import Bench, Result, Side
 
 ROWS = bench_rows.ROWS | bench_vector_rows.ROWS | bench_drop_in_rows.ROWS | bench_parse_rows.ROWS
 ROWS |= bench_pass_rows.ROWS | bench_tuning_rows.ROWS | bench_scale_rows.ROWS
-ROWS |= bench_tagging_rows.ROWS | bench_label_rows.ROWS
+ROWS |= bench_tagging_rows.ROWS | bench_label_rows.ROWS | bench_span_rows.ROWS
 ROWS |= bench_latent_rows.ROWS
 # Each task beside its fastest peer, with the share of its files that the quick form takes.
 QUICK = {

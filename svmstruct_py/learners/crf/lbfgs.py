@@ -26,6 +26,7 @@ class Lbfgs:
     """`evaluate` returns the value, and the gradient of all but the L1 term.
 
     `curvatures` guesses the Hessian's diagonal. The loss's tangents are mixed into `lower`.
+    Unless the loss is `convex`, only the last one is kept, which bounds its convex surrogate at x.
     """
 
     def __init__(
