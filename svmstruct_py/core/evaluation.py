@@ -23,7 +23,7 @@ class Counts:
     gold: Indices
     predicted: Indices
     correct: Indices
-    roles: Sequence[str] = ()
+    roles: Sequence[str] = field(default=(), kw_only=True)
 
     @property
     def captions(self) -> Sequence[str]:

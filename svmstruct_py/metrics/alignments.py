@@ -17,7 +17,7 @@ def score_alignments(n_found: Indices, n_true: Indices) -> Evaluation:
     def measures(times: Indices) -> dict[str, float]:
         own = times * takes_part
         return {
-            "q": float(own @ n_found / max(own @ n_true, 1)),
+            "q": float(own @ n_found / max(int(own @ n_true), 1)),
             "mean_q": float(own @ shares / max(own.sum(), 1)),
             "exact_match": float(own @ (n_found == n_true) / max(own.sum(), 1)),
         }

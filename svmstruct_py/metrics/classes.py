@@ -16,7 +16,7 @@ def count_labels(
     """Each row counts so many `times`, or once."""
     right = gold == predicted if times is None else (gold == predicted) * times
     samples = (gold, times), (predicted, times), (gold, right)
-    counts = (np.bincount(*each, minlength=len(names)).astype(np.int64) for each in samples)
+    counts = (np.bincount(codes, own, len(names)).astype(np.int64) for codes, own in samples)
     return Counts("label", names, *counts)
 
 

@@ -106,7 +106,8 @@ def _apart(chunks: Indices, tokens: Indices, starts: Indices) -> Indices:
     """Return the chunks that neither have nor touch one of these tokens, which ascend."""
     first, end = chunks[:, 0], chunks[:, 1] + 1
     before, after = (~np.isin(places, starts) for places in (first, end))
-    return chunks[np.searchsorted(tokens, first - before) == np.searchsorted(tokens, end + after)]
+    is_apart = np.searchsorted(tokens, first - before) == np.searchsorted(tokens, end + after)
+    return np.asarray(chunks[is_apart])
 
 
 def _by_sequence(tokens: Indices, starts: Indices) -> Indices:

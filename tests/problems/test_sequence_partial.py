@@ -181,6 +181,11 @@ def test_blanks_that_ignore_the_words_are_unknown(write):
         tags_read(write, " ".join(tags).replace("e", "_"))
 
 
+def test_strings_in_memory_are_marks_only_where_that_is_plain():
+    for tags, kept in ((["B-X", "_", "O"], ["B-X", "O"]), (["k", "_", "t"], ["_", "k", "t"])):
+        assert learn([(list("cat"), tags)], "sequence").problem.labels.names == kept
+
+
 def test_unknown_tags_and_their_chunks_are_not_scored():
     gold = [["B-X", "O", "B-X", None, "O", {"B-Y", "O"}], ["B-X", "O"]]
     found = [["B-X", "O", "B-X", "I-X", "O", "B-Y"], ["O", "O"]]

@@ -141,7 +141,7 @@ class AlignProblem(CompiledProblem[Rows, Rows]):
         truths = files.read_aligned(gold)
         found = files.read_predictions(predictions, truths, gold.name)
         with blaming_file(gold.name):
-            return self._compare(truths, found).at([first.line for first, _ in truths.pairs])
+            return self._compare(truths, found).at([first.line or 0 for first, _ in truths.pairs])
 
     def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
         truths, found = (Aligned.of(list(zip(gold, x, strict=True))) for x in (gold, predicted))

@@ -83,9 +83,9 @@ def featurize(
         corpus, lines = read_corpus(train, layout, pool)
         known = are_known(corpus.annotated(settings["annotation"], (), train, lines).labels)
         if not known.all():
-            hint = Message("If _ and A|B are tags, give {annotation:full}.")
+            remedy = Message("If _ and A|B are tags, give {annotation:full}.")
             message = "SVM-hmm's format has no place for a tag that is unknown, or one of a set."
-            raise train.error(lines[known.argmin()], message, hint)
+            raise train.error(lines[known.argmin()], message, remedy)
         assert isinstance(corpus.tokens, Coded)
         with blaming_file(train.name):
             encoder = fit_on(learn_encoder(settings), data := TrainingData(corpus, pool))

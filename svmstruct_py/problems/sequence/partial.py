@@ -84,7 +84,7 @@ class Sets:
         return np.array([by_label[row].min(axis=0) for row in self.allowed])
 
     def say_something(self) -> Mask:
-        return np.asarray(~self.allowed.all(axis=1)[self.codes])
+        return ~np.asarray(self.allowed.all(axis=1))[self.codes]
 
     def costs(self, costs: Floats, starts: Indices) -> Floats:
         """A sequence of which nothing is known has no loss at any w."""

@@ -27,7 +27,7 @@ def span_confidences(shortfalls: Floats, codes: Codes, starts: Indices, labels: 
     least = margins(shortfalls, codes)
     longer = shortfalls[ends + 1, inside[ends]] - shortfalls[ends, codes[ends]]
     least[ends] = np.fmin(least[ends], longer)
-    return (1 + np.tanh(least / 2)) / 2
+    return np.asarray((1 + np.tanh(least / 2)) / 2)
 
 
 def spans_to_score(

@@ -136,7 +136,9 @@ def label_outcomes(
     """Labels in memory have no scores but themselves."""
     classes, truth = _truth("gold", gold, found.names, trained, positive)
     predicted = classes.is_positive(found)
-    return Outcomes(classes.negative, classes.positive, truth, predicted, 1.0 * predicted)
+    return Outcomes(
+        classes.negative, classes.positive, truth, predicted, predicted.astype(np.float64)
+    )
 
 
 def read_outcomes(
