@@ -70,6 +70,8 @@ def classify(
     check_writable(predictions, [*inputs, allowed_tags] if allowed_tags else inputs)
     model = load(model_path, problem, **settings)
     source = Source(test, encoding)
+    if companions := model.batch.companions(source):
+        check_writable(predictions, companions)
     spare_all_but_predictions(predictions, source, model.batch)
     allowed = None if allowed_tags is None else Source(allowed_tags, encoding)
     options: dict[str, Any] = {

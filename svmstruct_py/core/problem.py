@@ -147,6 +147,10 @@ class BatchProblem(ProblemBase, ABC):
         is_own = os.path.isdir(source.path) and self.reads_folder(source)
         return source if is_own else join(source)
 
+    def companions(self, source: Source) -> list[str]:
+        """Return the files that are read beside this one, and that no option names."""
+        return []
+
     def reads_folder(self, folder: Source) -> bool:
         """Say whether the problem's readers take this folder as it is."""
         return False

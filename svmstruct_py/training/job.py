@@ -194,7 +194,13 @@ class Job:
         from svmstruct_py.training.identity import digest_of_data
 
         named = {"other data": train, "other validation data": self.workflow.validation}
-        return {name: digest_of_data(data) for name, data in named.items() if data is not None}
+        digests = {name: digest_of_data(data) for name, data in named.items() if data is not None}
+        for name, data in named.items():
+            if isinstance(data, Source) and (paths := self.problem.companions(data)):
+                digests[name.replace("other", "other files beside the")] = [
+                    digest_of_data(Source(each)) for each in paths
+                ]
+        return digests
 
     def _identity(self, work: Any, plan: Plan, trial: "Trial | None") -> dict[str, Any]:
         from svmstruct_py.training.identity import of_options, of_problem
