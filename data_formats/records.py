@@ -98,6 +98,10 @@ class Vectors:
         return cls(np.asarray(rows.indptr), np.asarray(rows.ids), values)
 
     @classmethod
+    def empty(cls, n_rows: int) -> "Vectors":
+        return cls(np.zeros(n_rows + 1, np.int64), np.zeros(0, np.int64), None)
+
+    @classmethod
     def join(cls, pieces: Iterable["Vectors"]) -> "Vectors":
         indptr, ids, values = Growing(np.int64), Growing(np.int64), None
         indptr.extend(np.zeros(1))

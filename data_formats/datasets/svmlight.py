@@ -149,12 +149,17 @@ def _goes_on(before: Lines, after: Lines) -> bool:
     return bool(before.qids[-1] == after.qids[0] and before.files()[-1] == after.files()[0])
 
 
-def group_by_qid(source: Source, lines: Lines) -> tuple[Indices, Indices]:
-    """Return an order of the lines that brings each qid's together, and where each qid starts."""
+def require_qids_alike(source: Source, lines: Lines) -> None:
+    """Either every line has a qid, or none."""
     if len(odd := np.flatnonzero(lines.has_qid != lines.has_qid[0])):
         first = f"line {lines.numbers[0]} has {'one' if lines.has_qid[0] else 'none'}"
         message = f"the line has {'no' if lines.has_qid[0] else 'a'} qid, but {first}."
         raise source.error(lines.numbers[odd[0]], message, "Give every line a qid.")
+
+
+def group_by_qid(source: Source, lines: Lines) -> tuple[Indices, Indices]:
+    """Return an order of the lines that brings each qid's together, and where each qid starts."""
+    require_qids_alike(source, lines)
     if not lines.file_starts:
         return grouped(lines.qids)
     distinct, codes = np.unique(lines.qids, return_inverse=True)

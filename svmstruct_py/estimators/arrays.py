@@ -4,38 +4,22 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import check_array
 
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.labels import Label, Labels, labels_in_memory
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
-from svmstruct_py.data_formats.records import Coded, Vectors, offsets_of
-from svmstruct_py.estimators.errors import DataError
-from svmstruct_py.features.ids import LARGEST_VALUE, FeatureIds
+from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.estimators.errors import DataError, naming_parameters
+from svmstruct_py.features.ids import FeatureIds, vectors_of_matrix
 
 # For scikit-learn's validation of a matrix of features.
 MATRIX = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
 def as_vectors(matrix: Any) -> Vectors:
-    """Column j has the id j + 1. Zeros are left out, so dense and sparse input train alike."""
-    if sparse.issparse(matrix):
-        if not (matrix.has_canonical_format and matrix.data.all()):
-            matrix = matrix.copy()
-            matrix.sum_duplicates()
-            matrix.eliminate_zeros()
-        indptr, values = matrix.indptr.astype(np.int64), matrix.data
-        ids = np.add(matrix.indices, 1, dtype=np.int64)
-    else:
-        filled = matrix != 0
-        indptr, values = offsets_of(np.count_nonzero(filled, axis=1)), matrix[filled]
-        ids = np.broadcast_to(np.arange(1, matrix.shape[1] + 1), matrix.shape)[filled]
-    low, high = values.min(initial=1), values.max(initial=1)
-    if not -LARGEST_VALUE <= low <= high <= LARGEST_VALUE:
-        raise DataError("feature values must be finite and at most 3.4e38.")
-    values = None if low == high == 1 else np.ascontiguousarray(values, np.float64)
-    return Vectors(indptr, ids.astype(np.int64, copy=False), values)
+    with naming_parameters():
+        return vectors_of_matrix(matrix)
 
 
 def by_column(features: FeatureIds, w: Floats, width: int, n_columns: int) -> Floats:

@@ -114,6 +114,26 @@ class FeatureIds:
         return np.asarray(self._numbering.numbers(ids))
 
 
+def vectors_of_matrix(matrix: Any) -> Vectors:
+    """Column j has the id j + 1. Zeros are left out, so dense and sparse input train alike."""
+    if hasattr(matrix, "indptr"):
+        if not (matrix.has_canonical_format and matrix.data.all()):
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+            matrix.eliminate_zeros()
+        indptr, values = matrix.indptr.astype(np.int64), matrix.data
+        ids = np.add(matrix.indices, 1, dtype=np.int64)
+    else:
+        filled = matrix != 0
+        indptr, values = offsets_of(np.count_nonzero(filled, axis=1)), matrix[filled]
+        ids = np.broadcast_to(np.arange(1, matrix.shape[1] + 1), matrix.shape)[filled]
+    low, high = values.min(initial=1), values.max(initial=1)
+    if not -LARGEST_VALUE <= low <= high <= LARGEST_VALUE:
+        raise InputError("feature values must be finite and at most 3.4e38.")
+    values = None if low == high == 1 else np.ascontiguousarray(values, np.float64)
+    return Vectors(indptr, ids.astype(np.int64, copy=False), values)
+
+
 def vectors_in_memory(inputs: Iterable[Any] | Vectors) -> Vectors:
     """Each input is {id: value}, or a dense or SciPy vector whose entries have the ids 1, 2, …"""
     if isinstance(inputs, Vectors):
