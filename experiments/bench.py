@@ -9,6 +9,7 @@ import click
 
 from experiments import (
     bench_drop_in_rows,
+    bench_graph_rows,
     bench_label_rows,
     bench_latent_rows,
     bench_parse_rows,
@@ -27,6 +28,7 @@ ROWS = bench_rows.ROWS | bench_vector_rows.ROWS | bench_drop_in_rows.ROWS | benc
 ROWS |= bench_pass_rows.ROWS | bench_tuning_rows.ROWS | bench_scale_rows.ROWS
 ROWS |= bench_tagging_rows.ROWS | bench_label_rows.ROWS | bench_span_rows.ROWS
 ROWS |= bench_latent_rows.ROWS
+ROWS |= bench_graph_rows.ROWS
 # Each task beside its fastest peer, with the share of its files that the quick form takes.
 QUICK = {
     "chunking-perceptron": 1,

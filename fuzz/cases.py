@@ -200,6 +200,15 @@ CLUSTER_CASES = [
     PAIRS.varied(search="greedy", method="perceptron"),
     PAIRS.varied(search="tree"),
 ]
+_NODES = b"".join(b"%d qid:%d %d:1 3:.%d\n" % (k % 3 > 0, k // 4, k % 2 + 1, k) for k in range(8))
+EDGES = b"qid:0 1 2 1:1\nqid:0 2 3 2:.5 # a note\n\nqid:0 3 1\nqid:0 2 1 1:1\n4 4 qid:1 1:1\n"
+GRAPH_CASES = [
+    Case(
+        "graph", b"1 1:1\n2 2:1\n1 1:2\n", {"grid": "1x3", "method": "crf", "class_weights": "1:2"}
+    ),
+    Case("graph", _NODES, {"grid": "2x2", "inference": "cut"}),
+    Case("graph", b"2" + _NODES[1:], {"grid": "2x2", "direction": "directed"}),
+]
 ALL_CASES = [*VECTOR_CASES, *COLUMN_CASES, *TABLE_CASES, *TREE_CASES, *FASTA_CASES, *CLUSTER_CASES]
 ALL_CASES += [DIALECT_CASES[2], TAGGED_CASES[0], JSON_CASES[1], CRFSUITE]
-ALL_CASES += TREEBANK_CASES[::2]
+ALL_CASES += TREEBANK_CASES[::2] + GRAPH_CASES

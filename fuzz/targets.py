@@ -242,6 +242,18 @@ def _side_file_seeds() -> Iterator[Input]:
         yield Input(_predict(case.model, case.source, 2), 0, number)
 
 
+def _learn_with_edges(given: Input) -> None:
+    """The edges take the place of the case's grid."""
+    case, path = pick(cases.GRAPH_CASES[1:], given.case), write("input", given.content)
+    model = case.learn(case.source(), edges=path)
+    classify(load(write("again", container.wrap(saved(model))), edges=path), case.source())
+
+
+def _edge_seeds() -> Iterator[Input]:
+    yield from (Input(cases.EDGES, number, 0, number) for number in range(2))
+    yield Input(PACKERS[0](b"qid:1 1 2\nqid:1\t2.0 4\nqid:1 1 4"))
+
+
 TAGGERS = [cases.CONLL, cases.CONLLU.varied(method="crf"), cases.SVMHMM]
 
 
@@ -332,6 +344,8 @@ TARGETS = {
         b"CLUSTAL W (1.8)\n\na SV- 2\nb SVE 3\n  **\n\na G\nb T\n",
         b"# STOCKHOLM 1.0\n#=GF ID a\na SV.\nb SVe\n//\n",
     ),
+    "nodes": reader(cases.GRAPH_CASES, b"? 1:1\n" * 6),
+    "edges": Target(_learn_with_edges, _edge_seeds),
     "model": Target(_use_model, _model_seeds, 1 << 15, container.mutate, 0.8),
     "text-model": Target(_use_text_model, _text_model_seeds, 2048, _mutate_line, 0.3),
     "side-files": Target(

@@ -33,6 +33,7 @@ PROBLEMS = {
     "binary": "svmstruct_py.problems.binary:BinaryProblem",
     "cluster": "svmstruct_py.problems.cluster:ClusterProblem",
     "dependency": "svmstruct_py.problems.dependency:DependencyProblem",
+    "graph": "svmstruct_py.problems.graph:GraphProblem",
     "multiclass": "svmstruct_py.problems.multiclass:MulticlassProblem",
     "multilabel": "svmstruct_py.problems.multilabel:MultilabelProblem",
     "parse": "svmstruct_py.problems.parse:ParseProblem",

@@ -9,10 +9,17 @@ except ModuleNotFoundError as error:
     ) from error
 
 from svmstruct_py.estimators.classifiers import BinaryClassifier, MulticlassClassifier
+from svmstruct_py.estimators.graph import GraphTagger
 from svmstruct_py.estimators.multilabel import MultilabelClassifier
 from svmstruct_py.estimators.sequence import SequenceTagger
 
-__all__ = ["BinaryClassifier", "MulticlassClassifier", "MultilabelClassifier", "SequenceTagger"]
+__all__ = [
+    "BinaryClassifier",
+    "GraphTagger",
+    "MulticlassClassifier",
+    "MultilabelClassifier",
+    "SequenceTagger",
+]
 
 # Pickles then hold the public names, which outlast the layout of this package.
 for _name in __all__:

@@ -16,12 +16,13 @@ from svmstruct_py.data_formats.datasets.sample import Sample
 from svmstruct_py.data_formats.datasets.sniff import FORMATS, Holds, sniff
 from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.io.contents import START_BYTES
-from svmstruct_py.data_formats.io.paths import files_in
+from svmstruct_py.data_formats.io.paths import files_in, list_files
 from svmstruct_py.data_formats.io.shards import Joined, join
 from svmstruct_py.data_formats.io.source import Source
 
 log = logging.getLogger(__name__)
 
+NODES = r"(?i)\.nodes(\.gz|\.bz2|\.xz)?$"
 PROBLEM_OF = {
     Holds.TOKENS: "sequence",
     Holds.TREES: "parse",
@@ -38,6 +39,8 @@ def infer_problem(
     elsewhere: Callable[[], str] | None = None,
 ) -> str:
     """`elsewhere` takes over if all the labels must be read."""
+    if settings.get("edges") or settings.get("grid") or _has_nodes(source):
+        return "graph"
     if os.path.isdir(source.path):
         # Folders of these two may also hold other files, such as a README and a licence.
         for path in files_in(source.path):
@@ -84,6 +87,13 @@ def settings_of_predictions(predictions: Source) -> dict[str, str]:
     from svmstruct_py.data_formats.datasets.table_predictions import predicted_names
 
     return {"label_column": ",".join(predicted_names(predictions))}
+
+
+def _has_nodes(source: Source) -> bool:
+    """Their lines are like those of sequences, so only the name tells."""
+    pieces = source.pieces if isinstance(source, Joined) else ()
+    paths = [each.path for each in pieces] or list_files(source.path)
+    return any(re.search(NODES, path) for path in paths)
 
 
 def _is_table(source: Source, settings: Mapping[str, Any]) -> bool:

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from conformance.samples import graph
 from support import EXAMPLES
 from support.outside import GRADES, REVIEWS
 from support.tasks import TASKS, Task
@@ -23,6 +24,7 @@ from svmstruct_py.training.stages import train_stage
 
 IN_PROCESS = SimpleNamespace(map=starmap)
 DATA = TASKS | {
+    "grids": Task("graph", graph.text, ""),
     "treebank": Task("dependency", (EXAMPLES / "errands/test.conllu").read_text(), ""),
     "outside": Task(GRADES, REVIEWS, ""),
     "plug-in": Task(
@@ -36,6 +38,7 @@ CASES = [
     ("binary", {"bias_value": "auto"}),
     ("binary", LOW_RANK),
     ("bags", AUTO),
+    ("grids", AUTO | {"bias": "auto", "class_weights": "balanced"}),
     ("multiclass", AUTO | {"bias": "auto"}),
     ("multiclass", {"kernel": "polynomial", "low_rank": 5, "basis": "spaced"}),
     ("columns", {"min_count": 2}),
@@ -51,7 +54,8 @@ CASES = [
 
 
 def created(name, settings):
-    return registry.create(registry.find_problem(DATA[name].problem), settings)
+    needed = graph.settings if name == "grids" else {}
+    return registry.create(registry.find_problem(DATA[name].problem), needed | settings)
 
 
 def in_shards(problem, path, n_shards):

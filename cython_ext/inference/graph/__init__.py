@@ -1,0 +1,1 @@
+"""Labelling the nodes of a graph: forests, minimum cuts and the LP relaxation."""

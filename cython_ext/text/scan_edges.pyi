@@ -1,0 +1,3 @@
+from svmstruct_py.cython_ext.base.arrays import Indices
+
+def scan_edges(text: bytes) -> tuple[Indices, bytes | None]: ...
