@@ -14,6 +14,7 @@ from experiments import (
     bench_latent_rows,
     bench_parse_rows,
     bench_pass_rows,
+    bench_plugin_rows,
     bench_rows,
     bench_scale_rows,
     bench_span_rows,
@@ -27,8 +28,8 @@ from experiments.bench_setup import Bench, Result, Side
 ROWS = bench_rows.ROWS | bench_vector_rows.ROWS | bench_drop_in_rows.ROWS | bench_parse_rows.ROWS
 ROWS |= bench_pass_rows.ROWS | bench_tuning_rows.ROWS | bench_scale_rows.ROWS
 ROWS |= bench_tagging_rows.ROWS | bench_label_rows.ROWS | bench_span_rows.ROWS
-ROWS |= bench_latent_rows.ROWS
 ROWS |= bench_graph_rows.ROWS
+ROWS |= bench_latent_rows.ROWS | bench_plugin_rows.ROWS
 # Each task beside its fastest peer, with the share of its files that the quick form takes.
 QUICK = {
     "chunking-perceptron": 1,

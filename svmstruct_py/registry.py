@@ -50,8 +50,8 @@ LEARNERS = {
     "generative": "svmstruct_py.learners.generative:Generative",
 }
 ENTRY_POINTS, LEARNER_ENTRY_POINTS = "svmstruct_py.problems", "svmstruct_py.learners"
-# Starts the name of the module of a plug-in that was given by its path.
-LOADED = "svmstruct_plugin_"
+# The attribute with the real path, in the module of a plug-in that was given by its path.
+LOADED = "__svmstruct_plugin__"
 
 
 def load_entry(entry: str) -> Any:
@@ -159,14 +159,12 @@ def files_for_loading(problem: BatchProblem) -> dict[str, Any]:
 def _from_file(path: str, name: str | None) -> ProblemClass:
     if not os.path.isfile(path):
         raise UsageError(f"the plug-in {path} does not exist.")
-    module = ModuleType(LOADED + os.urandom(4).hex())
-    module.__file__ = path
-    sys.modules[module.__name__] = module
     # A plug-in may import the files beside it, but they must not hide installed packages.
     if (folder := os.path.dirname(os.path.abspath(path))) not in sys.path:
         sys.path.append(folder)
     with blaming(f"loading {path}"), open(path, "rb") as file:
-        exec(compile(file.read(), path, "exec"), vars(module))
+        module = _new_module(path, code := file.read())
+        exec(compile(code, path, "exec"), vars(module))
 
     classes = {
         key: value
@@ -185,6 +183,31 @@ def _from_file(path: str, name: str | None) -> ProblemClass:
         example = min(value.__name__ for value in leaves)
         raise UsageError(f"{path} defines several problems; name one, as in {path}:{example}.")
     return leaves.pop()
+
+
+def _new_module(path: str, code: bytes) -> ModuleType:
+    """Caches such as Numba's import a module by its name, so that must hold in later runs.
+
+    It is the one that `import` would give, unless that means another module.
+    """
+    import hashlib
+    from importlib.util import find_spec
+
+    stem, origin = os.path.basename(path).removesuffix(".py"), None
+    if stem in sys.modules:
+        origin = getattr(sys.modules[stem], LOADED, None)
+    elif stem.isidentifier() and (spec := find_spec(stem)):
+        origin = spec.origin and os.path.realpath(spec.origin)
+    alias = f"svmstruct_plugin_{hashlib.sha256(code).hexdigest()[:16]}"
+    module = ModuleType(stem if origin == os.path.realpath(path) else alias)
+    vars(module).update({"__file__": path, LOADED: os.path.realpath(path)})
+    sys.modules[module.__name__] = sys.modules[alias] = module
+    return module
+
+
+def is_from_file(problem: ProblemClass) -> bool:
+    """Say whether the class is in a file that was given by its path."""
+    return hasattr(sys.modules.get(problem.__module__), LOADED)
 
 
 def _installed(name: str) -> ProblemClass:

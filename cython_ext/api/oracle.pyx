@@ -41,6 +41,9 @@ cdef class Oracle:
     def hold(self, bint is_held):
         """With True, promise that w stays as it is until the next call."""
 
+    def expect(self, examples):
+        """Say which examples the next searches are for, in turn. It may work on them at once."""
+
     def most_violated(self, Py_ssize_t example, const double[::1] w not None):
         """Return (indices, values, bound, violation) of the constraint values·w >= bound."""
         self.check(example, w)

@@ -24,6 +24,7 @@ cdef class Sweep:
         cdef const Cut* cut = &self.oracle.cut
         check_range(examples, min(self.oracle.n_examples, slacks.shape[0], bounds.shape[0]))
         self.oracle.check(0, w)
+        self.oracle.expect(examples)
         self.oracle.hold(True)
         try:
             with nogil:

@@ -36,9 +36,7 @@ class Intervals(BatchProblem):
         self.scale = Scale(1.0, (yield from variance_of(rows_of)))
 
     def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
-        starts = np.cumsum([0, *(len(x) for x, _ in data.examples)])
-        inside = [first <= k < end for x, (first, end) in data.examples for k in range(len(x))]
-        oracle = IntervalOracle(rows_of(data), starts, np.array(inside, np.int64))
+        oracle = oracle_for(data.examples, rows_of(data))
         return Task(oracle, np.ones(len(data.examples)), self.scale)
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
@@ -46,12 +44,18 @@ class Intervals(BatchProblem):
 
 
 def rows_of(data: TrainingData) -> FeatureRows:
-    def encode() -> FeatureRows:
-        matrix = csr_array(np.concatenate([x for x, _ in data.examples], dtype=np.float64))
-        indptr = matrix.indptr.astype(np.int64)
-        return FeatureRows(indptr, matrix.indices, matrix.data, matrix.shape[1])
+    return data.encoded("rows", lambda: as_rows(data.examples))
 
-    return data.encoded("rows", encode)
+
+def as_rows(examples: Examples) -> FeatureRows:
+    matrix = csr_array(np.concatenate([x for x, _ in examples], dtype=np.float64))
+    return FeatureRows(matrix.indptr.astype(np.int64), matrix.indices, matrix.data, matrix.shape[1])
+
+
+def oracle_for(examples: Examples, rows: FeatureRows) -> IntervalOracle:
+    starts = np.cumsum([0, *(len(x) for x, _ in examples)])
+    inside = [first <= k < end for x, (first, end) in examples for k in range(len(x))]
+    return IntervalOracle(rows, starts, np.array(inside, np.int64))
 
 
 def best_interval(scores: Floats) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from svmstruct_py.cython_ext.api import get_include
 extension = Extension("interval_oracle", ["interval_oracle.pyx"], include_dirs=[get_include()])
 setup(
     name="intervals",
-    py_modules=["intervals"],
+    py_modules=["intervals", "intervals_plugin"],
     ext_modules=cythonize(
         extension,
         build_dir="build",

@@ -119,6 +119,7 @@ class Hints(NamedTuple):
     slow: bool = False  # inference costs far more than a step on the working set
     large_cuts: bool = False  # 1-slack is faster, as when one constraint involves thousands of rows
     epsilon: float | None = None  # stops a run that is given no rule, in place of the gap
+    passes: int | None = None  # of n-slack between two searches, if it is `slow`
 
 
 NO_HINTS = Hints()

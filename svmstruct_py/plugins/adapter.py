@@ -23,6 +23,7 @@ from svmstruct_py.core.objective import Scale, Violation, dot
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import (
     MEAN_LOSS,
+    OPTIONAL,
     BatchProblem,
     Capability,
     Decoding,
@@ -31,33 +32,32 @@ from svmstruct_py.core.problem import (
     require_one_each,
     whole_outputs,
 )
-from svmstruct_py.core.statistics import Distinct, First, Fitting, Gathered
+from svmstruct_py.core.statistics import First, Fitting, Gathered
 from svmstruct_py.core.task import CountTask, Hints, LikelihoodTask, Task
 from svmstruct_py.core.weights import FEATURES, WeightBlock
-from svmstruct_py.cython_ext.api.oracle import sum_repeats
-from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.api.oracle import Oracle
+from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.inference.plugin.callback_likelihood import CallbackLikelihood
-from svmstruct_py.cython_ext.inference.plugin.callback_oracle import CallbackOracle
-from svmstruct_py.cython_ext.inference.plugin.constrained_oracle import ConstrainedOracle
+from svmstruct_py.cython_ext.inference.plugin.hook_oracle import BATCH_SIZE
 from svmstruct_py.data_formats.datasets.n_best import HEADING, Scored, has_headings
 from svmstruct_py.data_formats.errors import Message, counted
 from svmstruct_py.data_formats.io.paths import is_pattern
 from svmstruct_py.data_formats.io.shards import Joined
 from svmstruct_py.data_formats.io.source import Source
-from svmstruct_py.data_formats.records import offsets_of
+from svmstruct_py.data_formats.io.streams import is_stream
 from svmstruct_py.features.counting import LAPLACE, conditional
+from svmstruct_py.plugins.batches import as_batch, in_batches, items_of
+from svmstruct_py.plugins.constraints import UNSHARED, InitialConstraints
 from svmstruct_py.plugins.hooks import Hooks, Sparse, blaming, difference
-from svmstruct_py.plugins.known_outputs import CheckedSearch, Found
-from svmstruct_py.plugins.problem import Constraint, Problem
+from svmstruct_py.plugins.problem import Problem
+from svmstruct_py.plugins.searching import Found, Search, TrainingSet
 
 log = logging.getLogger(__name__)
 
 SCALE_SAMPLE = 100
 STRENGTH = 4.0
-UNSHARED = (
-    "on a cluster, the hook initial_constraints must give the same constraints whatever "
-    "the examples, and none with an example's slack."
-)
+# More passes over the working sets save no search on chains, and on classes about what they cost.
+HINTS = Hints(slow=True, passes=12)
 # The oracle's hook depends on the rescaling, so its lack shows when it is called.
 HOOKS = {
     Capability.INFERENCE: "classify",
@@ -156,6 +156,8 @@ class PluginAdapter(BatchProblem):
         return True
 
     def lacks(self, capability: Capability) -> str | None:
+        if self.hooks.is_latent and capability in OPTIONAL:
+            return "its outputs are latent in part"
         hook = HOOKS.get(capability)
         return f"it lacks the hook {hook}" if hook and self.hooks.lacks(hook) else None
 
@@ -177,12 +179,15 @@ class PluginAdapter(BatchProblem):
         require_memory(self.size_psi, "the weights", "Make size_psi smaller.")
         self.summary = f"{counted(sum(self.sizes), 'example')}, {counted(self.size_psi, 'weight')}"
         is_oracle = purpose.capability is Capability.ORACLE
-        if not is_oracle and (yield lambda data: len(self._constraints(data))):
+        if not is_oracle and (yield lambda data: len(self._constraints(data).given)):
             raise UsageError(
                 Message(
                     "{method:{}} cannot keep to the problem's initial constraints.", purpose.method
                 )
             )
+        if self.hooks.is_latent and purpose.rule != Violation():
+            text = "latent variables need {rescaling:margin}, without {squared_slacks}."
+            raise UsageError(Message(text))
         if not is_oracle and self.hooks.box():
             text = "{method:{}} cannot keep to the problem's bounds on weights."
             raise UsageError(Message(text, purpose.method))
@@ -190,18 +195,16 @@ class PluginAdapter(BatchProblem):
             mistakes = yield lambda data: self._worst_mistakes(data, purpose)
             loss, squared_norm = np.mean(mistakes, axis=0) if mistakes else (1.0, 1.0)
             self.scale = Scale(float(loss), float(squared_norm), STRENGTH)
-        if states and len((yield self._shared_constraints)) > 1:
+        if states and len((yield lambda data: self._constraints(data).shared())) > 1:
             raise UsageError(UNSHARED)
 
     def bind_oracle(self, data: TrainingData, rule: Violation) -> Task:
-        search = self._search(data, rule)
-        hard = HardConstraints.of_box(self.hooks.box(), self.size_psi)
-        task = replace(self._task(search.find, data, rule), audit=search.audit, hard=hard)
-        # On a cluster they do not depend on the examples, and count once.
-        return task if data.shard or not self._constraints(data) else self._constrain(task, data)
+        if oracle := self._compiled(data, rule):
+            return self._task(oracle)
+        return self._searched(self._search(data, rule), data)
 
     def bind_inference(self, data: TrainingData) -> Task:
-        return self._task(self._find_mistake(data), data, Violation())
+        return self._searched(self._search(data, None), data)
 
     def bind_likelihood(self, data: TrainingData) -> LikelihoodTask:
         examples = data.examples
@@ -224,7 +227,12 @@ class PluginAdapter(BatchProblem):
         return CountTask(lambda smoothing: conditional(counts + (smoothing or LAPLACE), groups))
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
-        return [self.hooks.output("classify", x, w) for x in inputs]
+        return [y for xs in in_batches(inputs) for y in self._classified(xs, w)]
+
+    def _classified(self, xs: list[Any], w: Floats) -> list[Any]:
+        if self.hooks.has_batch("classify"):
+            return items_of(self.hooks.outputs("classify", as_batch(xs), w))
+        return [self.hooks.output("classify", x, w) for x in xs]
 
     def predict_least_loss(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return [self.hooks.output("classify_least_loss", x, w) for x in inputs]
@@ -236,18 +244,20 @@ class PluginAdapter(BatchProblem):
         return [self._n_best(x, w, k) for x in inputs]
 
     def write(self, source: Source, w: Floats, pool: Pool, decoding: Decoding) -> Iterator[bytes]:
-        for x, _ in self.each_example(source):
+        # A pipe gets each answer as its example arrives.
+        size = BATCH_SIZE if self.hooks.has_batch("classify") and not is_stream(source.path) else 1
+        for xs in in_batches((x for x, _ in self.each_example(source)), size):
             if decoding.n_best:
-                for rank, (y, score) in enumerate(self._n_best(x, w, decoding.n_best), 1):
-                    yield (HEADING % (rank, score) + self._format(x, y) + "\n").encode()
+                for x in xs:
+                    for rank, (y, score) in enumerate(self._n_best(x, w, decoding.n_best), 1):
+                        yield (HEADING % (rank, score) + self._format(x, y) + "\n").encode()
                 continue
-            y = self.hooks.output(
-                "classify_least_loss" if decoding.least_loss else "classify", x, w
-            )
-            text = self._format(x, y)
-            if decoding.marginals:
-                text += f"\t{self._probability(x, y, w):.8g}"
-            yield (text + "\n").encode()
+            decode = self.predict_least_loss if decoding.least_loss else self.predict
+            for x, y in zip(xs, decode(xs, w, pool), strict=True):
+                text = self._format(x, y)
+                if decoding.marginals:
+                    text += f"\t{self._probability(x, y, w):.8g}"
+                yield (text + "\n").encode()
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         can_list = type(self.problem).classify_n_best is not Problem.classify_n_best
@@ -262,45 +272,39 @@ class PluginAdapter(BatchProblem):
     def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
         return whole_outputs(gold, predicted, self._measures, partial(map, self.hooks.loss))
 
+    def _training_set(self, data: TrainingData) -> TrainingSet:
+        first = data.first(self.sizes) + 1
+        return data.encoded("examples", lambda: TrainingSet(self.hooks, data.examples, first))
+
     def _truths(self, data: TrainingData) -> list[Sparse]:
         return data.encoded("truths", lambda: [self.hooks.psi(x, y) for x, y in data.examples])
 
-    def _search(self, data: TrainingData, rule: Violation) -> CheckedSearch:
-        def make() -> CheckedSearch:
-            truths, first = self._truths(data), data.first(self.sizes) + 1
-            for number, (_, y) in enumerate(data.examples, first):
-                if loss := self.hooks.loss(y, y):
-                    raise HookError(
-                        f"the hook loss gives {loss:g}, not 0, for true output {number}."
-                    )
-            return CheckedSearch(self.hooks, data.examples, truths, rule, first)
+    def _search(self, data: TrainingData, rule: Violation | None) -> Search:
+        return data.encoded(repr(rule), lambda: Search(self._training_set(data), rule))
 
-        return data.encoded(repr(rule), make)
+    def _compiled(self, data: TrainingData, rule: Violation) -> Oracle | None:
+        return data.encoded(f"compiled {rule}", lambda: self.hooks.oracle(data.examples, rule))
 
-    def _find_mistake(self, data: TrainingData) -> Callable[[int, Floats], Found]:
-        examples, truths = data.examples, self._truths(data)
+    def _task(self, oracle: Oracle) -> Task:
+        hard = HardConstraints.of_box(self.hooks.box(), self.size_psi)
+        costs, is_exact = np.ones(oracle.n_examples), self.problem.exact
+        return Task(oracle, costs, self.scale, "exact" if is_exact else "estimate", hard=hard)
 
-        def find(example: int, w: Floats) -> Found:
-            x = examples[example][0]
-            found = self.hooks.psi(x, self.hooks.output("classify", x, w))
-            indices, values = difference(truths[example], found)
-            # Whatever its score, the cut of another output must count as violated.
-            loss = 1 + 2 * max(dot(values, w[indices]), 0) if len(indices) else 0.0
-            return loss, indices, values
+    def _searched(self, search: Search, data: TrainingData) -> Task:
+        def impute(w: Floats) -> Task | None:
+            following = search.imputed(w)
+            return following and self._searched(following, data)
 
-        return find
-
-    def _task(
-        self, find: Callable[[int, Floats], Found], data: TrainingData, rule: Violation
-    ) -> Task:
-        oracle = CallbackOracle(find, n := len(data.examples), self.size_psi, rule)
-        return Task(
-            oracle,
-            np.ones(n),
-            self.scale,
-            "exact" if self.problem.exact else "estimate",
-            hints=Hints(slow=True),
+        changed = search.changed
+        task = replace(
+            self._task(search.oracle),
+            hints=HINTS,
+            audit=search.audit if search.rule else None,
+            impute=impute if self.hooks.is_latent else None,
+            changed=None if changed is None else np.column_stack([changed, 0 * changed]),
         )
+        # On a cluster they do not depend on the examples, and count once.
+        return task if data.shard else self._constraints(data).added_to(task)
 
     def _worst_mistakes(self, data: TrainingData, purpose: Purpose) -> Gathered:
         """Measure some outputs at w = 0. Loss and ‖ΔΨ‖² both grow with their wrong parts."""
@@ -310,11 +314,17 @@ class PluginAdapter(BatchProblem):
             log_partition, indices, values = self.hooks.log_partition(data.examples[example][0], w)
             return abs(log_partition), *difference(truth, (indices, values))
 
+        def compiled(oracle: Oracle, example: int, w: Floats) -> Found:
+            indices, values, bound, _ = oracle.most_violated(example, w)
+            factor = bound if rule.rescale_slack and bound else 1
+            return bound**2 if rule.squared else bound, indices, values / factor
+
         find: Callable[[int, Floats], Found] = surprise
-        if purpose.capability is Capability.ORACLE:
-            find = self._search(data, purpose.rule).find
-        elif purpose.capability is Capability.INFERENCE:
-            find = self._find_mistake(data)
+        if purpose.capability is Capability.INFERENCE:
+            find = self._search(data, None).find
+        elif purpose.capability is Capability.ORACLE:
+            oracle = self._compiled(data, rule := purpose.rule)
+            find = partial(compiled, oracle) if oracle else self._search(data, rule).find
         (zero := self.hooks.box().nearest(np.zeros(self.size_psi))).flags.writeable = False
         sample = np.unique(np.linspace(0, sum(self.sizes) - 1, SCALE_SAMPLE).astype(int))
         own = (sample - data.first(self.sizes)).tolist()
@@ -340,65 +350,5 @@ class PluginAdapter(BatchProblem):
     def _probability(self, x: Any, y: Any, w: Floats) -> float:
         return math.exp(min(self._score(x, y, w) - self.hooks.log_partition(x, w)[0], 0))
 
-    def _constraints(self, data: TrainingData) -> list[Constraint]:
-        hook = "initial_constraints"
-        return data.encoded(hook, lambda: list(self.hooks.each(hook, data.examples)))
-
-    def _shared_constraints(self, data: TrainingData) -> Distinct:
-        owners, _, vectors, bounds = self._by_slack(data)
-        if ((extra := owners - len(data.examples)) < 0).any():
-            raise UsageError(UNSHARED)
-        return Distinct(
-            [tuple(each.tobytes() for own in ((extra, bounds), *vectors) for each in own)]
-        )
-
-    def _by_slack(
-        self, data: TrainingData
-    ) -> tuple[Indices, list[Constraint], list[Sparse], Floats]:
-        """Return the slacks in order, with their constraints, vectors and bounds."""
-        constraints = self._constraints(data)
-        if not all(map(_is_valid, constraints)):
-            raise HookError(
-                "the hook initial_constraints must give Constraint objects, each with a finite "
-                "bound and a slack that is None or a whole number from 0. A hard one has no slack."
-            )
-        n = len(data.examples)
-        extra: dict[object, int] = {}
-        owners = np.array(
-            [
-                slack
-                if (slack := constraint.slack) is not None and slack < n
-                else n + extra.setdefault(object() if slack is None else slack, len(extra))
-                for constraint in constraints
-            ]
-        )
-        ordered = [constraints[k] for k in np.argsort(owners, kind="stable")]
-        vectors = [self.hooks.vector("initial_constraints", each.vector) for each in ordered]
-        bounds = np.array([each.bound for each in ordered], np.float64)
-        return np.sort(owners), ordered, vectors, bounds
-
-    def _constrain(self, task: Task, data: TrainingData) -> Task:
-        owners, ordered, vectors, bounds = self._by_slack(data)
-        if places := [k for k, each in enumerate(ordered) if each.is_hard]:
-            own, size = [sum_repeats(*vectors[k]) for k in places], task.oracle.size_psi
-            hard = HardConstraints(own, bounds[places], owners[places], size, task.box)
-            task = replace(task, hard=hard)
-        oracle = ConstrainedOracle(
-            task.oracle,
-            offsets_of(np.bincount(owners, minlength=len(data.examples))),
-            offsets_of([len(indices) for indices, _ in vectors]),
-            np.concatenate([indices for indices, _ in vectors]),
-            np.concatenate([values for _, values in vectors]),
-            bounds,
-        )
-        return replace(task, oracle=oracle)
-
-
-def _is_valid(constraint: object) -> bool:
-    if not isinstance(constraint, Constraint):
-        return False
-    slack, bound = constraint.slack, constraint.bound
-    is_number = isinstance(slack, int | np.integer) and slack >= 0
-    if slack is not None and (constraint.hard or not is_number):
-        return False
-    return isinstance(bound, int | float | np.number) and math.isfinite(bound)
+    def _constraints(self, data: TrainingData) -> InitialConstraints:
+        return data.encoded("constraints", lambda: InitialConstraints(self.hooks, data.examples))

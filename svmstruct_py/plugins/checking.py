@@ -15,16 +15,21 @@ from svmstruct_py.core.objective import Violation, dot
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import BatchProblem, Purpose
 from svmstruct_py.core.saving import split_state
-from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.inference.plugin.hook_oracle import unpacked
 from svmstruct_py.data_formats.errors import Message, counted, quote
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.plugins.adapter import PluginAdapter
-from svmstruct_py.plugins.hooks import Hooks, Sparse, blaming, search_hook
+from svmstruct_py.plugins.batches import as_batch, in_batches, items_of
+from svmstruct_py.plugins.hooks import INFER, Hooks, Sparse, blaming, difference, search_hook
 from svmstruct_py.plugins.problem import Problem
 
 # Small weights let the loss decide a search, and large ones the score.
 WEIGHT_SCALES = (0.0, 0.01, 0.1, 0.3, 1.0, 10.0)
 RULES = (Violation(), Violation(rescale_slack=True), Violation(squared=True))
+
+# Of an output's loss and gain.
+Measure = Callable[[float, float], float]
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ def check(problem: BatchProblem, source: Source, max_examples: int, seed: int) -
     for hook, test in (
         ("read_examples", checker.read_examples),
         ("init_model", checker.init_model),
+        *[("init_latent_variables", checker.init_latent_variables)] * checker.hooks.is_latent,
         ("psi", checker.psi),
         ("loss", checker.loss),
     ):
@@ -57,7 +63,9 @@ def check(problem: BatchProblem, source: Source, max_examples: int, seed: int) -
     yield (finding := checker.attempt("classify", checker.classify))
     if not checker.trials:
         return
-    for rule in RULES:
+    if checker.hooks.is_latent:
+        yield checker.attempt(INFER, checker.infer_latent_variables)
+    for rule in RULES[:1] if checker.hooks.is_latent else RULES:
         hook = search_hook(rule)
         if checker.offers(hook) or checker.offers(search_hook(RULES[-1])):
             yield checker.attempt(hook, lambda rule=rule: checker.search(rule))  # type: ignore[misc]
@@ -65,9 +73,13 @@ def check(problem: BatchProblem, source: Source, max_examples: int, seed: int) -
             needs = Message("{rescaling:slack}") if rule.rescale_slack else Message("{method:svm}")
             needs = Message("{squared_slacks}") if rule.squared else needs
             yield Finding(hook, "absent", str(Message("only {} needs it", needs)))
-    if checker.offers("initial_constraints"):
-        yield checker.attempt("initial_constraints", checker.initial_constraints)
     for hook, test in (
+        ("psi_batch", checker.psi_batch),
+        ("loss_batch", checker.loss_batch),
+        ("classify_batch", checker.classify_batch),
+        (f"{search_hook(RULES[0])}_batch", checker.search_batch),
+        ("compiled_oracle", checker.compiled_oracle),
+        ("initial_constraints", checker.initial_constraints),
         ("log_partition", checker.log_partition),
         ("event_groups", checker.event_groups),
     ):
@@ -80,11 +92,15 @@ def check(problem: BatchProblem, source: Source, max_examples: int, seed: int) -
 
 @dataclass(eq=False, repr=False)
 class Trial:
-    """One example under one set of random weights, and the outputs found for it."""
+    """One example under one set of random weights, and the outputs found for it.
+
+    `y` is as it was read, and `truth` has any latent variables too.
+    """
 
     number: int
     x: Any
     y: Any
+    truth: Any
     w: Floats
     predicted: Any
     alternatives: dict[str, Any]
@@ -102,10 +118,11 @@ class Checker:
         self.hooks, self.rng = Hooks(problem), np.random.default_rng(seed)
         self.sample: list[tuple[int, Any, Any]] = []
         self.trials: list[Trial] = []
+        self.completed: dict[int, Any] = {}  # by example, with the first latent variables
         self.facts: dict[tuple[int, int], tuple[float, Sparse, Any]] = {}
 
     def offers(self, hook: str) -> bool:
-        return getattr(type(self.problem), hook) is not getattr(Problem, hook)
+        return not self.hooks.lacks(hook)
 
     def attempt(self, hook: str, test: Callable[[], str]) -> Finding:
         try:
@@ -118,6 +135,7 @@ class Checker:
         self.examples = self.batch.read(self.batch.joined(self.source), Pool(1))
         chosen = np.sort(self.rng.permutation(len(self.examples))[: self.max_examples])
         self.sample = [(k + 1, *self.examples[k]) for k in chosen.tolist()]
+        self.completed = {number: y for number, _, y in self.sample}
         return f"{len(self.sample):,} of {counted(len(self.examples), 'example')} checked"
 
     def init_model(self) -> str:
@@ -125,22 +143,28 @@ class Checker:
         self.hooks.box()
         return f"size_psi is {self.problem.size_psi:,}"
 
+    def init_latent_variables(self) -> str:
+        numbers, xs, ys = map(list, zip(*self.sample, strict=True))
+        self.completed = dict(zip(numbers, self.hooks.first_completions(xs, ys), strict=True))
+        return "gives outputs" if self.offers("init_latent_variables") else "inferred at w = 0"
+
     def psi(self) -> str:
-        for number, x, y in self.sample:
+        for number, x, _ in self.sample:
+            y = self.completed[number]
             if not all(map(np.array_equal, self.hooks.psi(x, y), self.hooks.psi(x, y))):
                 raise HookError(f"example {number}: two calls give different vectors.")
         return "finite, in range and repeatable"
 
     def loss(self) -> str:
         for number, _, y in self.sample:
-            if loss := self.hooks.loss(y, y):
+            if loss := self.hooks.loss(y, self.completed[number]):
                 raise HookError(f"example {number}: the true output has loss {loss:g}, not 0.")
         return "0 on the true outputs"
 
     def classify(self) -> str:
         self.trials = list(self._run_searches())
         for trial in self.trials:
-            self._compare(trial, trial.predicted, "scores", lambda _, gain: gain)
+            self._compare(trial, trial.predicted, "scores", _gain)
         return "scores no lower than the truth or any other output seen"
 
     def search(self, rule: Violation) -> str:
@@ -148,6 +172,89 @@ class Checker:
             found = self.hooks.search(trial.x, trial.y, trial.w, rule)
             self._compare(trial, found, "has violation", rule)
         return "at least as violated as the truth, the prediction or any other output seen"
+
+    def infer_latent_variables(self) -> str:
+        seen = {number: {"the first ones": y} for number, y in self.completed.items()}
+        found = [self.hooks.output(INFER, each.x, each.y, each.w) for each in self.trials]
+        for k, (trial, own) in enumerate(zip(self.trials, found, strict=True)):
+            if loss := self._facts(trial, own)[0]:
+                raise HookError(
+                    f"example {trial.number}: its answer {_show(own)} has loss {loss:g}, not 0."
+                )
+            scale = WEIGHT_SCALES[k // len(self.sample)]
+            seen[trial.number][f"those inferred at weight scale {scale:g}"] = own
+        for trial, own in zip(self.trials, found, strict=True):
+            self._compare(trial, own, "scores", _gain, seen[trial.number])
+        return "has no loss, and scores no lower than any other completion seen"
+
+    def psi_batch(self) -> str:
+        for trials in self._by_weights():
+            xs, outputs = [each.x for each in trials], [each.predicted for each in trials]
+            for trial, vector in zip(trials, self.hooks.packed_psis(xs, outputs), strict=True):
+                own, single = unpacked(vector), self._facts(trial, trial.predicted)[1]
+                rest = np.abs(difference(own, single)[1]).max(initial=0)
+                if rest > 1e-6 * np.abs(own[1]).max(initial=0):
+                    raise HookError(f"example {trial.number}: alone it has another vector.")
+        return "as for one example at a time"
+
+    def loss_batch(self) -> str:
+        for trials in self._by_weights():
+            ys, outputs = [each.y for each in trials], [each.predicted for each in trials]
+            for trial, loss in zip(trials, self.hooks.losses(ys, outputs), strict=True):
+                if not np.isclose(loss, single := self._facts(trial, trial.predicted)[0]):
+                    raise HookError(
+                        f"example {trial.number}: it has loss {loss:g}, but {single:g} alone."
+                    )
+        return "as for one example at a time"
+
+    def classify_batch(self) -> str:
+        return self._search_batches("classify", ["x"], "scores", _gain)
+
+    def search_batch(self) -> str:
+        return self._search_batches(search_hook(RULES[0]), ["x", "y"], "has violation", RULES[0])
+
+    def _search_batches(self, hook: str, fields: list[str], verb: str, measure: Measure) -> str:
+        for trials in self._by_weights():
+            batches = (as_batch([getattr(each, name) for each in trials]) for name in fields)
+            found = items_of(self.hooks.outputs(hook, *batches, trials[0].w))
+            for trial, own in zip(trials, found, strict=True):
+                self._compare(trial, own, verb, measure)
+        return "as good as any other output seen"
+
+    def compiled_oracle(self) -> str:
+        examples, n_rules = [(x, y) for _, x, y in self.sample], 0
+        for rule in RULES:
+            if (oracle := self.hooks.oracle(examples, rule)) is None:
+                continue
+            n_rules += 1
+            for k, trial in enumerate(self.trials):
+                with blaming("the compiled oracle"):
+                    cut = oracle.most_violated(k % len(examples), trial.w)
+                self._check_cut(trial, rule, *cut)
+        return f"as violated as any other output seen, under {counted(n_rules, 'rule')}"
+
+    def _check_cut(
+        self, trial: Trial, rule: Violation, indices: Indices, values: Floats, *rest: float
+    ) -> None:
+        (bound, violation), terms = rest, values * trial.w[indices]
+        tolerance = 1e-6 * (1 + abs(bound) + np.abs(terms).sum())
+        if abs(bound - terms.sum() - violation) > tolerance:
+            raise HookError(
+                f"example {trial.number}: its parts and loss give the violation "
+                f"{bound - terms.sum():.6g}, but it says {violation:.6g}."
+            )
+        others = self._others(trial)
+        if has_hook := self.offers(search_hook(rule)) or self.offers(search_hook(RULES[-1])):
+            others["the Python search's"] = self.hooks.search(trial.x, trial.y, trial.w, rule)
+        best = max(self._value(trial, other, rule) for other in others.values())
+        if max(violation, 0) < best - tolerance or (has_hook and violation > best + tolerance):
+            raise Beaten(
+                f"example {trial.number}: it finds the violation {violation:.6g}, "
+                f"and the other hooks {best:.6g}."
+            )
+
+    def _by_weights(self) -> Iterator[list[Trial]]:
+        return in_batches(self.trials, len(self.sample))
 
     def initial_constraints(self) -> str:
         adapter = PluginAdapter(self.problem)
@@ -184,11 +291,11 @@ class Checker:
         restored.call("set_state", json.loads(json.dumps(plain)) | arrays)
         for trial in self.trials[-len(self.sample) :]:
             try:
-                own, other = (hooks.psi(trial.x, trial.y) for hooks in (self.hooks, restored))
+                own, other = (hooks.psi(trial.x, trial.truth) for hooks in (self.hooks, restored))
                 again = restored.output("classify", trial.x, w)
             except HookError as error:
                 raise HookError(f"after saving and loading, {error}") from None
-            if not all(map(np.array_equal, own, other)) or self.hooks.loss(trial.predicted, again):
+            if not all(map(np.array_equal, own, other)) or self._has_changed(trial, again):
                 raise HookError(f"example {trial.number}: a saved and loaded model differs.")
         return "a saved and loaded model predicts the same"
 
@@ -205,17 +312,24 @@ class Checker:
         if len(found) != len(trials):
             raise HookError(f"{len(trials)} predictions were written, and {len(found)} read back.")
         for trial, again in zip(trials, found, strict=True):
-            if self.hooks.loss(trial.predicted, again):
+            if self._has_changed(trial, again):
                 raise HookError(
                     f"example {trial.number}: {_show(trial.predicted)} reads back changed, "
                     f"as {_show(again)}."
                 )
         return "predictions read back as written"
 
+    def _has_changed(self, trial: Trial, again: Any) -> bool:
+        """With latent variables, a prediction is no `y` for `loss`, and its file may lack them."""
+        if self.hooks.is_latent:
+            return self.hooks.loss(trial.y, again) != self._facts(trial, trial.predicted)[0]
+        return bool(self.hooks.loss(trial.predicted, again))
+
     def _run_searches(self) -> Iterator[Trial]:
         """Under other weights the searches give other valid outputs, to compare with."""
         seen: dict[int, dict[str, Any]] = {}
-        lengths = [np.abs(self.hooks.psi(x, y)[1]).max(initial=0) for _, x, y in self.sample]
+        vectors = (self.hooks.psi(x, self.completed[number]) for number, x, _ in self.sample)
+        lengths = [np.abs(values).max(initial=0) for _, values in vectors]
         unit = 1 / (float(np.mean(lengths)) or 1.0)
         for scale in WEIGHT_SCALES:
             w = self.rng.normal(0, scale * unit, int(self.problem.size_psi))
@@ -232,7 +346,7 @@ class Checker:
                     pass  # reported under the search's own name
                 else:
                     alternatives[f"an output searched out at weight scale {scale:g}"] = found
-                yield Trial(number, x, y, w, predicted, alternatives)
+                yield Trial(number, x, y, self.completed[number], w, predicted, alternatives)
 
     def _facts(self, trial: Trial, output: Any) -> tuple[float, Sparse, Any]:
         """Return an output's loss and Ψ. The cache holds the output too, to keep its id taken."""
@@ -242,30 +356,37 @@ class Checker:
             self.facts[key] = loss, psi, output
         return self.facts[key]
 
+    def _score(self, trial: Trial, output: Any) -> float:
+        indices, values = self._facts(trial, output)[1]
+        return dot(trial.w[indices], values)
+
+    def _value(self, trial: Trial, output: Any, measure: Measure) -> float:
+        gain = self._score(trial, output) - self._score(trial, trial.truth)
+        return measure(self._facts(trial, output)[0], gain)
+
+    def _others(self, trial: Trial) -> dict[str, Any]:
+        return {"the truth": trial.truth, "the prediction": trial.predicted, **trial.alternatives}
+
     def _compare(
-        self, trial: Trial, found: Any, verb: str, measure: Callable[[float, float], float]
+        self,
+        trial: Trial,
+        found: Any,
+        verb: str,
+        measure: Measure,
+        others: dict[str, Any] | None = None,
     ) -> None:
-        def score(output: Any) -> float:
-            indices, values = self._facts(trial, output)[1]
-            return dot(trial.w[indices], values)
-
-        true_score = score(trial.y)
-
-        def value(output: Any) -> float:
-            return measure(self._facts(trial, output)[0], score(output) - true_score)
-
-        own = value(found)
-        alternatives = {
-            "the truth": trial.y,
-            "the prediction": trial.predicted,
-            **trial.alternatives,
-        }
-        for name, alternative in alternatives.items():
-            if (other := value(alternative)) > own + 1e-6 * (1 + abs(own) + abs(true_score)):
+        own, true_score = self._value(trial, found, measure), self._score(trial, trial.truth)
+        for name, alternative in (others or self._others(trial)).items():
+            other = self._value(trial, alternative, measure)
+            if other > own + 1e-6 * (1 + abs(own) + abs(true_score)):
                 raise Beaten(
                     f"example {trial.number}: its answer {_show(found)} {verb} {own:.6g}, "
                     f"less than the {other:.6g} of {name}, {_show(alternative)}."
                 )
+
+
+def _gain(loss: float, gain: float) -> float:
+    return gain
 
 
 def _show(output: Any) -> str:

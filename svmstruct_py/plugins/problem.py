@@ -10,13 +10,15 @@ from typing import Any, Generic, NoReturn, TypeAlias, TypeVar
 from svmstruct_py.core.errors import HookError
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.problem import ProblemBase
+from svmstruct_py.cython_ext.api.oracle import Oracle
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.plugins.batches import as_batch, items_of, rows_of
 
 X = TypeVar("X")
 Y = TypeVar("Y")
 
-# A mapping from index to value, a dense vector of length `size_psi`, or a scipy sparse one.
+# {index: value}, the pair (indices, values), or a dense or SciPy sparse vector as long as w.
 Vector: TypeAlias = Any
 # What `classify --marginals` adds to a prediction.
 PROBABILITY = re.compile(r"\t[0-9][-+.0-9e]*$")
@@ -62,16 +64,18 @@ class Problem(ProblemBase, Generic[X, Y]):
             self._missing("init_model")
 
     def psi(self, x: X, y: Y) -> Vector:
-        """Return the joint feature vector: {index: value}, or an array of length `size_psi`."""
-        self._missing("psi")
+        """Return the joint feature vector: {index: value}, (indices, values), or a dense array."""
+        return rows_of(self.psi_batch(as_batch([x]), as_batch([y])))[0]
 
     def loss(self, y: Y, candidate: Y) -> float:
         """Return the cost of predicting `candidate` when `y` is true: 0 or more, and 0 for `y`."""
-        self._missing("loss")
+        loss: float = items_of(self.loss_batch(as_batch([y]), as_batch([candidate])))[0]
+        return loss
 
     def classify(self, x: X, w: Floats) -> Y:
         """Return the output that maximises `w @ psi(x, output)`."""
-        self._missing("classify")
+        found: Y = items_of(self.classify_batch(as_batch([x]), w))[0]
+        return found
 
     def find_most_violated_constraint(self, x: X, y: Y, w: Floats) -> Y:
         """Return the output that most violates the rescaled margin.
@@ -79,7 +83,11 @@ class Problem(ProblemBase, Generic[X, Y]):
         Maximises `loss(y, candidate) + w @ psi(x, candidate)` over all outputs,
         including `y`.
         """
-        return self._search_in_general("find_most_violated_constraint", x, y, w, Violation())
+        batch = type(self).find_most_violated_constraint_batch
+        if batch is Problem.find_most_violated_constraint_batch:
+            return self._search_in_general("find_most_violated_constraint", x, y, w, Violation())
+        found: Y = items_of(batch(self, as_batch([x]), as_batch([y]), w))[0]
+        return found
 
     def find_most_violated_constraint_slack(self, x: X, y: Y, w: Floats) -> Y:
         """Return the output that needs the most rescaled slack.
@@ -97,6 +105,47 @@ class Problem(ProblemBase, Generic[X, Y]):
         Squared slacks need this hook. It also serves for either of the two above.
         """
         self._missing("find_most_violated_constraint_general")
+
+    def infer_latent_variables(self, x: X, y: Y, w: Floats) -> Y:
+        """Return the completion of `y`, as it was read, that maximises `w @ psi(x, completion)`.
+
+        Defining this makes outputs latent in part. `psi` then gets only complete outputs, and the
+        searches must return such. The `y` of `loss` and of the searches is as it was read.
+        """
+        self._missing("infer_latent_variables")
+
+    def init_latent_variables(self, x: X, y: Y) -> Y:
+        """Return the completion that training starts from. By default it is inferred at w = 0."""
+        self._missing("init_latent_variables")
+
+    def psi_batch(self, xs: Any, ys: Any) -> Any:
+        """Return a row for each example: a dense or SciPy matrix, or (indices, values) as two.
+
+        A list of what `psi` returns will do too. A batch is an array if its items are numbers or
+        arrays of one shape, and else a list. A batch hook can stand in for its single one.
+        """
+        self._missing("psi")
+
+    def loss_batch(self, ys: Any, candidates: Any) -> Any:
+        """Return a loss for each example."""
+        self._missing("loss")
+
+    def classify_batch(self, xs: Any, w: Floats) -> Any:
+        """Return an output for each input."""
+        self._missing("classify")
+
+    def find_most_violated_constraint_batch(self, xs: Any, ys: Any, w: Floats) -> Any:
+        """Return the output that most violates the rescaled margin, for each example."""
+        self._missing("find_most_violated_constraint")
+
+    def compiled_oracle(
+        self, examples: Sequence[tuple[X, Y]], violation: Violation
+    ) -> Oracle | None:
+        """Return an `Oracle` for these examples, which the SVM takes in place of the other hooks.
+
+        None leaves this `violation` to them.
+        """
+        return None
 
     def initial_constraints(self, examples: Sequence[tuple[X, Y]]) -> Iterable[Constraint]:
         """Return constraints on w that hold throughout training."""

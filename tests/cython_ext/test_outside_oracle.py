@@ -2,6 +2,7 @@
 
 import importlib
 import itertools
+import json
 import os
 import shutil
 import subprocess
@@ -26,7 +27,7 @@ class Intervals:
         return float(len(set(range(*y)) ^ set(range(*other))))
 
 
-def test_the_example_compiles_and_reaches_the_optimum(tmp_path, monkeypatch):
+def test_the_example_compiles_and_reaches_the_optimum(tmp_path, monkeypatch, cli, write):
     folder = shutil.copytree(
         EXAMPLES / "intervals", tmp_path / "copy", ignore=shutil.ignore_patterns("build", "*.so")
     )
@@ -47,3 +48,15 @@ def test_the_example_compiles_and_reaches_the_optimum(tmp_path, monkeypatch):
     for (x, _), found in zip(examples, model.predict([x for x, _ in examples]), strict=True):
         best = max(model.w @ definition.psi(x, y) for y in definition.outputs(x))
         assert model.w @ definition.psi(x, found) == pytest.approx(best)
+
+    plugin = importlib.import_module("intervals_plugin").IntervalsPlugin
+    assert_optimal(learn(examples, plugin, c=6, gap=GAP), constraints, 6 / len(examples))
+    write(
+        "train", "".join(json.dumps([x.tolist(), np.array(y).tolist()]) + "\n" for x, y in examples)
+    )
+    code = (folder / "intervals_plugin.py").read_text()
+    assert (
+        "ok      compiled_oracle" in cli("check", "--problem", write("a.py", code), "train").stdout
+    )
+    wrong = write("b.py", code.replace("return len(set", "return 2 * len(set"))
+    assert "wrong   compiled_oracle" in cli("check", "--problem", wrong, "train", status=1).stdout

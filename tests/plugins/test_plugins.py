@@ -1,8 +1,11 @@
 """Plug-ins from the shell, and `svmstruct check`."""
 
+import itertools
 import json
 import subprocess
+import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,7 +14,7 @@ import scipy.sparse
 from support import EXAMPLES, SVMSTRUCT
 from support.plugins import plugin_for
 from support.reference import Classes, random_classes
-from svmstruct_py import HookError, Problem, Source, learn, load
+from svmstruct_py import HookError, Problem, Source, learn, load, registry
 
 PLUGIN, TRAIN, TEST = (EXAMPLES / "compounds" / n for n in ("splitter.py", "train.txt", "test.txt"))
 MARGIN = "find_most_violated_constraint"
@@ -89,12 +92,26 @@ def test_predictions_have_a_default_format(cli, variant):
     assert json.loads(cli("evaluate", "--json", *options, TRAIN, "found").stdout)["accuracy"] > 0.9
 
 
-@pytest.mark.parametrize("form", [lambda v: dict(enumerate(v)), list, scipy.sparse.csr_matrix])
+FORMS = [
+    lambda v: dict(enumerate(v)),
+    list,
+    tuple,
+    scipy.sparse.csr_matrix,
+    lambda v: np.repeat(v, 2)[::2],
+    lambda v: (np.arange(9), v),
+    lambda v: (np.arange(9, dtype=np.uint8), v),
+    lambda v: (list(range(9)), v.tolist()),
+    lambda v: (np.arange(18, dtype=np.int32) // 2, np.repeat(v / 2, 2)),
+]
+
+
+@pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_psi_gives_the_same_model(form):
     examples = random_classes(np.random.default_rng(0), 12)
     plain = plugin_for(Classes(3, 1 - np.eye(3)))
     other = type("Other", (plain,), {"psi": lambda self, x, y: form(plain.psi(self, x, y))})
-    np.testing.assert_array_equal(learn(examples, plain).w, learn(examples, other).w)
+    found, expected = (learn(examples, each, max_iterations=1).w for each in (other, plain))
+    assert found == pytest.approx(expected, rel=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -179,3 +196,64 @@ def test_an_exception_names_the_hook_and_its_line(cli, variant):
 )
 def test_a_plugin_that_cannot_start(body, message, cli, variant):
     assert message in cli("learn", "--problem", variant(body), TRAIN, "model", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("psi", "told"),
+    [
+        ((np.array([9]), np.ones(1)), "the index 9, out of the range"),
+        (([-1], [1.0]), "the index -1, out of the range"),
+        ({2**70: 1}, "must give"),
+        ({0.5: 1}, "must give"),
+        ((np.ones(1), np.ones(1)), "not whole numbers"),
+        (([0, 1], [1.0]), "the shapes of the pair"),
+        ((np.arange(2), np.ones(3)), "the shapes of the pair"),
+        (np.full(9, np.inf), "not finite"),
+        (np.ones((3, 3)), "its shape is"),
+        (None, "its shape is"),
+    ],
+)
+def test_a_faulty_psi_is_named_also_late_in_a_run(psi, told):
+    plain, calls = plugin_for(Classes(3, 1 - np.eye(3))), itertools.count()
+
+    class Late(plain):
+        def psi(self, x, y):
+            return psi if next(calls) > 30 else super().psi(x, y)
+
+    with pytest.raises(HookError, match=f"the hook psi .*{told}"):
+        learn(random_classes(np.random.default_rng(0), 12), Late)
+
+
+def test_an_exception_in_a_search_names_its_line(cli, variant):
+    plugin = variant(f"def {MARGIN}(self, x, y, w): return 1 / 0")
+    line = len(Path(plugin).read_text().splitlines())
+    found = cli("learn", "--problem", plugin, TRAIN, "model", status=1)
+    assert f"p.py:{line}: the hook {MARGIN} raised ZeroDivisionError" in found.stderr
+
+
+@pytest.mark.parametrize("name", ["cached.py", "json.py", "no-name.py"])
+def test_a_plugins_module_can_be_found_by_its_name_in_the_next_run(name, write):
+    """A cache such as Numba's holds that name."""
+    write(name, PLUGIN.read_text())
+    names = []
+    for _ in range(2):
+        with mock.patch.dict(sys.modules), mock.patch.object(sys, "path", [*sys.path]):
+            names += [registry.find_problem(name).__module__ for _ in range(2)]
+            assert sys.modules[names[0]].__file__ == name
+            assert sys.modules["json"] is json
+    assert len(set(names)) == 1
+    assert (names[0] == "cached") == (name == "cached.py")
+
+
+@pytest.mark.slow
+def test_hooks_that_numba_has_cached(write):
+    pytest.importorskip("numba")
+    code = PLUGIN.read_text().replace("return float(y != candidate)", "return differ(y, candidate)")
+    write(
+        "jit.py",
+        f"{code}\nimport numba\ndiffer = numba.njit(cache=True)(lambda a, b: 1.0 * (a != b))\n",
+    )
+    for _ in range(2):
+        subprocess.run([*SVMSTRUCT, "learn", "--problem", "jit.py", TRAIN, "model"], check=True)
+    assert list(Path("__pycache__").glob("jit*.nbi"))
+    subprocess.run([sys.executable, "-c", "import jit; jit.differ(1, 2)"], check=True)

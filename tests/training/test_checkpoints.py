@@ -37,6 +37,7 @@ RUNS = {
     "crf": ("conll", {"method": "crf", **TIGHT}),
     "labels": ("multilabel", {"loss": "macro-f1", "epsilon": 0.01}),
     "latent": ("coreference", {"c": 10, **TIGHT}),
+    "bags": ("bags", {"kernel": "rbf", "c": 3, **TIGHT}),
     "parse": ("trees", TIGHT),
     "align": ("fasta", {}),
 }
@@ -83,7 +84,7 @@ def test_a_broken_run_resumes_to_the_same_optimum(case, write):
     assert resumed.resumed_from_iteration >= 2 * steps // 3
     if case != "labels":
         assert resumed.trace[0].iteration == resumed.resumed_from_iteration + 1
-        assert resumed.trace[0].dual > unbroken.trace[0].dual or case == "latent"
+        assert resumed.trace[0].dual > unbroken.trace[0].dual or case in ("latent", "bags")
     again = run(write, name, **saving, **options)
     assert again.resumed_from_iteration == resumed.certificate.iterations
     assert again.certificate == pytest.approx(resumed.certificate)

@@ -2,6 +2,8 @@
 
 from libc.stdint cimport int64_t
 
+import numpy as np
+
 from svmstruct_py.cython_ext.api.oracle cimport Oracle
 from svmstruct_py.cython_ext.api.parts cimport SINGLE, Part
 from svmstruct_py.cython_ext.api.rows import check_offsets, check_range
@@ -32,6 +34,10 @@ cdef class ConstrainedOracle(Oracle):
         self.values, self.bounds = values, bounds
         self.n_examples = len(groups) - 1
         self.size_psi = inner.size_psi
+
+    def expect(self, examples):
+        examples = np.asarray(examples)
+        self.inner.expect(examples[examples < self.inner.n_examples])
 
     cdef int search(self, Py_ssize_t example, const double* w) except -1 nogil:
         cdef int64_t row, k, worst = -1

@@ -171,7 +171,7 @@ class NSlack(Solver):
         return max(
             min(FIRST_PASSES + self.iteration // 3, MOST_PASSES),
             min(CHEAP_BYTES * (1 + self.iteration // 4) // (self.sets.n_bytes + 1), 1000),
-            PASSES_IF_SLOW if self.task.hints.slow else 0,
+            (self.task.hints.passes or PASSES_IF_SLOW) if self.task.hints.slow else 0,
         )
 
     def _passes(self, count: int) -> Iterator[float]:

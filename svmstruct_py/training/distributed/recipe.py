@@ -41,7 +41,7 @@ class Recipe:
                 files[path] = _digest(path)
         if is_builtin(kind):
             return cls(kind.name, kind.name, None, settings, files, problem.is_inferred)
-        if kind.__module__.startswith(registry.LOADED):
+        if registry.is_from_file(kind):
             path = os.path.abspath(_file_of(kind))
             files[path] = _digest(path)
             return cls(kind.name, f"{path}:{kind.__name__}", files[path], settings, files)

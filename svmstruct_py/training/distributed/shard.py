@@ -150,11 +150,11 @@ class Shard:
         yield outline
 
     def _pickled(self, statistic: object) -> bytes:
-        """A file that was loaded by its path has another module's name on each worker."""
+        """A file that was loaded by its path may have another module's name on each worker."""
         import cloudpickle
 
-        if (module := type(self.problem.origin).__module__).startswith(registry.LOADED):
-            cloudpickle.register_pickle_by_value(sys.modules[module])
+        if registry.is_from_file(kind := type(self.problem.origin)):
+            cloudpickle.register_pickle_by_value(sys.modules[kind.__module__])
         return bytes(cloudpickle.dumps(statistic, pickle.HIGHEST_PROTOCOL))
 
     def _solver(self, c: float) -> LocalSolver:

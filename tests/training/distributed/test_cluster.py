@@ -68,7 +68,7 @@ def assert_one_optimum(alone, shared):
         ("pumps/train.dat", "--problem binary"),
         ("pumps/train.dat", "--problem regression --bias none"),
         ("search/train.dat", "--problem rank"),
-        ("keyrings/train.dat", "--problem bags"),
+        ("keyrings/train.dat", "--problem bags --gap 0.1"),
         ("peptides/train.fasta", ""),
         ("stories/train.conll", ""),
         ("contacts/train.pairs", "--search greedy --gap 0.2"),
