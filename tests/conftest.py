@@ -21,6 +21,12 @@ def shared():
 
 
 @pytest.fixture
+def few_passes(monkeypatch):
+    """A small problem would otherwise get hundreds of passes in each."""
+    monkeypatch.setattr("svmstruct_py.learners.svm.n_slack.CHEAP_BYTES", 50_000)
+
+
+@pytest.fixture
 def write(tmp_path, monkeypatch):
     """Work in an empty folder, and write text or bytes to files in it."""
     monkeypatch.chdir(tmp_path)

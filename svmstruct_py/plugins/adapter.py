@@ -293,7 +293,7 @@ class PluginAdapter(BatchProblem):
     def _searched(self, search: Search, data: TrainingData) -> Task:
         def impute(w: Floats) -> Task | None:
             following = search.imputed(w)
-            return following and self._searched(following, data)
+            return self._searched(following, data) if following else None
 
         changed = search.changed
         task = replace(

@@ -21,8 +21,12 @@ from svmstruct_py.plugins.batches import as_batch, rows_of
 from svmstruct_py.plugins.problem import Problem, Vector
 
 Sparse = tuple[Indices, Floats]
-LIBRARIES = (os.path.dirname(__file__) + os.sep, os.path.dirname(np.__file__) + os.sep, "<")
-LIBRARIES += ("cython_ext",)  # Cython gives the paths that it compiled from
+# The last is how the paths of our Cython files start.
+LIBRARIES = (
+    *(os.path.dirname(file) + os.sep for file in (__file__, np.__file__)),
+    "<",
+    "cython_ext",
+)
 INFER = "infer_latent_variables"
 
 

@@ -13,7 +13,8 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from svmstruct_py.core.certificate import Certificate, Iteration
+from svmstruct_py.core.certificate import Iteration
+from svmstruct_py.core.errors import Message, NotSeparableError
 from svmstruct_py.core.learner import Learner, Solution
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.sparse_vector import Weights, dense
@@ -43,7 +44,11 @@ class Rounds:
         initial, chooser = self.plan.initial, None
         if initial is not None and task.impute and (preferred := task.impute(task.image(initial))):
             task, chooser = preferred, initial
-        solution, goes_on = self._run(self._learner(task), chooser), True
+        try:
+            solution, goes_on = self._run(self._learner(task), chooser), True
+        except NotSeparableError as error:
+            text = "with the latent outputs that training starts from, {}" if task.impute else "{}"
+            raise NotSeparableError(Message(text, *error.args)) from None
         while goes_on and (following := _following(task, solution)):
             task = following
             solution, goes_on = (self._impute if task.impute else self._revise)(task, solution)
@@ -115,5 +120,4 @@ def _following(task: Task, solution: Solution) -> Task | None:
 
 
 def _certified(solution: Solution, **changes: Any) -> Solution:
-    certificate: Certificate = replace(solution.certificate, **changes)
-    return replace(solution, certificate=certificate)
+    return replace(solution, certificate=replace(solution.certificate, **changes))

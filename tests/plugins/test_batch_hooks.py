@@ -9,6 +9,7 @@ from support.optima import assert_optimal
 from svmstruct_py import Constraint, HookError, Problem, learn, registry
 from svmstruct_py.plugins.batches import as_batch
 
+pytestmark = pytest.mark.usefixtures("few_passes")
 FILE = EXAMPLES / "glyphs" / "classifier.py"
 BATCHED = registry.find_problem(f"{FILE}:Batched")
 PLAIN = BATCHED.__base__

@@ -8,6 +8,7 @@ import pytest
 from support import EXAMPLES, reference
 from svmstruct_py import Constraint, HookError, Problem, UsageError, learn
 
+pytestmark = pytest.mark.usefixtures("few_passes")
 MOTIFS = EXAMPLES / "motifs"
 INFER = "infer_latent_variables"
 OUTPUTS = [(y, h) for y in range(2) for h in range(2)]
@@ -117,3 +118,17 @@ def test_check_tries_the_completions(new, told, cli, write):
     found = cli("check", *arguments, status=int("wrong" in told)).stdout
     assert f"{told}{INFER}:" in found
     assert found.count("wrong") == int("wrong" in told)
+
+
+def test_a_run_that_is_cut_short_in_any_round_goes_on_from_its_checkpoint(write):
+    options = {"c": 10, "gap": 1e-3, "checkpoint": "saved"}
+    whole = learn(DATA, Hidden, c=10, gap=1e-3).certificate
+    for limit in range(1, 3 * whole.iterations):
+        model = learn(DATA, Hidden, max_iterations=limit, **options)
+        assert model.certificate.primal == pytest.approx(
+            reference.primal(model.w, constraints_at(model.w), 1)
+        )
+        if model.certificate.converged:
+            break
+    assert model.resumed_from_iteration == limit - 1 > 1
+    assert model.certificate.primal == pytest.approx(whole.primal, rel=2e-3)

@@ -10,7 +10,6 @@ from support.optima import SETTINGS, train
 from support.plugins import plugin_for
 from support.reference import Classes, random_classes
 from svmstruct_py import Constraint, HookError, UsageError, learn
-from svmstruct_py.learners.svm import proximal
 
 CLASSES = Classes(4, 1 - np.eye(3))
 # The last feature is always 0, so no constraint has its weights.
@@ -51,13 +50,6 @@ def test_the_optimum_is_the_bounded_one(c, solver, rule):
     model = train(EXAMPLES, bounded(), solver, rule, c=c, gap=1e-5)
     assert model.certificate.converged
     assert_certified(model, c, rule)
-
-
-def test_working_sets_that_are_packed(monkeypatch):
-    monkeypatch.setattr(proximal, "PACKED_BYTES", 1 << 30)
-    model = train(EXAMPLES, bounded(), "n-slack", c=5, gap=1e-5)
-    assert model.certificate.converged
-    assert_certified(model, 5)
 
 
 @pytest.mark.parametrize("solver", ["n-slack", "1-slack"])

@@ -10,8 +10,9 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from support import EXAMPLES, reference
 from support.measures import with_bias
-from svmstruct_py import InputError, learn, load
+from svmstruct_py import InputError, NotSeparableError, learn, load
 
+pytestmark = pytest.mark.usefixtures("few_passes")
 KEYS = EXAMPLES / "keyrings"
 TWO = "1 qid:1 1:1\n1 qid:1 2:1\n-1 qid:2 2:1\n"
 
@@ -144,3 +145,11 @@ def test_the_positive_class_may_be_the_earlier_word(cli, write):
     assert "opens (positive)" in cli("evaluate", "--model", "model", "train", "found").stdout
     Path("found").write_text(Path("found").read_text() + "shut -1 1\n")
     assert "has 40 bags" in cli("evaluate", "--model", "model", "train", "found", status=1).stderr
+
+
+def test_a_hard_margin_that_fails_blames_only_the_first_witnesses():
+    bags = [[[3.0], [-3.0]], [[0.0]], [[1.0]], [[-1.0]]]
+    with pytest.raises(
+        NotSeparableError, match="with the latent outputs that training starts from"
+    ):
+        learn(zip(bags, [1, -1, -1, -1], strict=True), "bags", c=np.inf)

@@ -22,6 +22,7 @@ from svmstruct_py.learners.svm import coordinate, n_slack
 
 STORED = sorted((Path(__file__).parents[1] / "checkpoints" / "format-1").glob("*"))
 SPLITTER = EXAMPLES / "compounds" / "splitter.py"
+CHEAP_BYTES = n_slack.CHEAP_BYTES
 TIGHT = {"gap": 1e-4}
 RUNS = {
     "n-slack": ("conll", {"gap": 0.01}),
@@ -120,8 +121,9 @@ def test_transduction_resumes(write):
     assert np.array_equal(again.w, whole.w)
 
 
-def test_a_killed_process_resumes_without_searching_again(cli, write):
+def test_a_killed_process_resumes_without_searching_again(cli, write, monkeypatch):
     """The plug-in counts its searches in a file, and waits there to be killed."""
+    monkeypatch.setattr(n_slack, "CHEAP_BYTES", CHEAP_BYTES)  # as in that process
     write(
         "counting.py",
         f"import os, sys, time\nsys.path.append({str(SPLITTER.parent)!r})\nimport splitter\n"

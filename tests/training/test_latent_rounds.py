@@ -17,6 +17,7 @@ from svmstruct_py.problems.cluster.files import read_training
 from svmstruct_py.training import solving
 from svmstruct_py.training.plan import Plan
 
+pytestmark = pytest.mark.usefixtures("few_passes")
 CONTACTS = EXAMPLES / "contacts" / "train.pairs"
 
 

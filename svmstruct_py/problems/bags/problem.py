@@ -163,7 +163,8 @@ class BagsProblem(VectorProblem[Sequence[Any], Label]):
         return self._evaluate(partial(read_outcomes, found, gold, bags.labels)).at(bags.lines)
 
     def evaluate_outputs(self, gold: Sequence[Any], predicted: Sequence[Any]) -> Evaluation:
-        return self._evaluate(partial(label_outcomes, *map(labels_in_memory, (gold, predicted))))
+        truth, found = labels_in_memory(gold), labels_in_memory(predicted)
+        return self._evaluate(partial(label_outcomes, truth, found))
 
     def _evaluate(self, compare: Callable[[Classes | None, str | None], Outcomes]) -> Evaluation:
         outcomes = compare(getattr(self, "classes", None), self.settings["positive"])
