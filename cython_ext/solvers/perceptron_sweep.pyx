@@ -24,6 +24,7 @@ cdef class PerceptronSweep(Sweep):
     cdef bint has_kernel
     cdef FeatureRows corner
     cdef Table near
+    moves_w = True
 
     def __init__(self, Oracle oracle not None, const double[::1] rates not None, bint has_kernel):
         self.rates, self.has_kernel = rates, has_kernel

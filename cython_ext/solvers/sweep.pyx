@@ -9,6 +9,8 @@ from svmstruct_py.cython_ext.api.rows import check_range
 cdef class Sweep:
     """Measures slacks. Subclasses also keep the constraints that the search finds."""
 
+    moves_w = False  # `keep` changes it
+
     def __init__(self, Oracle oracle not None):
         self.oracle = oracle
 
@@ -25,7 +27,7 @@ cdef class Sweep:
         check_range(examples, min(self.oracle.n_examples, slacks.shape[0], bounds.shape[0]))
         self.oracle.check(0, w)
         self.oracle.expect(examples)
-        self.oracle.hold(True)
+        self.oracle.hold(not self.moves_w)
         try:
             with nogil:
                 for k in range(examples.shape[0]):

@@ -7,6 +7,7 @@ from support import reference
 from support.plugins import plugin_for
 from support.trees import treebank
 from svmstruct_py import Problem, UsageError, learn
+from svmstruct_py.cython_ext.inference.chain import oracle as chain_oracle
 from svmstruct_py.learners import perceptron
 
 
@@ -119,3 +120,11 @@ def test_extreme_scales_make_no_false_mistakes(cost, value, write):
     train = write("train", "".join(line.replace(" ", f" cost:{cost} ") + "\n" for line in lines))
     model = learn(train, method="perceptron", bias="none")
     assert [step.mistakes for step in model.trace] == [3, 0]
+
+
+def test_the_lazy_search_follows_weights_that_change_within_a_pass(monkeypatch):
+    examples, weights = reference.random_sequences(np.random.default_rng(0), 60, longest=9), []
+    for least in (1, 1000):
+        monkeypatch.setattr(chain_oracle, "LAZY_LABELS", least)
+        weights.append(learn(examples, "sequence", method="perceptron", max_iterations=2).w)
+    assert np.array_equal(*weights)
