@@ -17,6 +17,7 @@ from experiments import (
     bench_plugin_rows,
     bench_rows,
     bench_scale_rows,
+    bench_serving_rows,
     bench_span_rows,
     bench_tagging_rows,
     bench_tuning_rows,
@@ -28,7 +29,7 @@ from experiments.bench_setup import Bench, Result, Side
 ROWS = bench_rows.ROWS | bench_vector_rows.ROWS | bench_drop_in_rows.ROWS | bench_parse_rows.ROWS
 ROWS |= bench_pass_rows.ROWS | bench_tuning_rows.ROWS | bench_scale_rows.ROWS
 ROWS |= bench_tagging_rows.ROWS | bench_label_rows.ROWS | bench_span_rows.ROWS
-ROWS |= bench_graph_rows.ROWS
+ROWS |= bench_graph_rows.ROWS | bench_serving_rows.ROWS
 ROWS |= bench_latent_rows.ROWS | bench_plugin_rows.ROWS
 # Each task beside its fastest peer, with the share of its files that the quick form takes.
 QUICK = {
@@ -107,7 +108,7 @@ def _cells(result: Result) -> list[str]:
     if result.peer is None:
         absence = "not installed" if result.peer_name else ""
         return [*side(result.ours), result.peer_name, "", "", absence, ""]
-    ratio = result.peer.run.seconds / result.ours.run.seconds
+    ratio = result.ratio or result.peer.run.seconds / result.ours.run.seconds
     shown = f"{ratio:.3g}×" if ratio < 100 else f"{ratio:,.0f}×"
     return [*side(result.ours), result.peer_name, *side(result.peer), shown]
 

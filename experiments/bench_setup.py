@@ -27,6 +27,7 @@ class Result:
     ours: Side
     peer_name: str
     peer: Side | None
+    ratio: float | None = None  # unless it is that of the times
 
 
 @dataclass(frozen=True)

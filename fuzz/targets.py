@@ -9,6 +9,7 @@ import gzip
 import io
 import lzma
 import random
+import struct
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stderr, redirect_stdout
@@ -203,6 +204,26 @@ def _text_model_seeds() -> Iterator[Input]:
     yield from (Input(pack(as_text(TEXT_CASES[0].model))) for pack in PACKERS[:4:3])
 
 
+def _use_crfsuite_model(given: Input) -> None:
+    """The header has the file's size, which is mended."""
+    rest = given.content[8:]
+    path = write("input", b"lCRF" + (len(rest) + 8).to_bytes(4, "little") + rest)
+    _exercise(path, None, cases.CRFSUITE, given.use)
+
+
+def _crfsuite_model_seeds() -> Iterator[Input]:
+    def strings(*texts: bytes) -> bytes:
+        """Each has three bytes. The list of their places follows them."""
+        records = b"".join(struct.pack("<2I4s", k, 4, text) for k, text in enumerate(texts))
+        places = struct.pack(f"<{len(texts)}I", *range(24, end := 24 + len(records), 12))
+        return struct.pack("<4s16xI", b"CQDB", end) + records + places
+
+    weights = struct.pack("<4s4xI" + "3Id" * 2, b"FEAT", 2, 0, 1, 0, 0.5, 1, 1, 0, -2)
+    places = 48, 48 + len(weights), 48 + len(weights) + len(labels := strings(b"YES", b"NOT"))
+    header = struct.pack("<8x4s8x5I8x", b"FOMC", 2, 2, *places)
+    yield from (Input(header + weights + labels + strings(b"w=a", b"w=b"), 0, k) for k in range(4))
+
+
 def _mutate_line(content: bytes, rng: random.Random) -> bytes:
     """Give a line's first field a value at the edge of its range."""
     lines = content.split(b"\n")
@@ -348,6 +369,7 @@ TARGETS = {
     "edges": Target(_learn_with_edges, _edge_seeds),
     "model": Target(_use_model, _model_seeds, 1 << 15, container.mutate, 0.8),
     "text-model": Target(_use_text_model, _text_model_seeds, 2048, _mutate_line, 0.3),
+    "crfsuite-model": Target(_use_crfsuite_model, _crfsuite_model_seeds),
     "side-files": Target(
         lambda given: pick(SIDE_FILES, given.case)[0](given), _side_file_seeds, 2048
     ),

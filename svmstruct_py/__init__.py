@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from svmstruct_py.data_formats.io.source import Source
     from svmstruct_py.inspection.evaluating import evaluate
     from svmstruct_py.inspection.export import named_weights
+    from svmstruct_py.inspection.shrinking import shrink
     from svmstruct_py.plugins.problem import Constraint, Problem
     from svmstruct_py.storage.deferring import load
 
@@ -53,6 +54,7 @@ __all__ = [
     "learn",
     "load",
     "named_weights",
+    "shrink",
 ]
 
 # Each is imported on first use, so that a small program imports only what it runs.
@@ -69,6 +71,7 @@ _MODULES = {
     "learn": "api",
     "load": "storage.deferring",
     "named_weights": "inspection.export",
+    "shrink": "inspection.shrinking",
 }
 
 

@@ -69,6 +69,7 @@ def learn(
             job = Job(registry.choose_problem(train, problem, settings, pool), workflow, pool)
         if problem is None:
             job.problem.is_inferred = True
+        job.judges_c = workflow.warn_unfinished
         return job.run(train, plan, progress)[0]
 
 

@@ -27,7 +27,7 @@ class InOrderOfUse(click.Group):
 @click.group(
     cls=InOrderOfUse,
     commands=Commands.fromkeys(
-        ["learn", "classify", "evaluate", "inspect", "featurize", "convert", "check"]
+        ["learn", "classify", "evaluate", "inspect", "featurize", "convert", "shrink", "check"]
     ),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -135,14 +135,13 @@ class Evaluation:
         names = [name for name in self.measures if name not in self.ratios]
         return names if all(0 <= self.measures[name] <= 1 for name in names) else []
 
+    def shown(self, name: str) -> str:
+        value = self.measures.get(name, np.nan)
+        return f"{100 * value:6.2f}%" if name in self.fractions else f"{value:.6g}"
+
     def text(self) -> str:
         """Return the tables, then the measures."""
-        fractions = self.fractions
-        rows = (
-            [name, f"{100 * value:6.2f}%" if name in fractions else f"{value:.6g}"]
-            for name, value in self.measures.items()
-        )
-        summary = table_lines(rows, "<<")
+        summary = table_lines(([name, self.shown(name)] for name in self.measures), "<<")
         blocks = [*(table.lines() for table in self.tables), summary, self.note.splitlines()]
         return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"
 

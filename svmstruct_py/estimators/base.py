@@ -44,6 +44,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     rescaling: str = "margin"
     squared_slacks: bool = False
     smoothing: float | None = None
+    l1: float | None = None
+    l2: float | None = None
     gap: float | None = None
     epsilon: float | None = None
     max_iter: int | None = None
@@ -158,6 +160,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             rescaling=self.rescaling,
             squared_slacks=self.squared_slacks,
             smoothing=self.smoothing,
+            l1=self.l1,
+            l2=self.l2,
             max_iterations=self.max_iter,
             threads=effective_n_jobs(self.n_jobs),
             seed=int(seed),

@@ -35,14 +35,20 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+# A given C gets a warning if it is so many times the default, or the default so many times it.
+FAR = 100
+
 
 class Job:
-    """A run on one machine. `table` has the scores by C, once that is chosen."""
+    """A run on one machine. `table` has the scores by C, once that is chosen.
+
+    With `judges_c`, a given C is held against the default.
+    """
 
     def __init__(self, problem: BatchProblem, workflow: Workflow, pool: Pool) -> None:
         self.problem, self.workflow, self.pool = problem, workflow, pool
         self.table: dict[str, Any] | None = None
-        self.resumed_from = 0
+        self.resumed_from, self.judges_c = 0, False
 
     @property
     def traffic(self) -> dict[str, int]:
@@ -99,6 +105,8 @@ class Job:
         del earlier, trial
         if is_open:
             self._announce(chosen, work, plan)
+        elif self.judges_c and not self.workflow.tunes and plan.c and plan.learner.has_objective:
+            _warn_if_far(plan.c, plan.default_c(work), len(getattr(work, "costs", ())))
         solution = self._solve(work, plan, progress)
         if checkpoint:
             checkpoint.write()
@@ -238,6 +246,22 @@ def warn_if_unfinished(certificate: Certificate, stopping: Stopping | None = Non
     iterations = counted(certificate.iterations, "iteration")
     text = "stopped after %s, before the gap was reached: %s. %s"
     log.warning(text, iterations, shown, Message(remedy))
+
+
+def _warn_if_far(c: float, default: float, n_examples: int) -> None:
+    """The commonest cause is a C from a program that sums the losses."""
+    if c == math.inf or not default or (ratio := max(c / default, default / c)) < FAR:
+        return
+    text = (
+        "{c:{:.10g}} is {:,.0f} times {} the default for this data, {:.10g}, so the model may {}."
+    )
+    words = ("below", default, "underfit") if c < default else ("above", default, "overfit")
+    if c < default and n_examples > 1 and c * n_examples < FAR * default:
+        text += (
+            " C multiplies the mean loss here. To match a program that sums it, as CRF++ and"
+            " LIBLINEAR do, multiply its C by the {:,} examples."
+        )
+    log.warning("%s", Message(text, c, float(f"{ratio:.2g}"), *words, n_examples))
 
 
 def _checked(examples: Examples) -> Examples:

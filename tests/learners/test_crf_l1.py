@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from sklearn.linear_model import LogisticRegression
 
 from support import reference
 from svmstruct_py import UsageError, learn
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Capability, Purpose
+from svmstruct_py.estimators import BinaryClassifier
 from svmstruct_py.learners.crf import sdca
 from svmstruct_py.learners.crf.penalty import Penalty
 from svmstruct_py.learners.crf.posterior import NegativeLogPosterior
@@ -82,6 +84,15 @@ def test_logistic_regression_meets_the_conditions_for_an_optimum(l2):
     assert 2 <= np.count_nonzero(w) < 8
     assert slopes[w != 0] == pytest.approx(-4 * np.sign(w[w != 0]), abs=1e-3)
     assert np.abs(slopes[w == 0]).max() < 4
+
+
+def test_the_estimator_has_the_weights_of_liblinear():
+    rng = np.random.default_rng(0)
+    y = (x := rng.normal(size=(60, 12)))[:, 0] - x[:, 1] + rng.normal(size=60) > 0
+    ours = BinaryClassifier(method="crf", C=60 * 0.3, l1=1, l2=0, bias="none", gap=1e-7).fit(x, y)
+    name = {"l1_ratio": 1} if LogisticRegression().l1_ratio is not None else {"penalty": "l1"}
+    peer = LogisticRegression(C=0.3, solver="liblinear", fit_intercept=False, tol=1e-9, **name)
+    assert ours.coef_ == pytest.approx(peer.fit(x, y).coef_, abs=1e-4)
 
 
 @pytest.mark.parametrize("penalty", [Penalty(1, 0), Penalty(1, 0.01), Penalty(0.2, 2)], ids=str)
