@@ -195,7 +195,9 @@ class Model:
     def _quick(self, inputs: Any, threads: int | None, allowed: Allowed) -> QuickAnswers | None:
         """Many inputs are no reason to make the predictor."""
         is_plain = allowed is None and (threads is None or threads >= 1)
-        has_length = isinstance(inputs, (list, tuple)) or hasattr(inputs, "tolist")
+        has_length = isinstance(inputs, (list, tuple)) or (
+            getattr(inputs, "ndim", 0) == 2 and hasattr(inputs, "tolist")
+        )
         return self.predictor if is_plain and has_length and len(inputs) <= FEW_INPUTS else None
 
     def _decode(self, inputs: Iterable[Any], threads: int | None, **asked: Any) -> list[Any]:

@@ -129,7 +129,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     @property
     def model_(self) -> Model | None:
-        return self.tagger_ and self.tagger_.model
+        return self.tagger_.model if self.tagger_ else None
 
     @property
     def modelfile(self) -> SimpleNamespace:
@@ -137,29 +137,29 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     @property
     def classes_(self) -> list[Any] | None:
-        return self.tagger_ and self.tagger_.labels()
+        return self.tagger_.labels() if self.tagger_ else None
 
     @property
     def size_(self) -> int | None:
         """The bytes of the model's file."""
-        return self.tagger_ and len(as_bytes(self.tagger_.model))
+        return len(as_bytes(self.tagger_.model)) if self.tagger_ else None
 
     @property
     def attributes_(self) -> list[str] | None:
         """The features that have a weight."""
-        return self.tagger_ and list(self.tagger_.info().attributes)
+        return list(self.tagger_.info().attributes) if self.tagger_ else None
 
     @property
     def num_attributes_(self) -> int | None:
-        return self.tagger_ and len(self.tagger_.info().attributes)
+        return len(self.tagger_.info().attributes) if self.tagger_ else None
 
     @property
     def state_features_(self) -> dict[tuple[str, str], float] | None:
-        return self.tagger_ and self.tagger_.info().state_features
+        return self.tagger_.info().state_features if self.tagger_ else None
 
     @property
     def transition_features_(self) -> dict[tuple[str, str], float] | None:
-        return self.tagger_ and self.tagger_.info().transitions
+        return self.tagger_.info().transitions if self.tagger_ else None
 
     def __sklearn_is_fitted__(self) -> bool:
         return self.tagger_ is not None
@@ -171,7 +171,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         data = state["_tagger"]
         tagger = data and Tagger(deferring.from_blocks(iter([data]), "the pickle"))
-        vars(self).update(state, _tagger=tagger)
+        self.__dict__.update(state, _tagger=tagger)
 
     def _fitted(self) -> Tagger:
         if (tagger := self.tagger_) is None:

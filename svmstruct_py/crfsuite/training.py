@@ -66,6 +66,7 @@ def train(
         known = Labels(labels.names, numeric=False)
         tables = _free_weights(entries, known.encode(labels), len(known), starts, values)
     corpus = Corpus(Layout("crfsuite"), summed(entries), starts, labels, np.ones(n), names=names)
+    options: dict[str, Any]
     if "c2" in values:
         assert isinstance(corpus.tokens, Vectors)
         # A feature whose every value is 0 has no row of weights.

@@ -9,7 +9,7 @@ import numpy as np
 
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
-from svmstruct_py.cython_ext.text.token_rows import Entries, NameIndex, Unfit
+from svmstruct_py.cython_ext.text.vector_rows import Entries, NameIndex, Unfit
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.features.ids import LARGEST_VALUE
@@ -68,7 +68,7 @@ class FeatureNames:
     def entries(self, inputs: Iterable[Any], grow: bool) -> Vectors:
         """As `vectors`, but in their own order, and with any repeats and zeros."""
         try:
-            return Vectors(*map(np.asarray, Entries(self._index, grow).of_named(inputs)))
+            indptr, ids, values = map(np.asarray, Entries(self._index, grow).of_named(inputs))
         except Unfit as error:
             if len(error.args) == 1:
                 raise InputError(f"the tokens are {FORMS}, unlike {error.args[0]!r}.") from None
@@ -78,6 +78,7 @@ class FeatureNames:
             ) from None
         except OverflowError:
             raise InputError(TOO_LARGE) from None
+        return Vectors(indptr, ids, values)
 
     def rows(self, names: Coded, values: Floats, indptr: Indices) -> Vectors:
         """As `vectors`, for the entries of sparse rows."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
 from svmstruct_py.cython_ext.text.conjunctions import TupleIndex
-from svmstruct_py.cython_ext.text.token_rows import Windows, WordRows
+from svmstruct_py.cython_ext.text.word_rows import Windows, WordRows
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.resources.template import Template, parse_templates
 

@@ -54,11 +54,12 @@ class Predictor:
 
         if (first := bare()).size_psi != size:
             raise ValueError("the weights do not fit the features")
-        sparse = SparseWeights(first, *w) if isinstance(w, tuple) else None
+        if sparse := SparseWeights(first, *w) if isinstance(w, tuple) else None:
+            w = sparse.tail
 
         def server() -> ChainServer:
             (made := bare()).read_from(sparse)
-            made.use(w if sparse is None else sparse.tail, penalty)
+            made.use(w, penalty)
             return made
 
         self._server, self._idle = server, [server()]

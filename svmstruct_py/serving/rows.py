@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from svmstruct_py.cython_ext.base.numbering import Numbering
-from svmstruct_py.cython_ext.text.token_rows import NameIndex, TokenRows, VectorRows, Windows
+from svmstruct_py.cython_ext.text.token_rows import TokenRows
+from svmstruct_py.cython_ext.text.vector_rows import NameIndex, VectorRows
 from svmstruct_py.data_formats.models import stored
 
 TYPE_CHECKING = False
@@ -17,9 +18,9 @@ def rows_maker(state: Mapping[str, Any], table: Mapping[str, Any]) -> Callable[[
     """`table` is one of a plan's. The rows that are made share all but their scratch memory."""
 
     def part(key: str) -> dict[str, Any]:
-        prefix = table.get(key)
-        names = () if prefix is None else (name for name in state if name.startswith(prefix))
-        return {name.removeprefix(prefix): state[name] for name in names}
+        if (prefix := table.get(key)) is None:
+            return {}
+        return {name.removeprefix(prefix): state[name] for name in state if name.startswith(prefix)}
 
     if n_columns := table.get("n_columns"):
         plain = _of_words(part("features"), n_columns, part("vectors"))
@@ -36,13 +37,13 @@ def rows_maker(state: Mapping[str, Any], table: Mapping[str, Any]) -> Callable[[
 def _of_words(
     features: Mapping[str, Any], n_columns: int, vectors: Mapping[str, Any]
 ) -> Callable[[], TokenRows]:
+    from svmstruct_py.cython_ext.text.word_rows import Windows
     from svmstruct_py.features.template_index import TemplateIndex
 
-    index, keys = TemplateIndex.from_state(features, n_columns), ("n_given", "window", "factors")
-    windows = None
+    index, windows = TemplateIndex.from_state(features, n_columns), None
     if vectors:
-        words, table = stored.strings(vectors["words"]), vectors["table"]
-        windows = Windows(words, table, *(vectors[key] for key in keys), vectors["kept"])
+        keys = "table", "n_given", "window", "factors", "kept"
+        windows = Windows(stored.strings(vectors["words"]), *(vectors[key] for key in keys))
     return lambda: index.word_rows(n_columns, windows)
 
 

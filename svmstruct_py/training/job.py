@@ -35,8 +35,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# A given C gets a warning if it is so many times the default, or the default so many times it.
-FAR = 100
+# A given C gets a warning if it is so many times below the default, or above it.
+FAR_BELOW, FAR_ABOVE = 30, 100
 
 
 class Job:
@@ -250,13 +250,14 @@ def warn_if_unfinished(certificate: Certificate, stopping: Stopping | None = Non
 
 def _warn_if_far(c: float, default: float, n_examples: int) -> None:
     """The commonest cause is a C from a program that sums the losses."""
-    if c == math.inf or not default or (ratio := max(c / default, default / c)) < FAR:
+    if c == math.inf or not default or default / FAR_BELOW < c < default * FAR_ABOVE:
         return
+    ratio = max(c / default, default / c)
     text = (
         "{c:{:.10g}} is {:,.0f} times {} the default for this data, {:.10g}, so the model may {}."
     )
     words = ("below", default, "underfit") if c < default else ("above", default, "overfit")
-    if c < default and n_examples > 1 and c * n_examples < FAR * default:
+    if c < default and n_examples > 1 and c * n_examples < FAR_ABOVE * default:
         text += (
             " C multiplies the mean loss here. To match a program that sums it, as CRF++ and"
             " LIBLINEAR do, multiply its C by the {:,} examples."

@@ -66,7 +66,7 @@ def trained(kind):
     if kind == "ids":
         pairs = [(vectors(rng, 4), rng.integers(3, size=4)) for _ in range(30)]
         model = learn(pairs, "sequence", method="crf", emission_order=1, **short)
-        return model, [vectors(rng, n).tolist() for n in (1, 2, 5)]
+        return model, [vectors(rng, 1).tolist(), list(vectors(rng, 2)), vectors(rng, 5)]
     options = {
         "words": {"method": "crf"},
         "sparse": {"method": "crf", "support": "seen", "emission_order": 1},

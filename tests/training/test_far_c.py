@@ -9,7 +9,7 @@ TRAIN = EXAMPLES / "recipes" / "train.conll"
 
 @pytest.mark.parametrize(
     ("factor", "words"),
-    [(1 / 400, "400 times below"), (1 / 50, ""), (50, ""), (1000, "1,000 times above")],
+    [(1 / 400, "400 times below"), (1 / 20, ""), (50, ""), (1000, "1,000 times above")],
 )
 def test_a_far_c_is_named_with_the_default(factor, words, cli):
     told = cli("learn", "--max-iterations", "1", TRAIN, "model").stderr

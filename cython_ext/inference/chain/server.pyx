@@ -149,7 +149,9 @@ cdef class ChainServer(Chains):
             self.edges.start()
         for each in inputs:
             if self.are_sequences and not isinstance(each, (list, tuple)):
-                raise TypeError(each)
+                if not (hasattr(each, "dtype") and hasattr(each, "tolist")):
+                    raise TypeError(each)
+                each = each.tolist()
             tokens = tuple(each) if self.are_sequences else (each,)
             self.nodes.add_sequence(tokens)
             if self.has_edges:

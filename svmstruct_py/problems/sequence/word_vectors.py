@@ -14,7 +14,7 @@ from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.statistics import Fitting, Same, View
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
-from svmstruct_py.cython_ext.text.token_rows import Windows
+from svmstruct_py.cython_ext.text.word_rows import Windows
 from svmstruct_py.data_formats.errors import InputError, Message, counted
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored

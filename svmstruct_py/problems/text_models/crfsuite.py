@@ -32,7 +32,7 @@ def as_model(found: CrfsuiteModel, settings: dict[str, Any]) -> Model:
     require_memory(n_labels**2, f"the transitions of {counted(n_labels, 'label')}", "")
     codes, n_features = labels.encode(Coded.of(found.labels)), max(n_attributes, 1)
     renumbered = np.append(np.arange(n_attributes), n_features + codes)
-    places = renumbered[found.rows] * n_labels + codes[found.columns]
+    places = renumbered[found.rows].astype(np.int64) * n_labels + codes[found.columns]
     places, groups = np.unique(places, return_inverse=True)
     values = np.bincount(groups, found.values, len(places)).astype(np.float64)
     names = FeatureNames({name: id_ for id_, name in enumerate(found.attributes or [""], 1)})
