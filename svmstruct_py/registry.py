@@ -137,7 +137,7 @@ def choose_for_scoring(
 ) -> BatchProblem:
     if problem is None or any(each.name == "header" for each in find_problem(problem).options):
         settings = settings_of_predictions(predictions) | settings
-    return choose_problem(gold, problem or problem_of_predictions(predictions), settings)
+    return choose_problem(gold, problem or problem_of_predictions(gold, predictions), settings)
 
 
 def input_files(problem: ProblemClass | None, settings: dict[str, Any]) -> list[str]:

@@ -197,9 +197,12 @@ def probabilities(labels: Coded, shares: Floats, separator: str) -> Coded:
 
 def by_line(sentences: Sentences, texts: Coded) -> Iterator[tuple[int, bytes]]:
     """Yield the place of each word's line in the chunk, and the word's text."""
-    encoded = Coded(texts.codes, [str(name).encode() for name in texts.names])
     indices = sentences.numbers - sentences.chunk.first_line
-    return zip(indices.tolist(), encoded.tolist(), strict=True)
+    return zip(indices.tolist(), encoded(texts), strict=True)
+
+
+def encoded(texts: Coded) -> list[bytes]:
+    return Coded(texts.codes, [str(name).encode() for name in texts.names]).tolist()
 
 
 def with_attribute(attributes: bytes, key: bytes, value: bytes) -> bytes:

@@ -10,6 +10,7 @@ from svmstruct_py.data_formats.datasets import conll
 from svmstruct_py.data_formats.datasets.columns import (
     Columns,
     by_line,
+    encoded,
     probabilities,
     with_attribute,
 )
@@ -118,10 +119,11 @@ class Filled(Columns):
         """Return the text with these columns of each word replaced."""
         lines, places = sentences.chunk.text.split(b"\n"), list(columns)
         written, joint = [line.strip() for line in lines], b"\t" if self.style.tabs else b" "
-        for cells in zip(*(by_line(sentences, each) for each in columns.values()), strict=True):
-            fields = self._fields(lines[index := cells[0][0]], written[index])
-            for place, (_, text) in zip(places, cells, strict=True):
-                fields[place] = text
+        indices = (sentences.numbers - sentences.chunk.first_line).tolist()
+        for index, *cells in zip(indices, *map(encoded, columns.values()), strict=True):
+            fields = self._fields(lines[index], written[index])
+            for at, place in enumerate(places):
+                fields[place] = cells[at]
             written[index] = joint.join(fields)
         return b"\n".join(written)
 

@@ -14,6 +14,7 @@ from svmstruct_py.core.pool import Pool
 from svmstruct_py.data_formats.datasets import corefud, svmlight
 from svmstruct_py.data_formats.datasets.sample import Sample
 from svmstruct_py.data_formats.datasets.sniff import FORMATS, Holds, sniff
+from svmstruct_py.data_formats.datasets.tokens import head
 from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.io.contents import START_BYTES
 from svmstruct_py.data_formats.io.paths import files_in, list_files
@@ -23,6 +24,7 @@ from svmstruct_py.data_formats.io.source import Source
 log = logging.getLogger(__name__)
 
 NODES = r"(?i)\.nodes(\.gz|\.bz2|\.xz)?$"
+HEAD = re.compile(rb"(?m)^\d+(?:\t[^\t\n]*){5}\t(\d+)\t")
 PROBLEM_OF = {
     Holds.TOKENS: "sequence",
     Holds.TREES: "parse",
@@ -72,11 +74,15 @@ def infer_problem(
     return PROBLEM_OF[FORMATS[found].holds]
 
 
-def problem_of_predictions(predictions: Source) -> str | None:
+def problem_of_predictions(gold: Source, predictions: Source) -> str | None:
     """CoNLL-U holds the answers to several problems, so the predictions must tell."""
     if os.path.isdir(predictions.path) or _format_of(predictions) != "conllu":
         return None
-    return "cluster" if corefud.is_prediction(Sample(predictions)) else None
+    if corefud.is_prediction(Sample(predictions)):
+        return "cluster"
+    # A tagger that is given the gold file leaves its heads as they are.
+    true, found = (HEAD.findall(head(each)) for each in (join(gold), predictions))
+    return "dependency" if any(a != b for a, b in zip(true, found, strict=False)) else None
 
 
 def settings_of_predictions(predictions: Source) -> dict[str, str]:

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any, final
 
 import numpy as np
@@ -11,6 +12,8 @@ MOST_TAGS: int
 MOST_FEATURES: int
 MOST_WORDS: int
 REACH: int
+
+def hashed(strings: Iterable[str]) -> NDArray[np.uint32]: ...
 
 @final
 class Hasher:

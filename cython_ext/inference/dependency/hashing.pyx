@@ -13,9 +13,10 @@ import numpy as np
 
 from svmstruct_py.cython_ext.api.rows import FeatureRows, check_offsets, check_range
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
+from svmstruct_py.cython_ext.base.hashing cimport mix
 
 
-cdef extern from "inference/dependency/keys.h" nogil:
+cdef extern from "inference/dependency/sums.h" nogil:
     void sum_keys(
         uint32_t* keys, int64_t width, const uint32_t* a, const uint32_t* b, const uint32_t* c,
         const uint32_t* factors, const uint32_t* values, const int32_t* used, int64_t n_used,
@@ -43,6 +44,24 @@ cdef enum:
     # The rows of `factors`, before those of the values.
     SEEDS = 0
     OF_EACH = 1
+
+
+cdef uint32_t hash_of(str text) except? 0:
+    cdef uint64_t state = 1
+    cdef Py_UCS4 character
+    for character in text:
+        state = mix(state, <uint32_t>character)
+    return <uint32_t>(mix(state, len(text)) >> 32)
+
+
+def hashed(strings):
+    """Return each string's hash."""
+    cdef list texts = list(strings)
+    cdef uint32_t[::1] hashes = np.empty(len(texts), np.uint32)
+    cdef Py_ssize_t k
+    for k in range(len(texts)):
+        hashes[k] = hash_of(str(texts[k]))
+    return np.asarray(hashes)
 
 
 cdef inline uint32_t bucket_of(int64_t distance) noexcept nogil:

@@ -5,6 +5,8 @@ from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats
 from svmstruct_py.cython_ext.inference.dependency.hashing import Hasher
 
+PADDING: int
+
 @final
 class ChoiceOracle(Oracle):
     def __init__(

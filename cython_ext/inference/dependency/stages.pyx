@@ -14,9 +14,16 @@ from svmstruct_py.cython_ext.api.parts cimport SINGLE
 from svmstruct_py.cython_ext.api.rows cimport FeatureRows, Table
 from svmstruct_py.cython_ext.api.rows import check_range
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
-from svmstruct_py.cython_ext.base.simd cimport add_scaled, prefetch
+from svmstruct_py.cython_ext.base.simd cimport prefetch
 from svmstruct_py.cython_ext.inference.dependency.first_order cimport ArcScores
 from svmstruct_py.cython_ext.inference.dependency.hashing cimport Between, Context, Hasher
+
+
+cdef extern from "inference/dependency/sums.h" nogil:
+    void sum_runs(double* out, int64_t width, const double* w, const int32_t* starts, int64_t count)
+
+# How far a run of classes may be read beyond its end.
+PADDING = 7
 
 
 cdef inline void insert(
@@ -47,8 +54,8 @@ cdef class ChoiceOracle(Oracle):
 
     def __init__(self, FeatureRows rows not None, ranges, int64_t n_classes, truth=None):
         self.rows, self.table, self.ranges, self.truth = rows, rows.place(0, 1), ranges, truth
-        self.n_examples, self.size_psi = rows.n_rows, rows.n_features + n_classes
-        self.scores = np.zeros(n_classes)
+        self.n_examples, self.size_psi = rows.n_rows, rows.n_features + n_classes + PADDING
+        self.scores = np.zeros(n_classes + PADDING)
         check_range(ranges, n_classes + 1)
         first, end = np.transpose(ranges)
         chosen = first if truth is None else truth
@@ -76,12 +83,11 @@ cdef class ChoiceOracle(Oracle):
         cdef const int32_t* features = self.table.indices + self.table.indptr[row]
         cdef int64_t n_features = self.table.indptr[row + 1] - self.table.indptr[row]
         cdef double* scores = &self.scores[0]
-        memset(scores + first, 0, (end - first) * sizeof(double))
-        if end - first > 1:
-            for k in range(n_features):
-                prefetch(w + features[k] + first)
-            for k in range(n_features):
-                add_scaled(scores + first, 1, w + features[k] + first, end - first)
+        for k in range(n_features if end - first > 8 else 0):
+            prefetch(w + features[k] + first)
+            prefetch(w + features[k] + (first + end) // 2)
+            prefetch(w + features[k] + end)
+        sum_runs(scores + first, end - first, w + first, features, n_features)
         for k in range(first + 1, end):
             if scores[k] - (k == truth) > scores[best] - (best == truth):
                 best = k
@@ -182,6 +188,8 @@ cdef class PrunerOracle(Oracle):
                     spans[2 * h] = at
                     at += self.hasher.emit(h, d, 0, &context, features + at)
                     spans[2 * h + 1] = at
+                    for k in range(spans[2 * h], at):
+                        prefetch(w + features[k])
                     if h:
                         self.hasher.extend(&between, h)
                     h += step

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svmstruct_py.cython_ext.inference.dependency.hashing import MOST_FEATURES, MOST_TAGS
+from svmstruct_py.cython_ext.inference.dependency.hashing import MOST_FEATURES, MOST_TAGS, hashed
 from svmstruct_py.cython_ext.text.word_views import apply_view
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.problems.dependency.treebank import BLANK, COLUMNS, Words, is_among
@@ -29,11 +28,6 @@ SYNTACTIC = ("Case=", "VerbForm=", "PronType=", "Poss=")
 # With more values, XPOS spells out the morphology, and is too sparse for the fine tag.
 FEW_XPOS = 100
 DIGIT = re.compile(r"\d")
-
-
-def hashed(strings: Iterable[str]) -> Hashes:
-    encoded = (string.encode(errors="surrogatepass") for string in strings)
-    return mixed(np.fromiter(map(zlib.crc32, encoded), np.uint32))
 
 
 def mixed(first: Hashes, *others: Hashes) -> Hashes:
@@ -156,18 +150,13 @@ def place_of(attribute: str) -> int:
 
 def _feature_table(bundles: Sequence[str]) -> Hashes:
     """Return for each: what must agree, single features, the syntactic ones, and all."""
-    rows = []
+    texts = []
     for bundle in bundles:
         features = sorted(bundle.split("|")) if bundle != BLANK else []
-        agreeing = ([x for x in features if x.startswith(name)] for name in AGREEING)
-        codes = bytes(1 + _code(own[0]) % 255 if own else 0 for own in agreeing)
-        singles = [_code(x) | 1 for x in features[:MOST_FEATURES]]
-        syntactic = "|".join(x for x in features if x.startswith(SYNTACTIC))
-        padding = [0] * (MOST_FEATURES - len(singles))
-        whole = _code(syntactic), _code("|".join(features))
-        rows.append([int.from_bytes(codes, "little"), *singles, *padding, *whole])
-    return np.array(rows, np.uint32).reshape(-1, MOST_FEATURES + 3)
-
-
-def _code(text: str) -> int:
-    return zlib.crc32(text.encode(errors="surrogatepass"))
+        texts += [next((x for x in features if x.startswith(name)), "") for name in AGREEING]
+        texts += [*features, *[""] * MOST_FEATURES][:MOST_FEATURES]
+        texts += "|".join(x for x in features if x.startswith(SYNTACTIC)), "|".join(features)
+    hashes = np.where(list(map(bool, texts)), hashed(texts) | 1, 0).astype(np.uint32)
+    agreeing, rest = np.hsplit(hashes.reshape(len(bundles), -1), [len(AGREEING)])
+    packed = (agreeing % 255 + (agreeing > 0)) << np.arange(0, 32, 8, dtype=np.uint32)
+    return np.column_stack([packed.sum(axis=1, dtype=np.uint32), rest])

@@ -61,6 +61,8 @@ d.tag d-1.tag d-2.tag side
 h.tag d.tag verbs punctuation conjunctions side
 h.tag d.tag agreement like-dependent side
 d.tag between side
+d.feature side
+d.suffix2 h.fine
 d.cluster|d.subcluster h.tag side
 """
 
@@ -81,6 +83,8 @@ h.morph d.morph side
 h.suffix3 d.fine side
 h.fine d.suffix3 side
 h.suffix2 d.suffix2 side
+h.prefix4 d.fine side
+h.fine d.prefix4|d.feature side
 h.shape d.shape distance
 h.tag d.tag agreement distance
 h.tag d.lex verbs punctuation side
@@ -119,6 +123,8 @@ relation h.tag h-1.tag h+1.tag side
 relation verbs punctuation conjunctions side
 relation agreement side
 relation d.feature|h.feature side
+relation d.prefix4
+relation d.fine h.morph
 relation d.cluster|d.subcluster|h.cluster|h.subcluster side
 relation h.cluster d.cluster
 """

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmstruct_py.core.errors import InputError
+from svmstruct_py.cython_ext.inference.dependency.hashing import hashed
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.data_formats.resources.word_vectors import Table, read_word_vectors
-from svmstruct_py.problems.dependency.attributes import CLUSTERS, Hashes, hashed, normal
+from svmstruct_py.problems.dependency.attributes import CLUSTERS, Hashes, normal
 
 log = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Capability, Purpose
 from svmstruct_py.cython_ext.base.arrays import Indices
 from svmstruct_py.cython_ext.inference.dependency.forest import Forest
-from svmstruct_py.cython_ext.inference.dependency.hashing import Hasher
+from svmstruct_py.cython_ext.inference.dependency.hashing import Hasher, hashed
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.problems.dependency import builtin
-from svmstruct_py.problems.dependency.attributes import Hashes, Lexicon, hashed
+from svmstruct_py.problems.dependency.attributes import Hashes, Lexicon
 from svmstruct_py.problems.dependency.candidates import Candidates, Sentences
 from svmstruct_py.problems.dependency.clusters import cluster_words
 from svmstruct_py.problems.dependency.options import FEWEST_BITS, MOST_BITS
@@ -29,7 +29,7 @@ from svmstruct_py.problems.dependency.treebank import Treebank, Words
 FEW_WORDS = 100_000
 CANDIDATES, CANDIDATES_IF_FEW = 4.0, 5.0
 # In units of the SVM's loss. Other learners' scores have none.
-TRUST = 0.05
+TRUST = 0.06
 WEIGHTS_A_WORD, USUAL_BITS = 64, 22
 
 

@@ -31,6 +31,7 @@ from svmstruct_py.problems.dependency.stages import (
     bits_of,
     hashed_weights,
     mean_of,
+    no_weights,
 )
 from svmstruct_py.problems.dependency.templates import Templates, expanded
 
@@ -86,8 +87,8 @@ class Pruner:
         """
         texts, n_words = (builtin.HEADS, builtin.RELATIONS), len(sentences.table)
         templates = [Templates(expanded(text, lexicon.lacking)) for text in texts]
-        size, classes = 1 << bits_for(32 * n_words, STAGE_BITS), _classes(sentences)
-        zeros = [np.zeros(size + extra, np.float32) for extra in (0, len(classes))]
+        bits, classes = bits_for(32 * n_words, STAGE_BITS), _classes(sentences)
+        zeros = [no_weights(bits), no_weights(bits, len(classes))]
         whole = cls(projective, classes, templates, zeros, [])
 
         def train(own: Indices, held: Indices) -> tuple["Pruner", Sentences, Ranked]:

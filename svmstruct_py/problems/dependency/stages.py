@@ -13,6 +13,7 @@ from svmstruct_py.core.problem import Purpose
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.api.oracle import Oracle
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.inference.dependency.stages import PADDING
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.problems.dependency.options import FEWEST_BITS, MOST_BITS
 
@@ -67,13 +68,24 @@ def mean_of(weights: list[Floats]) -> Singles:
     return mean.astype(np.float32)
 
 
-def hashed_weights(value: Any, n_extra: int = 0) -> Singles:
-    """Check a stage's weights in a model. They are a power of 2, and `n_extra` more."""
+def no_weights(bits: int, n_classes: int = 0) -> Singles:
+    """A choice among classes has more weights than its features have places."""
+    return np.zeros((1 << bits) + _n_extra(n_classes), np.float32)
+
+
+def hashed_weights(value: Any, n_classes: int = 0) -> Singles:
+    """Check a stage's weights in a model."""
     w = stored.array(value, np.float32, None, largest=1e30)
-    if len(w) - n_extra not in (1 << bits for bits in range(FEWEST_BITS, MOST_BITS + 1)):
+    if len(w) - _n_extra(n_classes) not in (
+        1 << bits for bits in range(FEWEST_BITS, MOST_BITS + 1)
+    ):
         raise ValueError("a stage has a wrong number of weights")
     return w
 
 
-def bits_of(w: Singles, n_extra: int = 0) -> int:
-    return (len(w) - n_extra).bit_length() - 1
+def bits_of(w: Singles, n_classes: int = 0) -> int:
+    return (len(w) - _n_extra(n_classes)).bit_length() - 1
+
+
+def _n_extra(n_classes: int) -> int:
+    return n_classes and n_classes + PADDING

@@ -8,22 +8,20 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from svmstruct_py.core.dataset import rows_of
-from svmstruct_py.core.packed import Packed
+from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.problem import Purpose
-from svmstruct_py.core.sparse_vector import SparseVector
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices
 from svmstruct_py.cython_ext.inference.dependency.hashing import Hasher
 from svmstruct_py.cython_ext.inference.dependency.stages import ChoiceOracle
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.problems.dependency import builtin
-from svmstruct_py.problems.dependency.attributes import Hashes, Lexicon, normal
+from svmstruct_py.problems.dependency.attributes import Hashes, Lexicon
 from svmstruct_py.problems.dependency.stages import (
     Jackknife,
     Singles,
@@ -31,51 +29,18 @@ from svmstruct_py.problems.dependency.stages import (
     bits_of,
     hashed_weights,
     mean_of,
+    no_weights,
 )
 from svmstruct_py.problems.dependency.templates import Templates, expanded
 from svmstruct_py.problems.dependency.treebank import BLANK, Words
-from svmstruct_py.problems.sequence.corpus import Corpus
-from svmstruct_py.problems.sequence.layout import Layout
-from svmstruct_py.problems.sequence.problem import SequenceProblem
+
+if TYPE_CHECKING:
+    from svmstruct_py.problems.dependency.chain import Chain
 
 log = logging.getLogger(__name__)
 
 TAGS = ("upos", "xpos", "feats")
-CHAIN_ITERATIONS, DETAIL_PASSES = 3, 5
-MOST_BUNDLES, DETAIL_BITS = 256, 20
-
-
-@dataclass(eq=False, repr=False)
-class Chain:
-    """A model of the sequence problem. A word's cluster, if there are any, is a second column."""
-
-    problem: SequenceProblem
-    w: SparseVector
-
-    @classmethod
-    def learn(cls, words: Words, lexicon: Lexicon, jackknife: Jackknife) -> "Chain":
-        tokens, problem, purpose = _tokens(words, lexicon), SequenceProblem(), Purpose()
-        layout, costs = Layout.with_label_last(tokens.codes.shape[1]), np.ones(len(words.lengths))
-        corpus = Corpus(layout, tokens, words.starts, words.columns["upos"], costs)
-        task = problem.bind_oracle(problem.fit_alone(corpus, purpose, Pool(1)), purpose.rule)
-        w = SparseVector.of(jackknife.train(task, "svm", CHAIN_ITERATIONS))
-        return cls(problem, problem.compact(w))
-
-    def tag(self, words: Words, lexicon: Lexicon, pool: Pool) -> Coded:
-        w = self.problem.accepted(self.w)
-        return self.problem.tag(_tokens(words, lexicon), words.starts, w, pool, None)
-
-    def get_state(self) -> dict[str, Any]:
-        places, values = Packed.of(self.w)
-        own = {"nonzero" if places.dtype == np.uint8 else "places": places, "weights": values}
-        return {**self.problem.get_state(), "size": len(self.w), **own}
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> "Chain":
-        problem = SequenceProblem()
-        problem.size_psi = size = stored.whole(state["size"])
-        problem.set_state(state)
-        return cls(problem, SparseVector(size, *map(np.asarray, stored.weights(state, size))))
+MOST_BUNDLES, DETAIL_PASSES, DETAIL_BITS = 256, 5, 20
 
 
 @dataclass(eq=False, repr=False)
@@ -117,9 +82,20 @@ class Details:
 
 @dataclass(eq=False, repr=False)
 class Tagger:
+    """The chain is kept as its state. Words that have their tags need not wait for it to load."""
+
     lexicon: Lexicon
-    chain: Chain
+    chain_state: Mapping[str, Any]
     details: Details
+
+    @cached_property
+    def chain(self) -> "Chain":
+        from svmstruct_py.problems.dependency.chain import Chain
+
+        try:
+            return Chain.from_state(self.chain_state, self.lexicon)
+        except stored.FAULTS as error:
+            raise InputError(f"the model's tagger is damaged: {error}.") from None
 
     def complete(self, words: Words, pool: Pool) -> tuple[Words, Hashes]:
         """Fill in the tags that are blank. Return the words, and their attributes."""
@@ -140,23 +116,25 @@ class Tagger:
 
         Only sentences in which every word has a UPOS are learned from.
         """
+        from svmstruct_py.problems.dependency.chain import Chain
+
         tagged = np.flatnonzero(~words.any_in_sentence(words.is_blank("upos")))
         bundles, classes = _bundles(words, rows_of(words.starts, tagged)[0])
         templates = Templates(expanded(builtin.DETAILS, lexicon.lacking))
-        size = (1 << bits_for(16 * len(words), DETAIL_BITS)) + len(bundles)
-        blank, table = Details(bundles, templates, np.zeros(size, np.float32)), lexicon.table(words)
+        zeros = no_weights(bits_for(16 * len(words), DETAIL_BITS), len(bundles))
+        blank, table = Details(bundles, templates, zeros), lexicon.table(words)
         bare = words.without(["lemma", *TAGS])
 
         def run(split: tuple[Indices, Indices] | None) -> Any:
             if split is None:
-                return Chain.learn(words.take(tagged), lexicon, jackknife)
+                return Chain.learn(words.take(tagged), lexicon, jackknife).get_state()
             own = np.intersect1d(split[0], tagged)
             own = own if len(own) else tagged
             rows = rows_of(words.starts, own)[0]
             rows = rows[classes[rows] >= 0]
             w = jackknife.perceptron(blank.oracle(words, table, rows, classes[rows]), DETAIL_PASSES)
-            chain = Chain.learn(words.take(own), lexicon, jackknife)
-            tagger = cls(lexicon, chain, replace(blank, w=w.astype(np.float32)))
+            tagger = cls(lexicon, {}, replace(blank, w=w.astype(np.float32)))
+            tagger.chain = Chain.learn(words.take(own), lexicon, jackknife)
             return w, tagger.complete(bare.take(split[1]), Pool(1))[0]
 
         chain, *folds = jackknife.pool.map(run, [None, *jackknife.splits])
@@ -168,7 +146,7 @@ class Tagger:
     def get_state(self) -> dict[str, Any]:
         details = self.details
         own = {"bundles": details.bundles, "templates": details.templates.lines, "w": details.w}
-        return own | {f"chain.{key}": value for key, value in self.chain.get_state().items()}
+        return own | {f"chain.{key}": value for key, value in self.chain_state.items()}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], lexicon: Lexicon) -> "Tagger":
@@ -177,16 +155,7 @@ class Tagger:
             raise ValueError("its bundles of tags are missing or out of order")
         w = hashed_weights(state["w"], len(bundles))
         details = Details(bundles, Templates.from_state(state["templates"]), w)
-        return cls(lexicon, Chain.from_state(stored.under(state, "chain.")), details)
-
-
-def _tokens(words: Words, lexicon: Lexicon) -> Coded:
-    forms = words.columns["form"]
-    if not len(lexicon.clustered):
-        return Coded(forms.codes[:, None], forms.names)
-    clusters = Coded.of(map(str, lexicon.clusters_of(normal(forms.names))[:, 1].tolist()))
-    both = Coded.join([forms, Coded(clusters.codes[forms.codes], clusters.names)])
-    return Coded(np.ascontiguousarray(both.codes.reshape(2, -1).T), both.names)
+        return cls(lexicon, stored.under(state, "chain."), details)
 
 
 def _bundles(words: Words, rows: Indices) -> tuple[list[list[str]], Codes]:

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct_py.cython_ext.inference.dependency.hashing import REACH, VALUES
+from svmstruct_py.cython_ext.inference.dependency.hashing import REACH, VALUES, hashed
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.problems.dependency.attributes import Hashes, hashed, place_of
+from svmstruct_py.problems.dependency.attributes import Hashes, place_of
 
 ROLES = "hdo"
 GROUPS = ("between", "d.feature", "h.feature")

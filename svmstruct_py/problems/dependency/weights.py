@@ -1,4 +1,4 @@
-"""A parser's weights by name. They are hashed, so a name is found by hashing it again."""
+"""A parser's weights by name. They are so a name is found by hashing it again."""
 
 from typing import TYPE_CHECKING
 
@@ -8,7 +8,7 @@ from svmstruct_py.core.errors import Message, UsageError
 from svmstruct_py.core.names import Listed, Numbered
 from svmstruct_py.core.weights import WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
-from svmstruct_py.problems.dependency.attributes import hashed
+from svmstruct_py.cython_ext.inference.dependency.hashing import hashed
 from svmstruct_py.problems.dependency.encoder import Encoder
 from svmstruct_py.problems.dependency.templates import places_of
 

@@ -132,7 +132,7 @@ def test_scores_count_punctuation_and_no_subtypes(cli, write):
     files = [
         write(name, as_conllu([("abcd", y)])) for name, y in (("gold", arcs), ("found", found))
     ]
-    scores = json.loads(cli("evaluate", "--json", "--problem", "dependency", *files).stdout)
+    scores = json.loads(cli("evaluate", "--json", *files).stdout)
     assert scores == evaluate([arcs], [found], "dependency")
     assert (scores["uas"], scores["las"], scores["exact_match"]) == (0.75, 0.5, 0)
     by_relation = {name: (own["uas"], own["las"]) for name, own in scores["by_relation"].items()}

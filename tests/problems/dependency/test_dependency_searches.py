@@ -11,11 +11,11 @@ from support.dependencies import all_heads, all_trees, crossing_arcs
 from svmstruct_py import learn
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.inference.dependency.first_order import ArcScores
-from svmstruct_py.cython_ext.inference.dependency.hashing import Hasher
+from svmstruct_py.cython_ext.inference.dependency.hashing import Hasher, hashed
 from svmstruct_py.cython_ext.inference.dependency.oracle import Parser
 from svmstruct_py.cython_ext.inference.dependency.stages import PrunerOracle
 from svmstruct_py.problems.dependency import DependencyProblem
-from svmstruct_py.problems.dependency.attributes import Lexicon, hashed
+from svmstruct_py.problems.dependency.attributes import Lexicon
 from svmstruct_py.problems.dependency.candidates import Candidates, Sentences
 from svmstruct_py.problems.dependency.clusters import cluster_words
 from svmstruct_py.problems.dependency.encoder import Encoder
