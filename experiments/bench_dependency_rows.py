@@ -4,9 +4,7 @@ import re
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
 
 from experiments.bench_setup import SVMSTRUCT, Bench, Result, Side
 from experiments.measure import Command, run
@@ -31,20 +29,18 @@ def training(bench: Bench) -> Result:
     return Result(ours, "UDPipe, one pass", _udpipe(bench) if find_spec("ufal") else None)
 
 
-def parsing(bench: Bench, copies: int) -> Result:
-    """The whole processes, on so many copies of the test file."""
-    test, ours, theirs = (bench.scratch / name for name in ("copies.conllu", "ewt", "udpipe"))
+def parsing(bench: Bench) -> Result:
+    """The whole processes, on the test file with its tags."""
+    test, ours, theirs = bench.file(TEST), bench.scratch / "ewt", bench.scratch / "udpipe"
     if not ours.exists():
         training(bench)
-    test.write_bytes(bench.file(TEST).read_bytes() * copies)
-    parse = partial(_parse, bench, gold=test)
-    peer = parse([*UDPIPE, "classify", test, theirs]) if theirs.exists() else None
-    return Result(parse([SVMSTRUCT, "classify", test, ours]), "UDPipe", peer)
+    peer = _parse(bench, [*UDPIPE, "classify", test, theirs]) if theirs.exists() else None
+    return Result(_parse(bench, [SVMSTRUCT, "classify", test, ours]), "UDPipe", peer)
 
 
-def _parse(bench: Bench, command: Command, gold: Path | None = None) -> Side:
+def _parse(bench: Bench, command: Command) -> Side:
     timed = run([*command, found := bench.scratch / "parsed"], bench.repeats)
-    return Side(timed, bench.score(gold or bench.file(TEST), found, *PROBLEM, names=["uas", "las"]))
+    return Side(timed, bench.score(bench.file(TEST), found, *PROBLEM, names=["uas", "las"]))
 
 
 def _udpipe(bench: Bench) -> Side:
@@ -59,6 +55,5 @@ def _udpipe(bench: Bench) -> Side:
 
 ROWS: dict[str, Callable[[Bench], Result]] = {
     "ewt-dependency": training,
-    "ewt-parsing": partial(parsing, copies=1),
-    "ewt-parsing-4": partial(parsing, copies=4),
+    "ewt-parsing": parsing,
 }

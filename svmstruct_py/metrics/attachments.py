@@ -62,9 +62,10 @@ def score_attachments(
     attached, right = (np.diff(np.append(0, x.cumsum())[starts]) for x in (is_attached, is_right))
 
     def measures(times: Indices) -> dict[str, float]:
+        n_words = max(int(times @ lengths), 1)
         return {
-            "uas": float(times @ attached / max(times @ lengths, 1)),
-            "las": float(times @ right / max(times @ lengths, 1)),
+            "uas": int(times @ attached) / n_words,
+            "las": int(times @ right) / n_words,
             "exact_match": float(np.average(right == lengths, weights=times)),
         }
 

@@ -46,7 +46,7 @@ def _k_means(points: Table, size: int, rng: np.random.Generator) -> Table:
     """Return centres by the cosine."""
     centres = points[rng.choice(len(points), size, replace=False)]
     for _ in range(ROUNDS):
-        sums = centres / 1000  # which keeps a centre that has lost its words
+        sums = centres / np.float32(1000)  # which keeps a centre that has lost its words
         np.add.at(sums, _nearest(points, centres), points)
         centres = _unit_rows(sums)
     return centres

@@ -31,7 +31,7 @@ class Parsed(NamedTuple):
 
     def in_memory(self) -> list[Any]:
         arcs = zip(self.trees.heads.tolist(), self.trees.relations.tolist(), strict=True)
-        by_word = self.marginals or list(arcs)
+        by_word: list[Any] = [*(self.marginals or arcs)]
         return [by_word[first:end] for first, end in pairwise(self.trees.words.starts.tolist())]
 
 

@@ -62,6 +62,7 @@ class DependencyProblem(BatchProblem):
     encoder: Encoder
     scale: Scale
     epsilon: float
+    arcs: list[list[str]]  # the kinds that `inspect` names
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
@@ -95,7 +96,7 @@ class DependencyProblem(BatchProblem):
             self.scale = Scale(1.0, squared_norm, STRENGTH, cost=n_sentences / len(treebank))
 
         yield learn
-        self.size_psi = 1 << self.encoder.bits
+        self.size_psi, self.arcs = 1 << self.encoder.bits, weights.seen_arcs(treebank)
         self.summary = (
             f"{counted(len(treebank), 'sentence')}, {counted(len(treebank.words), 'word')}, "
             f"{counted(len({*self.encoder.relations.names}), 'relation')}; "
@@ -166,13 +167,14 @@ class DependencyProblem(BatchProblem):
         return weights.weight_blocks(self.size_psi)
 
     def derived_blocks(self, w: Floats, exported: bool) -> list[tuple[WeightBlock, Floats]]:
-        return weights.named_tables(self.encoder, w)
+        return [weights.named_arcs(self.arcs, self.encoder.bits, w)] if self.arcs else []
 
     def get_state(self) -> dict[str, Any]:
-        return self.encoder.get_state()
+        return self.encoder.get_state() | {"arcs": self.arcs}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.encoder = Encoder.from_state(state, self.size_psi)
+        self.arcs = weights.arcs_from_state(state["arcs"])
 
     def _chosen(self, crossing: float, purpose: Purpose) -> dict[str, Any]:
         """Return the settings, with the order and the kind of tree that are left open."""

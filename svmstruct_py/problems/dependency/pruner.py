@@ -153,7 +153,7 @@ class Pruner:
         bits, tags = bits_of(self.weights[1], len(self.classes)), _tags(sentences, words, heads)
         rows = Hasher(self.templates[1], *sentences[:2], bits).rows(words, heads)
         starts = np.searchsorted(self.classes[:, 0], range(MOST_TAGS + 2)).astype(np.int32)
-        return ChoiceOracle(rows, starts[tags[:, None] + [0, 1]], len(self.classes), truth)
+        return ChoiceOracle(rows, starts[tags[:, None] + np.arange(2)], len(self.classes), truth)
 
     def _trained(self, sentences: Sentences, jackknife: Jackknife) -> list[Singles]:
         heads, relations = sentences.truth
@@ -211,6 +211,7 @@ def _classes(sentences: Sentences) -> Codes:
 
 
 def _limit(costs: list[Floats], count: float) -> float:
-    """Return the cost up to which there are most nearly `count`."""
-    values, counts = np.unique(np.concatenate([x[x < np.inf] for x in costs]), return_counts=True)
-    return float(values[np.abs(np.cumsum(counts) - count).argmin()])
+    """Return the cost up to which there are `count`, or all."""
+    finite = np.concatenate([own[own < np.inf] for own in costs])
+    place = int(max(min(count, len(finite)) - 1, 0))
+    return float(np.partition(finite, place)[place])

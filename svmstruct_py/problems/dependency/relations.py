@@ -42,7 +42,9 @@ class Relations:
 
     def ranges(self, heads: Any) -> Codes:
         """Return for each head the first relation that it allows, and the one after the last."""
-        return np.array([[self.n_inner, len(self)], [0, self.n_inner]], np.int32)[1 * (heads > 0)]
+        return np.where(heads[:, None], [0, self.n_inner], [self.n_inner, len(self)]).astype(
+            np.int32
+        )
 
     def get_state(self) -> dict[str, Any]:
         return {"relations": self.names, "n_inner": self.n_inner}

@@ -66,12 +66,13 @@ def places_of(line: str, values: Mapping[str, Hashes], bits: int) -> Hashes:
     """Return where a template's features are in w, for arrays of its items' values."""
     seed, *factors = _factors((item, line) for item in ["", *line.split()])
     pairs = zip(factors, line.split(), strict=True)
-    return np.asarray(sum((factor * values[item] for factor, item in pairs), seed)) >> (32 - bits)
+    keys = sum((factor * values[item] for factor, item in pairs), seed)
+    return np.asarray(keys >> (32 - bits))
 
 
 def _factors(items: Iterable[tuple[str, str]]) -> Hashes:
     """An item's factor depends only on its template, so two models' weights mean the same."""
-    return hashed(f"{item} in {line}" for item, line in items) | 1
+    return hashed(f"{item} in {line}" for item, line in items) | np.uint32(1)
 
 
 def _group_of(line: str) -> int:

@@ -136,7 +136,7 @@ class Treebank(Dataset):
             first, second = roots[again[0] :][:2]
             text = f"this is a second root: word {places[first]} has the head 0 too."
             raise Fault(second, text, "A tree has exactly one root.")
-        ends = self._parents()
+        ends = self.parents
         for _ in range(MOST_WORDS.bit_length()):
             ends = ends[ends]
         if (looping := ends[self.heads[ends] != 0]).size:
@@ -148,7 +148,7 @@ class Treebank(Dataset):
 
     def crossing_share(self) -> float:
         """Return the share of arcs that pass over a word that does not descend from their head."""
-        parents, own = self._parents(), np.arange(len(self.heads))
+        parents, own = self.parents, np.arange(len(self.heads))
         widths = np.maximum(np.abs(parents - own) - 1, 0)
         arcs, starts = np.repeat(own, widths), offsets_of(widths)
         above = np.arange(len(arcs)) + (np.minimum(parents, own) + 1 - starts[:-1])[arcs]
@@ -159,7 +159,8 @@ class Treebank(Dataset):
             arcs, above = arcs[is_open & ~is_top], parents[above[is_open & ~is_top]]
         return float(crosses.mean())
 
-    def _parents(self) -> Indices:
+    @property
+    def parents(self) -> Indices:
         """Return each word's head among all the words. A root has itself."""
         own = np.arange(len(self.heads))
         return np.where(self.heads, own - self.words.places + self.heads, own)

@@ -1,6 +1,6 @@
 """A parser's weights by name. They are so a name is found by hashing it again."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,14 +9,15 @@ from svmstruct_py.core.names import Listed, Numbered
 from svmstruct_py.core.weights import WeightBlock
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.inference.dependency.hashing import hashed
-from svmstruct_py.problems.dependency.encoder import Encoder
+from svmstruct_py.data_formats.models import stored
 from svmstruct_py.problems.dependency.templates import places_of
+from svmstruct_py.problems.dependency.treebank import Treebank
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-# The values of `side`.
-SIDES = {"before its head": 1, "after its head": 2}
+# Of the dependent. The value `side` counts them from 1.
+SIDES = ("before", "after")
 
 
 class Hashed(Numbered):
@@ -32,24 +33,28 @@ def weight_blocks(size: int) -> list[WeightBlock]:
     return [WeightBlock("hashed", Hashed(np.arange(size)))]
 
 
-def named_tables(encoder: Encoder, w: Floats) -> list[tuple[WeightBlock, Floats]]:
-    """Return the weights of two templates: of a relation between tags, and of two siblings'."""
-    tags, relations = encoder.lexicon.tags, encoder.relations.names[: encoder.relations.n_inner]
-    tables = []
-    rows = [(a, b, side) for a in tags for b in tags for side in SIDES]
-    named = [f"{b} {side.removesuffix('its head')}{a}" for a, b, side in rows]
-    values = {"h.tag": [a for a, _, _ in rows], "d.tag": [b for _, b, _ in rows]}
-    tables.append(("arcs", "relation h.tag d.tag side", named, values, rows))
-    if encoder.order == 2:
-        pairs = [(a, a, side) for a in relations for side in SIDES]
-        named = [f"beyond {a}, {side}" for a, _, side in pairs]
-        values = {"other-relation": [a for a, _, _ in pairs]}
-        tables.append(("siblings", "relation other-relation side", named, values, pairs))
-    blocks = []
-    for name, template, named, values, rows in tables:
-        given = {item: hashed(strings)[:, None] for item, strings in values.items()}
-        given["side"] = np.array([SIDES[side] for _, _, side in rows], np.uint32)[:, None]
-        places = places_of(template, given | {"relation": hashed(relations)}, encoder.bits)
-        if places.size:
-            blocks.append((WeightBlock(name, Listed(named, rows), Listed(relations)), w[places]))
-    return blocks
+def seen_arcs(treebank: Treebank) -> list[list[str]]:
+    """Return each kind of arc between words: the head's UPOS, the dependent's, side, relation."""
+    words, tags = np.flatnonzero(treebank.heads), treebank.words.columns["upos"]
+    heads = treebank.parents[words]
+    columns = tags.codes[heads], tags.codes[words], heads < words, treebank.relations.codes[words]
+    names = tags.names, tags.names, SIDES, treebank.relations.names
+    kinds = {*zip(*(column.tolist() for column in columns), strict=True)}
+    return sorted([own[code] for own, code in zip(names, kind, strict=True)] for kind in kinds)
+
+
+def named_arcs(arcs: list[list[str]], bits: int, w: Floats) -> tuple[WeightBlock, Floats]:
+    """Any other name would show only the weight of some feature that shares its place."""
+    values = {"side": np.array([1 + SIDES.index(arc[2]) for arc in arcs], np.uint32)}
+    for at, item in ((0, "h.tag"), (1, "d.tag"), (3, "relation")):
+        values[item] = hashed(arc[at] for arc in arcs)
+    names = [f"{relation}: {tag} {side} {head}" for head, tag, side, relation in arcs]
+    places = places_of("relation h.tag d.tag side", values, bits)
+    return WeightBlock("arcs", Listed(names)), w[places, None]
+
+
+def arcs_from_state(value: Any) -> list[list[str]]:
+    arcs = list(map(stored.writable, stored.of_type(value, list)))
+    if not all(len(arc) == 4 and arc[2] in SIDES for arc in arcs):
+        raise ValueError("its kinds of arcs are incomplete")
+    return arcs

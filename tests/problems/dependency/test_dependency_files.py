@@ -8,6 +8,7 @@ import pytest
 from support import EXAMPLES
 from support.dependencies import as_conllu, is_tree
 from svmstruct_py import InputError, UsageError, evaluate, learn, load
+from svmstruct_py.inspection.transfer import transfer
 
 TRAIN, TEST = (EXAMPLES / f"errands/{part}.conllu" for part in ("train", "test"))
 GOLD = TEST.read_text()
@@ -207,7 +208,22 @@ def test_vectors_carry_over_to_unseen_words(write):
     assert load("model").predict(x for x, _ in examples[70:]) == [y for _, y in examples[70:]]
 
 
-def test_inspect_names_the_weights_of_arcs(model, cli):
-    assert re.search(
-        r"det\b.*DET before NOUN", cli("inspect", "--weights", "-", model).stdout, re.S
+def test_inspect_names_weights_that_the_parser_uses(model):
+    loaded = load(model)
+    ((block, values),) = loaded.batch.derived_blocks(np.arange(len(loaded.w)), False)
+    place = values[list(block.rows).index("det: DET before NOUN"), 0]
+    x = [("a", "DET"), ("lamp", "NOUN")]
+    assert place in loaded.problem.psi(x, [(2, "det"), (0, "root")])
+    assert place not in loaded.problem.psi(x, [(0, "root"), (1, "det")])
+
+
+def test_a_run_starts_from_a_smaller_table_with_the_same_scores():
+    small, large = (learn(CROSSING, "dependency", candidates=0, hash_bits=k) for k in (8, 10))
+    w, (x, y) = transfer(small.batch, small.w, large.batch)[0], CROSSING[0]
+    before, after = (
+        sum(own[place] * value for place, value in model.problem.psi(x, y).items())
+        for own, model in ((small.w, small), (w, large))
     )
+    assert after == pytest.approx(before)
+    with pytest.raises(UsageError, match="hash_bits=10"):
+        learn(CROSSING, "dependency", candidates=0, hash_bits=8, init=large)
