@@ -46,6 +46,8 @@ ALGORITHMS: dict[str, Mapping[str, Any]] = {
 LONG_NAMES = {"averaged-perceptron": "ap", "passive-aggressive": "pa"}
 # On so many tokens or more, a sweep of dual ascent gains more than so many iterations of L-BFGS.
 MANY_TOKENS, SWEEP_WORTH = 200_000, 5
+# Without a prior, the loss on separable data would fall until only rounding is left.
+NO_LOSS = 1e-3
 
 
 def train(
@@ -59,7 +61,8 @@ def train(
     name = "lbfgs" if algorithm is None else str(algorithm).lower()
     values = _resolved(name := LONG_NAMES.get(name, name), given)
     sequences, starts = as_sequences(list(map(tokens_of, tokens_of(X))), "X")
-    labels = labels_in_memory(flat_labels(list(map(tokens_of, tokens_of(y))), starts))
+    flat = flat_labels(list(map(tokens_of, tokens_of(y))), starts)
+    labels = labels_in_memory(each.decode() if type(each) is bytes else each for each in flat)
     names, n = FeatureNames({}), len(sequences)
     entries = names.entries(chain.from_iterable(sequences), grow=True)
     if "c2" in values:
@@ -143,6 +146,7 @@ def _as_crf(values: Mapping[str, Any], free: Mask, worth: float) -> dict[str, An
                 self.primals.append(self.search.value)
             last = self.primals[-period - 1 :]
             is_level = len(last) > period and last[0] - last[-1] <= values["delta"] * last[-1]
+            is_level |= not any(self.penalty) and self.search.value < NO_LOSS
             if is_level or worth * self.n_sweeps + len(self.primals) >= allowed:
                 self.default_max_iterations = self.iteration
 

@@ -82,6 +82,12 @@ def test_as_many_iterations_reach_as_low_a_loss(parameters, tmp_path):
     assert crf.model_.certificate.primal <= loss
 
 
+def test_separable_data_needs_no_prior():
+    crf = CRF(c2=0).fit([[{"w": "a"}, {"w": "b"}]], [[b"A", b"B"]])
+    assert 0 < crf.training_log_.last_iteration["loss"] < 1e-3
+    assert crf.classes_ == crf.predict_single([{"w": "a"}, {"w": "b"}]) == ["A", "B"]
+
+
 def test_a_model_of_crfsuite_is_read(tmp_path):
     tagger, _ = peer(path := tmp_path / "peer", c1=0.05, max_iterations=20)
     crf, (X, y) = CRF(model_filename=path), data("test", 10)
