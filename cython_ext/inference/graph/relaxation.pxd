@@ -17,7 +17,7 @@ cdef class Relaxation:
     cdef double* multipliers  # (arcs, labels)
     cdef double* pair_bounds
     cdef double* node_bounds
-    cdef double* rests  # (nodes, labels): θ less the multipliers
+    cdef double* rests  # (nodes, labels)
     cdef double* saved  # (depths, labels): the scores of the nodes that were split on
     cdef uint8_t* pair_is_due
     cdef uint8_t* node_is_due
@@ -30,7 +30,8 @@ cdef class Relaxation:
         self, Field* field, double* state, int32_t n_sweeps, double* score
     ) except? -1 nogil
     cdef int label(self, Field* field, int64_t work) except -1 nogil
-    cdef int start(self, Field* field, double* state, int32_t n_descents) except -1 nogil
+    cdef int start(self, Field* field, double* state) except -1 nogil
+    cdef double catch_up(self, int32_t n_turns) noexcept nogil
     cdef void branch(self, int32_t depth) noexcept nogil
     cdef void round_off(self) noexcept nogil
     cdef double sweep(self) noexcept nogil

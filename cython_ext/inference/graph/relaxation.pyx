@@ -18,7 +18,9 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
-from svmstruct_py.cython_ext.inference.graph.descent cimport descend
+from svmstruct_py.cython_ext.inference.graph.descent cimport (
+    follow_messages, level_pairs, pass_messages
+)
 from svmstruct_py.cython_ext.inference.graph.field cimport (
     CORE, FRACTIONAL, Cell, Field, best_of, climb, core_score, shares_of, unary_of
 )
@@ -27,8 +29,8 @@ from svmstruct_py.cython_ext.base.simd cimport best_source, max_plus
 
 cdef enum:
     SAMPLED_PAIRS = 64
-    DESCENTS = 4  # before the sweeps, and again after them
-    FIRST_DESCENTS = 16  # of a prediction
+    FIRST_TURNS = 20  # of message passing, in a prediction
+    LEVELLINGS = 4  # before the sweeps, and again after them
     SWEEPS_A_CHECK = 4
     CHECKS_A_BRANCH = 25
     DEEPEST = 200
@@ -113,19 +115,19 @@ cdef class Relaxation:
         The field is left at a point of the polytope, whose `score` is written.
         """
         cdef int32_t done
-        self.start(field, state, DESCENTS)
-        cdef double bound = self.sweep()
+        self.start(field, state)
+        cdef double bound = self.catch_up(n_sweeps)
         score[0] = core_score(field)
-        cdef double enough = max(GAP_LEFT * (bound - score[0]), self.tolerance)
-        for done in range(1, n_sweeps + 1):
-            if done % SWEEPS_A_CHECK == 1 and bound - score[0] <= enough:
+        cdef double enough = GAP_LEFT * (bound - max(score[0], self.best_score)) + self.tolerance
+        for done in range(n_sweeps):
+            if done % SWEEPS_A_CHECK == 0 and bound - max(score[0], self.best_score) <= enough:
                 break
             bound = min(bound, self.sweep())
-            if done % SWEEPS_A_CHECK == 0 or done == n_sweeps:
+            if (done + 1) % SWEEPS_A_CHECK == 0 or done + 1 == n_sweeps:
                 score[0] = core_score(field)
         if bound - score[0] > self.tolerance:
             self.round_off()
-            bound = min(bound, descend(field, self.multipliers, self.rests, DESCENTS))
+            bound = min(bound, level_pairs(field, self.multipliers, self.rests, LEVELLINGS))
         if self.best_score >= score[0]:
             memcpy(field.labels, self.best_labels, field.n_nodes * sizeof(int32_t))
             score[0] = self.best_score
@@ -134,19 +136,19 @@ cdef class Relaxation:
     cdef int label(self, Field* field, int64_t work) except -1 nogil:
         """Find the best labels by branch and bound, or good ones once `work` updates are made."""
         cdef size_t n_bytes = field.n_pairs * state_words(field.n_labels) * sizeof(double)
-        cdef double* state = <double*>memset(self.own_state.reserve(n_bytes), 0, n_bytes)
-        # With two labels, the minimum cut has barred some, and descent takes no infinite score.
-        self.start(field, state, FIRST_DESCENTS if field.n_labels > 2 else 0)
+        self.start(field, <double*>memset(self.own_state.reserve(n_bytes), 0, n_bytes))
         self.work_left = work
-        self.branch(0)
+        # With two labels, the minimum cut has barred some, and descent takes no infinite score.
+        cdef double bound = self.catch_up(FIRST_TURNS * (field.n_labels > 2))
+        if bound > self.best_score + self.tolerance:
+            self.branch(0)
         memcpy(field.labels, self.best_labels, field.n_nodes * sizeof(int32_t))
         return 0
 
-    cdef int start(self, Field* field, double* state, int32_t n_descents) except -1 nogil:
-        """A state that is all 0 starts where local moves end."""
+    cdef int start(self, Field* field, double* state) except -1 nogil:
         cdef int64_t n = field.n_labels, n_nodes = field.n_nodes, n_pairs = field.n_pairs
-        cdef int32_t node, pair
-        cdef double size = 0
+        cdef int32_t node
+        cdef double size = 0, strength = typical_strength(field)
         self.node_bounds = <double*>self.storage.reserve(
             (n_nodes + n_pairs) * (sizeof(double) + 1)
             + (DEEPEST + n_nodes) * n * sizeof(double)
@@ -165,27 +167,38 @@ cdef class Relaxation:
         self.field, self.multipliers, self.best_score = field, state, -INFINITY
         field.supports = <Cell*>(state + 2 * n * n_pairs)
         field.support_sizes = <int32_t*>(field.supports + 2 * n * n_pairs)
-
-        descend(field, state, self.rests, n_descents)
         for node in range(field.n_nodes):
-            field.labels[node] = best_of(self.rests + node * n, field.n_labels)
-            size += fabs(unary_of(field, node)[field.labels[node]])
-        cdef double strength = typical_strength(field)
+            size += fabs(unary_of(field, node)[best_of(unary_of(field, node), field.n_labels)])
         self.tolerance = ROUNDING * (size + n_pairs * strength)
         self.penalty = max(STIFFNESS * strength, 1e-6 * size / n_nodes) or 1
-        if not field.support_sizes[field.arcs[field.first_arcs[0]] >> 1]:
-            climb(field)
+        return 0
+
+    cdef double catch_up(self, int32_t n_turns) noexcept nogil:
+        """Descend, keep the labels that this suggests, and return the bound.
+
+        Marginals that are new start at those labels. Older ones are left, though they score less:
+        the sweeps need their fractions.
+        """
+        cdef Field* field = self.field
+        cdef int32_t pair, node
+        cdef double bound = pass_messages(field, self.multipliers, n_turns) if n_turns else INFINITY
+        follow_messages(field, self.multipliers)
+        self.round_off()
+        if n_turns and bound > self.best_score + self.tolerance:
+            bound = min(bound, level_pairs(field, self.multipliers, self.rests, LEVELLINGS))
         for pair in range(field.n_pairs):
             self.pair_is_due[pair] = field.leaf_sides[pair] == CORE
             if self.pair_is_due[pair] and not field.support_sizes[pair]:
                 field.support_sizes[pair] = 1
-                field.supports[2 * n * pair] = Cell(
-                    field.labels[field.ends[2 * pair]], field.labels[field.ends[2 * pair + 1]], 1
+                field.supports[<int64_t>2 * field.n_labels * pair] = Cell(
+                    self.best_labels[field.ends[2 * pair]],
+                    self.best_labels[field.ends[2 * pair + 1]],
+                    1,
                 )
         for node in range(field.n_nodes):
             if not field.is_peeled[node]:
                 self.update_node(node)
-        return 0
+        return bound
 
     cdef void branch(self, int32_t depth) noexcept nogil:
         """Solve with the labels that are left. Then split on one: it alone, and all but it."""
