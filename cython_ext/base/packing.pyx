@@ -1,6 +1,6 @@
 """From the compact arrays of a model file to those that compute, without NumPy."""
 
-from libc.math cimport NAN, fabs, ldexp
+from libc.math cimport NAN, fabs
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -21,7 +21,8 @@ cdef inline double real_of(uint32_t bits, int size) noexcept nogil:
         memcpy(&single, &bits, 4)
         return single
     cdef int exponent = bits >> 10 & 31
-    cdef double value = ldexp((bits & 1023) + (1024 if exponent else 0), max(exponent, 1) - 25)
+    cdef int64_t digits = (bits & 1023) + (1024 if exponent else 0)
+    cdef double value = <double>(digits << max(exponent, 1)) / (1 << 25)
     return NAN if exponent == 31 else -value if bits >> 15 else value
 
 

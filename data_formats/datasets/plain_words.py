@@ -3,6 +3,7 @@
 A word has a line, and a blank line ends its sentence; or a sentence has a line.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -24,6 +25,7 @@ DIALECT = conllu.Filled(len(conllu.NAMES), conllu.STYLE)
 WANTED = "Give CoNLL-U, a word a line, or a sentence a line with spaces between its words."
 # With so many lines of one width, that is no chance.
 MANY_LINES = 8
+CELLS = re.compile(rb"\w[,;]\w")
 
 
 @dataclass(eq=False, repr=False)
@@ -37,10 +39,11 @@ def is_across(source: Source) -> bool:
     """Say whether a line is a sentence. Refuse what has more than words."""
     lines = [line for line in head(source, BLANK_LINE).split(b"\n") if line.strip()]
     widths = {len(line.split()) for line in lines}
-    if widths <= {1}:
+    has_cells = 2 * sum(bool(CELLS.search(line)) for line in lines) > max(len(lines), 2)
+    if widths <= {1} and not has_cells:
         return False
     found = sniff(source, eager=True) or "conll"
-    is_table = len(widths) == 1 and len(lines) >= MANY_LINES
+    is_table = has_cells or (len(widths) == 1 and len(lines) >= MANY_LINES)
     if found not in ("conll", "csv") or is_table or any(b"\t" in line.strip() for line in lines):
         text = f"this looks like {FORMATS[found].description}, but the model is for CoNLL-U."
         raise source.error(first_data_line(source), text, WANTED)

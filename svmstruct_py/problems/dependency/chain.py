@@ -13,9 +13,7 @@ from svmstruct_py.core.sparse_vector import SparseVector
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.problems.dependency.attributes import Lexicon, normal
-from svmstruct_py.problems.dependency.stages import (
-    Jackknife,
-)
+from svmstruct_py.problems.dependency.stages import Jackknife, rounded
 from svmstruct_py.problems.dependency.treebank import Words
 from svmstruct_py.problems.sequence.corpus import Corpus
 from svmstruct_py.problems.sequence.layout import Layout
@@ -37,7 +35,7 @@ class Chain:
         layout, costs = Layout.with_label_last(tokens.codes.shape[1]), np.ones(len(words.lengths))
         corpus = Corpus(layout, tokens, words.starts, words.columns["upos"], costs)
         task = problem.bind_oracle(problem.fit_alone(corpus, purpose, Pool(1)), purpose.rule)
-        w = SparseVector.of(jackknife.train(task, "svm", ITERATIONS))
+        w = SparseVector.of(rounded(jackknife.train(task, "svm", ITERATIONS), np.float16))
         return cls(problem, problem.compact(w))
 
     def tag(self, words: Words, lexicon: Lexicon, pool: Pool) -> Coded:

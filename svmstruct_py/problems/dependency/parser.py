@@ -15,7 +15,7 @@ from svmstruct_py.problems.dependency.candidates import Sentences
 from svmstruct_py.problems.dependency.encoder import Encoder
 from svmstruct_py.problems.dependency.treebank import Treebank, Words
 
-WORDS_A_RUN = 4096
+WORDS_A_RUN = 2048
 # The pruner's costs count only up to this.
 HIGHEST_COST = 10.0
 

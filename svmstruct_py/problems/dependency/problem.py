@@ -30,6 +30,7 @@ from svmstruct_py.problems.dependency import files, options, weights
 from svmstruct_py.problems.dependency.candidates import Candidates, Sentences
 from svmstruct_py.problems.dependency.encoder import Encoder, TrainingSet
 from svmstruct_py.problems.dependency.parser import Decoder
+from svmstruct_py.problems.dependency.stages import rounded
 from svmstruct_py.problems.dependency.treebank import (
     Treebank,
     arcs_in_memory,
@@ -162,6 +163,9 @@ class DependencyProblem(BatchProblem):
 
     def loss(self, y: Arcs, candidate: Arcs) -> float:
         return float(sum(tuple(a) != tuple(b) for a, b in zip(y, candidate, strict=True)))
+
+    def compact(self, w: Floats) -> Floats:
+        return rounded(w, np.float32)
 
     def weight_blocks(self) -> list[WeightBlock]:
         return weights.weight_blocks(self.size_psi)

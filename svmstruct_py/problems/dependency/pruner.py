@@ -8,7 +8,6 @@ labelled arcs are kept.
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -26,7 +25,6 @@ from svmstruct_py.problems.dependency.ranking import Ranked, Steps
 from svmstruct_py.problems.dependency.relations import Relations
 from svmstruct_py.problems.dependency.stages import (
     Jackknife,
-    Singles,
     bits_for,
     bits_of,
     hashed_weights,
@@ -39,6 +37,8 @@ log = logging.getLogger(__name__)
 
 HEAD_PASSES, RELATION_PASSES, STAGE_BITS = 3, 3, 19
 MOST_HEADS, MOST_RELATIONS = 12, 5
+# The parts grow with the square of these, so a long sentence leaves each word room for fewer.
+ARCS_A_SENTENCE = 2000
 # The share of a head's gap that projective trees decide, in a treebank whose arcs cross.
 PROJECTIVITY = 0.5
 
@@ -65,12 +65,12 @@ class Pruner:
     projective: bool
     classes: Codes
     templates: list[Templates]
-    weights: list[Singles]
+    weights: list[Floats]
     steps: list[Steps]
     limit: float = np.inf
 
     def candidates(self, sentences: Sentences) -> Candidates:
-        return self._kept(self._links(sentences, self._heads(sentences)), len(sentences.table))
+        return self._kept(self._links(sentences, self._heads(sentences)), sentences.starts)
 
     @classmethod
     def learn(
@@ -110,7 +110,7 @@ class Pruner:
         whole.steps = [*steps, Steps.fit(gaps, [own.is_true[rows] for own, rows in true_links])]
         whole.limit = _limit(list(map(whole._costs, links)), per_word * n_words)
         whole.weights = [mean_of([fold.weights[k] for fold in folds]) for k in range(2)]
-        found = [whole._kept(own, len(part.table)) for own, part in zip(links, parts, strict=True)]
+        found = [whole._kept(own, part.starts) for own, part in zip(links, parts, strict=True)]
         held = rows_of(sentences.starts, np.concatenate([held for _, held in jackknife.splits]))[0]
         candidates = Candidates.join(found).take(np.argsort(held))
         is_cheap = candidates.costs <= whole.limit
@@ -139,10 +139,6 @@ class Pruner:
         weights = [hashed_weights(state["heads"]), hashed_weights(state["relations"], len(classes))]
         return cls(projective, classes, templates, weights, steps, stored.real(state["limit"]))
 
-    @cached_property
-    def _doubles(self) -> list[Floats]:
-        return [w.astype(np.float64) for w in self.weights]
-
     def _head_oracle(self, sentences: Sentences) -> PrunerOracle:
         hasher = Hasher(self.templates[0], *sentences[:2], bits_of(self.weights[0]))
         return PrunerOracle(hasher, self.projective, sentences.heads)
@@ -155,18 +151,18 @@ class Pruner:
         starts = np.searchsorted(self.classes[:, 0], range(MOST_TAGS + 2)).astype(np.int32)
         return ChoiceOracle(rows, starts[tags[:, None] + np.arange(2)], len(self.classes), truth)
 
-    def _trained(self, sentences: Sentences, jackknife: Jackknife) -> list[Singles]:
+    def _trained(self, sentences: Sentences, jackknife: Jackknife) -> list[Floats]:
         heads, relations = sentences.truth
         words, places = np.arange(len(sentences.table)), np.array([1 << 32, 1])
         pairs = np.column_stack([_tags(sentences, words, heads), relations])
         truth = np.searchsorted(self.classes @ places, pairs @ places).astype(np.int32)
         on_arcs = self._relation_oracle(sentences, words, heads, truth)
         stages = (self._head_oracle(sentences), HEAD_PASSES), (on_arcs, RELATION_PASSES)
-        return [jackknife.perceptron(*stage).astype(np.float32) for stage in stages]
+        return [jackknife.perceptron(*stage) for stage in stages]
 
     def _heads(self, sentences: Sentences) -> Ranked:
         share = 1.0 if self.projective else PROJECTIVITY
-        return Ranked(*self._head_oracle(sentences).rank(self._doubles[0], MOST_HEADS, share))
+        return Ranked(*self._head_oracle(sentences).rank(self.weights[0], MOST_HEADS, share))
 
     def _links(self, sentences: Sentences, ranked: Ranked) -> Links:
         kept = self.steps[0].cost(ranked.gaps) <= self.limit
@@ -177,7 +173,7 @@ class Pruner:
         ranks = ranks[np.argsort((words << 32) + ranked.answers[kept])]
         heads, gaps = ranked.answers[words, ranks], ranked.gaps[words, ranks]
         oracle = self._relation_oracle(sentences, words, heads)
-        classes, behind = oracle.rank(self._doubles[1], MOST_RELATIONS)
+        classes, behind = oracle.rank(self.weights[1], MOST_RELATIONS)
         relations, is_true = Ranked(self.classes[classes, 1], behind), np.zeros(behind.shape, bool)
         if sentences.heads is not None:
             true_heads, true_relations = (each[words] for each in sentences.truth)
@@ -187,14 +183,20 @@ class Pruner:
     def _costs(self, links: Links) -> Floats:
         return self.steps[0].cost(links.gaps)[:, None] + self.steps[1].cost(links.relations.gaps)
 
-    def _kept(self, links: Links, n_words: int) -> Candidates:
+    def _kept(self, links: Links, starts: Indices) -> Candidates:
         """A true arc is kept in any case."""
-        costs = self._costs(links)
-        is_kept = (costs <= self.limit) | links.is_true
-        is_kept[:, 0] |= links.is_needed
+        costs, lengths = self._costs(links), np.diff(starts)
+        is_kept = costs <= self.limit
         rows, ranks = np.nonzero(is_kept)
+        words, room = links.words[rows], np.repeat(ARCS_A_SENTENCE // lengths, lengths)
+        crowded = np.flatnonzero((np.bincount(words, minlength=len(room)) > room)[words])
+        crowded = crowded[np.lexsort((costs[rows[crowded], ranks[crowded]], own := words[crowded]))]
+        surplus = crowded[np.arange(len(own)) - np.searchsorted(own, own) >= room[own]]
+        is_kept[rows[surplus], ranks[surplus]] = False
+        is_kept[:, 0] |= links.is_needed
+        rows, ranks = np.nonzero(is_kept | links.is_true)
         arcs = links.heads[rows], links.relations.answers[rows, ranks]
-        return Candidates.of(links.words[rows], n_words, *arcs, costs[rows, ranks])
+        return Candidates.of(links.words[rows], len(room), *arcs, costs[rows, ranks])
 
 
 def _tags(sentences: Sentences, words: Indices, heads: Codes) -> Indices:

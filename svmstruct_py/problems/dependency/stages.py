@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from svmstruct_py.core.objective import Scale
 from svmstruct_py.core.pool import Pool
@@ -18,7 +17,6 @@ from svmstruct_py.data_formats.models import stored
 from svmstruct_py.problems.dependency.options import FEWEST_BITS, MOST_BITS
 
 T = TypeVar("T")
-Singles = NDArray[np.float32]
 
 FOLDS = 4
 # Neighbouring sentences share rare words, so they go to the same fold.
@@ -62,20 +60,25 @@ def bits_for(n_weights: int, most: int) -> int:
     return min(max((n_weights - 1).bit_length(), FEWEST_BITS), most)
 
 
-def mean_of(weights: list[Floats]) -> Singles:
+def mean_of(weights: list[Floats]) -> Floats:
     """Hashed models share their features, so the mean of the folds' serves as the whole's."""
-    mean: Floats = sum(weights[1:], weights[0]) / len(weights)
-    return mean.astype(np.float32)
+    return rounded(sum(weights[1:], weights[0]) / len(weights), np.float16)
 
 
-def no_weights(bits: int, n_classes: int = 0) -> Singles:
+def rounded(w: Floats, kind: type[np.floating[Any]]) -> Floats:
+    """A model file stores such numbers in fewer bytes, and loading it is much of a short run."""
+    largest = float(np.finfo(kind).max)
+    return w.clip(-largest, largest).astype(kind).astype(np.float64)
+
+
+def no_weights(bits: int, n_classes: int = 0) -> Floats:
     """A choice among classes has more weights than its features have places."""
-    return np.zeros((1 << bits) + _n_extra(n_classes), np.float32)
+    return np.zeros((1 << bits) + _n_extra(n_classes))
 
 
-def hashed_weights(value: Any, n_classes: int = 0) -> Singles:
+def hashed_weights(value: Any, n_classes: int = 0) -> Floats:
     """Check a stage's weights in a model."""
-    w = stored.array(value, np.float32, None, largest=1e30)
+    w = stored.array(value, np.float64, None, largest=1e30)
     if len(w) - _n_extra(n_classes) not in (
         1 << bits for bits in range(FEWEST_BITS, MOST_BITS + 1)
     ):
@@ -83,7 +86,7 @@ def hashed_weights(value: Any, n_classes: int = 0) -> Singles:
     return w
 
 
-def bits_of(w: Singles, n_classes: int = 0) -> int:
+def bits_of(w: Floats, n_classes: int = 0) -> int:
     return (len(w) - _n_extra(n_classes)).bit_length() - 1
 
 

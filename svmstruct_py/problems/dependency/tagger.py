@@ -15,7 +15,7 @@ import numpy as np
 from svmstruct_py.core.dataset import rows_of
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.cython_ext.base.arrays import Codes, Indices
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.inference.dependency.hashing import Hasher
 from svmstruct_py.cython_ext.inference.dependency.stages import ChoiceOracle
 from svmstruct_py.data_formats.models import stored
@@ -24,7 +24,6 @@ from svmstruct_py.problems.dependency import builtin
 from svmstruct_py.problems.dependency.attributes import Hashes, Lexicon
 from svmstruct_py.problems.dependency.stages import (
     Jackknife,
-    Singles,
     bits_for,
     bits_of,
     hashed_weights,
@@ -49,9 +48,11 @@ class Details:
 
     bundles: list[list[str]]
     templates: Templates
-    w: Singles
+    w: Floats
 
-    def oracle(self, words: Words, table: Hashes, rows: Indices, truth: Codes | None = None) -> Any:
+    def oracle(
+        self, words: Words, table: Hashes, rows: Indices, truth: Codes | None = None
+    ) -> ChoiceOracle:
         hasher = Hasher(self.templates, table, words.starts, bits_of(self.w, len(self.bundles)))
         tags, upos = [bundle[0] for bundle in self.bundles], words.columns["upos"]
         firsts = [tags.index(tag) if tag in tags else 0 for tag in upos.names]
@@ -69,15 +70,11 @@ class Details:
         rows = np.flatnonzero(np.any([*missing.values()], axis=0))
         if not len(rows):
             return words
-        chosen = self.oracle(words, table, rows).rank(self._doubles, 1)[0][:, 0]
+        chosen = self.oracle(words, table, rows).rank(self.w, 1)[0][:, 0]
         for name, flags in missing.items():
             found = Coded(chosen[flags[rows]], values[name])
             words = words.replacing(name, np.flatnonzero(flags), found)
         return words
-
-    @cached_property
-    def _doubles(self) -> Any:
-        return self.w.astype(np.float64)
 
 
 @dataclass(eq=False, repr=False)
@@ -133,7 +130,7 @@ class Tagger:
             rows = rows_of(words.starts, own)[0]
             rows = rows[classes[rows] >= 0]
             w = jackknife.perceptron(blank.oracle(words, table, rows, classes[rows]), DETAIL_PASSES)
-            tagger = cls(lexicon, {}, replace(blank, w=w.astype(np.float32)))
+            tagger = cls(lexicon, {}, replace(blank, w=w))
             tagger.chain = Chain.learn(words.take(own), lexicon, jackknife)
             return w, tagger.complete(bare.take(split[1]), Pool(1))[0]
 

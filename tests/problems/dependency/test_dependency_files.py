@@ -8,7 +8,10 @@ import pytest
 from support import EXAMPLES
 from support.dependencies import as_conllu, is_tree
 from svmstruct_py import InputError, UsageError, evaluate, learn, load
+from svmstruct_py.core.pool import Pool
 from svmstruct_py.inspection.transfer import transfer
+from svmstruct_py.problems.dependency.candidates import Sentences
+from svmstruct_py.problems.dependency.treebank import words_in_memory
 
 TRAIN, TEST = (EXAMPLES / f"errands/{part}.conllu" for part in ("train", "test"))
 GOLD = TEST.read_text()
@@ -76,9 +79,9 @@ def test_plain_words_become_conllu(model, cli, write, text):
     ]
 
 
-def test_other_columns_are_no_sentences(model, cli):
-    told = cli("classify", EXAMPLES / "recipes/test.conll", model, status=1).stderr
-    assert "looks like CoNLL columns" in told
+@pytest.mark.parametrize("name", ["recipes/test.conll", "allotments/test.csv", "pumps/test.dat"])
+def test_other_formats_are_no_sentences(model, cli, name):
+    assert "the model is for CoNLL-U" in cli("classify", EXAMPLES / name, model, status=1).stderr
 
 
 def test_declared_columns_are_read_by_name(cli, write):
@@ -190,6 +193,12 @@ def test_python_takes_words_pairs_and_dicts(model):
     tree = [(2, "nsubj"), (0, "root"), (2, "obj")]
     assert load(model).predict([[], *forms, []]) == [[], tree, tree, tree, []]
     assert load(model).predict([]) == []
+
+
+def test_a_long_sentence_of_like_words_keeps_few_candidates(model):
+    encoder = load(model).problem.encoder
+    words, table = encoder.tagged(words_in_memory([["lamp"] * 200]), Pool(1))
+    assert len(encoder.candidates(Sentences(table, words.starts)).table) <= 2000 + 200
 
 
 def test_threads_do_not_change_the_model(model, write):
