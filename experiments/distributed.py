@@ -18,6 +18,7 @@ from experiments.distributed_cluster import Loopback
 from experiments.measure import Command, Run, run
 
 OCR, CHUNKING = "ocr-letters/train_struct.txt.gz", "conll2000/train.txt.gz"
+TREES = "tasks/parse-wsj.train.mrg.gz"
 PLUGIN = Path(__file__).with_name("distributed_plugin.py")
 KILLED_AFTER = 4
 SLOW_LETTERS = 10_000
@@ -32,11 +33,10 @@ class Setup:
     scratch: Path
 
     def tasks(self) -> dict[str, Command]:
-        trees = self.data / "tasks/parse-wsj.train.mrg.gz"
         return {
             "OCR letters": ["--problem", "sequence", self.data / OCR],
             "Chunking": ["--template", self.data / "tasks/chunking.template", self.data / CHUNKING],
-            "Parsing": ["--max-length", "15", trees],
+            "Parsing": ["--max-length", "15", self.data / TREES],
         }
 
     def command(self, *options: str | Path) -> Command:
@@ -111,27 +111,44 @@ def memory(setup: Setup) -> Iterator[str]:
         yield f"| {copies} | {n_shards} | {sizes} |"
 
 
+def parsing(setup: Setup) -> Iterator[str]:
+    """The whole `learn` command is timed, on workers that are up. This needs two idle cores."""
+    yield "| Run | Iterations | Seconds | Speed-up | Busiest worker's CPU |\n|---|---|---|---|---|"
+    task: Command = ["--threads", "1", "--max-length", "40", setup.data / TREES]
+    report, alone = setup.learn(*task)
+    yield f"| one process | {report['iterations']} | {alone.seconds:.1f} | | |"
+    with Loopback(setup.scratch, 2) as cluster:
+        setup.learn(*cluster.flags, "--max-length", "3", setup.data / TREES)
+        before, (report, shared) = cluster.busiest_seconds(), setup.learn(*cluster.flags, *task)
+        busy, ratio = cluster.busiest_seconds() - before, alone.seconds / shared.seconds
+    counts = f"{report['iterations']} | {shared.seconds:.1f}"
+    yield f"| two workers | {counts} | {ratio:.2f}× | {busy:.1f} s |"
+
+
 def rounds(setup: Setup) -> Iterator[str]:
-    """The estimate is a power of the number of shards, fitted to each column."""
-    row = "| {} | {} | {:.0f} | {:.0f} | {:.3g} |"
-    yield "| Data | Shards | Iterations | Rounds | MB a round |\n|---|---|---|---|---|"
-    with Loopback(setup.scratch, max(SHARDS)) as cluster:
-        for name in ("OCR letters", "Chunking"):
-            found = []
-            for n_shards in SHARDS:
-                flags = ["--scheduler", cluster.address, "--workers", str(n_shards)]
-                own = setup.learn(*flags, *setup.tasks()[name])[0]
-                if not own["converged"] or own["workers"] != n_shards:
-                    raise SystemExit(f"{name} did not converge in {n_shards} shards: {own}")
-                found.append((own["iterations"], own["rounds"], own["bytes"] / own["rounds"] / 1e6))
-                yield row.format(name, n_shards, *found[-1])
-            powers, factors = np.polyfit(np.log(SHARDS), np.log(found), 1)
-            estimate = np.exp(factors) * MANY_SHARDS**powers
-            yield row.format(name, f"{MANY_SHARDS}, estimated", *estimate)
+    """A worker's traffic is estimated by a line in log(shards), and the rest by a power law."""
+    row = "| {} | {:.0f} | {:.0f} | {:.3g} | {:.3g} |"
+    yield "| Shards | Iterations | Rounds | Driver, MB a run | Busiest worker, MB a round |"
+    yield "|---" * 5 + "|"
+    found = []
+    with Loopback(setup.scratch, 0) as cluster:
+        for n_shards in SHARDS:
+            while len(cluster.workers) < n_shards:
+                cluster.add_worker()
+            own = setup.learn(*cluster.flags, *setup.tasks()["Chunking"])[0]
+            if not own["converged"] or own["workers"] != n_shards:
+                raise SystemExit(f"chunking did not converge in {n_shards} shards: {own}")
+            sizes = own["bytes"] / 1e6, own["worker_bytes"] / own["rounds"] / 1e6
+            found.append((own["iterations"], own["rounds"], *sizes))
+            yield row.format(n_shards, *found[-1])
+    table, logs, many = np.array(found), np.log(SHARDS), np.log(MANY_SHARDS)
+    powers = np.exp(np.polyval(np.polyfit(logs, np.log(table[:, :3]), 1), many))
+    line = np.polyval(np.polyfit(logs, table[:, 3], 1), many)
+    yield row.format(f"{MANY_SHARDS}, estimated", *powers, line)
 
 
 TABLES: dict[str, Callable[[Setup], Iterator[str]]] = {
-    table.__name__: table for table in (optimum, speed, memory, rounds)
+    table.__name__: table for table in (optimum, speed, parsing, memory, rounds)
 }
 
 

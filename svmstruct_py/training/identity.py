@@ -18,7 +18,7 @@ from svmstruct_py.data_formats.io.paths import is_pattern, list_files
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.io.streams import read_blocks
 
-SCALE = "another loss or Ψ"
+SCALE, STATE = "another loss or Ψ", "other features or labels"
 DEEPEST = 50
 
 
@@ -56,7 +56,7 @@ def of_problem(problem: BatchProblem, scale: Scale) -> dict[str, Any]:
     state = {k: v for k, v in problem.get_state().items() if k not in problem.outside_objective}
     if problem.is_builtin:
         state = {k: v for k, v in state.items() if v is not None}
-    identity["other features or labels"] = _digest(_spelled([int(problem.size_psi), state]))
+    identity[STATE] = _digest(_spelled([int(problem.size_psi), state]))
     # A plug-in's code may be mended between two runs, but must still measure as it did.
     identity[SCALE] = [f"{scale.loss:.5g}", f"{scale.squared_norm:.5g}"]
     return identity

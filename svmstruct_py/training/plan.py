@@ -80,10 +80,12 @@ class Plan:
         text = "{method:{}} cannot train this problem: {}."
         return UsageError(Message(text, self.learner.name, reason))
 
+    @property
+    def purpose(self) -> Purpose:
+        return Purpose(self.learner.requires, self.rule, self.seed, self.learner.name, train_stage)
+
     def prepare(self, problem: BatchProblem, examples: Examples, pool: Pool) -> Work:
-        learner = self.learner
-        purpose = Purpose(learner.requires, self.rule, self.seed, learner.name, train_stage)
-        return fitting.prepare(problem, examples, purpose, pool)
+        return fitting.prepare(problem, examples, self.purpose, pool)
 
     def learner_for(self, task: Work, c: float, pool: Pool) -> Learner[Any]:
         stopping, own = self.stopping, task if isinstance(task, Task) else None

@@ -20,6 +20,8 @@ TUNING = ("folds", "validation", "measure", "c_values")
 class Workflow:
     """`validation` is a file or examples, and `init` a model or its file.
 
+    `scheduler` is an address or a Dask `Client`.
+
     A front that has its own way to say that a run stopped early turns `warn_unfinished` off.
     """
 
@@ -31,7 +33,7 @@ class Workflow:
     checkpoint: str | os.PathLike[str] | None = None
     checkpoint_every: float | None = None
     init: Any = None
-    scheduler: str | None = None
+    scheduler: Any = None
     workers: int | None = None
     warn_unfinished: bool = True
     tunes: bool = False

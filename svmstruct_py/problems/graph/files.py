@@ -92,7 +92,7 @@ def edge_file(source: Source, settings: Mapping[str, Any]) -> str | None:
     """A model holds no path, so its own `edges` is no string."""
     if isinstance(settings["edges"], str):
         return settings["edges"]
-    return edges_beside(source.pieces[0].name if isinstance(source, Joined) else source.path)
+    return edges_beside(source.pieces[0].path if isinstance(source, Joined) else source.path)
 
 
 def _read_file(

@@ -13,9 +13,8 @@ w. Each round's α is feasible, and so is any mixture of them, of which the best
 """
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,14 +22,16 @@ from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.objective import Objective, dot
 from svmstruct_py.core.packed import Packed
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.statistics import Counts, merge
 from svmstruct_py.core.task import Task
-from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners.svm.n_slack import SETTLED
 from svmstruct_py.learners.svm.solver import Point, Solver
-from svmstruct_py.training.distributed.local_solver import ONLINE_ROUNDS
+from svmstruct_py.training.distributed.local_solver import LocalSolver, Slacks, Update
+from svmstruct_py.training.distributed.member import SvmMember
 from svmstruct_py.training.distributed.sums import Sums, half_square
-from svmstruct_py.training.distributed.workers import Workers
+from svmstruct_py.training.distributed.team import Vector
 
 FIRST_STEP, LEAST_STEP = 0.2, 0.001
 # A small step lets the shards move fast, and a large one keeps v close to w. It is steered so
@@ -42,7 +43,7 @@ FIRST_ROUNDS, MOST_ROUNDS, ROUNDS_IF_SLOW = 6, 20, 30
 
 @dataclass(eq=False, repr=False)
 class Totals(Objective):
-    """The driver has two "slacks": the mean of the real ones, and the mean that is priced."""
+    """The leader has two "slacks": the mean of the real ones, and the mean that is priced."""
 
     def mean_slack(self, slacks: Floats) -> float:
         return float(slacks[0])
@@ -51,39 +52,100 @@ class Totals(Objective):
         return squared_norm / 2 + self.c * float(slacks[1])
 
 
-@dataclass
-class Traffic:
-    """Of training proper. A round is one request to every shard, and their replies."""
+class ConsensusMember(SvmMember):
+    """Only the changes in v travel. Each worker derives w from them, weight by weight, and so
+    comes to the same bits.
+    """
 
-    workers: int = 1
-    rounds: int = 0
-    n_bytes: int = 0
+    def task(self) -> Task:
+        def solver(c: float) -> Consensus:
+            return Consensus(task, Totals(c, self.rule, np.ones(2)), self)
+
+        task: Task = replace(super().task(), solver=solver)
+        return task
+
+    def begin(self) -> None:
+        self.sums = Sums(self.size, self.shards[0].task.box)
+        self._total, self._n_counted = np.zeros(0), 0
+
+    def restore(self, state: State, growth: float) -> None:
+        self.sums.restore(state, growth)
+
+    def assign(self, w: Packed) -> None:
+        slots = self.sums.include(w.indices())
+        self.sums.w[slots] = w.values
+
+    def restate(self) -> None:
+        self._add([each.restate() for each in self.solvers(LocalSolver)])
+
+    def improve(self, step: float, is_counted: bool) -> float:
+        """Make a round, and return the gap that the working sets held."""
+        sums, solvers = self.sums, self.solvers(LocalSolver)
+        change, gap = self._add([each.improve(sums.places, sums.w, step) for each in solvers])
+        movers = np.maximum(sums.movers, 1)
+        sums.w = (movers * sums.w + step * (sums.v + change)) / (movers + step)
+        sums.box.clip(sums.w)
+        if is_counted:
+            self._total = np.pad(self._total, (0, len(sums.w) - len(self._total))) + sums.w
+            self._n_counted += 1
+        return gap
+
+    def search(self, at_mean: bool) -> tuple[Floats, Slacks]:
+        """Search at w, or at its mean over the rounds that were counted. Return that, by slot."""
+        w = self._total / self._n_counted if at_mean else self.sums.w.copy()
+        self._total, self._n_counted = np.zeros(0), 0
+        self.sums.box.clip(w)
+        self.keep(self.sums.places, w)
+        return w, self._search(self.sums.places, w, False)
+
+    def measure(self, w: Packed, audited: bool) -> Slacks:
+        return self._search(w.indices(), w.values, audited)
+
+    def _search(self, places: Indices, w: Floats, audited: bool) -> Slacks:
+        own = [each.search(places, w, audited) for each in self.solvers(LocalSolver)]
+        return self.team.collect(merge(own))
+
+    def _add(self, updates: Sequence[Update]) -> tuple[Floats, float]:
+        """Add all the shards' changes to v. Return their sum, and that of their gaps."""
+        sums, own = self.sums, [Counts(u.fresh, np.ones_like(u.fresh)) for u in updates]
+        fresh = self.team.total(merge(own))
+        slots = sums.include(fresh.keys)
+        sums.movers[slots] += fresh.counts
+        change = np.zeros(len(sums.places))
+        for update in updates:
+            change[sums.slots(update.places)] += update.change
+        bound, gap = merge([(update.bound, update.gap) for update in updates])
+        total, bound, gap = self.team.total((Vector(change), bound, gap))
+        sums.v += total.values
+        if not self.team.rank:
+            sums.mix(bound)
+        return total.values, gap
 
 
 class Consensus(Solver):
+    """Runs on the leader."""
+
     name = "consensus"
 
-    def __init__(
-        self, task: Task, objective: Totals, workers: Workers, traffic: Traffic, is_plugin: bool
-    ) -> None:
+    def __init__(self, task: Task, objective: Totals, member: ConsensusMember) -> None:
         super().__init__(task, objective, Pool(1), 0)
-        self.is_plugin = is_plugin
-        self.workers, self.traffic, self.n_rebuilt = workers, traffic, workers.n_rebuilt
-        self.sums = Sums(task.oracle.size_psi, len(workers), task.box)
+        member.ask("begin")
+        self.member, self.sums, self.has_restated = member, member.sums, False
         self.step, self.iteration, self.constraints = FIRST_STEP, 0, 0
-        self.n_rounds = 0  # since a shard last began with no constraints
 
     def iterate(self, gap: float) -> Point:
+        if not self.has_restated:  # shards that have outlived a loss still hold their α
+            self.member.ask("restate")
+            self.has_restated = True
         n_rounds = min(FIRST_ROUNDS + self.iteration // 3, MOST_ROUNDS)
         n_rounds = ROUNDS_IF_SLOW if self.task.hints.slow else n_rounds
         self.iteration += 1
-        w = self._optimise(n_rounds, SETTLED * gap)
-        point = self._search(w)
-        apart = half_square(w - self.sums.box.nearest(self.sums.best))
+        point = self._search(at_mean=self._optimise(n_rounds, SETTLED * gap))
+        apart = half_square(point.w - self.sums.box.nearest(self.sums.best))
         rest = self.objective.primal(point.squared_norm, point.slacks) - self.dual() - apart
         factor = (apart / (BALANCE * rest)) ** STEERING if rest > 0 else MOST_CHANGE
         self.step *= min(max(factor, 1 / MOST_CHANGE), MOST_CHANGE)
-        self.step = min(max(self.step, LEAST_STEP), len(self.workers))
+        self.step = min(max(self.step, LEAST_STEP), self.member.n_shards)
         return point
 
     def dual(self, recompute: bool = False) -> float:
@@ -104,82 +166,40 @@ class Consensus(Solver):
 
     def restore(self, state: State, growth: float) -> None:
         """The working sets are not kept, so the shards find them again."""
-        self.sums.restore(state, growth)
+        Sums(self.sums.size, self.task.box).restore(state, growth)  # a fault is to show here
+        self.member.ask("restore", state, growth)
         self.iteration = stored.whole(state["iteration"])
 
     def start_near(self, w: Floats) -> Point:
-        slots = self.sums.include(places := np.flatnonzero(w))
-        self.sums.w[slots] = w[places]
-        return self._search(self.sums.w)
+        self.member.ask("assign", Packed.of(w))
+        return self._search(at_mean=False)
 
     def evaluate(self, w: Floats) -> Point:
         w = self.task.box.nearest(w)
-        return self._measure(Packed.of(w), dot(w, w))
+        return self._point(w, self.member.ask("measure", Packed.of(w), False))
 
     def certified(self, point: Point) -> Point:
-        if not self.is_plugin:
+        if not self.task.hard and not self.member.shards[0].task.audit:
             return point
-        w = self.task.hard.nearest(point.w) if self.task.hard else point.w
-        return self._measure(Packed.of(w), dot(w, w), audited=True)
+        w = self.task.hard.nearest(point.oracle_w()) if self.task.hard else point.oracle_w()
+        return self._point(w, self.member.ask("measure", Packed.of(w), True))
 
-    def _optimise(self, n_rounds: int, enough: float) -> Floats:
-        """Return where to search next: as on one machine, at the mean of the later weights."""
-        total, count = np.zeros(0), 0
-        for number in range(n_rounds):
-            if self._round() <= enough or self.deadline.is_near():
-                return self.sums.w
-            if number >= n_rounds // 3:
-                total, count = np.pad(total, (0, len(self.sums.w) - len(total))), count + 1
-                total += self.sums.w
-        return total / count
-
-    def _round(self) -> float:
-        """Return the gap that the working sets held."""
+    def _optimise(self, n_rounds: int, enough: float) -> bool:
+        """Say whether to search, as on one machine, at the mean of the later weights."""
         sums = self.sums
-        while True:
-            if self.n_rebuilt != self.workers.n_rebuilt:
-                self._restate()
-            with self._one_round():
-                if self.n_rounds <= ONLINE_ROUNDS:
-                    updates = self.workers.ask("improve", self.c, sums.packed(sums.w), self.step)
-                else:
-                    updates = self.workers.ask_each(
-                        "improve", lambda k: (self.c, sums.w[sums.moved[k]], self.step)
-                    )
-            if self.n_rebuilt == self.workers.n_rebuilt:
-                break
-        self.n_rounds += 1
-        change, movers = sums.add(updates), np.maximum(sums.movers, 1)
-        sums.w = (movers * sums.w + self.step * (sums.v + change)) / (movers + self.step)
-        sums.box.clip(sums.w)
-        apart = half_square(sums.w - sums.box.nearest(sums.v))
-        return float(sum(update.gap for update in updates)) + apart
+        for number in range(n_rounds):
+            held = self.member.ask("improve", self.step, number >= n_rounds // 3)
+            apart = half_square(sums.w - sums.box.nearest(sums.v))
+            if held + apart <= enough or self.deadline.is_near():
+                return False
+        return True
 
-    def _restate(self) -> None:
-        """v still has a lost shard's α in it, so sum it again."""
-        while self.n_rebuilt != self.workers.n_rebuilt:
-            self.n_rebuilt, self.n_rounds = self.workers.n_rebuilt, 0
-            with self._one_round():
-                updates = self.workers.ask("restate", self.c)
-        self.sums.forget_alphas()
-        self.sums.add(updates)
-
-    def _search(self, w: Floats) -> Point:
-        w = self.sums.box.nearest(w)
-        return self._measure(self.sums.packed(w), dot(w, w))
-
-    def _measure(self, packed: Packed, squared_norm: float, audited: bool = False) -> Point:
+    def _search(self, at_mean: bool) -> Point:
         started = time.perf_counter()
-        with self._one_round():
-            found = self.workers.ask("search", self.c, packed, audited)
-        mean, priced, constraints = np.sum(found, axis=0)
-        self.constraints, dense = int(constraints), packed.sparse(self.sums.size).dense()
+        point = self._point(*self.member.ask("search", at_mean))
         self.deadline.pass_seconds = time.perf_counter() - started
-        return Point(dense, squared_norm, self.checked(np.array([mean, priced])), np.zeros(2))
+        return replace(point, among=(self.sums.size, self.sums.places))
 
-    @contextmanager
-    def _one_round(self) -> Iterator[None]:
-        before = self.workers.n_bytes
-        yield
-        self.traffic.rounds += 1
-        self.traffic.n_bytes += self.workers.n_bytes - before
+    def _point(self, w: Floats, found: Slacks) -> Point:
+        self.constraints = int(found.n_constraints)
+        return Point(w, dot(w, w), self.checked(np.array([found.mean, found.priced])), np.zeros(2))

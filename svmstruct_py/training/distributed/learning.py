@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, NoReturn
@@ -21,11 +21,13 @@ from svmstruct_py.core.problem import BatchProblem
 from svmstruct_py.core.task import Tasks
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.problems.detection import infer_problem
-from svmstruct_py.training.distributed.connection import Cluster, connect
-from svmstruct_py.training.distributed.consensus import Traffic
+from svmstruct_py.training import identity
+from svmstruct_py.training.distributed.cluster import Cluster
+from svmstruct_py.training.distributed.connection import connect
+from svmstruct_py.training.distributed.member import stand_in
 from svmstruct_py.training.distributed.recipe import Recipe
 from svmstruct_py.training.distributed.replica import Outcome, Replica, Setup, outbound
-from svmstruct_py.training.distributed.sharded import sharded_task, stand_in
+from svmstruct_py.training.distributed.sharded import Sharded, member_for
 from svmstruct_py.training.distributed.splitting import Data, Files, InMemory, own_files
 from svmstruct_py.training.job import Job
 from svmstruct_py.training.loop import Progress
@@ -79,13 +81,13 @@ class ClusterJob(Job):
         stack: ExitStack,
     ) -> None:
         super().__init__(problem, workflow, Pool(1))
-        self._join, self._stack, self._traffic = join, stack, Traffic()
+        self._join, self._stack = join, stack
+        self._sharded: Sharded | None = None
         self._replica: Any = None
 
     @property
     def traffic(self) -> dict[str, int]:
-        own = self._traffic
-        return {"workers": own.workers, "rounds": own.rounds, "bytes": own.n_bytes}
+        return self._sharded.traffic if self._sharded else {"workers": self._join().size}
 
     def _prepare(self, train: Source | Examples, plan: Plan) -> tuple[Any, Trial | None]:
         obstacle, tunes = self._obstacle(plan), self.workflow.tunes
@@ -102,8 +104,9 @@ class ClusterJob(Job):
         if obstacle:
             work: Any = self._whole_work(obstacle)
         else:
-            task = sharded_task(cluster, self.problem, data, plan, self._traffic)
-            work = self._stack.enter_context(task)
+            sharded = closing(Sharded(cluster, recipe, data, plan))
+            self._sharded = self._stack.enter_context(sharded)
+            work = self._sharded.prepare(self.problem)
         if not tunes:
             return work, None
         n_folds = cluster.run(Replica.n_folds, self._replica)
@@ -115,24 +118,31 @@ class ClusterJob(Job):
             with Pool(self._join().threads) as pool:
                 c = plan.choose_c(work)
                 return solve_each(work, c, plan, pool, progress, self._solve_part)
-        if work.solver:
+        if self._sharded:
             self._replica = None
-            return replace(super()._solve(work, plan, progress), chosen={"solver": "n-slack"})
+            return self._sharded.solve(replace(plan, c=plan.choose_c(work)), progress)
         cluster = self._join()
         outcome = self._solve_there(None, plan, cluster.threads // cluster.size, lambda: None)
         for iteration in outcome.trace:
             progress(iteration)
         return outcome.solution
 
+    def _identity(self, work: Any, plan: Plan, trial: Trial | None) -> dict[str, Any]:
+        """The last digits of means and spreads depend on the number of shards."""
+        found = super()._identity(work, plan, trial)
+        if self.problem.is_builtin and self.problem.settings.get("scale") == "standard":
+            state = self.problem.get_state().items()
+            exact = {k: v for k, v in state if np.dtype(getattr(v, "dtype", type(v))).kind != "f"}
+            found[identity.STATE] = identity.digest_of_data([int(self.problem.size_psi), exact])
+        return found
+
     def _obstacle(self, plan: Plan) -> str | Message | None:
-        """Only the SVM's n-slack dual is solved in shards."""
-        alone = "{} needs all the examples in one process"
-        if plan.learner is not registry.find_learner("svm"):
-            return Message(alone, option("method", plan.learner.name))
+        if member_for(plan) is None:
+            solver = plan.settings["solver"] if plan.learner is registry.find_learner("svm") else ""
+            named = option("solver", solver) if solver else option("method", plan.learner.name)
+            return Message("{} needs all the examples in one process", named)
         if plan.c == math.inf:
             return Message("{c:inf} is judged by each example's slack")
-        if (solver := plan.settings["solver"]) not in (None, "n-slack"):
-            return Message(alone, option("solver", solver))
         return self.problem.coupling()
 
     def _setup(self, recipe: Recipe, data: Files | Examples, plan: Plan) -> Setup:
@@ -146,7 +156,6 @@ class ClusterJob(Job):
         cluster = self._join()
         sketch = cluster.run(Replica.sketch, self._replica)
         sketch.learned.restore(self.problem)
-        self._traffic.workers = cluster.size
         if sketch.names:
             return Tasks(sketch.names, _elsewhere, sketch.scale, threaded=False)
         log.info("Cluster: one worker trains the final model, since %s", obstacle)

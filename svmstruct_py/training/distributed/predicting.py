@@ -17,7 +17,7 @@ from svmstruct_py.data_formats.io.boundaries import Finder
 from svmstruct_py.data_formats.io.shards import Joined, join, locating
 from svmstruct_py.data_formats.io.source import Chunk, Source
 from svmstruct_py.plugins.adapter import PluginAdapter
-from svmstruct_py.training.distributed.connection import Cluster
+from svmstruct_py.training.distributed.cluster import Cluster
 from svmstruct_py.training.distributed.recipe import Learned, Recipe
 from svmstruct_py.training.distributed.splitting import Files, own_files, split_files
 

@@ -55,10 +55,10 @@ def outbound(plan: Plan) -> Plan:
     callback = WarmStart() if plan.callback.is_due(final=True) else NOTHING
     if isinstance(callback, WarmStart):
         callback.state = plan.callback.load()
-    return replace(_shifted(plan, -time.perf_counter()), callback=callback)
+    return replace(shifted(plan, -time.perf_counter()), callback=callback)
 
 
-def _shifted(plan: Plan, seconds: float) -> Plan:
+def shifted(plan: Plan, seconds: float) -> Plan:
     return replace(plan, stopping=replace(plan.stopping, deadline=plan.stopping.deadline + seconds))
 
 
@@ -83,11 +83,11 @@ class Replica:
         return int(self._dealt().n_folds)
 
     def fold(self, fold: int, c_values: Sequence[float], measure: str, plan: Plan) -> list["Cell"]:
-        plan, trial = _shifted(plan, time.perf_counter()), replace(self._dealt(), measure=measure)
+        plan, trial = shifted(plan, time.perf_counter()), replace(self._dealt(), measure=measure)
         return list(trial.run(fold, c_values, plan, Pool(1), lambda _: None))
 
     def solve(self, part: int | None, plan: Plan, threads: int) -> Outcome:
-        plan, trace = _shifted(plan, time.perf_counter()), list[Iteration]()
+        plan, trace = shifted(plan, time.perf_counter()), list[Iteration]()
         work, allowed_gap = self._prepared()[1], math.nan
         with Pool(threads) as pool:
             if part is None:

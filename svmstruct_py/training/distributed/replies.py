@@ -3,6 +3,7 @@
 import logging
 import pickle
 import traceback
+import weakref
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
@@ -15,6 +16,8 @@ from svmstruct_py.data_formats.errors import Message
 log = logging.getLogger(__name__)
 
 _messages: ContextVar[list[tuple[int, str | Message]]] = ContextVar("messages")
+# A worker that is a thread of the driver has the driver's own logging.
+_readers = weakref.WeakSet["Reader"]()
 
 
 class _Collector(logging.Handler):
@@ -32,8 +35,9 @@ _COLLECTOR = _Collector()
 def reply(work: Callable[..., Any], *arguments: Any) -> bytes:
     """Do some work on a worker. Whatever Dask itself then raises is a fault of the cluster."""
     logger, result, failure = logging.getLogger("svmstruct_py"), None, None
-    logger.addHandler(_COLLECTOR)
-    logger.setLevel(logging.INFO)
+    if not _readers:
+        logger.addHandler(_COLLECTOR)
+        logger.setLevel(logging.INFO)
     token = _messages.set(messages := list[tuple[int, str | Message]]())
     try:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -49,6 +53,13 @@ def reply(work: Callable[..., Any], *arguments: Any) -> bytes:
     return pickle.dumps((result, failure, messages), pickle.HIGHEST_PROTOCOL)
 
 
+def interim(result: object) -> bytes:
+    """Return a reply from within `reply`, with the messages so far."""
+    data = pickle.dumps((result, None, messages := _messages.get()), pickle.HIGHEST_PROTOCOL)
+    messages.clear()
+    return data
+
+
 def _portable(error: Exception) -> Exception:
     """The driver cannot import a plug-in's own class of errors."""
     if isinstance(error, MemoryError):
@@ -62,6 +73,7 @@ class Reader:
 
     def __init__(self) -> None:
         self._shown: set[str] = set()
+        _readers.add(self)
 
     def __call__(self, data: bytes) -> Any:
         result, failure, messages = pickle.loads(data)

@@ -1,70 +1,71 @@
-"""What a worker holds through a run: shards, each with its examples and working sets."""
+"""A shard: some of the examples, fitted as the whole is, and what a solver keeps of them."""
 
 import pickle
 import sys
-import weakref
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from svmstruct_py import registry
 from svmstruct_py.core import statistics
 from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.errors import InputError
-from svmstruct_py.core.hard_constraints import HardConstraints
-from svmstruct_py.core.objective import Objective, Scale, Violation
+from svmstruct_py.core.objective import Scale
 from svmstruct_py.core.packed import Packed
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Purpose
 from svmstruct_py.core.statistics import Gathered
-from svmstruct_py.core.task import Inference, Task
-from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.core.task import LikelihoodTask, Task
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.io.shards import locating
-from svmstruct_py.training.distributed.local_solver import LocalSolver, Slacks, Update
+from svmstruct_py.training import identity
 from svmstruct_py.training.distributed.recipe import Learned, Recipe
-from svmstruct_py.training.distributed.replies import reply
 from svmstruct_py.training.distributed.splitting import Data, Files
-from svmstruct_py.training.stages import train_stage
 
 
 @dataclass(frozen=True)
 class Order:
     """All that it takes to build a shard, or to build it again.
 
-    `merged` are the statistics merged so far, and `latent` the w that chose the latent outputs.
+    `merged` are the statistics merged so far.
     """
 
     recipe: Recipe
     data: Data
-    rule: Violation
-    seed: int
+    purpose: Purpose
     threads: int = 1
     merged: Sequence[bytes] = ()
-    latent: Packed | None = None
 
 
 class Outline(NamedTuple):
-    """What the driver needs to know of the task. Every shard must give the same."""
+    """What the driver needs to know of the task.
+
+    Every shard must give the same `digest`, of the fitted problem's options, state and scale.
+    """
 
     n_examples: int
     has_cost: bool
     size_psi: int
     scale: Scale
     summary: str | Message
-    inference: Inference
-    slow: bool
     is_latent: bool
+    digest: str
 
 
 class Shard:
-    task: Task
+    """`solver` and `latest`, the last weights that it was given, outlast the loss of another."""
+
+    task: Any  # a Task or a LikelihoodTask
+    outline: Outline
 
     def __init__(self, number: int, order: Order) -> None:
         self.number, self.order, self.pool = number, order, Pool(order.threads)
         self.problem = order.recipe.create()
-        self.solver: LocalSolver | None = None
-        self.purpose = Purpose(rule=order.rule, seed=order.seed, train_stage=train_stage)
+        self.solver: Any = None
+        self.latest: tuple[Indices, Floats] | None = None
         self._n_merged, self._passes = 0, self._prepare()
         self.pending: bytes | Outline = next(self._passes)
         for merged in order.merged:
@@ -85,22 +86,15 @@ class Shard:
     def learned(self) -> Learned:
         return Learned.of(self.problem)
 
-    def improve(self, c: float, w: Packed | Floats, step: float) -> Update | None:
-        return self._solver(c).improve(w, step)
+    def weights(self) -> Packed | None:
+        if self.latest is None:
+            return None
+        (places, values), order = self.latest, np.argsort(self.latest[0])
+        return Packed.at(places[order], values[order], self.outline.size_psi)
 
-    def restate(self, c: float) -> Update:
-        return self._solver(c).restate()
-
-    def search(self, c: float, w: Packed, audited: bool) -> Slacks:
-        return self._solver(c).search(w, audited)
-
-    def hard_constraints(self) -> HardConstraints | None:
-        return self.task.hard and self.task.hard.without_slacks()
-
-    def impute(self, w: Packed) -> bool:
+    def impute(self, w: Floats) -> bool:
         """Take the latent outputs that w prefers. Say whether any has changed."""
-        assert self.task.impute is not None
-        self.solver, following = None, self.task.impute(w.sparse(self.task.oracle.size_psi).dense())
+        self.solver, following = None, self.task.impute and self.task.impute(w)
         self.task = following or self.task
         return following is not None
 
@@ -121,33 +115,30 @@ class Shard:
                 hint = "Use fewer workers." * any(sizes)
                 raise InputError("a shard has no examples that can be used.", hint=hint)
             data = TrainingData(problem.dataset(examples), self.pool, self.number)
-            fitting, merged = problem.fitting(self.purpose), None
+            fitting, merged = problem.fitting(order.purpose), None
             while True:
                 try:
                     statistic = fitting.send(merged)
                 except StopIteration:
                     break
                 merged = pickle.loads((yield self._pickled(statistic(data))))
-            task = problem.bind(data, self.purpose)
-        assert isinstance(task, Task)
-        self.task = task
+            self.task = problem.bind(data, order.purpose)
+        assert isinstance(self.task, Task | LikelihoodTask)
         del source, examples, data, merged
-        counts = len(task.costs), int(task.costs.any())
-        self.n_examples, n_costly = pickle.loads((yield self._pickled(counts)))
-        if order.latent is not None:
-            self.impute(order.latent)
-        outline = Outline(
-            self.n_examples,
+        costs, scale, size = self.task.costs, self.task.scale, int(problem.size_psi)
+        counts = len(costs), int(costs.any()), int(bool(getattr(self.task, "impute", None)))
+        n_examples, n_costly, n_latent = pickle.loads((yield self._pickled(counts)))
+        fitted = identity.of_problem(problem, scale), repr(scale)
+        self.outline = Outline(
+            n_examples,
             bool(n_costly),
-            task.oracle.size_psi,
-            task.scale,
+            self.task.oracle.size_psi if isinstance(self.task, Task) else size,
+            scale,
             problem.summary,
-            task.inference,
-            task.hints.slow,
-            task.impute is not None,
+            bool(n_latent),
+            identity.digest_of_data(fitted),
         )
-        del task
-        yield outline
+        yield self.outline
 
     def _pickled(self, statistic: object) -> bytes:
         """A file that was loaded by its path may have another module's name on each worker."""
@@ -156,33 +147,3 @@ class Shard:
         if registry.is_from_file(kind := type(self.problem.origin)):
             cloudpickle.register_pickle_by_value(sys.modules[kind.__module__])
         return bytes(cloudpickle.dumps(statistic, pickle.HIGHEST_PROTOCOL))
-
-    def _solver(self, c: float) -> LocalSolver:
-        if self.solver is None:
-            objective = Objective(c, self.order.rule, self.task.shares(self.n_examples))
-            seed = self.order.seed + self.number
-            self.solver = LocalSolver(self.task, objective, self.pool, seed)
-        return self.solver
-
-
-class Host:
-    """A Dask actor. Dask drops it when the driver goes, however that happens."""
-
-    def __init__(self) -> None:
-        self._shards: dict[int, Shard] = {}
-        self._release = weakref.finalize(self, _close, self._shards)
-
-    def call(self, number: int, request: bytes) -> bytes:
-        return reply(self._call, number, request)
-
-    def _call(self, number: int, request: bytes) -> Any:
-        method, arguments = pickle.loads(request)
-        if method != "build":
-            return getattr(self._shards[number], method)(*arguments)
-        self._shards[number] = shard = Shard(number, *arguments)
-        return shard.pending
-
-
-def _close(shards: dict[int, Shard]) -> None:
-    while shards:
-        shards.popitem()[1].close()

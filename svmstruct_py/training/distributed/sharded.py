@@ -1,77 +1,114 @@
-"""A task whose examples are on the workers, which `solving.solve` takes like any other."""
+"""Training in shards, from the driver's side. After a loss it goes on from the last weights."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections import Counter
 from dataclasses import replace
-from typing import NoReturn
+from typing import Any
 
-import numpy as np
-
+from svmstruct_py import registry
+from svmstruct_py.core.callbacks import Callback
+from svmstruct_py.core.certificate import Iteration
 from svmstruct_py.core.dataset import Examples
-from svmstruct_py.core.objective import Scale, Violation
+from svmstruct_py.core.learner import Solution
 from svmstruct_py.core.packed import Packed
 from svmstruct_py.core.problem import BatchProblem
-from svmstruct_py.core.task import Hints, Task
-from svmstruct_py.cython_ext.base.arrays import Floats
-from svmstruct_py.cython_ext.inference.plugin.callback_oracle import CallbackOracle
+from svmstruct_py.core.task import Task
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.training.distributed.connection import Cluster
-from svmstruct_py.training.distributed.consensus import Consensus, Totals, Traffic
+from svmstruct_py.training.distributed.cluster import Cluster
+from svmstruct_py.training.distributed.consensus import ConsensusMember
+from svmstruct_py.training.distributed.joint_cuts import CutMember
+from svmstruct_py.training.distributed.leader import Brief
+from svmstruct_py.training.distributed.likelihood import LikelihoodMember
+from svmstruct_py.training.distributed.member import Member, stand_in
 from svmstruct_py.training.distributed.recipe import Recipe
 from svmstruct_py.training.distributed.shard import Order
 from svmstruct_py.training.distributed.splitting import Files, split
 from svmstruct_py.training.distributed.workers import Workers
 from svmstruct_py.training.fitting import check_work
+from svmstruct_py.training.loop import Progress
 from svmstruct_py.training.plan import Plan
 
 log = logging.getLogger(__name__)
 
+# By the SVM's solver.
+MEMBERS: dict[str | None, type[Member]] = {
+    None: ConsensusMember,
+    "n-slack": ConsensusMember,
+    "1-slack": CutMember,
+}
 
-@contextmanager
-def sharded_task(
-    cluster: Cluster,
-    problem: BatchProblem,
-    data: Files | Examples,
-    plan: Plan,
-    traffic: Traffic,
-) -> Iterator[Task]:
-    """Also sets the problem up, from the shards' merged statistics."""
-    recipe, is_plugin = Recipe.of(problem), not problem.is_compiled
-    parts = split(cluster, recipe, data, cluster.size)
-    with closing(
-        Workers(cluster, [Order(recipe, part, plan.rule, plan.seed) for part in parts])
-    ) as workers:
-        traffic.workers = len(workers)
-        log.info(
-            "Cluster: %s on %s", counted(len(workers), "shard"), counted(cluster.size, "worker")
-        )
-        outline = workers.prepare()
-        workers.ask_first("learned").restore(problem)
 
-        def impute(w: Floats) -> Task | None:
-            return task if workers.impute(Packed.of(w)) else None
+def member_for(plan: Plan) -> type[Member] | None:
+    """Return None if the plan's learner cannot train in shards."""
+    if plan.learner is registry.find_learner("svm"):
+        return MEMBERS.get(plan.settings["solver"])
+    return LikelihoodMember if plan.learner is registry.find_learner("crf") else None
 
-        def solver(c: float) -> Consensus:
-            return Consensus(task, Totals(c, plan.rule, np.ones(2)), workers, traffic, is_plugin)
 
-        task: Task = replace(
-            stand_in(outline.n_examples, outline.size_psi, outline.scale, outline.has_cost),
-            inference=outline.inference,
-            hints=Hints(slow=outline.slow),
-            impute=impute if outline.is_latent else None,
-            solver=solver,
-            hard=workers.ask_first("hard_constraints"),
-        )
+class Sharded:
+    def __init__(
+        self, cluster: Cluster, recipe: Recipe, data: Files | Examples, plan: Plan
+    ) -> None:
+        parts = split(cluster, recipe, data, cluster.size)
+        self.workers = Workers(cluster, [Order(recipe, part, plan.purpose) for part in parts])
+        log.info("Cluster: %s on %s", counted(len(parts), "shard"), counted(cluster.size, "worker"))
+
+    @property
+    def traffic(self) -> dict[str, int]:
+        n_rounds, n_bytes = 0, Counter[str]()
+        for (worker, _), tally in self.workers.tallies.items():
+            n_rounds += tally.n_rounds
+            n_bytes[worker] += tally.n_bytes
+        counts = {"workers": len(self.workers), "rounds": n_rounds, "bytes": self.workers.n_bytes}
+        return counts | {"worker_bytes": max(n_bytes.values())}
+
+    def prepare(self, problem: BatchProblem) -> Task:
+        """Set the problem up from the shards' merged statistics. Return a task of sizes alone."""
+        self.outline = outline = self.workers.prepare()
+        self.workers.ask_first("learned").restore(problem)
+        task = stand_in(outline.n_examples, outline.size_psi, outline.scale, outline.has_cost)
         check_work(task, outline.summary)
-        yield task
+        return task
+
+    def solve(self, plan: Plan, progress: Progress) -> Solution:
+        """The plan has its C."""
+        member, attendant = member_for(plan), Attendant(plan.callback, progress)
+        assert member is not None
+        initial = None if plan.initial is None else Packed.of(plan.initial)
+        limit = plan.stopping.max_iterations
+        while not (found := self.workers.train(member, Brief.of(plan, initial), attendant)):
+            # Latent outputs are imputed anew, from where a run starts.
+            latest = self.workers.mend(rebuilds_all=self.outline.is_latent)
+            if plan.callback.load() is None:
+                initial, attendant.earlier = latest or initial, attendant.last
+                left = limit and max(limit - attendant.earlier.iteration, 1)
+                plan = replace(plan, stopping=replace(plan.stopping, max_iterations=left))
+        iterations = attendant.earlier.iteration + found.certificate.iterations
+        chosen = {"solver": "n-slack"} if member is ConsensusMember else found.chosen
+        return Solution(found.w, replace(found.certificate, iterations=iterations), chosen)
+
+    def close(self) -> None:
+        self.workers.close()
 
 
-def stand_in(n_examples: int, size_psi: int, scale: Scale, has_cost: bool = True) -> Task:
-    """Return a task that has only sizes. Its oracle's two slacks are those of `Totals`."""
+class Attendant:
+    """Does what the leader asks of the driver. Iterations count on from `earlier` attempts."""
 
-    def search(example: int, w: Floats) -> NoReturn:
-        raise AssertionError("the examples are on the workers")
+    def __init__(self, callback: Callback, progress: Progress) -> None:
+        self._callback, self._progress = callback, progress
+        self.earlier = self.last = Iteration(0, None, None, 0.0, 0, 0.0)
 
-    oracle = CallbackOracle(search, 2, size_psi, Violation())
-    return Task(oracle, np.broadcast_to(float(has_cost), n_examples), scale)
+    def progress(self, step: Iteration) -> None:
+        iteration = self.earlier.iteration + step.iteration
+        self.last = replace(step, iteration=iteration, seconds=self.earlier.seconds + step.seconds)
+        self._progress(self.last)
+
+    def callback(self, names: tuple[str, ...], method: str, *arguments: Any) -> Any:
+        callback = self._callback
+        for name in names:
+            callback = callback.child(name)
+        return getattr(callback, method)(*arguments)
+
+    def blame(self, error: Exception) -> None:
+        with self._callback.reading():
+            raise error

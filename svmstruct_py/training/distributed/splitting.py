@@ -16,7 +16,7 @@ from svmstruct_py.data_formats.datasets.sniff import sniff
 from svmstruct_py.data_formats.io.shards import Joined, Piece, data_files, locating
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.plugins.adapter import PluginAdapter
-from svmstruct_py.training.distributed.connection import Cluster
+from svmstruct_py.training.distributed.cluster import Cluster
 from svmstruct_py.training.distributed.recipe import SAME_FILES, Recipe
 
 # A file is cut only if it is larger than this share of a shard.

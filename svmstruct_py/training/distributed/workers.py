@@ -1,105 +1,185 @@
-"""The shards as the driver sees them: asking them all, and building a lost one again."""
+"""The shards as the driver sees them: building them, setting them to work, and mending a loss."""
 
 import gc
+import itertools
 import logging
 import pickle
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from svmstruct_py.core.errors import ClusterError, HookError
+from svmstruct_py.core.learner import Solution
 from svmstruct_py.core.packed import Packed
 from svmstruct_py.data_formats.errors import counted
-from svmstruct_py.training.distributed.connection import POLL_SECONDS, TIMEOUTS, Cluster
-from svmstruct_py.training.distributed.shard import Host, Order, Outline
+from svmstruct_py.training.distributed.cluster import (
+    POLL_SECONDS,
+    RESTART_SECONDS,
+    TIMEOUTS,
+    Cluster,
+)
+from svmstruct_py.training.distributed.host import Broken, Host, Report, Seat
+from svmstruct_py.training.distributed.leader import Brief
+from svmstruct_py.training.distributed.member import Member
+from svmstruct_py.training.distributed.shard import Order, Outline
 
 log = logging.getLogger(__name__)
 
 MOST_LOSSES = 3
-# A local worker is started again within this time.
-RESTART_SECONDS = 10
 
 
 class Lost(Exception):
     """A worker has gone, with all that it held."""
 
+    def __init__(self, worker: str) -> None:
+        self.worker = worker
+
 
 class Workers:
-    """`n_bytes` counts requests and replies. `n_rebuilt` tells a solver that α was lost."""
+    """`n_bytes` counts the driver's requests and replies.
+
+    `tallies` has each worker's last report in each attempt, without its values.
+    """
 
     def __init__(self, cluster: Cluster, orders: Sequence[Order]) -> None:
-        self.cluster, self.orders = cluster, orders
-        self.n_bytes = self.n_rebuilt = 0
+        self.cluster, self.orders, self.n_bytes = cluster, orders, 0
+        self.tallies: dict[tuple[str, int], Report] = {}
+        self._outline: Outline | None = None
         self._merged: list[bytes] = []
-        self._latent: Packed | None = None
+        self._starts: dict[str, Any] = {}  # the futures of the hosts
         self._hosts: dict[str, Any] = {}
         self._homes: dict[int, str] = {}
         self._losses = Counter[int]()
+        self._attempt = self._n_breaks = 0
 
     def __len__(self) -> int:
         return len(self.orders)
 
     def prepare(self) -> Outline:
         """Have the shards read their examples, and merge each statistic that fitting asks for."""
-        parts = self._build(range(len(self)))
+        parts = self._build(everyone := range(len(self)))
         while all(isinstance(part, bytes) for part in parts):
             self._merged.append(self.ask_first("merge", parts))
-            parts = self.ask("advance", len(self._merged), self._merged[-1])
-        if len({repr(part._replace(summary="")) for part in parts}) > 1:
-            raise HookError(
-                "the shards have come to different sizes or scales. A problem must set these in "
-                "fit, from merged statistics alone."
-            )
+            parts = self._ask(everyone, "advance", len(self._merged), self._merged[-1])
         outline: Outline = parts[0]
+        self._outline = outline
+        self._require_one_problem(dict(enumerate(parts)))
         return outline
 
-    def impute(self, w: Packed) -> bool:
-        changed = any(self.ask("impute", w))
-        self._latent = w
-        return changed
-
-    def ask(self, method: str, *arguments: Any) -> list[Any]:
-        """Return each shard's answer. A lost shard answers once it has been built again."""
-        request = _request(method, arguments)
-        return self._ask(range(len(self)), lambda _: request)
-
-    def ask_each(self, method: str, arguments_of: Callable[[int], tuple[Any, ...]]) -> list[Any]:
-        return self._ask(range(len(self)), lambda number: _request(method, arguments_of(number)))
-
     def ask_first(self, method: str, *arguments: Any) -> Any:
-        return self._ask([0], lambda _: _request(method, arguments))[0]
+        return self._ask([0], method, *arguments)[0]
+
+    def train(self, member: type[Member], brief: Brief, attendant: object) -> Solution | None:
+        """Make an attempt. `attendant` has the methods that the leader calls.
+
+        Return None if a worker or a message was lost. `mend` must then come before the next.
+        """
+        workers = list(dict.fromkeys(self._homes[number] for number in range(len(self))))
+        peers, calls = [(worker, self._starts[worker].key) for worker in workers], {}
+        self._attempt += 1
+        try:
+            for rank, worker in enumerate(workers):
+                own = sorted(number for number, home in self._homes.items() if home == worker)
+                role = member, brief.plan.c or 0.0, None if rank else brief
+                seat = _pickled(Seat(rank, peers, own, len(self), *role))
+                calls[worker] = self._send(worker, "join", seat)
+            for number in itertools.count():
+                if (report := self._report(calls)).kind == "solved":
+                    break
+                if report.kind == "progress":
+                    self._n_breaks = 0
+                answer = _pickled(getattr(attendant, report.kind)(*report.values))
+                calls[workers[0]] = self._send(workers[0], "answer", number, answer)
+        except Lost as lost:
+            self._forget(lost.worker)
+            return None
+        except Broken as error:
+            self._n_breaks += 1
+            if self._n_breaks > MOST_LOSSES:
+                raise ClusterError(f"{error}\nThe workers must all reach each other.") from None
+            log.warning("%s Trying again.", error)
+            return None
+        self._dismiss({worker: calls[worker] for worker in workers[1:]})
+        solution: Solution = report.values[0]
+        return solution
+
+    def mend(self, rebuilds_all: bool) -> Packed | None:
+        """Build the lost shards again. Return the last weights, if any other shard has them."""
+        self._attempt += 1
+        request = _pickled(("weights", ()))
+        found = (self._try([k], lambda _: request).get(k) for k in sorted(self._homes))
+        weights: Packed | None = next(filter(None, found), None)
+        self._build(range(len(self)) if rebuilds_all else ())
+        return weights
 
     def close(self) -> None:
+        """A call that is still open would keep its actor, in a client that outlives the run."""
+        self.cluster.cancel(list(self._starts.values()))
         self._hosts.clear()
+        self._starts.clear()
 
-    def _ask(self, numbers: Sequence[int], request: Callable[[int], bytes]) -> list[Any]:
-        found: dict[int, Any] = {}
+    def _report(self, calls: Mapping[str, Any]) -> Report:
+        """Return the next of the first worker's, unless another has one before."""
+        worker, data = self._wait(calls)
+        report: Report = self.cluster.read(data)
+        self.tallies[worker, self._attempt] = report._replace(values=())
+        if report.kind == "broken":
+            raise Broken(*report.values)
+        return report
+
+    def _dismiss(self, followers: Mapping[str, Any]) -> None:
+        """Take their messages and tallies. The result is in hand, whatever happens to them."""
+        with suppress(Lost, ClusterError):
+            stops = {w: self._send(w, "stop", later=1) for w in followers}
+            for worker, call in followers.items():
+                self._wait({worker: stops[worker]})
+                with suppress(Broken):
+                    self._report({worker: call})
+
+    def _ask(self, numbers: Sequence[int], method: str, *arguments: Any) -> list[Any]:
+        """A lost shard answers once it has been built again."""
+        request, found = _pickled((method, arguments)), dict[int, Any]()
         while True:
-            found |= self._try([k for k in numbers if k not in found], request)
+            found |= self._try([k for k in numbers if k not in found], lambda _: request)
             if len(found) == len(numbers):
                 return [found[number] for number in numbers]
-            lost = [number for number in range(len(self)) if number not in self._homes]
-            self._build(lost)
-            self.n_rebuilt += len(lost)
+            self._build(())
 
     def _build(self, numbers: Sequence[int]) -> list[Any]:
+        """Build these shards, and any that has no worker."""
+
         def request(number: int) -> bytes:
-            threads = self.cluster.threads_each or workers[self._homes[number]]
-            order = replace(self.orders[number], merged=self._merged, latent=self._latent)
-            return _request("build", (replace(order, threads=threads),))
+            threads = self.cluster.threads_each or workers.get(self._homes[number], 1)
+            order = replace(self.orders[number], merged=self._merged, threads=threads)
+            return _pickled(("build", (order,)))
 
         found: dict[int, Any] = {}
-        while homeless := [number for number in range(len(self)) if number not in self._homes]:
+        while due := [
+            k for k in range(len(self)) if k not in self._homes or (k in numbers and k not in found)
+        ]:
             is_restarting = self.cluster.is_local and bool(self._losses)
             workers = self.cluster.workers(
                 self.cluster.size if is_restarting else 1, RESTART_SECONDS
             )
-            for number in homeless:
+            for number in due:
                 load = Counter(self._homes.values())
-                self._homes[number] = min(workers, key=load.__getitem__)
-            found |= self._try(homeless, request)
+                self._homes.setdefault(number, min(workers, key=load.__getitem__))
+            found |= self._try(due, request)
+        if self._outline:
+            self._require_one_problem(found)
         return [found[number] for number in numbers]
+
+    def _require_one_problem(self, outlines: Mapping[int, Any]) -> None:
+        digest = getattr(self._outline, "digest", "")
+        for number, own in outlines.items():
+            if getattr(own, "digest", None) != digest:
+                raise HookError(
+                    f"shard {number + 1} has not fitted the same problem as the others: its size, "
+                    "scale or state differs.\nThese must follow from the merged statistics "
+                    "alone, and not from chance or the order of a set."
+                )
 
     def _try(self, numbers: Iterable[int], request: Callable[[int], bytes]) -> dict[int, Any]:
         """Leave out the shards whose workers are lost."""
@@ -108,44 +188,56 @@ class Workers:
         calls, found = {}, {}
         for number in numbers:
             if worker := self._homes.get(number):
-                self.n_bytes += len(data := request(number))
                 try:
-                    calls[number] = worker, self._send(worker, number, data)
+                    calls[number] = {worker: self._send(worker, "call", number, request(number))}
                 except Lost:
                     self._forget(worker)
-        for number, (worker, call) in calls.items():
+        for number, call in calls.items():
             try:
                 if number in self._homes:
-                    self.n_bytes += len(data := self._wait(worker, call))
-                    found[number] = self.cluster.read(data)
-            except Lost:
-                self._forget(worker)
+                    found[number] = self.cluster.read(self._wait(call)[1])
+            except Lost as lost:
+                self._forget(lost.worker)
         return {number: found[number] for number in found if number in self._homes}
 
-    def _send(self, worker: str, number: int, data: bytes) -> Any:
+    def _send(self, worker: str, method: str, *arguments: Any, later: int = 0) -> Any:
         if worker not in self._hosts:
-            start = self.cluster.client.submit(Host, actor=True, workers=[worker], pure=False)
-            self._hosts[worker] = self._wait(worker, start)
+            client = self.cluster.client
+            self._starts[worker] = client.submit(Host, actor=True, workers=[worker], pure=False)
+            # An actor binds itself to the current client, which may be another of the caller's.
+            with client.as_current():
+                self._hosts[worker] = self._wait({worker: self._starts[worker]})[1]
+        self.n_bytes += sum(len(each) for each in arguments if isinstance(each, bytes))
         try:
-            return self._hosts[worker].call(number, data)
+            return getattr(self._hosts[worker], method)(self._attempt + later, *arguments)
         except RuntimeError:
-            raise Lost from None
+            raise Lost(worker) from None
 
-    def _wait(self, worker: str, future: Any) -> Any:
+    def _wait(self, calls: Mapping[str, Any]) -> tuple[str, Any]:
+        """Wait for the first of the calls, and look at the others now and then."""
         while True:
+            worker = next((w for w, call in calls.items() if call.done()), next(iter(calls)))
             try:
-                return future.result(POLL_SECONDS)
+                result = calls[worker].result(POLL_SECONDS)
             except TIMEOUTS:
-                if worker not in self.cluster.present():
-                    raise Lost from None
+                # A paused worker serves the actor that it has, but starts none.
+                has_begun = worker in self._hosts
+                able = self.cluster.present() if has_begun else self.cluster.running()
+                for each in calls:
+                    if each not in able or self._starts[each].status == "cancelled":
+                        raise Lost(each) from None
             except Exception:
                 # Our own errors come as replies.
-                raise Lost from None
+                raise Lost(worker) from None
+            else:
+                self.n_bytes += len(result) if isinstance(result, bytes) else 0
+                return worker, result
 
     def _forget(self, worker: str) -> None:
         lost = [number for number, home in self._homes.items() if home == worker]
         self.cluster.write_off(worker)
         self._hosts.pop(worker, None)
+        self.cluster.cancel([self._starts.pop(worker)])
         self._losses.update(lost)
         for number in lost:
             del self._homes[number]
@@ -159,5 +251,5 @@ class Workers:
         )
 
 
-def _request(method: str, arguments: tuple[Any, ...]) -> bytes:
-    return pickle.dumps((method, arguments), pickle.HIGHEST_PROTOCOL)
+def _pickled(value: object) -> bytes:
+    return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)

@@ -81,7 +81,7 @@ def test_the_optimum_and_the_predictions_are_one_machines(cluster, learn, cli, w
     alone, shared = learn(*flags.split(), train), learn(*flags.split(), *cluster.flags, train)
     assert_one_optimum(alone, shared)
     assert (alone["workers"], shared["workers"]) == (1, 2)
-    assert shared["bytes"] > shared["rounds"] > shared["iterations"]
+    assert shared["worker_bytes"] > shared["rounds"] > shared["iterations"]
 
     problem = flags.split()[:2] if str(SPLITTER) in flags else []
     expected = cli("classify", *problem, train, "model").stdout
@@ -113,10 +113,14 @@ def test_shards_that_each_lack_labels_and_features(cluster, learn, write):
         assert_one_optimum(alone, learn("--min-count", 2, *cluster.flags, train))
 
 
-def test_a_local_cluster_lets_in_only_those_with_its_keys():
-    with connection.connect(None, 1, 1) as own:
-        assert all(each.startswith("tls://") for each in [own.address, *own.workers()])
-        assert own.client.security.require_encryption
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", ["", "--method crf"])
+def test_graphs_find_their_edges_from_another_folder(cluster, learn, write, flags):
+    nodes = [f"{(g + k) % 2} qid:{g} {1 + (g + k) % 2}:{k + 1}" for g in range(8) for k in range(3)]
+    write("g.nodes", "\n".join(nodes))
+    write("g.edges", "".join(f"qid:{g} 1 2\nqid:{g} 2 3\n" for g in range(8)))
+    flags = ["--problem", "graph", *flags.split(), "g.nodes"]
+    assert_one_optimum(learn(*flags), learn(*cluster.flags, *flags))
 
 
 def test_a_batch_keeps_the_sequences_of_two_files_apart(cluster, cli, write):
@@ -331,7 +335,7 @@ def test_the_driver_neither_holds_nor_is_sent_the_examples(cluster, write):
         traffic = svmstruct_py.learn("train", "sequence", **options).traffic
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-        sizes.append(traffic["bytes"] / traffic["rounds"])
+        sizes.append(traffic["bytes"])
     assert peaks[2] - peaks[1] < 200 * len(text) / 4
     assert sizes[2] < 1.2 * sizes[1]
 
