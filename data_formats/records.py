@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress, count
 from typing import Any
 
@@ -129,9 +129,34 @@ class Vectors:
     def take(self, rows: Indices) -> "Vectors":
         return Vectors(*take_rows(self.indptr, self.ids, self.values, rows))
 
-    def tolist(self) -> list[dict[int, float]]:
+    def tolist(self) -> list[Any]:
+        """Return each as {id: value}."""
         pairs = list(zip(self.ids.tolist(), self.filled_values().tolist(), strict=True))
         return [dict(pairs[self.indptr[row] : self.indptr[row + 1]]) for row in range(len(self))]
+
+
+@dataclass(eq=False, repr=False)
+class Items(Vectors):
+    """Inputs that a kernel compares whole, such as trees. As vectors they are empty."""
+
+    items: list[Any] = field(default_factory=list)
+
+    @classmethod
+    def holding(cls, items: list[Any]) -> "Items":
+        return cls(np.zeros(len(items) + 1, np.int64), np.zeros(0, np.int64), None, 0, items)
+
+    @classmethod
+    def join(cls, pieces: Iterable[Vectors]) -> "Items":
+        return cls.holding([item for piece in pieces for item in piece.tolist()])
+
+    def slice(self, start: int, end: int) -> "Items":
+        return self.holding(self.items[start:end])
+
+    def take(self, rows: Indices) -> "Items":
+        return self.holding([self.items[row] for row in rows.tolist()])
+
+    def tolist(self) -> list[Any]:
+        return self.items
 
 
 def offsets_of(lengths: Sequence[int] | Indices) -> Indices:

@@ -12,11 +12,12 @@ from experiments.measure import Run, run
 
 EXAMPLE1 = "joachims-examples/example1/train.dat"
 EXAMPLE4 = "joachims-examples/example4/train.dat"
+TREC, TREE_FLAGS = "trec-qc/NUM_train.dat", "-t 5 -c 10"
 # Longer runs of a peer are not repeated.
 SHORT_SECONDS = 5
 
 
-def learner(bench: Bench, name: str, train: str | Path, flags: str) -> Result:
+def learner(bench: Bench, name: str, train: str | Path, flags: str, peer: str = "") -> Result:
     """The two models stay in the scratch folder, named for the program and the side."""
     path = bench.file(train) if isinstance(train, str) else train
 
@@ -26,8 +27,22 @@ def learner(bench: Bench, name: str, train: str | Path, flags: str) -> Result:
         timed = run(command, bench.repeats) if timed.seconds < SHORT_SECONDS else timed
         return Side(timed, _objective(timed, flags))
 
-    ours, original = side(OURS / name, f"ours-{path.name}-{name}"), bench.original(name)
-    return Result(ours, name, side(original, f"peer-{path.name}-{name}") if original else None)
+    ours, original = side(OURS / name, f"ours-{path.name}-{name}"), bench.original(peer or name)
+    theirs = side(original, f"peer-{path.name}-{name}") if original else None
+    return Result(ours, peer or name, theirs)
+
+
+def tree_classifier(bench: Bench) -> Result:
+    """Both sides read our model."""
+    test, model = bench.file("trec-qc/NUM_test.dat"), bench.scratch / "trees"
+    run([OURS / "svm_learn", *TREE_FLAGS.split(), bench.file(TREC), model])
+
+    def side(program: str | Path) -> Side:
+        timed = run([program, test, model, bench.scratch / "predictions"], bench.repeats)
+        return Side(timed, f"accuracy {number(r'Accuracy on test set: (.+?)%', timed)}")
+
+    original = bench.original(name := "svm_tk_classify")
+    return Result(side(OURS / "svm_classify"), name, side(original) if original else None)
 
 
 def tagger(bench: Bench) -> Result:
@@ -107,6 +122,10 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "leave-one-out-rbf": _row("svm_learn", EXAMPLE1, "-x 1 -t 2"),
     "leave-one-out-linear": _row("svm_learn", EXAMPLE1, "-x 1"),
     "leave-one-out-a9a": leave_one_out,
+    "trec-qc": partial(
+        learner, name="svm_learn", train=TREC, flags=TREE_FLAGS, peer="svm_tk_learn"
+    ),
+    "trec-qc-classify": tree_classifier,
     "mq2008-rank": _row("svm_rank_learn", MQ2008[0], "-c 20"),
     "tiny-classify": tiny_classify,
     "start-up": start_up,

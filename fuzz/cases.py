@@ -209,6 +209,16 @@ GRAPH_CASES = [
     Case("graph", _NODES, {"grid": "2x2", "inference": "cut"}),
     Case("graph", b"2" + _NODES[1:], {"grid": "2x2", "direction": "directed"}),
 ]
+_QUESTIONS = example("questions/train.dat", slice(3)) + (
+    b"+1 cost:2 why |BT| |BT| (S so (A a b)(c)) |ET| 2:1 |BV| |BV| 1:.5 |EV| note\n-1 3:1 # flat\n"
+)
+_MATRIX = b"1 0:2 1:0.5 2:1 3:0\n-1 0:1 1:2 2:0.5 3:0.1\n1 0:3 1:0.1 3:1\n"
+ITEM_CASES = [
+    Case("binary", _QUESTIONS),
+    Case("multiclass", _QUESTIONS, {"kernel": "tree", "fragments": "subtrees", "low_rank": 3}),
+    Case("rank", _QUESTIONS.replace(b" cost:2", b"")),
+    Case("multiclass", _MATRIX, {"kernel": "precomputed"}),
+]
 ALL_CASES = [*VECTOR_CASES, *COLUMN_CASES, *TABLE_CASES, *TREE_CASES, *FASTA_CASES, *CLUSTER_CASES]
 ALL_CASES += [DIALECT_CASES[2], TAGGED_CASES[0], JSON_CASES[1], CRFSUITE]
-ALL_CASES += TREEBANK_CASES[::2] + GRAPH_CASES
+ALL_CASES += TREEBANK_CASES[::2] + GRAPH_CASES + ITEM_CASES[::3]

@@ -178,6 +178,7 @@ TEXT_CASES = [
     Case("multiclass", NUMBERED, {"kernel": "rbf", "scale": "none"}),
     Case("sequence", NUMBERED, {"scale": "none"}),
     Case("sequence", NUMBERED, {"emission_order": 1, "scale": "none"}),
+    cases.ITEM_CASES[0],
 ]
 
 
@@ -334,6 +335,7 @@ TARGETS = {
     "svmlight": reader(
         cases.VECTOR_CASES, b"+1 qid:-3 sid:2 9223372036854775807:.5 0:1E-3\n\t2:1 # no label"
     ),
+    "forests": reader(cases.ITEM_CASES, b"|BT|( (S(A a) ))|ET|\n"),
     "conll": reader(cases.COLUMN_CASES, b"-DOCSTART- O\n\n#\tO\n \ncaf\xc3\xa9  O", b"Peel\n5\n"),
     "table": reader(cases.TABLE_CASES, b"'size'|'a b'\n1|'x'\n2|'y'\n"),
     "dialects": reader(cases.DIALECT_CASES, b"form\nNew Inn\n"),

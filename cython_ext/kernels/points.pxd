@@ -8,6 +8,7 @@ cdef enum Kind:
     POLYNOMIAL
     RBF
     SIGMOID
+    LISTED
 
 
 @cython.final

@@ -24,12 +24,19 @@ cdef class Points:
 
     `hidden` is each row's squared length in features that no other vector has.
     `n_evaluations` is for the caller's count of kernel values.
+    With no `kernel`, the rows list the matrix's own values, and serve only to build blocks.
     """
 
     def __init__(self, FeatureRows rows not None, kernel, hidden=0):
+        self.rows, self.table = rows, rows.place(0, 1)
+        if kernel is None:
+            if rows.n_rows != rows.n_features:
+                raise ValueError("the matrix must be square")
+            self.kind, self.degree, self.most_indicators = LISTED, 1, INT64_MAX
+            self.squared_norms = np.zeros(rows.n_rows)
+            return
         if kernel.degree < 1:
             raise ValueError("the degree must be at least 1")
-        self.rows, self.table = rows, rows.place(0, 1)
         self.kind, self.degree = KINDS[kernel.name], kernel.degree
         self.gamma, self.coef0 = kernel.gamma, kernel.coef0
         self.definite = self.kind == RBF or (self.kind == POLYNOMIAL and self.coef0 >= 0)
@@ -38,6 +45,10 @@ cdef class Points:
         is_plain = rows.values is None and (own == np.diff(rows.indptr)).all()
         is_plain = is_plain and not np.any(hidden % 1)
         self.most_indicators = int(norms.max(initial=0)) if is_plain else INT64_MAX
+
+    @property
+    def n_rows(self):
+        return self.rows.n_rows
 
     def diagonal(self):
         """Return each row's kernel value with itself."""

@@ -1,7 +1,20 @@
 from typing import final
 
+import numpy as np
+from numpy.typing import NDArray
+
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.kernels.columns import Columns
+
+def add_block(
+    fresh: Floats,
+    first: int,
+    store: Floats,
+    slots: Indices,
+    stored: NDArray[np.uint8],
+    out: Floats,
+    coefficients: Floats,
+) -> None: ...
 
 @final
 class RowBatch:

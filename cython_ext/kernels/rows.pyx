@@ -30,6 +30,43 @@ cdef enum:
     GROUP = 16  # rows that meet a tile in turn
 
 
+def add_block(
+    const double[:, ::1] fresh not None,
+    int64_t first,
+    double[:, ::1] store not None,
+    const int64_t[::1] slots not None,
+    const uint8_t[::1] stored not None,
+    double[:, ::1] out not None,
+    const double[:, ::1] coefficients not None,
+):
+    """Do as a `RowBatch` does, given the rows that are not stored, from the column `first` on."""
+    cdef int64_t i, c, n_fresh = 0, size = fresh.shape[1], n_rows = slots.shape[0]
+    cdef const double* values
+    for i in range(min(n_rows, stored.shape[0])):
+        n_fresh += not stored[i]
+        if not (0 if stored[i] else -1) <= slots[i] < store.shape[0]:
+            raise ValueError("there is no such slot")
+    if (
+        not n_rows == stored.shape[0] == coefficients.shape[0]
+        or n_fresh != fresh.shape[0]
+        or coefficients.shape[1] != out.shape[0]
+        or not 0 <= first <= min(store.shape[1], out.shape[1]) - size
+    ):
+        raise ValueError("the arrays do not fit the block")
+    with nogil:
+        n_fresh = 0
+        for i in range(n_rows):
+            if stored[i]:
+                values = &store[slots[i], first]
+            else:
+                values, n_fresh = &fresh[n_fresh, 0], n_fresh + 1
+                if slots[i] >= 0:
+                    memcpy(&store[slots[i], first], values, size * sizeof(double))
+            for c in range(out.shape[0]):
+                if coefficients[i, c] != 0:
+                    add_scaled(&out[c, first], coefficients[i, c], values, size)
+
+
 @cython.final
 cdef class RowBatch:
     """Row i is in store[slots[i]] if `stored[i]`; otherwise it is put there, unless that is -1."""

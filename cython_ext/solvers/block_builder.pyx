@@ -8,7 +8,7 @@ import numpy as np
 
 from svmstruct_py.cython_ext.solvers.block cimport Block, Member, allocate, start_of, sum_entries
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
-from svmstruct_py.cython_ext.kernels.points cimport Points
+from svmstruct_py.cython_ext.kernels.points cimport LISTED, Points
 from svmstruct_py.cython_ext.api.parts cimport MAX_TABLES, SINGLE, Atom, Part, Span, precedes
 from svmstruct_py.cython_ext.api.rows cimport Table, add_row, clear_row, dot_row
 
@@ -195,8 +195,11 @@ cdef class BlockBuilder:
         add_row(table, own.row, 1, &self.column[0], 1)
         while atom < block.n_atoms and block.atoms[atom].offset == own.offset:
             row = block.atoms[atom].row
-            value = dot_row(table, row, &self.column[0], 1)
-            self.points.apply(&value, 1, norms[own.row], norms + row)
+            if self.points.kind == LISTED:
+                value = self.column[row]
+            else:
+                value = dot_row(table, row, &self.column[0], 1)
+                self.points.apply(&value, 1, norms[own.row], norms + row)
             products[atom] += block.coefficients[entry] * value
             atom += 1
         clear_row(table, own.row, &self.column[0])

@@ -43,6 +43,7 @@ FORMATS = {
     "clustal": Format("Clustal", Holds.ALIGNMENTS, "clustal"),
     "a3m": Format("A3M", Holds.ALIGNMENTS, "a3m"),
     "frame": Format("a data frame", Holds.TABLE, "frames"),
+    "forests": Format("SVM-light-TK lines with trees", Holds.VECTORS, "forests"),
     "fasta": Format("FASTA", Holds.ALIGNMENTS, "fasta"),
     "conllu": Format("CoNLL-U", Holds.TOKENS, "conllu"),
     "pairs": Format("pair features", Holds.PAIRS, "pairs"),

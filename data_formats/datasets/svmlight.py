@@ -58,7 +58,7 @@ class Lines:
                 column.extend(values)
             return piece.vectors
 
-        vectors = Vectors.join(map(vectors_of, chain(first, pieces)))
+        vectors = first[0].vectors.join(map(vectors_of, chain(first, pieces)))
         numbers, qids, has_qid, sids, costs = (column.finish() for column in columns)
         starts = first[0].file_starts
         return cls(Coded.join(labels), vectors, numbers, qids, has_qid, sids, costs, starts)
@@ -114,7 +114,7 @@ def has_features(sample: Sample) -> bool:
 
 def read_batches(source: Source, mapper: Mapper = map) -> Iterator[Lines]:
     """Yield the lines in non-empty batches. `mapper` may scan several chunks at once."""
-    return filter(len, mapper(partial(_scan, source), source.chunks()))
+    return filter(len, mapper(partial(read_chunk, source), source.chunks()))
 
 
 def preview_all(source: Source, mapper: Mapper = map) -> Lines:
@@ -233,7 +233,7 @@ def class_fault(label: str, required: bool) -> tuple[str, str | Message] | None:
     return None
 
 
-def _scan(source: Source, chunk: Chunk) -> Lines:
+def read_chunk(source: Source, chunk: Chunk) -> Lines:
     found = scan(source, chunk)
     return Lines(
         Coded(np.asarray(found.label_codes), found.label_names),

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from svmstruct_py.cython_ext.text.scan_error import ScanError
 from svmstruct_py.cython_ext.text.scan_svmlight import Scanned, scan_svmlight
-from svmstruct_py.data_formats.errors import InputError, quote
+from svmstruct_py.data_formats.errors import quote
 from svmstruct_py.data_formats.io.source import Chunk, Source
 
 TYPE_CHECKING = False
@@ -28,7 +28,7 @@ def scan(source: Source, chunk: Chunk) -> Scanned:
     try:
         return scan_svmlight(chunk.text, chunk.first_line)
     except ScanError as error:
-        raise _explain(source, chunk.first_line + error.line, error) from None
+        raise source.error(chunk.first_line + error.line, *explain(error)) from None
 
 
 def real_labels(
@@ -67,19 +67,20 @@ def read_comments(source: Source) -> dict[int, bytes]:
     return comments
 
 
-def _explain(source: Source, line: int, error: ScanError) -> InputError:
+def explain(error: ScanError) -> tuple[str, str]:
+    """Return the message and the hint."""
     name, colon, value = error.detail.partition(":")
     if error.kind == "repeat":
-        return source.error(line, f"feature {name} is repeated.", "Give each id once a line.")
+        return f"feature {name} is repeated.", "Give each id once a line."
     if error.kind == "keyword":
-        return source.error(line, f"{name} is {quote(value)}; it must be {KEYWORD_FORMS[name]}.")
+        return f"{name} is {quote(value)}; it must be {KEYWORD_FORMS[name]}.", ""
     if error.kind == "value":
         hint = "Write a number straight after the colon."
         if NUMBER.fullmatch(value.replace(",", ".")) and "," in value:
             hint = f"Write decimals with a point: {value.replace(',', '.')}."
         elif NUMBER.fullmatch(value) or value.lower().lstrip("+-") in ("nan", "inf", "infinity"):
             hint = "Values must be finite, and at most 3.4e38 in size."
-        return source.error(line, f"feature {name} has the value {quote(value)}.", hint)
+        return f"feature {name} has the value {quote(value)}.", hint
     if colon and re.fullmatch(r"-?\d+", name, re.ASCII):
-        return source.error(line, f"the feature id {quote(name)} is not between 0 and 2^63 - 1.")
-    return source.error(line, f"{quote(error.detail)} is not an id:value pair.", LINE_FORM)
+        return f"the feature id {quote(name)} is not between 0 and 2^63 - 1.", ""
+    return f"{quote(error.detail)} is not an id:value pair.", LINE_FORM

@@ -6,7 +6,12 @@ from svmstruct_py.core.errors import UsageError
 from svmstruct_py.data_formats.errors import blaming_file, quote
 from svmstruct_py.data_formats.io.contents import Content
 from svmstruct_py.data_formats.io.output import check_writable, write_file
-from svmstruct_py.data_formats.models.text_model import LIGHT_602, LIGHT_620, read_if_text_model
+from svmstruct_py.data_formats.models.text_model import (
+    LIGHT_602,
+    LIGHT_620,
+    LIGHT_TK,
+    read_if_text_model,
+)
 from svmstruct_py.problems.align import AlignProblem
 from svmstruct_py.problems.align.matrix import ncbi_text
 from svmstruct_py.problems.binary import BinaryProblem
@@ -43,12 +48,12 @@ def convert(path: str, output: str, to: str | None, problem: str | None) -> None
     ignores_unseen = (
         isinstance(model.problem, VectorProblem) and model.problem.highest_counted_id < 0
     )
-    if ignores_unseen and KERNEL_NAMES[int(text.header["kernel"])] == "rbf":
+    if ignores_unseen and text.header["kernel"] == KERNEL_NAMES.index("rbf"):
         log.warning(
             "as text, features unseen in training lengthen RBF's distances, and so change scores."
         )
     if to in VERSIONS:
-        if text.family != "light":
+        if text.family != "light" or text.version == LIGHT_TK:
             raise _not_light(to)
         text = text._replace(version=VERSIONS[to])
     classes = model.problem.classes if isinstance(model.problem, BinaryProblem) else None

@@ -12,7 +12,7 @@ from svmstruct_py.data_formats.errors import blaming_file
 from svmstruct_py.data_formats.io.output import check_writable, write_file
 from svmstruct_py.data_formats.io.source import Chunk, Source
 from svmstruct_py.data_formats.io.streams import display_name
-from svmstruct_py.data_formats.models.text_model import TextModel, read_if_text_model
+from svmstruct_py.data_formats.models.text_model import LIGHT_TK, TextModel, read_if_text_model
 from svmstruct_py.problems.text_models import linear
 
 FILES = {"TEST": None, "MODEL": None, "PREDICTIONS": "svm_predictions"}
@@ -68,8 +68,9 @@ def _with_kernel(call: Call, text: TextModel, problem: str) -> Scorer:
 
     def products(lines: Scanned) -> list[float]:
         assert isinstance(model.problem, VectorProblem)
-        with Pool() as pool:
-            return model.problem.scores(Vectors.of(lines), model.w, pool).ravel().tolist()
+        vectors = getattr(lines, "vectors", None) or Vectors.of(lines)
+        with Pool() as pool, blaming_file(call.files[0]):
+            return model.problem.scores(vectors, model.w, pool).ravel().tolist()
 
     return products
 
@@ -81,10 +82,19 @@ def read_test(source: Source, chunk: Chunk) -> tuple[Scanned, list[float]]:
     return lines, read_labels(source, lines, required=False)
 
 
-def write_predictions(call: Call, predict: Callable[[Scanned, list[float]], bytes]) -> None:
-    """`predict` is given each batch of lines, and their labels."""
-    source = Source(call.files[0])
-    batches = (read_test(source, chunk) for chunk in source.chunks())
+def _read_trees(source: Source, chunk: Chunk) -> tuple[Scanned, list[float]]:
+    from svmstruct_py.data_formats.datasets import forests, svmlight
+
+    lines = forests.read_chunk(source, chunk)
+    return lines, svmlight.read_grades(source, lines, required=False).tolist()  # type: ignore[return-value]
+
+
+def write_predictions(
+    call: Call, predict: Callable[[Scanned, list[float]], bytes], version: str = ""
+) -> None:
+    """`predict` is given each batch of lines, and their labels. `version` is the model's."""
+    source, read = Source(call.files[0]), _read_trees if version == LIGHT_TK else read_test
+    batches = (read(source, chunk) for chunk in source.chunks())
     write_file(call.files[2], (predict(lines, labels) for lines, labels in batches if labels))
 
 

@@ -16,6 +16,7 @@ from svmstruct_py.cython_ext.api.oracle import Oracle
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.chain.oracle import Chains
+from svmstruct_py.cython_ext.kernels.points import Points
 
 Inference = Literal["exact", "pruned", "relaxed", "estimate"]
 
@@ -111,6 +112,13 @@ class KernelRows:
     matrix: KernelMatrix
     width: int = 1
     starts: Indices | None = None  # each example's rows; by default one each
+
+    def points(self, n_examples: int) -> Points:
+        """Return the kernel as working sets need it: between the rows of each example."""
+        n_rows, starts = self.matrix.n_rows, self.starts
+        if starts is None:
+            starts = np.arange(n_rows + 1) if n_examples == n_rows else np.array([0, n_rows])
+        return self.matrix.within(starts)
 
 
 class Hints(NamedTuple):

@@ -33,7 +33,7 @@ class WeightBlock:
     """Row by row, from `offset` on. A weight times `unit` is what one occurrence adds to a score.
 
     Units may differ by row or by column, and a table whose unit is 0 has no effect.
-    Under a kernel the rows are support vectors, and `inputs` names their features.
+    Under a kernel the rows are support vectors, and `inputs` names their features, if any.
     """
 
     name: str
@@ -54,7 +54,7 @@ class WeightBlock:
 
     @property
     def is_support(self) -> bool:
-        return self.name == SUPPORT
+        return self.name == SUPPORT and self.inputs is not None
 
     def vector(self, row: int) -> dict[str, float]:
         """Return a support vector's features by name."""

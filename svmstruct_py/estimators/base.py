@@ -24,7 +24,7 @@ from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.estimators.arrays import MATRIX, as_vectors, by_column
 from svmstruct_py.estimators.errors import DataError, naming_parameters
-from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS, PARAMETERS
+from svmstruct_py.features.kernels.kernel import FUNCTION, KERNEL_OPTIONS, PARAMETERS, PRECOMPUTED
 from svmstruct_py.problems.vector.tables.schema import Schema
 from svmstruct_py.problems.vector.tables.training import schema_in_memory
 from svmstruct_py.registry import find_learner
@@ -51,7 +51,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     max_iter: int | None = None
     scale: str | None = None
     min_count: int = 1
-    kernel: str = "linear"
+    kernel: Any = "linear"
     gamma: float | None = None
     coef0: float | None = None
     degree: int | None = None
@@ -91,6 +91,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         if own := state.get("model_"):
             settings, learned = own["batch"]
+            if settings["kernel"] == FUNCTION:
+                settings = settings | {"kernel": state["kernel"]}
             problem = registry.create(registry.find_problem(self._problem_name), settings)
             problem.size_psi = len(own["w"])
             problem.set_state(learned)
@@ -173,7 +175,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """As in SVC, another kernel's parameters are ignored, so that one grid can hold both."""
         names = {option.name for option in registry.find_problem(self._problem_name).options}
         names -= {option.name for option in KERNEL_OPTIONS[1:]}
-        names.update(PARAMETERS.get(str(self.kernel), ()))
+        names.update(PARAMETERS.get(FUNCTION if callable(self.kernel) else str(self.kernel), ()))
         return {name: value for name, value in self.get_params().items() if name in names}
 
 
@@ -187,6 +189,7 @@ class MatrixClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.kernel == PRECOMPUTED
         counts = self.method == "generative"
         tags.input_tags.positive_only = tags.classifier_tags.poor_score = counts
         return tags
@@ -204,7 +207,7 @@ class MatrixClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self._forget()
         if not _is_table(X):
             X, y = validate_data(self, X, y, **MATRIX, **checks)
-            vectors, schema = as_vectors(X), None
+            vectors, schema = self._as_vectors(X), None
         else:
             y = validate_data(self, y=y, **checks)
             check_consistent_length(validate_data(self, X, skip_check_array=True), y)
@@ -217,12 +220,17 @@ class MatrixClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _vectors(self, X: Any) -> Vectors:
         if self._problem.schema is None:
-            return as_vectors(validate_data(self, X, reset=False, **MATRIX))
+            return self._as_vectors(validate_data(self, X, reset=False, **MATRIX))
         if not is_frame(X):
             X = validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
         with naming_parameters():
             vectors: Vectors = self._problem.vectors(X)
         return vectors
+
+    def _as_vectors(self, X: Any) -> Vectors:
+        """A kernel that takes the rows whole needs their length, zeros included."""
+        is_whole = callable(self.kernel) or self.kernel == PRECOMPUTED
+        return replace(as_vectors(X), width=X.shape[1] * is_whole)
 
     def _by_column(self, width: int) -> Floats:
         w, problem = self._linear_weights(), self._problem

@@ -1,7 +1,6 @@
 """What `svmstruct inspect` tells of a model, as JSON. docs/guide/inspect.md has the keys."""
 
 import logging
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -39,7 +38,7 @@ def summarise(model: Model, top: int, selection: Selection) -> dict[str, Any]:
         "training": dict(model.training),
         "certificate": model.certificate.reported(),
         "certificates": {name: part.reported() for name, part in model.certificates.items()},
-        "kernel": space and asdict(space.kernel),
+        "kernel": space and space.kernel.get_state(),
         "size": len(model.w),
         "nonzero": int(np.count_nonzero(model.w)),
         "tables": shown,

@@ -8,7 +8,7 @@ from typing import Any
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.io.table import table_lines, width_of
 from svmstruct_py.data_formats.io.tsv import printable
-from svmstruct_py.features.kernels.kernel import Kernel
+from svmstruct_py.features.kernels.items import described
 from svmstruct_py.inspection.summary import BY_LABEL, EVERY
 
 WIDTH, INDENT = 100, "  "
@@ -38,7 +38,7 @@ def _heading(summary: Mapping[str, Any]) -> list[str]:
         "Settings": _pairs(summary["settings"]),
         "Training": _pairs({"c": summary["certificate"]["c"]} | training),
         "Certificate": _certificate(summary["certificate"]),
-        "Kernel": printable(str(Kernel(**summary["kernel"]))) if summary["kernel"] else "",
+        "Kernel": printable(described(summary["kernel"])) if summary["kernel"] else "",
         "Weights": f"{summary['size']:,}, of which {summary['nonzero']:,} are not 0",
     }
     return [line for title, text in fields.items() for line in _wrap(f"{title:<13}", text)]

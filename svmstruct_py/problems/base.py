@@ -23,6 +23,7 @@ from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.io.shards import Joined
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
+from svmstruct_py.features.kernels.kernel import ITEM_KERNELS
 from svmstruct_py.plugins.problem import Problem, X, Y
 
 log = logging.getLogger(__name__)
@@ -73,6 +74,8 @@ class CompiledProblem(Problem[X, Y], BatchProblem):
     def coupling(self) -> str | Message | None:
         if self.settings.get("kernel", "linear") == "linear":
             return None
+        if self.settings["kernel"] in ITEM_KERNELS:
+            return "the kernel compares all examples"
         if not self.settings["low_rank"] or self.settings["basis"] == "cholesky":
             return Message(
                 "the kernel compares all examples ({low_rank} with a random basis does not)"

@@ -11,7 +11,7 @@ import numpy as np
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.labels import Labels
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.data_formats.datasets import corefud, svmlight
+from svmstruct_py.data_formats.datasets import corefud, forests, svmlight
 from svmstruct_py.data_formats.datasets.sample import Sample
 from svmstruct_py.data_formats.datasets.sniff import FORMATS, Holds, sniff
 from svmstruct_py.data_formats.datasets.tokens import head
@@ -65,6 +65,8 @@ def infer_problem(
                 source.name,
             )
         )
+    if found == "forests":
+        return elsewhere() if elsewhere else _of_forests(source)
     if found in ("svmlight", "multilabel"):
         if elsewhere:
             return elsewhere()
@@ -116,6 +118,11 @@ def _of_table(source: Source, settings: Mapping[str, Any]) -> str:
 
     refuse_tokens(table := preview_all(source, expected_by(settings)))
     return implied_problem(table, settings)
+
+
+def _of_forests(source: Source) -> str:
+    batches = list(forests.read_batches(source, source.preview()))
+    return "rank" if any(lines.has_qid.any() for lines in batches) else _by_labels(batches)
 
 
 def _format_of(source: Source) -> str | None:

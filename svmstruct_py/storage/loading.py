@@ -1,7 +1,7 @@
 """From a model file, ours or an original's, to a model."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from itertools import chain
 from typing import Any
 
@@ -19,6 +19,7 @@ from svmstruct_py.data_formats.io.streams import read_blocks
 from svmstruct_py.data_formats.models import crfsuite_model, stored
 from svmstruct_py.data_formats.models.model_file import Contents, read_contents
 from svmstruct_py.data_formats.models.text_model import TextModel, read_if_text_model
+from svmstruct_py.features.kernels.kernel import FUNCTION
 from svmstruct_py.problems.text_models import importing, linear
 
 
@@ -64,8 +65,10 @@ def from_contents(
     document = contents.document
     try:
         problem_class = _problem_of(path, document["problem"], document["builtin"], problem)
-        _check_overrides(problem_class, settings)
         saved = from_stored(problem_class.options, stored.of_type(document["settings"], dict))
+        # A kernel that is a function is not stored, and so is given again.
+        is_again = callable(settings.get("kernel")) and saved.get("kernel") == FUNCTION
+        _check_overrides(problem_class, settings.keys() - ({"kernel"} if is_again else set()))
         if gone := sorted(set(saved) - {option.name for option in problem_class.options}):
             raise InputError(
                 Message("the model has {}, which its problem lacks.", option(gone[0])), path
@@ -96,7 +99,7 @@ def from_text_model(
     return Model(instance, w, Certificate.absent(), {"converted_from": text.version})
 
 
-def _check_overrides(problem: registry.ProblemClass, settings: Mapping[str, Any]) -> None:
+def _check_overrides(problem: registry.ProblemClass, settings: Container[str]) -> None:
     for each in problem.options:
         if each.path and not is_builtin(problem):
             continue

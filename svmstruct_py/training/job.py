@@ -101,7 +101,8 @@ class Job:
         if earlier and plan.callback.load() is None:
             plan = replace(plan, initial=self._weights_of(earlier))
         if trial:
-            plan = self._tuned(trial, work, plan)
+            is_current = checkpoint is None or checkpoint.follows_data
+            work, plan = self._tuned(trial, train, work, plan, is_current)
         del earlier, trial
         if is_open:
             self._announce(chosen, work, plan)
@@ -123,6 +124,8 @@ class Job:
         """Print the options that repeat what the data decided."""
         settings = self.problem.settings
         values = {o.name: settings[o.name] for o in chosen if settings[o.name] != o.default}
+        if self.table and "gamma" in self.table:
+            values["gamma"] = self.table["gamma"]
         if plan.learner.has_objective and not plan.c_by_name:
             values = {"c": plan.choose_c(work)} | values
         words = [option(k, v if isinstance(v, str) else f"{v:.10g}") for k, v in values.items()]
@@ -135,7 +138,8 @@ class Job:
     def read(self, train: Source | Examples) -> Examples:
         if isinstance(train, Source):
             train = self.problem.read(train, self.pool)
-        return _checked(train.release() if isinstance(train, Consumable) else train)
+        examples = _checked(train.release() if isinstance(train, Consumable) else train)
+        return self.problem.adapted(examples, training=True)
 
     def trial(self, examples: Examples, plan: Plan) -> "Trial":
         from svmstruct_py.training.tuning import folds, trial
@@ -146,21 +150,36 @@ class Job:
             with blaming_file(held_out.name):
                 held_out = _checked(problem.read_validation(problem.joined(held_out), self.pool))
         elif held_out is not None:
-            held_out = _checked(held_out)
+            held_out = problem.adapted(_checked(held_out), training=False)
         else:
             dealt = folds.deal(problem, examples, self.workflow.folds, plan.seed)
         return trial.Trial(problem, examples, dealt, held_out, name, "")
 
-    def _tuned(self, trial: "Trial", work: Any, plan: Plan) -> Plan:
-        from svmstruct_py.training.tuning import search
+    def _tuned(
+        self, trial: "Trial", train: Source | Examples, work: Any, plan: Plan, tunes_gamma: bool
+    ) -> tuple[Any, Plan]:
+        from svmstruct_py.training.tuning import gamma, search
 
-        trial = replace(trial, measure=self._measure())
+        start = gamma.open_gamma(self.problem) if tunes_gamma else None
+        trial = replace(trial, measure=self._measure(), settings=start or {})
         table = search.choose(trial, self.workflow.c_values, plan.default_c(work), plan, self.pool)
         self.table, by_label = table, table.get("c_by_label", {})
         where = "on the validation data" if trial.folds is None else f"over {trial.n_folds} folds"
         chosen = "one for each label" if by_label else f"{table['chosen']:.10g}"
         log.info("C: %s, by %s %s", chosen, trial.measure, where)
-        return replace(plan, c=table["chosen"], c_by_name=by_label)
+        plan = replace(plan, c=table["chosen"], c_by_name=by_label)
+        if start:
+            self.problem.settings["gamma"] = table["gamma"]
+        if start and table["gamma"] != start["gamma"]:
+            trial = replace(trial, settings=start | {"gamma": table["gamma"]})
+            plan = replace(plan, callback=plan.callback.child(f"gamma {table['gamma']:.10g}"))
+            work = self._prepare_again(trial, train, plan)
+        return work, plan
+
+    def _prepare_again(self, trial: "Trial", train: Source | Examples, plan: Plan) -> Any:
+        """Set the problem up with the trial's settings."""
+        self.problem = trial.fresh_problem()
+        return plan.prepare(self.problem, trial.examples, self.pool)
 
     def _measure(self) -> str:
         return self.workflow.measure or self.problem.measure

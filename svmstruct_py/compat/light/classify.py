@@ -28,7 +28,7 @@ def classify(call: Call) -> None:
         all_signs &= all(0.99 <= y * y < 1.99 for y in set(labels))
         return format_reals(scores) if call["-f"] else format_both_classes(scores)
 
-    classifier.write_predictions(call, predict)
+    classifier.write_predictions(call, predict, text.version)
     correct = n - n_positives - n_predicted + 2 * hits
     counters = "".join(f"{count}.." for count in range(100, n + 1, 100))
     call.say(f"Classifying test examples..{counters}done", classifier.runtime_line(call), level=2)

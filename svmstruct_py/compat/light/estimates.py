@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from svmstruct_py.core.kernel_matrix import AnyPoints
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.cython_ext.kernels.points import Points
@@ -17,8 +18,16 @@ def distances_from_origin(rows: FeatureRows, kernel: Kernel, stated: Inequalitie
     )
     diagonal, lines = points.diagonal(), np.arange(rows.n_rows)
     with_origin = points.between(np.full(rows.n_rows, rows.n_rows), lines)
-    first, second = lines if stated.first is None else stated.first, stated.second
-    squares = diagonal[first] - 2 * with_origin[first] + diagonal[-1]
+    return distances(points, stated, with_origin, diagonal[-1])
+
+
+def distances(
+    points: AnyPoints, stated: Inequalities, with_origin: Floats, of_origin: float = 0
+) -> Floats:
+    """As `distances_from_origin`, given the origin's kernel values with the points and itself."""
+    diagonal, second = points.diagonal(), stated.second
+    first = np.arange(len(with_origin)) if stated.first is None else stated.first
+    squares = diagonal[first] - 2 * with_origin[first] + of_origin
     if second is not None:
         squares += diagonal[second] + 2 * with_origin[second] - 2 * points.between(first, second)
     return np.asarray(np.sqrt(np.maximum(squares, 0)))

@@ -2,7 +2,9 @@
 
 import logging
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +12,9 @@ from svmstruct_py.compat import data
 from svmstruct_py.compat.kernel_flags import (
     DOT_PRODUCT,
     KERNEL_FLAGS,
+    TREE_FLAGS,
     kernel_settings,
+    tree_kernel,
     with_kernel_flags,
 )
 from svmstruct_py.compat.light import modes as light_modes
@@ -30,16 +34,17 @@ from svmstruct_py.core.statistics import run_alone
 from svmstruct_py.core.task import Fit, Margins, Task
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.text.scan_svmlight import round_to_single
-from svmstruct_py.data_formats.datasets import svmlight
+from svmstruct_py.data_formats.datasets import forests, svmlight
 from svmstruct_py.data_formats.datasets.svmlight_scan import read_comments
 from svmstruct_py.data_formats.errors import blaming_file
 from svmstruct_py.data_formats.io.output import check_writable, write_file
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models.alphas import write_alphas
-from svmstruct_py.data_formats.models.text_model import LIGHT_602, TextModel
+from svmstruct_py.data_formats.models.text_model import LIGHT_602, LIGHT_TK, TREE_TYPE, TextModel
+from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.features.ids import FeatureIds
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS, Kernel
-from svmstruct_py.features.kernels.spaces import embed_alone
+from svmstruct_py.features.kernels.spaces import Embedding, embed_alone
 from svmstruct_py.learners.svm.learner import Svm, SvmSolution
 from svmstruct_py.problems.text_models.exporting import save_text_model
 from svmstruct_py.problems.vector.inequalities import Hinges, Inequalities
@@ -64,20 +69,32 @@ def learn(call: Call) -> None:
     source = Source(train)
     comments = read_comments(source)
     with Pool() as pool:
-        lines, labels = data.read_training(source, pool)
-        lines = _as_written(lines, call["-c"])
+        if has_trees := call["-t"] == TREE_TYPE:
+            from svmstruct_py.compat.light import trees
+
+            with blaming_file(source.name):
+                lines, labels, points = trees.read_training(call, source)
+            highest, embed = points.highest_id, partial(trees.embed, points)
+        else:
+            if forests.holds_forests(source):
+                hint = "Give -t 5, and -C V for the vectors alone."
+                raise source.error(None, "these are SVM-light-TK's lines, with trees.", hint)
+            lines, labels = data.read_training(source, pool)
+            lines = _as_written(lines, call["-c"])
+            highest, embed = data.highest_id(lines), partial(_embed, call, lines.vectors)
         reading = f"Reading examples into memory...OK. ({len(lines)} examples read)"
         call.say("Scanning examples...done", reading)
         if light_modes.is_transductive(call, labels):
             check_writable(call["-l"], [train, path, *filter(None, [call["-a"]])])
         with blaming_file(source.name):
-            result = _train(call, source, lines, labels, pool)
+            result = _train(call, source, lines, labels, embed, pool)
 
     coefficients = result.stated.by_line(result.alphas, len(lines))
     support = np.flatnonzero(coefficients)
-    header = {"highest": data.highest_id(lines), "threshold": -result.intercept}
+    header = {"highest": highest, "threshold": -result.intercept}
     header["documents"] = len(lines) * (2 if call["-z"] == "r" else 1)
-    text = TextModel(LIGHT_602, header, coefficients[support], lines.vectors.take(support))
+    version = LIGHT_TK if has_trees else LIGHT_602
+    text = TextModel(version, header, coefficients[support], lines.vectors.take(support))
     text = text._replace(comments=[comments.get(n, b"") for n in lines.numbers[support].tolist()])
     if light_modes.is_transductive(call, labels):
         confidences = _confidences(result, np.flatnonzero(labels == 0))
@@ -99,7 +116,7 @@ def _check(call: Call) -> None:
     if call["-i"] and call["-z"] in "os":
         log.warning("-i has no effect with -z %s, as in the original.", call["-z"])
         call["-i"] = 0
-    kernel_settings(call)
+    (tree_kernel if call["-t"] == TREE_TYPE else kernel_settings)(call)
 
 
 def _as_written(lines: svmlight.Lines, c: float) -> svmlight.Lines:
@@ -112,19 +129,33 @@ def _as_written(lines: svmlight.Lines, c: float) -> svmlight.Lines:
     return replace(lines, vectors=replace(lines.vectors, values=values))
 
 
-def _train(call: Call, source: Source, lines: svmlight.Lines, labels: Floats, pool: Pool) -> Result:
-    mode, own = call["-z"], kernel_settings(call)
-    stated = light_modes.state(call, source, lines, labels)
-    rows = run_alone(FeatureIds.learn(lambda _: lines.vectors)).rows(lines.vectors)
+def _embed(
+    call: Call, vectors: Vectors, stated: Inequalities, reorders: bool, pool: Pool
+) -> tuple[Embedding, Floats]:
+    """Return the oracle's rows, by inequality if it `reorders`, and the inequalities' lengths."""
+    own, rows = kernel_settings(call), run_alone(FeatureIds.learn(lambda _: vectors)).rows(vectors)
     settings, as_kernel = (resolve(KERNEL_OPTIONS, each, "") for each in (own, own or DOT_PRODUCT))
-    starts = None
-    if mode == "s":
-        light_modes.read_start(call, stated)  # checked, but shared slacks start from 0
-        stated, starts = light_modes.group_by_slack(source, lines, stated)
+    if reorders:
         embedding = embed_alone(stated.rows(rows), as_kernel, pool)
     else:
         embedding = embed_alone(rows, settings, pool)
-    radii = distances_from_origin(rows, run_alone(Kernel.fitted(as_kernel, lambda _: rows)), stated)
+    kernel = run_alone(Kernel.fitted(as_kernel, lambda _: rows))
+    return embedding, distances_from_origin(rows, kernel, stated)
+
+
+def _train(
+    call: Call,
+    source: Source,
+    lines: svmlight.Lines,
+    labels: Floats,
+    embed: Callable[[Inequalities, bool, Pool], tuple[Embedding, Floats]],
+    pool: Pool,
+) -> Result:
+    mode, stated, starts = call["-z"], light_modes.state(call, source, lines, labels), None
+    if mode == "s":
+        light_modes.read_start(call, stated)  # checked, but shared slacks start from 0
+        stated, starts = light_modes.group_by_slack(source, lines, stated)
+    embedding, radii = embed(stated, mode == "s", pool)
     c = call["-c"]
     if not c:
         if not radii.any():
@@ -200,6 +231,7 @@ svm_learn = Program(
         "-w": Flag(real, 0.1, "half the width of the tube in regression", low=0),
         "-e": Flag(real, 0.001, "by how much a score may miss the conditions for an optimum"),
         **KERNEL_FLAGS,
+        **TREE_FLAGS,
         "-i": Flag(
             whole,
             0,

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from svmstruct_py.core.kernel_matrix import KernelMatrix
+from svmstruct_py.core.kernel_matrix import AnyPoints, KernelMatrix
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.statistics import Fitting, Gathered, Same, View, whole
@@ -25,22 +25,33 @@ def choose_basis(
     """`how` is random, spaced, or cholesky: each time the row furthest from the span so far."""
     sizes, width = yield lambda data: (Gathered([(own := rows(data)).n_rows]), Same(own.n_features))
     size = min(size, n_rows := sum(sizes))
-    if how == "random":
-        chosen = np.sort(np.random.default_rng(seed).choice(n_rows, size, False))
-    elif how == "spaced":
-        chosen = (np.arange(size) * n_rows + size // 2) // size
-    else:
-        return (yield from whole(lambda data: _furthest(rows(data), kernel, size, data.pool)))
+    if how == "cholesky":
+        points = Points((yield from whole(rows)), kernel)
+        return points.rows.take((yield from whole(lambda data: _furthest(points, size, data.pool))))
+    chosen = _by_number(n_rows, how, size, seed)
     found = Vectors.join((yield lambda data: _take(rows(data), chosen - data.first(sizes))))
     return FeatureRows(found.indptr, found.ids.astype(np.int32), found.values, width.value)
 
 
-def _furthest(rows: FeatureRows, kernel: Kernel, size: int, pool: Pool) -> FeatureRows:
-    span, chosen = Span(Points(rows, kernel), size, pool), list[int]()
+def choose_points(points: AnyPoints, how: str, size: int, seed: int, pool: Pool) -> Indices:
+    """As `choose_basis`, on one machine."""
+    if how == "cholesky":
+        return _furthest(points, size, pool)
+    return _by_number(points.n_rows, how, size, seed)
+
+
+def _by_number(n_rows: int, how: str, size: int, seed: int) -> Indices:
+    if how == "spaced":
+        return (np.arange(size) * n_rows + size // 2) // size
+    return np.sort(np.random.default_rng(seed).choice(n_rows, size, False))
+
+
+def _furthest(points: AnyPoints, size: int, pool: Pool) -> Indices:
+    span, chosen = Span(points, size, pool), list[int]()
     while len(chosen) < size and (not chosen or span.is_new.any()):
         chosen.append(int(span.distances.argmax()))
         span.add_row(chosen[-1])
-    return rows.take(np.array(chosen))
+    return np.array(chosen)
 
 
 def _take(rows: FeatureRows, chosen: Indices) -> Gathered:
@@ -82,11 +93,11 @@ def pursue(
 class Span:
     """The points' coordinates in an orthonormal basis that grows: an incomplete Cholesky factor."""
 
-    def __init__(self, points: Points, size: int, pool: Pool) -> None:
-        require_memory(size * points.rows.n_rows, "choosing a basis", "Ask for a smaller one.")
+    def __init__(self, points: AnyPoints, size: int, pool: Pool) -> None:
+        require_memory(size * points.n_rows, "choosing a basis", "Ask for a smaller one.")
         self.matrix, self.diagonal = KernelMatrix(points, pool), points.diagonal()
         self.distances = self.diagonal.copy()  # squared, from the span
-        self.coordinates, self.size = np.zeros((size, points.rows.n_rows)), 0
+        self.coordinates, self.size = np.zeros((size, points.n_rows)), 0
 
     @property
     def is_new(self) -> Mask:

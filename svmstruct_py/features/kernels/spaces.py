@@ -6,14 +6,14 @@ for each label. The rest of w is always linear.
 
 import logging
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from svmstruct_py.core.dataset import TrainingData
 from svmstruct_py.core.errors import InputError
-from svmstruct_py.core.kernel_matrix import KernelMatrix
+from svmstruct_py.core.kernel_matrix import AnyPoints, KernelMatrix
 from svmstruct_py.core.limits import available_memory, require_memory
 from svmstruct_py.core.names import Names, Numbered
 from svmstruct_py.core.pool import Pool
@@ -93,45 +93,49 @@ class KernelSpace(Space):
     support: Points
     mixtures: Floats | None = None
 
+    def points(self, rows: FeatureRows, hidden: Floats | float = 0) -> Points:
+        return Points(rows, self.kernel, hidden)
+
+    def spanned_by(self, chosen: Indices) -> "KernelSpace":
+        """Return the space of some of the support vectors."""
+        return KernelSpace(len(chosen), self.kernel, self.points(self.support.rows.take(chosen)))
+
     def features(self, rows: FeatureRows, pool: Pool | None = None) -> FeatureRows:
-        matrix = KernelMatrix(Points(rows, self.kernel), pool or Pool(1), targets=self.support)
-        values = np.empty((rows.n_rows, self.size))
-        for at in range(0, rows.n_rows, ROWS_A_PRODUCT):
-            block = matrix.rows(np.arange(at, min(at + ROWS_A_PRODUCT, rows.n_rows)))
+        matrix = KernelMatrix(self.points(rows), pool or Pool(1), targets=self.support)
+        values = np.empty((n_rows := matrix.n_rows, self.size))
+        for at in range(0, n_rows, ROWS_A_PRODUCT):
+            block = matrix.rows(np.arange(at, min(at + ROWS_A_PRODUCT, n_rows)))
             values[at : at + len(block)] = block if self.mixtures is None else block @ self.mixtures
         if not np.abs(values).max(initial=0) < LARGEST_KERNEL_VALUE:
             raise _overflow()
-        indices = np.tile(np.arange(self.size, dtype=np.int32), rows.n_rows)
-        offsets = np.arange(rows.n_rows + 1) * self.size
+        indices = np.tile(np.arange(self.size, dtype=np.int32), n_rows)
+        offsets = np.arange(n_rows + 1) * self.size
         return FeatureRows(offsets, indices, values.ravel(), self.size)
 
     def linearise(
         self, rows: FeatureRows, w: Floats, width: int, pool: Pool, hidden: Floats | float = 0
     ) -> tuple[FeatureRows, Floats]:
-        matrix = KernelMatrix(self.support, pool, targets=Points(rows, self.kernel, hidden))
+        matrix = KernelMatrix(self.support, pool, targets=self.points(rows, hidden))
         try:
             scores = matrix.combine(self._coefficients(w, width))
         except OverflowError:
             raise _overflow() from None
         if np.abs(scores).max(initial=0) > stored.LARGEST:
             raise _overflow()
-        return identity(rows.n_rows), np.concatenate([scores.ravel(), w[self.size * width :]])
+        return identity(len(scores)), np.concatenate([scores.ravel(), w[self.size * width :]])
 
     def compact(self, w: Any, width: int) -> tuple[Space, None, Any]:
         kept, table = used_rows(self._coefficients(w, width).ravel(), width)
-        support = Points(self.support.rows.take(np.flatnonzero(kept)), self.kernel)
-        space = KernelSpace(support.rows.n_rows, self.kernel, support)
+        space = self.spanned_by(np.flatnonzero(kept))
         return space, None, np.concatenate([table, w[self.size * width :]])
 
     def get_state(self) -> dict[str, Any]:
+        kernel = self.kernel.get_state()
+        return {"kernel": kernel, **self.support_state(), "mixtures": self.mixtures}
+
+    def support_state(self) -> dict[str, Any]:
         indptr, indices, values = self.support.rows.arrays()
-        return {
-            "kernel": asdict(self.kernel),
-            "support.indptr": indptr,
-            "support.indices": indices,
-            "support.values": values,
-            "mixtures": self.mixtures,
-        }
+        return {"support.indptr": indptr, "support.indices": indices, "support.values": values}
 
     def _coefficients(self, w: Floats, width: int) -> Floats:
         table = w[: self.size * width].reshape(-1, width)
@@ -157,8 +161,7 @@ def learn_space(
     log.info("Kernel: %s", kernel)
     n_rows = yield lambda data: _check_lengths(typical(data), kernel)
     if rank := basis.n_rows if basis else min(settings["low_rank"] or 0, n_rows):
-        need = "the low-rank kernel", Message("Lower {low_rank}.")
-        yield lambda data: require_memory(2 * rank * (rows(data).n_rows + 2 * rank), *need)
+        yield lambda data: require_low_rank_memory(rank, rows(data).n_rows)
         how = settings["basis"] or "random"
         basis = basis or (yield from choose_basis(typical, kernel, how, rank, seed))
         space = yield from _low_rank_space(basis, kernel)
@@ -167,23 +170,28 @@ def learn_space(
         )
         return space, variance
     points = Points((yield from whole(rows)), kernel)
-    space = KernelSpace(points.rows.n_rows, kernel, points)
+    space = KernelSpace(points.n_rows, kernel, points)
+    own = yield from whole(costs)
+    counted = np.arange(space.size) if own is None else np.flatnonzero(own)
+    return space, (yield from whole(lambda data: sample_variance(points, counted, data.pool)))
 
-    def sample_variance(data: TrainingData) -> float:
-        matrix, own = embedded(space, points.rows, settings, data).matrix, costs(data)
-        assert matrix is not None
-        counted = np.arange(space.size) if own is None else np.flatnonzero(own)
-        sample = counted[np.linspace(0, n_rows - 1, min(n_rows, VARIANCE_SAMPLE)).astype(np.int64)]
-        diagonal = points.diagonal()
-        spread = diagonal[sample].mean() - matrix.columns(sample).rows(sample).mean()
-        return float(max(spread, np.abs(diagonal[counted]).mean() / 1000))
 
-    return space, (yield from whole(sample_variance))
+def sample_variance(points: AnyPoints, counted: Indices, pool: Pool) -> float:
+    """Return the variance of some points in the kernel's space."""
+    n_rows, diagonal = len(counted), points.diagonal()
+    sample = counted[np.linspace(0, n_rows - 1, min(n_rows, VARIANCE_SAMPLE)).astype(np.int64)]
+    spread = diagonal[sample].mean() - KernelMatrix(points, pool, chosen=sample).rows(sample).mean()
+    return float(max(spread, np.abs(diagonal[counted]).mean() / 1000))
+
+
+def require_low_rank_memory(rank: int, n_rows: int) -> None:
+    hint = Message("Lower {low_rank}.")
+    require_memory(2 * rank * (n_rows + 2 * rank), "the low-rank kernel", hint)
 
 
 def embedded(
     space: Space,
-    rows: FeatureRows,
+    rows: Any,
     settings: Mapping[str, Any],
     data: TrainingData,
     variance: float = 0.0,
@@ -225,11 +233,16 @@ def restore_space(state: Mapping[str, Any], n_features: int) -> Space:
     if (values := state["support.values"]) is not None:
         stored.array(values, np.float64, None, largest=LARGEST_KERNEL_VALUE)
     rows = FeatureRows(state["support.indptr"], state["support.indices"], values, n_features)
-    size = stored.whole(rows.n_rows, 1)
-    if mixtures is not None:
-        stored.array(mixtures, np.float64, size, None, largest=LARGEST_KERNEL_VALUE)
-        size = stored.whole(mixtures.shape[1], 1)
-    return KernelSpace(size, kernel, Points(rows, kernel), mixtures)
+    return KernelSpace(checked_size(rows.n_rows, mixtures), kernel, Points(rows, kernel), mixtures)
+
+
+def checked_size(n_support: int, mixtures: Any) -> int:
+    """Return the dimensions of a stored space."""
+    size = stored.whole(n_support, 1)
+    if mixtures is None:
+        return size
+    stored.array(mixtures, np.float64, size, None, largest=LARGEST_KERNEL_VALUE)
+    return stored.whole(mixtures.shape[1], 1)
 
 
 def used_rows(w: W, width: int, tail: W | None = None) -> tuple[Mask, W]:
@@ -261,14 +274,18 @@ def _low_rank_space(basis: FeatureRows, kernel: Kernel) -> Fitting[KernelSpace]:
             return First(None)
         return First(np.linalg.eigh(KernelMatrix(landmarks, data.pool).rows(np.arange(rank))))
 
-    values, vectors = (yield decomposed).value
+    mixtures = whitening(*(yield decomposed).value)
+    return KernelSpace(mixtures.shape[1], kernel, landmarks, mixtures)
+
+
+def whitening(values: Floats, vectors: Floats) -> Floats:
+    """Return the mixtures of some points that are orthonormal, given their matrix's spectrum."""
     kept = values > LEAST_EIGENVALUE * np.abs(values).max()
     if not kept.any():
         hint = Message("Raise {low_rank}, or change {coef0}.")
         raise InputError("the kernel gives none of the chosen rows a length.", hint=hint)
     # In the order in which a model stores it, since BLAS rounds differently in the other.
-    mixtures = np.ascontiguousarray(vectors[:, kept] / np.sqrt(values[kept]))
-    return KernelSpace(int(kept.sum()), kernel, landmarks, mixtures)
+    return np.ascontiguousarray(vectors[:, kept] / np.sqrt(values[kept]))
 
 
 def weighty(rows: FeatureRows, costs: Floats | None) -> FeatureRows:

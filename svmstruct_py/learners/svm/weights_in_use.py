@@ -25,7 +25,8 @@ class WeightsInUse:
     def __init__(
         self, task: Task, objective: Objective, prices: Floats, pool: Pool, by_slot: bool
     ) -> None:
-        oracle, points = task.oracle, task.matrix.sources if task.matrix else None
+        oracle = task.oracle
+        points = task.kernel.points(oracle.n_examples) if task.kernel else None
         self.sets = WorkingSets(oracle, prices, objective.rule.squared, points)
         self.pool, self.size, self.may_enter = pool, oracle.size_psi, by_slot and not task.box
         is_read_elsewhere = objective.hard or task.hard or task.audit or task.complete

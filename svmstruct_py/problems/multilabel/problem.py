@@ -331,7 +331,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
             for batch in files.read_test(source, self.schema):
                 yield self._format_rows(batch, w, pool, decoding)
             return
-        require_format(source, ("multilabel", "svmlight", "svmhmm", "extreme"))
+        require_format(source, self.formats("multilabel", "svmlight", "svmhmm", "extreme"))
         given, names, k = set[str](), self.labels.names, decoding.n_best
         is_unnamed = not k and not source._is_continuation and needs_names(self.labels)
         for lines in self.read_test(source):

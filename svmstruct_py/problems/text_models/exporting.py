@@ -17,12 +17,14 @@ from svmstruct_py.data_formats.models.text_model import (
     HMM,
     LIGHT_602,
     LIGHT_620,
+    LIGHT_TK,
     MULTICLASS,
     TextModel,
     write_text_model,
 )
-from svmstruct_py.data_formats.records import Vectors
+from svmstruct_py.data_formats.records import Items, Vectors
 from svmstruct_py.features.ids import LARGEST_VALUE
+from svmstruct_py.features.kernels.kernel import ITEM_KERNELS, TREE, Kernel
 from svmstruct_py.features.kernels.spaces import KernelSpace, Space
 from svmstruct_py.problems.text_models.importing import KERNEL_NAMES
 from svmstruct_py.problems.text_models.linear import EVERY_ID, HmmLayout
@@ -59,6 +61,10 @@ def to_text_model(model: Model, n_features: int = 0) -> TextModel:
         raise _inexpressible(
             "the originals cannot scale a kernel's inputs", Message("{scale:none}")
         )
+    if kind and (name := model.problem.settings.get("kernel")) in ITEM_KERNELS:
+        if name != TREE or kind not in ("binary", "rank", "regression"):
+            raise _inexpressible(f"no original has a {name} kernel for the problem {kind}")
+        return _trees(model.problem, dense(w), common)
     if kind in ("binary", "rank", "regression"):
         problem = cast("BinaryProblem | ScoringProblem[Any, Any]", model.problem)
         ids, space = problem.features.ids, problem.space
@@ -79,13 +85,25 @@ def to_text_model(model: Model, n_features: int = 0) -> TextModel:
 
 
 def _kernel_fields(space: Space) -> dict[str, float]:
-    if not isinstance(space, KernelSpace):
-        return dict(LINEAR)
-    kernel = space.kernel
+    return _fields_of(space.kernel) if isinstance(space, KernelSpace) else dict(LINEAR)
+
+
+def _fields_of(kernel: Kernel) -> dict[str, float]:
     fields: dict[str, float] = {**LINEAR, "kernel": KERNEL_NAMES.index(kernel.name)}
     if kernel.name == "rbf":
         return fields | {"g": kernel.gamma}
     return fields | {"s": kernel.gamma, "r": kernel.coef0, "d": kernel.degree}
+
+
+def _trees(problem: Any, w: Floats, common: Mapping[str, Any]) -> TextModel:
+    from svmstruct_py.problems.text_models.trees import tree_fields
+
+    kernel, support = problem.space.kernel, problem.space.support
+    if kernel.fragments == "subtrees":
+        raise _inexpressible("SVM-light-TK has no exact subtree kernel")
+    header = {**common, **tree_fields(kernel, _fields_of(kernel.on_vectors))}
+    header |= {"highest": support.highest_id, "threshold": -problem.intercept(w)}
+    return TextModel(LIGHT_TK, header, w[:-1], Items.holding(support.texts))
 
 
 def _multiclass(

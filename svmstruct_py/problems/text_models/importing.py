@@ -1,19 +1,22 @@
 """From the originals' text models to a built-in problem's settings, state and weights."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from svmstruct_py.core.errors import InputError
 from svmstruct_py.core.limits import require_memory
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
-from svmstruct_py.data_formats.models.text_model import TextModel
+from svmstruct_py.data_formats.models.text_model import LIGHT_TK, TextModel
 from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.features.ids import FeatureIds
-from svmstruct_py.features.kernels.kernel import HIGHEST_DEGREE, Kernel
+from svmstruct_py.features.kernels.kernel import HIGHEST_DEGREE, TREE, Kernel
 from svmstruct_py.problems.text_models import linear
+
+if TYPE_CHECKING:
+    from svmstruct_py.features.kernels.trees import TreeKernel
 
 KERNEL_NAMES = ("linear", "polynomial", "rbf", "sigmoid")
 
@@ -23,7 +26,11 @@ Translation = tuple[dict[str, Any], dict[str, Any], Floats]
 def kernel_of(header: Mapping[str, float]) -> Kernel | None:
     """Return None for the linear kernel."""
     if header["kernel"] == len(KERNEL_NAMES):
-        raise InputError("kernel type 4 is code compiled into the original, which we cannot run.")
+        raise InputError(
+            "kernel type 4 is code compiled into the original, which we cannot run.",
+            hint="Give its matrix to `svmstruct learn --kernel precomputed`, "
+            "or a Python function to svmstruct_py.learn(kernel=...).",
+        )
     name, degree = KERNEL_NAMES[int(header["kernel"])], int(header["d"])
     if name == "polynomial" and not 1 <= degree <= HIGHEST_DEGREE:
         raise InputError(f"the polynomial's degree must be 1 to {HIGHEST_DEGREE}, not {degree}.")
@@ -32,15 +39,25 @@ def kernel_of(header: Mapping[str, float]) -> Kernel | None:
     return None if name == "linear" else Kernel(name, gamma, header["r"], degree)
 
 
+def tree_kernel_of(header: Mapping[str, Any]) -> "TreeKernel":
+    from svmstruct_py.problems.text_models.trees import tree_kernel
+
+    is_used = header["C"] != "T"
+    return tree_kernel(header, kernel_of({**header, "kernel": header["S"]}) if is_used else None)
+
+
 def translate(text: TextModel, problem: str) -> Translation:
-    kernel = kernel_of(text.header)
+    kernel = None if text.version == LIGHT_TK else kernel_of(text.header)
     if text.family == "hmm":
         return _sequence(text)
     if text.family == "multiclass":
         settings, state, w = _multiclass(text, kernel) if kernel else _linear(text)
         labels = list(range(1, int(text.header["classes"]) + 1))
         return settings, state | {"labels": labels, "costs": None}, w
-    settings, state, table = _light(text, kernel, problem) if kernel else _linear(text)
+    if text.version == LIGHT_TK:
+        settings, state, table = _trees(text)
+    else:
+        settings, state, table = _light(text, kernel, problem) if kernel else _linear(text)
     if problem == "binary":
         settings["bias"] = "free"
         state |= {"negative": "-1", "positive": "+1"}
@@ -57,6 +74,13 @@ def _light(text: TextModel, kernel: Kernel, problem: str) -> Translation:
     counted = int(text.header["highest"]) if problem == "rank" else linear.EVERY_ID
     columns = np.zeros(len(text.coefficients), np.int64)
     return _support(text, Vectors.of(text.vectors), columns, kernel, counted)
+
+
+def _trees(text: TextModel) -> Translation:
+    assert isinstance(text.vectors, Vectors)
+    state: dict[str, Any] = {"kernel": tree_kernel_of(text.header).get_state(), "mixtures": None}
+    state |= {"support.texts": text.vectors.tolist() or [""], "ids": np.ones(1, np.int64)}
+    return {"kernel": TREE}, state, np.array(text.coefficients if len(text.vectors) else [0.0])
 
 
 def _multiclass(text: TextModel, kernel: Kernel) -> Translation:
@@ -81,7 +105,11 @@ def _support(
     table[np.arange(len(columns)), columns] = text.coefficients
     arrays = zip(("indptr", "indices", "values"), features.rows(vectors).arrays(), strict=True)
     state = {f"support.{name}": array for name, array in arrays} | features.get_state()
-    state |= {"kernel": asdict(kernel), "mixtures": None, "highest_counted_id": highest_counted_id}
+    state |= {
+        "kernel": kernel.get_state(),
+        "mixtures": None,
+        "highest_counted_id": highest_counted_id,
+    }
     return {"kernel": kernel.name}, state, table.ravel()
 
 

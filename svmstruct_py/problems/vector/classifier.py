@@ -149,7 +149,7 @@ class Classifier(VectorProblem[Any, Label]):
                 given.update(batch.answers())
                 yield batch.vectors, batch
             return
-        require_format(source, ("svmlight", "svmhmm"))
+        require_format(source, self.formats())
         for lines in self.read_test(source):
             labels = svmlight.without_placeholders(lines).labels
             svmlight.check_classes(source, labels, lines.numbers, required=False)

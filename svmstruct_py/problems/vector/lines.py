@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from svmstruct_py.data_formats.datasets import extreme, svmlight
-from svmstruct_py.data_formats.datasets.precomputed import refuse_kernel_matrix
+from svmstruct_py.data_formats.datasets import extreme, forests, svmlight
 from svmstruct_py.data_formats.datasets.sniff import sniff
 from svmstruct_py.data_formats.io.source import Source
 
@@ -11,11 +10,14 @@ from svmstruct_py.data_formats.io.source import Source
 def read_lines(source: Source, mapper: svmlight.Mapper = map) -> svmlight.Lines:
     if _has_counts(source):
         return svmlight.Lines.join(extreme.read_batches(source, mapper))
-    refuse_kernel_matrix(source, lines := svmlight.read_all(source, mapper))
-    return lines
+    if forests.holds_forests(source):
+        return forests.read_all(source)
+    return svmlight.read_all(source, mapper)
 
 
 def read_batches(source: Source) -> Iterator[svmlight.Lines]:
+    if forests.holds_forests(source, eager=True):
+        return forests.read_batches(source)
     return extreme.read_batches(source) if _has_counts(source) else svmlight.read_batches(source)
 
 

@@ -18,23 +18,30 @@ from svmstruct_py.core.names import Listed, Names, Numbered
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Capability, Decoding, Purpose
 from svmstruct_py.core.sparse_vector import W, dense, joined, table_scores
-from svmstruct_py.core.statistics import Fitting, View
+from svmstruct_py.core.statistics import Fitting, View, whole
 from svmstruct_py.core.weights import BIAS, PLAIN, WeightBlock
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.data_formats.datasets.frames import has_text, is_frame, table_of_inputs
 from svmstruct_py.data_formats.datasets.label_lines import DIGITS, format_scores
+from svmstruct_py.data_formats.datasets.precomputed import refuse_kernel_matrix
 from svmstruct_py.data_formats.datasets.table import Table
 from svmstruct_py.data_formats.errors import Message, counted, quote
 from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.data_formats.records import Coded, Vectors
+from svmstruct_py.data_formats.records import Coded, Items, Vectors
 from svmstruct_py.features.columns import Columns
 from svmstruct_py.features.counting import require_counts
 from svmstruct_py.features.ids import FeatureIds, vectors_in_memory
-from svmstruct_py.features.kernels.kernel import check_kernel_options
+from svmstruct_py.features.kernels.kernel import (
+    FUNCTION,
+    ITEM_KERNELS,
+    PRECOMPUTED,
+    TREE,
+    check_kernel_options,
+)
 from svmstruct_py.features.kernels.spaces import (
     Embedding,
     Space,
@@ -165,8 +172,23 @@ class VectorProblem(CompiledProblem[X, Y]):
     highest_counted_id = -1
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
-        check_kernel_options(self.settings)
+        kernel = settings.get("kernel")
+        is_own = callable(kernel) or (isinstance(kernel, str) and kernel == FUNCTION)
+        super().__init__(**settings | ({"kernel": None} if is_own else {}))
+        self.kernel_function = kernel if callable(kernel) else None
+        if is_own:
+            self.settings["kernel"] = self._given["kernel"] = FUNCTION
+        check_kernel_options(self.settings, takes_items=hasattr(self, "target"))
+
+    @property
+    def compares_items(self) -> bool:
+        """Say whether the kernel takes the inputs whole, so that there are no features."""
+        return self.settings["kernel"] in ITEM_KERNELS
+
+    def formats(self, *of_vectors: str) -> tuple[str, ...]:
+        """Return the formats of the files to classify, the usual one first."""
+        own = of_vectors or ("svmlight", "svmhmm")
+        return {TREE: ("forests",), FUNCTION: (*own, "forests")}.get(self.settings["kernel"], own)
 
     @abstractmethod
     def layout(self) -> tuple[int, int]:
@@ -188,14 +210,34 @@ class VectorProblem(CompiledProblem[X, Y]):
     def read(self, source: Source, pool: Pool) -> Examples:
         if hasattr(self, "features"):
             return self.read_validation(source, pool)
-        return self.read_shard(source, source, pool)
+        examples: Any = self.read_shard(source, source, pool)
+        if isinstance(examples.vectors, Items) and self._given.get("kernel") is None:
+            type(self)(**self._given | {"kernel": TREE})  # which refuses what goes with no kernel
+            self.settings["kernel"] = TREE
+        return cast(Examples, examples)
+
+    def adapted(self, examples: Examples, training: bool) -> Examples:
+        if not self.compares_items:
+            return examples
+        from svmstruct_py.problems.vector.items import with_items, with_serials
+
+        if getattr(examples, "schema", None) and self.settings["kernel"] != FUNCTION:
+            text = "{kernel:{}} takes SVM-light lines, or inputs in memory, and this is a table."
+            raise UsageError(Message(text, self.settings["kernel"]))
+        examples = with_items(examples, self.dataset, self.target is Target.GRADE)
+        is_matrix = training and self.settings["kernel"] == PRECOMPUTED
+        return with_serials(examples) if is_matrix else examples
 
     def read_shard(self, source: Source, start: Source, pool: Pool) -> Examples:
         if not hasattr(self, "target"):
             require_format(start, ("svmlight", "svmhmm"), f"{self.name} reads")
             return self.read_vectors(source, pool)
         if not holds_table(start, self.settings):
-            return self.read_vectors(source, pool)
+            examples: Any = self.read_vectors(source, pool)
+            if self.settings["kernel"] != PRECOMPUTED:
+                line = examples.lines[0] if hasattr(examples, "lines") else None
+                refuse_kernel_matrix(source, examples.vectors, line)
+            return cast(Examples, examples)
         table, self.schema = files.read_training(source, start, self.settings, self.target)
         return self.of_table(table, self.schema)
 
@@ -248,6 +290,10 @@ class VectorProblem(CompiledProblem[X, Y]):
         self.schema = (yield lambda data: data.examples.schema) or self.schema
         if not (yield lambda data: self.row_costs(data).any()):
             raise InputError("every example has cost 0.")
+        if self.compares_items:
+            yield from self._fit_item_space(purpose)
+            return
+        yield lambda data: self._refuse_trees(data.examples.vectors)
         self.features = yield from FeatureIds.learn(self.training_vectors, settings["min_count"])
         self.profile = yield from Profile.of_vectors(self.training_vectors)
         is_linear, is_scaled, columns = settings["kernel"] == "linear", choose_scale(settings), None
@@ -263,19 +309,41 @@ class VectorProblem(CompiledProblem[X, Y]):
         self.space, self.variance = yield from learn_space(
             self._rows, len(self.features), settings, purpose.seed, basis, self.row_costs
         )
-        self.size_psi = self._size()
-        what = f"the weights of {counted(self.layout()[0], 'label')}"
-        require_memory(self.n_held_weights(purpose), what, Message("Raise {min_count}."))
+        self._set_size(purpose)
         if columns and is_scaled and is_linear:
             bound = yield from self.informative_variance(columns, self._weighty, targets)
             self.variance = min(self.variance, bound)
+
+    def _fit_item_space(self, purpose: Purpose) -> Fitting[None]:
+        from svmstruct_py.features.kernels.items import learn_item_space
+
+        choose_scale(self.settings, has_values=False)
+        choose_bias(self.settings, False)
+        yield from choose_bias_value(self.settings, None)
+        self.features, own = FeatureIds(np.ones(1, np.int64)), (self.kernel_function, purpose.seed)
+        self.space, self.variance = yield from whole(
+            lambda data: learn_item_space(
+                self.training_vectors(data), self.settings, *own, self.row_costs(data), data
+            )
+        )
+        self._set_size(purpose)
+
+    def _set_size(self, purpose: Purpose) -> None:
+        self.size_psi = self._size()
+        what = f"the weights of {counted(self.layout()[0], 'label')}"
+        require_memory(self.n_held_weights(purpose), what, Message("Raise {min_count}."))
+
+    def _refuse_trees(self, vectors: Vectors) -> None:
+        if isinstance(vectors, Items):
+            raise InputError(Message("the lines have trees, which need {kernel:tree}."))
 
     def n_held_weights(self, purpose: Purpose) -> int:
         """Return how many weights training needs room for, whether or not they are 0."""
         return self.size_psi
 
     def embedding(self, data: TrainingData) -> Embedding:
-        return embedded(self.space, self._rows(data), self.settings, data, self.variance)
+        rows = self.training_vectors(data) if self.compares_items else self._rows(data)
+        return embedded(self.space, rows, self.settings, data, self.variance)
 
     def _rows(self, data: TrainingData) -> FeatureRows:
         return self.features.training_rows(data, self.training_vectors(data))
@@ -304,7 +372,8 @@ class VectorProblem(CompiledProblem[X, Y]):
         return rows
 
     def summarise(self, *counts: str) -> None:
-        self.summary = ", ".join([*counts, counted(len(self.features), "feature")])
+        features = [] if self.compares_items else [counted(len(self.features), "feature")]
+        self.summary = ", ".join([*counts, *features])
 
     def in_training_units(self, w: Floats) -> Floats:
         return self._converted(w, Scaling.unfold)
@@ -330,7 +399,10 @@ class VectorProblem(CompiledProblem[X, Y]):
 
     def linearise(self, vectors: Vectors, w: W, pool: Pool) -> tuple[FeatureRows, W]:
         hidden = self.features.unseen_squares(vectors, self.highest_counted_id)
-        return self.space.linearise(self.features.rows(vectors), w, self.layout()[0], pool, hidden)
+        return self.space.linearise(self._for_space(vectors), w, self.layout()[0], pool, hidden)
+
+    def _for_space(self, vectors: Vectors) -> Any:
+        return vectors if self.compares_items else self.features.rows(vectors)
 
     def scores(self, vectors: Vectors, w: W, pool: Pool) -> Floats:
         """Return the vectors' products with the table."""
@@ -345,11 +417,16 @@ class VectorProblem(CompiledProblem[X, Y]):
                 return files.vectors_in_memory(table, self.schema)
         elif is_frame(inputs):
             inputs = cast(Any, inputs).to_numpy()
+        if self.compares_items:
+            return Items.holding(list(inputs))
         self.check(vectors := vectors_in_memory(inputs))
         return vectors
 
     def check(self, vectors: Vectors) -> None:
         """Refuse vectors that are plainly unlike those of training."""
+        if self.compares_items:
+            return
+        self._refuse_trees(vectors)
         check_length(vectors, self.profile)
         check_vectors(vectors, [self.features], self.profile)
 
@@ -369,7 +446,7 @@ class VectorProblem(CompiledProblem[X, Y]):
         return {"output": output, "labels": labels, "tables": [table]}
 
     def row(self, x: Any) -> FeatureRows:
-        return self.space.features(self.features.rows(self.vectors([x])))
+        return self.space.features(self._for_space(self.vectors([x])))
 
     def classify(self, x: X, w: Floats) -> Y:
         output: Y = self.predict([x], w, Pool(1))[0]
@@ -389,6 +466,8 @@ class VectorProblem(CompiledProblem[X, Y]):
     def weight_blocks(self) -> list[WeightBlock]:
         columns, has_tail = self.column_names(), bool(self.layout()[1])
         bias = WeightBlock("bias", BIAS, columns, self.bias)
+        if self.compares_items:
+            return [cast(Any, self.space).block(columns), *[bias] * has_tail]
         return [input_block(self.space, self.feature_names(), columns), *[bias] * has_tail]
 
     def check_examples(self, examples: Examples, w: Floats) -> None:
@@ -404,7 +483,12 @@ class VectorProblem(CompiledProblem[X, Y]):
         self.features, self.profile = FeatureIds.from_state(state), Profile.from_state(state)
         self.schema = Schema.from_state(state)
         self.highest_counted_id = stored.whole(state.get("highest_counted_id", -1), -1)
-        self.space = restore_space(state, len(self.features))
+        if self.compares_items:
+            from svmstruct_py.features.kernels.items import restore_item_space
+
+            self.space = restore_item_space(self.settings["kernel"], state, self.kernel_function)
+        else:
+            self.space = restore_space(state, len(self.features))
         if self.size_psi != self._size():
             raise ValueError("the weights do not fit the features")
 
@@ -437,7 +521,7 @@ class ScoringProblem(VectorProblem[X, Y]):
             for batch in files.read_test(source, self.schema):
                 yield batch.format_numbers(self.values(batch.vectors, w, pool), self.digits)
             return
-        require_format(source, ("svmlight", "svmhmm"))
+        require_format(source, self.formats())
         for lines in self.read_test(source):
             svmlight.read_grades(source, svmlight.without_placeholders(lines), required=False)
             yield format_scores(self.values(lines.vectors, w, pool), self.digits)

@@ -113,6 +113,11 @@ class ClusterJob(Job):
         folds = None if self.workflow.validation is not None else np.arange(n_folds)
         return work, Trials(self.problem, (), folds, None, None, "", cluster, self._replica)
 
+    def _prepare_again(self, trial: Trial, train: Source | Examples, plan: Plan) -> Any:
+        settings = {**self.problem.settings, **trial.settings}
+        self.problem = registry.create(type(self.problem), settings)
+        return self._prepare(train, plan)[0]
+
     def _solve(self, work: Any, plan: Plan, progress: Progress) -> Solution:
         if isinstance(work, Tasks):
             with Pool(self._join().threads) as pool:
@@ -190,7 +195,8 @@ class Trials(Trial):
     def run(
         self, fold: int, c_values: Sequence[float], plan: Plan, pool: Pool, progress: Progress
     ) -> list[Cell]:
-        arguments = fold, c_values, self.measure, outbound(replace(plan, callback=NOTHING))
+        plan = outbound(replace(plan, callback=NOTHING))
+        arguments = fold, c_values, self.measure, self.settings, plan
         watch = partial(progress, WAITING)
         return list(self.cluster.run(Replica.fold, self.replica, *arguments, watch=watch))
 

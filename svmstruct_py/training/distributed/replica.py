@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -82,8 +82,16 @@ class Replica:
     def n_folds(self) -> int:
         return int(self._dealt().n_folds)
 
-    def fold(self, fold: int, c_values: Sequence[float], measure: str, plan: Plan) -> list["Cell"]:
-        plan, trial = shifted(plan, time.perf_counter()), replace(self._dealt(), measure=measure)
+    def fold(
+        self,
+        fold: int,
+        c_values: Sequence[float],
+        measure: str,
+        settings: Mapping[str, Any],
+        plan: Plan,
+    ) -> list["Cell"]:
+        trial = replace(self._dealt(), measure=measure, settings=settings)
+        plan = shifted(plan, time.perf_counter())
         return list(trial.run(fold, c_values, plan, Pool(1), lambda _: None))
 
     def solve(self, part: int | None, plan: Plan, threads: int) -> Outcome:

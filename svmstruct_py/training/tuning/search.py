@@ -1,4 +1,4 @@
-"""Trying values of C on every fold, and picking the best."""
+"""Trying values of C on every fold, for one γ or several, and picking the best."""
 
 import logging
 import math
@@ -16,6 +16,7 @@ from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.training.plan import Plan
 from svmstruct_py.training.solving import Abandoned
+from svmstruct_py.training.tuning.gamma import climb
 from svmstruct_py.training.tuning.trial import Cell, Trial
 
 log = logging.getLogger(__name__)
@@ -36,8 +37,43 @@ Cells = dict[float, list[Cell]]  # by C, and then by fold
 def choose(
     trial: Trial, grid: Sequence[float] | None, default: float, plan: Plan, pool: Pool
 ) -> dict[str, Any]:
-    """Return the table that the model keeps as training["tuning"]."""
+    """Return the table that the model keeps as training["tuning"].
+
+    If the trial's `settings` have a γ, that is where the search for one starts.
+    """
     plan = replace(plan, stopping=plan.stopping.with_share(TIME_SHARE), initial=None)
+    if "gamma" not in trial.settings:
+        return _table(trial, _along_c(trial, grid, default, plan, pool), default)
+    by_gamma: dict[float, Cells] = {}
+
+    def merit(gamma: float) -> float:
+        log.info("Trying gamma %.10g", gamma)
+        own = replace(trial, settings={**trial.settings, "gamma": gamma})
+        its_plan = replace(plan, callback=plan.callback.child(f"gamma {gamma:.10g}"))
+        by_gamma[gamma] = _along_c(own, grid, default, its_plan, pool)
+        return float(_merits(trial, by_gamma[gamma]).max())
+
+    gamma = climb(trial.settings["gamma"], merit, plan.stopping.is_late)
+    rows = []
+    for tried, cells in sorted(by_gamma.items()):
+        c = _best(list(cells), _merits(trial, cells), default)
+        rows.append({"gamma": tried, "c": c, "mean": _mean(cells[c])})
+    return _table(trial, by_gamma[gamma], default) | {"gamma": gamma, "by_gamma": rows}
+
+
+def _mean(cells: list[Cell]) -> float:
+    return float(np.mean([cell["score"] for cell in cells]))
+
+
+def _merits(trial: Trial, cells: Cells) -> np.ndarray:
+    """Return the mean score for each C, with the sign that makes more better."""
+    means = np.array(list(map(_mean, cells.values())))
+    return means if trial.problem.is_greater_better(trial.measure) else -means
+
+
+def _along_c(
+    trial: Trial, grid: Sequence[float] | None, default: float, plan: Plan, pool: Pool
+) -> Cells:
     centre, steps = _nearest_step(default), FIRST_STEPS
     wanted = sorted(set(map(float, grid))) if grid else first_values(default)
     cells: Cells = {}
@@ -45,17 +81,18 @@ def choose(
     while wanted:
         cells = dict(sorted((cells | _try(trial, wanted, plan, pool)).items()))
         scores = np.array([[cell["score"] for cell in own] for own in cells.values()])
-        means = [float(np.mean(own)) for own in scores]
-        merits = sign * np.array(means)
-        end = _rising_end(merits)
+        merits = _merits(trial, cells)
         if grid or plan.stopping.is_late() or not (more := _further(steps, sign, scores, merits)):
             break
         wanted = [_value(centre + k) for k in more]
         steps = range(min(steps.start, more.start), max(steps.stop, more.stop))
+    return cells
 
-    c_values = list(cells)
+
+def _table(trial: Trial, cells: Cells, default: float) -> dict[str, Any]:
+    c_values, merits = list(cells), _merits(trial, cells)
     chosen = _best(c_values, merits, default)
-    if end:
+    if end := _rising_end(merits):
         log.warning("the best C is the %s that was tried.", "lowest" if end < 0 else "highest")
     if n_cut := sum(not cell["converged"] for own in cells.values() for cell in own):
         log.warning("%s for the table stopped before the gap was reached.", counted(n_cut, "run"))
@@ -63,7 +100,7 @@ def choose(
         "measure": trial.measure,
         "folds": None if trial.folds is None else trial.n_folds,
         "c_values": c_values,
-        "means": means,
+        "means": list(map(_mean, cells.values())),
         "scores": [[cell["score"] for cell in fold] for fold in zip(*cells.values(), strict=True)],
         "chosen": chosen,
     }

@@ -1,4 +1,4 @@
-"""The table of scores by C."""
+"""The table of scores by C, and by γ."""
 
 from typing import Any
 
@@ -25,4 +25,9 @@ def table_text(table: dict[str, Any]) -> str:
         rows = [[*row, count] for row, count in zip(rows, counts, strict=True)]
     lines = table_lines(rows, ">" * len(rows[0]))
     lines[1 + table["c_values"].index(table["chosen"])] += "  <- best"
+    if tried := table.get("by_gamma"):
+        rows = [[f"{row['gamma']:.10g}", f"{row['c']:.10g}", shown(row["mean"])] for row in tried]
+        above = table_lines([["gamma", "its C", table["measure"]], *rows], ">>>")
+        above[1 + [row["gamma"] for row in tried].index(table["gamma"])] += "  <- best"
+        lines = [*above, "", *lines]
     return "\n".join(lines) + "\n"

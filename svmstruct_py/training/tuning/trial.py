@@ -1,8 +1,8 @@
 """One fold's work: train on the rest along the path, and score what was held out."""
 
 import copy
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,10 @@ Cell = dict[str, Any]
 
 @dataclass(eq=False, repr=False)
 class Trial:
-    """`problem` is not set up yet. There are `folds`, or else `validation`."""
+    """`problem` is not set up yet. There are `folds`, or else `validation`.
+
+    `settings` take the place of the problem's own.
+    """
 
     problem: BatchProblem
     examples: Examples
@@ -34,10 +37,16 @@ class Trial:
     validation: Examples | None
     validation_file: str | None
     measure: str
+    settings: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
 
     @property
     def n_folds(self) -> int:
         return 1 if self.folds is None else int(self.folds.max()) + 1
+
+    def fresh_problem(self) -> BatchProblem:
+        problem = copy_of(self.problem)
+        problem.settings.update(self.settings)
+        return problem
 
     def at_once(self, pool: Pool) -> int:
         """Give each thread a fold of its own. A plug-in's Python would gain nothing by that."""
@@ -64,7 +73,7 @@ class Trial:
             held_out = take(train, np.flatnonzero(self.folds == fold))
             train = take(train, np.flatnonzero(self.folds != fold))
         assert held_out is not None
-        problem, cells = copy_of(self.problem), list[Cell]()
+        problem, cells = self.fresh_problem(), list[Cell]()
         work = plan.prepare(problem, train, pool)
         for found, converged in solve_path(work, c_values, plan, pool, progress):
             w = problem.accepted(found)
