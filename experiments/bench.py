@@ -16,6 +16,7 @@ from experiments import (
     bench_parse_rows,
     bench_pass_rows,
     bench_plugin_rows,
+    bench_rank_rows,
     bench_rows,
     bench_scale_rows,
     bench_serving_rows,
@@ -31,6 +32,7 @@ ROWS = bench_rows.ROWS | bench_vector_rows.ROWS | bench_drop_in_rows.ROWS | benc
 ROWS |= bench_pass_rows.ROWS | bench_tuning_rows.ROWS | bench_scale_rows.ROWS
 ROWS |= bench_tagging_rows.ROWS | bench_label_rows.ROWS | bench_span_rows.ROWS
 ROWS |= bench_graph_rows.ROWS | bench_serving_rows.ROWS
+ROWS |= bench_rank_rows.ROWS
 ROWS |= bench_latent_rows.ROWS | bench_plugin_rows.ROWS
 ROWS |= bench_dependency_rows.ROWS
 # Each task beside its fastest peer, with the share of its files that the quick form takes.

@@ -245,6 +245,20 @@ def _score(given: Input) -> None:
 
 
 COSTS = [example("shapes/costs.txt"), b"0 1 2\n1 0 1.5\n2e1 1 0\n"]
+DOCUMENTS = b"2 qid:1 1:1 #docid = GX-1 inc = 1\n0 qid:1 1:2 # b title\n1 qid:2 2:1 # DOCNO:b\n"
+RUN = b"1 Q0 GX-1 1 0.5 tag\n1 Q0 b 2 -1e-3 tag\n2\tQ0\tb\t1\t7\ttag\n"
+
+
+def _write_run(given: Input) -> None:
+    model = load(write("again", container.wrap(saved(cases.RANK.model))), trec=True)
+    classify(model, given.source())
+
+
+def _score_run(given: Input) -> None:
+    gold = Source(write("gold", DOCUMENTS))
+    cases.RANK.model.batch.evaluate_sources(gold, given.source()).text()
+
+
 SIDE_FILES: list[tuple[Callable[[Input], object], list[bytes]]] = [
     (_score, []),
     (
@@ -254,6 +268,8 @@ SIDE_FILES: list[tuple[Callable[[Input], object], list[bytes]]] = [
     (partial(_learn_with, cases.TREES, "template"), [example("sentences/spans.template")]),
     (partial(_learn_with, cases.MULTICLASS, "cost_matrix"), COSTS),
     (lambda given: read_alphas(given.source(), 3), [b"0.5\n-1e-3\n0\n"]),
+    (_write_run, [DOCUMENTS]),
+    (_score_run, [RUN]),
 ]
 
 

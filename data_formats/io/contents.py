@@ -61,9 +61,10 @@ PREDICTION = (
     rf"[^\s:]+(?: {SCORE})*|\S+ {SCORE}(?: \S+ {SCORE})+"
     rf"|{SCORE}:[-+]1 {SCORE}:[-+]1|\d+ \S+ qid:-?\d+"
 )
-# What --n-best, --marginals and --confidence add to words and trees.
+# What --n-best, --marginals and --confidence add to words and trees, and our TREC runs.
 ANNOTATED = (
     r"\S+ \S+/-?\d+\.\d{6}$|\S+ [-\d][^#:]* # labels: "
+    r"|-?\d+ Q0 \S+ \d+ \S+ svmstruct$"
     r"|# rank = 1$|.*[\s|](?:Confidence=[-\d]|Marginals=)|\S+\s.*\s\S+/-?\d+\.\d{6}$"
     rf"|1\t{SCORE}\t\(TOP |\(TOP \(\S+=[01]\.\d{{4}} "
 )

@@ -35,6 +35,11 @@ class Ordering:
     def by_group(self, by_step: Floats) -> Floats:
         return np.asarray(np.bincount(self.groups, by_step), np.float64)
 
+    def so_far(self, by_step: Floats) -> Floats:
+        """Sum each step's value with those above it in its group."""
+        totals = self.by_group(by_step)
+        return np.cumsum(by_step) - (np.cumsum(totals) - totals)[self.groups]
+
     def discounted(self, values: Floats, discounts: Floats) -> Floats:
         """Sum each group's values, each times its rank's discount. Ties share their ranks."""
         totals = np.append(0, np.cumsum(discounts))
@@ -45,5 +50,18 @@ class Ordering:
         """The mean, over a group's relevant rows, of the precision through their step; else 0."""
         hits = self.by_step(relevant)
         totals = self.by_group(hits)
-        so_far = np.cumsum(hits) - (np.cumsum(totals) - totals)[self.groups]
-        return self.by_group(hits * so_far / self.through) / np.maximum(totals, 1)
+        return self.by_group(hits * self.so_far(hits) / self.through) / np.maximum(totals, 1)
+
+    def reciprocal_rank(self, relevant: Floats) -> Floats:
+        """1 over the rank of a group's first relevant row, on average over the orders of ties."""
+        hits, sizes = self.by_step(relevant), self.through - self.above
+        steps = np.flatnonzero((hits > 0) & (self.so_far(hits) == hits))
+        # The first of h relevant rows among m follows k others in C(m - 1 - k, h - 1) ways.
+        n_places = sizes[steps] - hits[steps].astype(np.int64) + 1
+        k = np.arange(n_places.sum()) - np.repeat(np.cumsum(n_places) - n_places, n_places)
+        steps = np.repeat(steps, n_places)
+        m, h = sizes[steps], hits[steps].astype(np.int64)
+        logs = np.append(0, np.cumsum(np.log(np.arange(1, sizes.max() + 1))))  # of factorials
+        chances = h * np.exp((logs[m - 1 - k] - logs[m]) + (logs[m - h] - logs[m - h - k]))
+        values = chances / (self.above[steps] + k + 1)
+        return np.minimum(np.bincount(self.groups[steps], values, len(self.starts) - 1), 1.0)

@@ -10,7 +10,9 @@ from svmstruct_py.core.charts import Curve, Curves
 from svmstruct_py.core.evaluation import ByExample, Counts, Evaluation
 from svmstruct_py.core.labels import Label
 from svmstruct_py.core.orderings import Ordering
+from svmstruct_py.core.problem import MEAN_LOSS
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
+from svmstruct_py.cython_ext.inference.vector.table_loss import Quantification
 from svmstruct_py.metrics.classes import confusions, count_labels, wrong_labels
 
 ROLES = "negative", "positive"
@@ -27,8 +29,13 @@ class Outcomes:
     scores: Floats
 
 
-def score_binary(outcomes: Outcomes, beta: float | None, k: int | None) -> Evaluation:
-    """Ties in score count as they would on average in a random order, except in AP."""
+def score_binary(
+    outcomes: Outcomes, beta: float | None, k: int | None, loss: str | None = None
+) -> Evaluation:
+    """Ties in score count as they would on average in a random order, except in AP.
+
+    `loss` names a quantification loss to give too.
+    """
     own = outcomes.negative, outcomes.positive
     names = [role if name is None else str(name) for name, role in zip(own, ROLES, strict=True)]
     truth, predicted = outcomes.truth.astype(np.int32), outcomes.predicted.astype(np.int32)
@@ -36,12 +43,17 @@ def score_binary(outcomes: Outcomes, beta: float | None, k: int | None) -> Evalu
 
     def measures(times: Indices) -> dict[str, Any]:
         rows, counts = np.repeat(order, times[order]), count_labels(*labels, times)
-        return _measures(counts, truth[rows].astype(np.float64), outcomes.scores[rows], beta, k)
+        found = _measures(counts, truth[rows].astype(np.float64), outcomes.scores[rows], beta, k)
+        if loss:
+            (n_negatives, n_positives), (fp, fn) = counts.gold, counts.gold - counts.correct
+            table = Quantification(n_positives, n_negatives, loss, beta or 1.0)
+            found[MEAN_LOSS] = table.value(fn, fp)
+        return found
 
     return Evaluation.of(
         ByExample(np.arange(len(truth) + 1), measures, partial(wrong_labels, *labels)),
         [counts := replace(count_labels(*labels), roles=ROLES)],
-        {"lift"},
+        {"lift", MEAN_LOSS},
         chart=partial(_curve, outcomes, counts),
         confusions=partial(confusions, *labels),
     )

@@ -13,7 +13,7 @@ from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
 from svmstruct_py.cython_ext.base.swaps import count_swaps
 from svmstruct_py.data_formats.errors import counted
 
-NDCG_DEPTHS = (1, 3, 5, 10)
+DEPTHS = (1, 3, 5, 10)
 
 
 @dataclass(eq=False, repr=False)
@@ -33,24 +33,53 @@ class Pairs:
         return cls(levels, rising.by_group((sizes * rising.above).astype(np.float64)))
 
 
+def mean_pair_cost(grades: Floats, costs: Floats, starts: Indices) -> Floats:
+    """Return, for each query, the mean over its pairs of the product of the two rows' costs."""
+    ordering = Ordering.of(grades, starts)
+    own, sizes = ordering.by_step(costs), ordering.through - ordering.above
+    totals = ordering.by_group(own * np.maximum(ordering.so_far(own) - own, 0))
+    return totals / np.maximum(ordering.by_group((sizes * ordering.above).astype(np.float64)), 1)
+
+
+def gains_of(grades: Floats, starts: Indices, gain: str) -> Floats:
+    """The exponential gain is 2^grade - 1, over a factor for each query that prevents overflow."""
+    gains = np.maximum(grades, 0)
+    if gain != "exponential":
+        return gains
+    top = np.repeat(np.maximum.reduceat(gains, starts[:-1]), np.diff(starts))
+    return np.asarray(np.exp2(gains - top) - np.exp2(-top))
+
+
+def discounts_of(depth: int, starts: Indices) -> Floats:
+    """Return those of NDCG, for the ranks that these queries have."""
+    return 1 / np.log2(np.arange(min(depth, int(np.diff(starts).max()))) + 2.0)
+
+
 def score_rankings(
-    grades: Floats, scores: Floats, starts: Indices, gain: str, no_relevant: str
+    grades: Floats,
+    scores: Floats,
+    starts: Indices,
+    gain: str,
+    no_relevant: str,
+    k: int | None = None,
 ) -> Evaluation:
     """A row is relevant if its grade is above 0. Each measure is a mean over the queries."""
     ordering, queries = Ordering.of(scores, starts), np.repeat(starts[:-1], np.diff(starts))
     swaps, n_pairs = count_swaps(scores, grades, queries)
     swapped = np.asarray(swaps) / np.maximum(n_pairs, 1)
-    ideal, gains = Ordering.of(grades, starts), np.maximum(grades, 0)
-    best = np.maximum.reduceat(gains, starts[:-1])
-    if gain == "exponential":  # 2^grade - 1, over a factor for each query that prevents overflow
-        top = np.repeat(best, np.diff(starts))
-        gains = np.exp2(gains - top) - np.exp2(-top)
+    ideal, gains = Ordering.of(grades, starts), gains_of(grades, starts, gain)
+    relevant, depths = (grades > 0).astype(np.float64), sorted({*DEPTHS, k or 1})
+    best = np.maximum.reduceat(relevant, starts[:-1])
 
-    by_query = {"map": ordering.average_precision((grades > 0).astype(np.float64))}
-    for depth in NDCG_DEPTHS:
-        discounts = 1 / np.log2(np.arange(depth) + 2)
+    by_query = {"map": ordering.average_precision(relevant)}
+    for depth in depths:
+        discounts = discounts_of(depth, starts)
         found, most = (each.discounted(gains, discounts) for each in (ordering, ideal))
         by_query[f"ndcg_at_{depth}"] = np.minimum(found / np.where(most > 0, most, 1), 1)
+    by_query["mrr"] = ordering.reciprocal_rank(relevant)
+    for depth in depths:
+        hits = ordering.discounted(relevant, np.ones(min(depth, len(grades))))
+        by_query[f"precision_at_{depth}"] = hits / depth
 
     def measures(times: Indices) -> dict[str, float]:
         own = times * (best > 0) if no_relevant == "skip" else times
@@ -69,7 +98,8 @@ def score_rankings(
     n_empty = len(best) - np.count_nonzero(best)
     treated = "are left out" if no_relevant == "skip" else f"count as {int(no_relevant == 'one')}"
     note = (
-        f"Queries with no grade above 0 ({n_empty:,} of {len(best):,}) {treated} in MAP and NDCG. "
+        f"Queries with no grade above 0 ({n_empty:,} of {len(best):,}) {treated} in MAP, NDCG, "
+        "MRR and precision.\n"
         f"NDCG's gain is {'2^grade - 1' if gain == 'exponential' else 'the grade'}."
     )
     examples = ByExample(starts, measures, mistakes)

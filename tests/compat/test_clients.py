@@ -20,7 +20,7 @@ def relabelled(sample, pattern):
     return re.sub(pattern, "0", SAMPLES[sample], flags=re.MULTILINE)
 
 
-@pytest.mark.parametrize("loss", ["01", "f1"])
+@pytest.mark.parametrize("loss", ["01", "f1", "kld", "q", "mae"])
 def test_quapy(loss, write, tmp_path):
     data = read_data(write("train", relabelled("binary", "^-1")))
     data.x[:, 3] += 4 * data.y  # separable, or the zero/one loss would give w = 0

@@ -73,7 +73,7 @@ def test_a_value_may_be_negative(svm):
         ("svm_hmm_learn -c 1 --t 0 --e 1 tags", "--e"),
         ("svm_perf_learn -c 1 -l 4 --p 2 binary", "--p"),
         ("svm_perf_learn -c 1 -l 5 --p 0.5 binary", "--p"),
-        ("svm_perf_learn -c 1 -w 3 -l 12 binary", "patched"),
+        ("svm_perf_learn -c 1 -w 3 -l 14 binary", "must be one of"),
         ("svm_perf_learn -c 1 -t 1 --b 0 --i 2 binary", "RBF"),
         ("svm_perf_learn -c 1 -t 2 --b 0 --i 1 --t 1 binary", "--i 0"),
         ("svm_rank_learn -c 1 -o 1 queries", "-o"),

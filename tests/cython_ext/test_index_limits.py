@@ -14,12 +14,12 @@ from svmstruct_py.cython_ext.inference.label_set.oracle import LabelSets
 from svmstruct_py.cython_ext.inference.tree.grammar import Grammar
 from svmstruct_py.cython_ext.inference.tree.parses import Parses
 from svmstruct_py.cython_ext.inference.vector.multiclass_oracle import MulticlassOracle
-from svmstruct_py.cython_ext.inference.vector.sample_oracle import AveragePrecisionOracle
 from svmstruct_py.cython_ext.solvers.coordinates import LinearCoordinates
 from svmstruct_py.cython_ext.solvers.joint_cuts import JointSweep
 from svmstruct_py.cython_ext.solvers.working_sets import WorkingSets
 from svmstruct_py.cython_ext.text.conjunctions import TupleIndex, pack_rows
 from svmstruct_py.features.kernels.spaces import identity
+from svmstruct_py.problems.binary.tasks import average_precision_oracle
 
 N_FEATURES, WIDTH = 2**30 + 5, 4
 # The places in w of the two rows' features: one overflows a signed 32 bits, and one an unsigned.
@@ -97,7 +97,7 @@ def test_a_parse_that_overflows_only_on_the_way_back_is_refused():
 def test_flags_may_be_of_any_type():
     rows, w = identity(3), np.array([-1.0, 2, 1, 0])
     cuts = [
-        AveragePrecisionOracle(rows, np.array([1, 0, 1], kind)).most_violated(0, w)
+        average_precision_oracle(rows, np.array([1, 0, 1], kind)).most_violated(0, w)
         for kind in (bool, np.int64)
     ]
     np.testing.assert_equal(*cuts)
@@ -119,7 +119,7 @@ def look_up(shift):
         (lambda: LinearCoordinates(identity(2), *np.ones((3, 2, 2)), 1, False, 0), "a row"),
         (
             lambda: WorkingSets(
-                AveragePrecisionOracle(identity(1), [True]), np.ones(1), False, None
+                average_precision_oracle(identity(1), [True]), np.ones(1), False, None
             ).rows_of(np.arange(0)),
             "kernel",
         ),

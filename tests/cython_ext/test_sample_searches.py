@@ -7,6 +7,7 @@ from support.measures import (
     Labellings,
     average_precision_constraints,
     pair_differences,
+    quantification_loss,
     table_loss,
     with_bias,
 )
@@ -16,10 +17,8 @@ from svmstruct_py import Violation
 from svmstruct_py.cython_ext.inference.vector import table_loss as compiled
 from svmstruct_py.cython_ext.inference.vector.hinge_oracle import FreeBiasOracle
 from svmstruct_py.cython_ext.inference.vector.pair_oracle import PairOracle
-from svmstruct_py.cython_ext.inference.vector.sample_oracle import (
-    AveragePrecisionOracle,
-    TableOracle,
-)
+from svmstruct_py.cython_ext.inference.vector.sample_oracle import QuantificationOracle, TableOracle
+from svmstruct_py.problems.binary.tasks import average_precision_oracle
 
 OWN = {
     "concave": lambda tp, fp, fn, tn: 10 * np.sqrt(3 * fn + fp),
@@ -123,12 +122,34 @@ def test_a_restricted_search_equals_the_table_of_its_rows(name):
         assert cut_of(oracle, 0, w)[2] == slack
 
 
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("name", compiled.QUANTIFYING)
+def test_quantification_search_equals_the_full_table(name, rule):
+    rng = np.random.default_rng(0)
+    for p, n, beta in [(1, 1, 1), (5, 2, 0.5), (23, 60, 2)]:
+        signs, unit = shuffled_signs(rng, p, n), 100 / (p + n)
+        losses = quantification_loss(name, beta)(*tables(p, n))
+        loss = compiled.Quantification(p, n, name, beta)
+        oracle = QuantificationOracle(rows_of(np.eye(p + n)), signs > 0, 0, loss, Violation(*rule))
+        for k, scores in enumerate(list(score_vectors(rng, signs))[::3]):
+            chosen = rng.random(p + n) < (1 if k % 4 else 0.6)
+            oracle.restrict(chosen)
+            missed, added = (
+                np.append(0, np.sort(s * scores[chosen & (signs == s)]).cumsum()) for s in (1, -1)
+            )
+            bounds = losses[-len(missed) :, : len(added)] ** (0.5 if rule[1] else 1)
+            gains = -unit * np.add.outer(missed[::-1], added)
+            violations = bounds * (1 + gains) if rule[0] else bounds + gains
+            slack = oracle.most_violated(0, np.append(scores, 0.0))[3]
+            assert slack == pytest.approx(violations[bounds > 0].max(initial=0), abs=1e-8)
+
+
 @pytest.mark.parametrize(("p", "n"), [(1, 1), (1, 5), (5, 1), (2, 4), (3, 3)])
 def test_average_precision_search_equals_all_permutations(p, n):
     rng = np.random.default_rng(p)
     signs, x = shuffled_signs(rng, p, n), np.eye(p + n)
     constraints = average_precision_constraints(with_bias(x, 0), signs)
-    oracle = AveragePrecisionOracle(rows_of(x), signs > 0)
+    oracle = average_precision_oracle(rows_of(x), signs > 0)
     for scores in score_vectors(rng, signs):
         assert_most_violated(oracle, 0, np.append(scores, 0.0), constraints)
 
@@ -137,7 +158,7 @@ def test_average_precision_search_equals_dynamic_programming():
     """The reference interleaves the two sorted classes."""
     rng, p, n = np.random.default_rng(0), 20, 150
     signs = shuffled_signs(rng, p, n)
-    oracle = AveragePrecisionOracle(rows_of(np.eye(p + n)), signs > 0)
+    oracle = average_precision_oracle(rows_of(np.eye(p + n)), signs > 0)
     for scores in score_vectors(rng, signs):
         positives, negatives = (np.sort(scores[signs == s])[::-1] for s in (1, -1))
         best, above = np.zeros(n + 1), np.arange(n + 1)  # by the negatives above the last positive
@@ -153,16 +174,18 @@ def test_pair_search_equals_the_listed_pairs(n_levels):
     starts, units = np.cumsum([0, *sizes]), rng.random(len(sizes))
     levels = np.concatenate([rng.permutation(size) % n_levels for size in sizes]).astype(np.int32)
     x = rng.integers(-2, 3, (len(levels), 4))
-    oracle = PairOracle(rows_of(x), starts, levels, units)
+    costs = rng.integers(0, 5, len(x)) / 2
+    oracle = PairOracle(rows_of(x), starts, levels, units, costs)
     for scale in (0, 1 / 8, 1 / 2, 1):
         w = scale * rng.integers(-2, 3, 5).astype(float)
         for group, unit in enumerate(units):
             span = slice(*starts[group : group + 2])
             differences = pair_differences(with_bias(x[span], 0), levels[span])
-            swapped = differences[differences @ w < 1]
+            weights = np.outer(costs[span], costs[span])[np.greater.outer(*[levels[span]] * 2)]
+            weights *= unit * (differences @ w < 1)
             vector, bound, _ = cut_of(oracle, group, w)
-            assert bound == pytest.approx(unit * len(swapped))
-            np.testing.assert_allclose(vector, unit * swapped.sum(axis=0), atol=1e-8)
+            assert bound == pytest.approx(weights.sum())
+            np.testing.assert_allclose(vector, weights @ differences, atol=1e-8)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -19,6 +19,32 @@ def table_loss(name, beta=1.0, k=None):
     }["f-beta" if name == "f1" else name]
 
 
+def quantification_loss(name, beta=1.0):
+    """Return QuaPy's loss of (tp, fp, fn, tn), for arrays too. It is 0 for a table left out."""
+
+    def loss(*table):
+        tp, fp, fn, tn = np.array(table, float)
+        positives, negatives, n, e = tp + fn, fp + tn, tp + fp + fn + tn, abs(fp - fn)
+        a, g = 1 - e / np.maximum(positives, negatives), np.sqrt(tp / positives * tn / negatives)
+        p, q = (positives + 0.5) / (n + 1), (tp + fp + 0.5) / (n + 1)
+        kl = p * np.log(p / q) + (1 - p) * np.log((1 - p) / (1 - q))
+        inner = {"q": tp / positives, "qacc": (tp + tn) / n, "qf1": 2 * tp / (2 * tp + fp + fn)}
+        if (m := (inner | {"qgm": g}).get(name)) is not None:
+            with np.errstate(invalid="ignore"):
+                return np.nan_to_num(100 * (1 - (1 + beta**2) * a * m / (beta**2 * m + a)))
+        return {
+            "kld": kl,
+            "nkld": 100 * (1 - 2 / (1 + np.exp(kl))),
+            "mae": 100 * e / n,
+            "mrae": 50 * e * (1 / (positives + 0.5) + 1 / (negatives + 0.5)),
+            "error-product": 100 * (fp + fn) * e,
+            "gm": 100 * (1 - g),
+            "nae": 100 * (1 - a),
+        }[name]
+
+    return loss
+
+
 def with_bias(x, value=1.0):
     return np.column_stack([x, np.full(len(x), value)])
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from support.measures import quantification_loss
+
 KERNEL = ["t", "d", "g", "s", "r", "u", "highest"]
 FIELDS = {
     "SVM-light": [*KERNEL, "documents", "count", "b"],
@@ -182,6 +184,9 @@ def _perf(flags, data, model):
     fn, fp = np.indices((p + 1, n - p + 1))
     flipped = np.append(0, negatives.cumsum())[fp] - np.append(0, positives.cumsum())[fn]
     tp, k = p - fn, max(1, int(p * (flags.get("--p") or (0.5 if loss == 4 else 2))))
+    if loss > 11:
+        losses = quantification_loss({12: "kld", 22: "q"}[loss])(tp, fp, fn, n - p - fp)
+        return squared_norm, _slacks(flags, losses[losses > 0], 100 / n * flipped[losses > 0])
     losses = [
         1.0 * (fp + fn > 0),
         100 * (1 - 2 * tp / (2 * tp + fp + fn)),

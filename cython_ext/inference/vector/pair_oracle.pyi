@@ -6,7 +6,7 @@ from svmstruct_py.cython_ext.inference.vector.scalar_oracle import ScalarOracle
 
 class PairOracle(ScalarOracle):
     def __init__(
-        self, rows: FeatureRows, starts: Indices, levels: Codes, units: Floats
+        self, rows: FeatureRows, starts: Indices, levels: Codes, units: Floats, costs: Floats
     ) -> None: ...
 
 @final

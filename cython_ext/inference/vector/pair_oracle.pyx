@@ -19,13 +19,13 @@ from svmstruct_py.cython_ext.base.sorting cimport Item, sort_first
 
 @cython.final
 cdef class Groups:
-    """Counts the rows seen so far by level, in a Fenwick tree."""
+    """Sums the costs of the rows seen so far by level, in a Fenwick tree."""
 
     cdef const int64_t[::1] starts
     cdef const int32_t[::1] levels
     cdef int64_t[::1] n_levels
     cdef Buffer item_storage, tree_storage
-    cdef int32_t* tree
+    cdef double* tree
     cdef int64_t size
 
     def __init__(self, starts, levels):
@@ -43,53 +43,55 @@ cdef class Groups:
 
     cdef int clear(self, int64_t group) except -1 nogil:
         self.size = self.n_levels[group]
-        self.tree = <int32_t*>self.tree_storage.reserve(self.size * sizeof(int32_t))
-        memset(self.tree, 0, self.size * sizeof(int32_t))
+        self.tree = <double*>self.tree_storage.reserve(self.size * sizeof(double))
+        memset(self.tree, 0, self.size * sizeof(double))
         return 0
 
-    cdef inline void see(self, int64_t row) noexcept nogil:
-        cdef int64_t at = self.levels[row]
-        while at < self.size:
-            self.tree[at] += 1
-            at |= at + 1
+    cdef inline void see(self, int64_t level, double cost) noexcept nogil:
+        while level < self.size:
+            self.tree[level] += cost
+            level |= level + 1
 
-    cdef inline int64_t below(self, int64_t level) noexcept nogil:
-        cdef int64_t count = 0
+    cdef inline double below(self, int64_t level) noexcept nogil:
+        cdef double total = 0
         while level:
-            count += self.tree[level - 1]
+            total += self.tree[level - 1]
             level &= level - 1
-        return count
+        return total
 
 
 cdef class PairOracle(ScalarOracle):
-    """A group is an example. Each swapped pair adds its group's unit to the loss, and that
-    times the difference of its rows to ΔΨ. The margin is rescaled. O(m log m) for m rows.
+    """A group is an example, and a pair weighs the group's unit times its two rows' costs.
+
+    A swapped pair adds its weight to the loss, and that times the difference of its rows to ΔΨ.
+    The margin is rescaled. O(m log m) for m rows.
     """
 
     cdef tuple arguments
     cdef Groups groups
-    cdef const double[::1] units
+    cdef const double[::1] units, costs
     cdef Buffer counts
 
-    def __init__(self, FeatureRows rows not None, starts, levels, units):
-        if len(levels) != rows.n_rows or len(units) != len(starts) - 1:
-            raise ValueError("need one level a row, and one unit a group")
-        self.arguments = (rows, starts, levels, units)
+    def __init__(self, FeatureRows rows not None, starts, levels, units, costs):
+        if not len(levels) == len(costs) == rows.n_rows or len(units) != len(starts) - 1:
+            raise ValueError("need one level and one cost a row, and one unit a group")
+        self.arguments = (rows, starts, levels, units, costs)
         self.bind(rows, 0, len(units))
-        self.groups, self.units, self.counts = Groups(starts, levels), units, Buffer()
+        self.groups, self.units, self.costs = Groups(starts, levels), units, costs
+        self.counts = Buffer()
 
     def fork(self):
         return PairOracle(*self.arguments)
 
     cdef int search(self, Py_ssize_t example, const double* w) except -1 nogil:
-        cdef int64_t first = self.groups.starts[example]
-        cdef int64_t size = self.groups.starts[example + 1] - first, k, seen = 0, n_swaps = 0
-        cdef double gain = 0, unit = self.units[example]
+        cdef int64_t first = self.groups.starts[example], top = self.groups.n_levels[example] - 1
+        cdef int64_t size = self.groups.starts[example + 1] - first, k, row, seen = 0
+        cdef double swaps = 0, gain = 0, unit = self.units[example]
         self.open_cut(0, 0)
-        if self.groups.n_levels[example] == 1:
+        if not top:
             return 0
         cdef Item* items = self.groups.items(example)
-        cdef int64_t* counts = <int64_t*>self.counts.reserve(size * sizeof(int64_t))
+        cdef double* counts = <double*>self.counts.reserve(size * sizeof(double))
         for k in range(size):
             items[k] = Item(self.score(first + k, w), first + k)
         sort_first(items, size, size)
@@ -98,19 +100,22 @@ cdef class PairOracle(ScalarOracle):
         self.groups.clear(example)
         for k in range(size):
             while seen < size and items[seen].key < items[k].key + 1:
-                self.groups.see(items[seen].row)
+                row = items[seen].row
+                self.groups.see(top - self.groups.levels[row], self.costs[row])
                 seen += 1
-            counts[k] = self.groups.below(self.groups.levels[items[k].row] + 1) - seen
-            n_swaps -= counts[k]
+            row = items[k].row
+            counts[k] = -self.costs[row] * self.groups.below(top - self.groups.levels[row])
+            swaps -= counts[k]
         self.groups.clear(example)
         seen = size
         for k in range(size - 1, -1, -1):
             while seen and items[k].key < items[seen - 1].key + 1:
                 seen -= 1
-                self.groups.see(items[seen].row)
-            counts[k] += self.groups.below(self.groups.levels[items[k].row])
+                self.groups.see(self.groups.levels[items[seen].row], self.costs[items[seen].row])
+            row = items[k].row
+            counts[k] += self.costs[row] * self.groups.below(self.groups.levels[row])
             if counts[k]:
-                self.add_part(0, items[k].row, 0, unit * counts[k])
+                self.add_part(0, row, 0, unit * counts[k])
                 gain -= counts[k] * items[k].key
-        self.cut.bound, self.cut.violation = unit * n_swaps, unit * (n_swaps + gain)
+        self.cut.bound, self.cut.violation = unit * swaps, unit * (swaps + gain)
         return 0

@@ -1,4 +1,4 @@
-"""Searches over the labellings or rankings of a whole sample, which is one example."""
+"""Searches over the labellings of a whole sample, which is one example."""
 
 from libc.stdint cimport INT32_MAX, int64_t
 
@@ -10,7 +10,9 @@ from svmstruct_py.cython_ext.api.rows cimport FeatureRows, Table
 from svmstruct_py.cython_ext.inference.vector.scalar_oracle cimport ScalarOracle
 from svmstruct_py.cython_ext.base.simd cimport prefetch
 from svmstruct_py.cython_ext.base.sorting cimport Item, sort_first
-from svmstruct_py.cython_ext.inference.vector.table_loss cimport Choices, TableLoss
+from svmstruct_py.cython_ext.inference.vector.table_loss cimport (
+    Choices, Quantification, Range, TableLoss
+)
 
 # How many more rows of a class a shortlist takes than seem to be needed.
 cdef int64_t SPARE_ROWS = 64
@@ -70,7 +72,7 @@ cdef class TableOracle(SampleOracle):
     cdef TableLoss loss
     cdef double unit
     cdef double[::1] gains  # of making the first k negatives positive, for k up to n_sorted
-    cdef int64_t n_sorted, reach
+    cdef int64_t n_sorted, reach, best_misses, best_fp
     cdef const int64_t[::1] all_positives, all_negatives
     cdef unsigned char[::1] erred  # by row
 
@@ -115,16 +117,28 @@ cdef class TableOracle(SampleOracle):
         self.n_sorted = 0
 
     cdef int search(self, Py_ssize_t example, const double* w) except -1 nogil:
-        cdef int64_t k, tp, fp, misses, n_wrong = 0, guess = 0, best_misses = 0, best_fp = 0
-        cdef double gain = 0, violation, largest = 0
-        cdef Choices choices
+        cdef int64_t k, n_wrong = 0
         self.list_margins(w)
         self.n_sorted = 0
         for k in range(self.n_negatives):
             n_wrong += self.negatives[k].key < 0
         self.sort_negatives(self.reach)
-        self.reach = 0
+        self.reach = self.best_misses = self.best_fp = 0
         self.open_cut(0, 0)
+        self.choose(n_wrong)
+        for k in range(self.best_misses):
+            self.add_part(0, self.positives[k].row, 0, self.unit)
+            self.erred[self.positives[k].row] = True
+        for k in range(self.best_fp):
+            self.add_part(0, self.negatives[k].row, 0, -self.unit)
+            self.erred[self.negatives[k].row] = True
+        return self.add_bias(self.unit * (self.best_misses - self.best_fp))
+
+    cdef void choose(self, int64_t n_wrong) noexcept nogil:
+        """Open the cut of the most violated table. `n_wrong` negatives have a margin below 0."""
+        cdef int64_t tp, fp, misses, guess = 0
+        cdef double gain = 0, violation, largest = 0
+        cdef Choices choices
         for misses in range(self.n_positives + 1):
             if misses:
                 gain -= self.unit * self.positives[misses - 1].key
@@ -139,15 +153,8 @@ cdef class TableOracle(SampleOracle):
             for fp in range(choices.fewest, choices.most + 1):
                 violation = self.violation(tp, gain, fp)
                 if violation > largest and self.loss.at(tp, fp) > 0:
-                    largest, best_misses, best_fp = violation, misses, fp
+                    largest, self.best_misses, self.best_fp = violation, misses, fp
                     self.open_cut(self.loss.at(tp, fp), gain + self.gains[fp])
-        for k in range(best_misses):
-            self.add_part(0, self.positives[k].row, 0, self.unit)
-            self.erred[self.positives[k].row] = True
-        for k in range(best_fp):
-            self.add_part(0, self.negatives[k].row, 0, -self.unit)
-            self.erred[self.negatives[k].row] = True
-        return self.add_bias(self.unit * (best_misses - best_fp))
 
     cdef void sort_negatives(self, int64_t count) noexcept nogil:
         cdef int64_t k, done = self.n_sorted
@@ -187,58 +194,79 @@ cdef class TableOracle(SampleOracle):
         return low
 
 
-cdef class AveragePrecisionOracle(SampleOracle):
-    """The loss 100 (1 - AP), with ROC area's Ψ and a rescaled margin (Yue et al. 2007).
+cdef class QuantificationOracle(TableOracle):
+    """These losses have a valley where the two kinds of error cancel, and no one peak.
 
-    Each class keeps the order of its scores, and each negative takes its best place among
-    the positives on its own. Those places never cross, so halving the negatives finds
-    them all in O(n log n) (Mohapatra et al. 2018).
+    If only the number of predicted positives matters, those are the best scores: O(n log n).
+    Otherwise the tables are searched by branch and bound, in rectangles. Each class's gain is
+    greatest nearest to its number of wrong rows, and the loss has a bound of its own.
     """
 
-    cdef int64_t[::1] passed  # by negative: how many positives it is put above
-    cdef int64_t[::1] passers  # by that number: how many negatives
-    cdef double unit
+    cdef Quantification quantification
+    cdef double[::1] missed  # the gain of making the first k positives negative
+    cdef int64_t n_missed, n_wrong
+    cdef double largest
 
-    def __init__(self, rows, positive):
-        SampleOracle.__init__(self, rows, positive, 0)
-        self.unit = 100.0 / max(self.n_positives * self.n_negatives, 1)
-        self.passed = np.zeros(self.n_negatives, np.int64)
-        self.passers = np.zeros(self.n_positives + 1, np.int64)
+    def __init__(self, rows, positive, double bias, Quantification loss not None, rule):
+        TableOracle.__init__(self, rows, positive, bias, loss, rule)
+        self.quantification, self.missed = loss, np.zeros(self.n_positives + 1)
 
-    cdef int search(self, Py_ssize_t example, const double* w) except -1 nogil:
-        cdef int64_t k, above = 0
-        cdef double loss = 0, gain = 0
-        self.list_margins(w)
-        sort_first(self.negatives, self.n_negatives, self.n_negatives)
-        self.place(0, self.n_negatives, 0, self.n_positives)
-        self.open_cut(0, 0)
-        self.passers[:] = 0
-        for k in range(self.n_negatives):
-            self.passers[self.passed[k]] += 1
-            if self.passed[k]:
-                self.add_part(0, self.negatives[k].row, 0, -self.unit * self.passed[k])
-                gain -= self.unit * self.passed[k] * self.negatives[k].key
-        for k in range(self.n_positives - 1, -1, -1):
-            above += self.passers[k + 1]
-            if above:
-                self.add_part(0, self.positives[k].row, 0, self.unit * above)
-                gain -= self.unit * above * self.positives[k].key
-                loss += 100.0 * above / (above + self.n_positives - k) / self.n_positives
-        self.cut.bound, self.cut.violation = loss, loss + gain
-        return 0
+    cdef void choose(self, int64_t n_wrong) noexcept nogil:
+        cdef int64_t k
+        self.n_missed, self.n_wrong, self.largest = 0, n_wrong, 0
+        for k in range(self.n_positives):
+            self.missed[k + 1] = self.missed[k] - self.unit * self.positives[k].key
+            self.n_missed += self.positives[k].key < 0
+        if self.quantification.counts_only:
+            self.lower_threshold()
+        else:
+            self.branch(Range(0, self.n_positives), Range(0, self.n_negatives))
+        self.reach = self.best_fp
 
-    cdef void place(self, int64_t first, int64_t end, int64_t low, int64_t high) noexcept nogil:
-        """Place negatives `first` to `end - 1`, each above `low` to `high` positives."""
-        cdef int64_t k, middle = (first + end) // 2, best = low
-        cdef double rank, total = 0, largest = 0
-        if first == end:
+    cdef void lower_threshold(self) noexcept nogil:
+        cdef int64_t misses = self.n_positives, fp = 0
+        self.sort_negatives(self.n_negatives)
+        self.consider(misses, fp)
+        while misses or fp < self.n_negatives:
+            if fp == self.n_negatives or (
+                misses and self.positives[misses - 1].key >= -self.negatives[fp].key
+            ):
+                misses -= 1
+            else:
+                fp += 1
+            self.consider(misses, fp)
+
+    cdef double bound(self, Range fn, Range fp) noexcept nogil:
+        cdef int64_t added = min(max(self.n_wrong, fp.first), fp.last)
+        if added > self.n_sorted:
+            self.sort_negatives(added)
+        cdef double gain = self.missed[min(max(self.n_missed, fn.first), fn.last)]
+        return violation_of(self.rule, self.quantification.most(fn, fp), gain + self.gains[added])
+
+    cdef void branch(self, Range fn, Range fp) noexcept nogil:
+        """Halve the longer side, and take the better half first. Either may be ruled out."""
+        cdef Range fns[2]
+        cdef Range fps[2]
+        cdef double bounds[2]
+        cdef int k, half
+        if fn.first == fn.last and fp.first == fp.last:
+            self.consider(fn.first, fp.first)
             return
-        for k in range(low, high):
-            rank = self.n_positives - k
-            total += self.n_negatives * rank / ((middle + rank) * (middle + rank + 1))
-            total -= self.positives[k].key + self.negatives[middle].key
-            if total > largest:
-                best, largest = k + 1, total
-        self.passed[middle] = best
-        self.place(first, middle, best, high)
-        self.place(middle + 1, end, low, best)
+        fns[0] = fns[1] = fn
+        fps[0] = fps[1] = fp
+        cdef Range* cut = &fns[0] if fn.last - fn.first > fp.last - fp.first else &fps[0]
+        cut[0].last = (cut[0].first + cut[0].last) // 2
+        cut[1].first = cut[0].last + 1
+        for k in range(2):
+            bounds[k] = self.bound(fns[k], fps[k])
+        for k in range(2):
+            half = k ^ (bounds[1] > bounds[0])
+            if bounds[half] > self.largest:
+                self.branch(fns[half], fps[half])
+
+    cdef void consider(self, int64_t misses, int64_t fp) noexcept nogil:
+        cdef double loss = self.loss.at(self.loss.n_positives - misses, fp)
+        cdef double gain = self.missed[misses] + self.gains[fp]
+        if loss > 0 and violation_of(self.rule, loss, gain) > self.largest:
+            self.open_cut(loss, gain)
+            self.largest, self.best_misses, self.best_fp = self.cut.violation, misses, fp

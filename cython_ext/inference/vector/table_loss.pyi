@@ -1,5 +1,7 @@
 from svmstruct_py.cython_ext.base.arrays import Floats
 
+QUANTIFYING: tuple[str, ...]
+
 class TableLoss:
     n_positives: int
     n_negatives: int
@@ -19,6 +21,10 @@ class Precision(TableLoss):
 
 class Recall(TableLoss):
     def __init__(self, n_positives: int, n_negatives: int, fewest: int, most: int) -> None: ...
+
+class Quantification(TableLoss):
+    def __init__(self, n_positives: int, n_negatives: int, name: str, beta: float) -> None: ...
+    def value(self, fn: int, fp: int) -> float: ...
 
 class Listed(TableLoss):
     def __init__(self, losses: Floats) -> None: ...

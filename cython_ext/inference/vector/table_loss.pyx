@@ -3,9 +3,17 @@
 A labelling takes part only if its loss is above 0.
 """
 
+from libc.math cimport fabs, isnan, log, sqrt, tanh
 from libc.stdint cimport int64_t
 
 import numpy as np
+
+QUANTIFYING = (
+    "kld", "nkld", "mae", "mrae", "nae", "error-product", "gm", "q", "qacc", "qf1", "qgm"
+)
+
+cdef enum:  # in that order
+    KLD, NKLD, MAE, MRAE, NAE, ERROR_PRODUCT, GM, Q, QACC, QF1, QGM
 
 
 cdef class TableLoss:
@@ -72,6 +80,56 @@ cdef class Recall(TableLoss):
 
     cdef double at(self, int64_t tp, int64_t fp) noexcept nogil:
         return 100.0 * (self.n_positives - tp) / self.n_positives
+
+
+cdef class Quantification(TableLoss):
+    """The losses that QuaPy trains for, which mind how many rows are predicted positive."""
+
+    def __init__(self, n_positives, n_negatives, name, double beta):
+        TableLoss.__init__(self, n_positives, n_negatives)
+        self.kind, self.beta_squared = QUANTIFYING.index(name), beta * beta
+        self.counts_only = self.kind <= NAE
+
+    def value(self, int64_t fn, int64_t fp):
+        """Return the loss of a table. Where Q is 0/0, that is 100."""
+        return self.most(Range(fn, fn), Range(fp, fp))
+
+    cdef double at(self, int64_t tp, int64_t fp) noexcept nogil:
+        """Where Q is 0/0 this is NaN, which is not above 0."""
+        return self.of(self.n_positives - tp, fp, fp + tp - self.n_positives)
+
+    cdef double of(self, double fn, double fp, double excess) noexcept nogil:
+        """`excess` is fp - fn. Taken apart, the loss never falls as any of them moves from 0."""
+        cdef double p = self.n_positives, n = self.n_negatives, error = fabs(excess), divergence
+        cdef double tp = p - fn, balance = 1 - error / max(p, n), share = tp / max(p, 1)
+        if self.kind == KLD or self.kind == NKLD:
+            divergence = (p + 0.5) * log((p + 0.5) / (p + 0.5 + excess))
+            divergence += (n + 0.5) * log((n + 0.5) / (n + 0.5 - excess))
+            divergence /= p + n + 1
+            return divergence if self.kind == KLD else 100 * tanh(divergence / 2)
+        if self.kind == MAE:
+            return 100 * error / (p + n)
+        if self.kind == MRAE:
+            return 50 * error * (1 / (p + 0.5) + 1 / (n + 0.5))
+        if self.kind == NAE:
+            return 100 * (1 - balance)
+        if self.kind == ERROR_PRODUCT:
+            return 100 * (fp + fn) * error
+        if self.kind == GM or self.kind == QGM:
+            share = sqrt(share * (n - fp) / max(n, 1))
+        elif self.kind == QACC:
+            share = 1 - (fn + fp) / (p + n)
+        elif self.kind == QF1:
+            share = 2 * tp / max(2 * tp + fn + fp, 1)
+        if self.kind != GM and (share < 1 or balance < 1):
+            share *= (1 + self.beta_squared) * balance / (self.beta_squared * share + balance)
+        return 100 * (1 - share)
+
+    cdef double most(self, Range fn, Range fp) noexcept nogil:
+        """Return a bound on the losses of all these tables."""
+        cdef double over = self.of(fn.last, fp.last, fp.last - fn.first)
+        cdef double under = self.of(fn.last, fp.last, fp.first - fn.last)
+        return 100 if isnan(over + under) else max(over, under)
 
 
 cdef class Listed(TableLoss):

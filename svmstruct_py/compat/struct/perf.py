@@ -12,13 +12,16 @@ from svmstruct_py.compat.program import Call, Flag, Program, real, tuning, whole
 from svmstruct_py.compat.struct import flags as struct_flags
 from svmstruct_py.compat.struct import learn as struct_learn
 from svmstruct_py.compat.struct import sparse_kernel
+from svmstruct_py.compat.struct.perf_classify import QUANTIFIER
 from svmstruct_py.console import messages
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.cython_ext.inference.vector.table_loss import QUANTIFYING
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.models.text_model import LIGHT_620
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.problems.binary import BinaryProblem
+from svmstruct_py.problems.binary.options import WITH_BETA
 from svmstruct_py.problems.text_models.exporting import to_text_model
 from svmstruct_py.problems.vector.problem import LabelledVectors
 
@@ -33,6 +36,17 @@ LOSSES = {
     5: "recall-at-k",
     10: "roc-area",
     11: "average-precision",
+    12: "kld",
+    13: "nkld",
+    16: "error-product",
+    20: "gm",
+    21: "nae",
+    22: "q",
+    23: "qacc",
+    24: "qf1",
+    25: "qgm",
+    26: "mae",
+    27: "mrae",
 }
 WITHOUT_BIAS = (3, 10, 11)  # it cancels
 DEPTHS = {4: 0.5, 5: 2.0}
@@ -71,17 +85,18 @@ def learn(call: Call) -> None:
             )
         model, solution = struct_learn.train(source, problem, examples, plan, pool, fit)
     text = to_text_model(model)._replace(version=LIGHT_620)
+    if LOSSES[call["-l"]] in QUANTIFYING:
+        text = text._replace(comments=[QUANTIFIER] * len(text.coefficients))
     struct_learn.finish(call, solution, text, highest=n_features + 1)
 
 
 def _settings(call: Call) -> dict[str, Any]:
     loss, share, is_plain = call["-l"], call["--p"], call["-o"] == 2 and call["-p"] == 1
     if loss not in LOSSES:
-        known = ", ".join(map(str, LOSSES))
-        raise UsageError(f"-l must be one of {known}. The loss {loss} needs a patched SVM-perf.")
+        raise UsageError(f"-l must be one of {', '.join(map(str, LOSSES))}, not {loss}.")
     if loss == 11:
         log.warning("-l 11 is 100 (1 - AP), not scaled as in the original, so choose -c again.")
-    if loss >= 10 and not is_plain:
+    if loss in (10, 11) and not is_plain:
         raise UsageError(f"-l {loss} needs -o 2 and -p 1.")
     if share and ((loss == 4 and share > 1) or (loss == 5 and share < 1)):
         raise UsageError("--p must be at most 1 for -l 4, and at least 1 for -l 5.")
@@ -92,12 +107,17 @@ def _settings(call: Call) -> dict[str, Any]:
             raise UsageError(f"--i {call['--i']} needs the RBF kernel, -t 2.")
     settings = kernel_settings(call)
     settings["loss"] = "hinge" if loss == 2 and is_plain else LOSSES[loss]
+    if LOSSES[loss] in WITH_BETA:
+        settings["beta"] = call["-j"]
     has_bias = call["--b"] and loss not in WITHOUT_BIAS
     return settings | ({"bias_value": abs(call["--b"])} if has_bias else {"bias": "none"})
 
 
 LOSS = Flag(
-    whole, 2, "0 zero/one, 1 F1, 2 errors, 3 PRBEP, 4 precision@k, 5 recall@k, 10 ROC area, 11 AP"
+    whole,
+    2,
+    "0 zero/one, 1 F1, 2 errors, 3 PRBEP, 4 precision@k, 5 recall@k, 10 ROC area, 11 AP; "
+    + ", ".join(f"{number} {name}" for number, name in LOSSES.items() if name in QUANTIFYING),
 )
 svm_perf_learn = Program(
     learn,
@@ -105,6 +125,7 @@ svm_perf_learn = Program(
     struct_flags.FILES,
     {
         **struct_flags.learner_flags(LOSS, 9, algorithms=(0, 1, 2, 3, 4, 9)),
+        "-j": Flag(real, 1, "beta of the losses 22 to 25", low=1e-6, high=1e6),
         "--b": Flag(real, 1, "the value of the bias feature; 0 for none"),
         "--p": Flag(
             real, 0, "k over the number of positives; 0 is 0.5 for -l 4, and 2 for -l 5", low=0
@@ -117,6 +138,6 @@ svm_perf_learn = Program(
         ),
         "--t": Flag(whole, 0, "fix the basis first: 1 evenly spaced lines, 2 Cholesky", range(3)),
         "--f": Flag(str, None, "has the candidates for --t, in place of TRAIN"),
-        **tuning("--r", "--s"),
+        **tuning("--r", "--s", "-!"),
     },
 )

@@ -7,9 +7,26 @@ from svmstruct_py.compat import classifier
 from svmstruct_py.compat.program import Call, Program, tuning
 from svmstruct_py.compat.struct.scoring import write_scores
 
+# The comment on the vectors of a model for a quantification loss. Only those get the further lines
+# of QuaPy's classifier, since other clients expect F1 in one line alone.
+QUANTIFIER = b" quantifier"
+FURTHER_LINES = {
+    "Qb       ": "q",
+    "Qb (Acc) ": "qacc",
+    "Qb (F1)  ": "qf1",
+    "Qb (GM)  ": "qgm",
+    "NAE      ": "nae",
+    "AE       ": "mae",
+    "RAE      ": "mrae",
+    "GM       ": "gm",
+    "KLD       ": "kld",
+    "NKLD       ": "nkld",
+}
+
 
 def classify(call: Call) -> None:
-    labels, _, scores = write_scores(call, "regression")
+    text, score = classifier.open_model(call, "regression")
+    labels, _, scores = write_scores(call, score)
     classifier.say_opening(call)
     if not any(labels):  # unlabelled
         return
@@ -23,6 +40,19 @@ def classify(call: Call) -> None:
         "      figure takes the whole file as one example.",
     )
     call.say(*(f"{name:9}: {100 * value:5.2f}" for name, value in measures.items()), level=0)
+    if QUANTIFIER in text.comments:
+        call.say(*_further_lines(positives, negatives), level=0)
+
+
+def _further_lines(positives: list[float], negatives: list[float]) -> list[str]:
+    from svmstruct_py.cython_ext.inference.vector.table_loss import Quantification
+
+    counts = len(positives), len(negatives)
+    errors = bisect_right(positives, 0), len(negatives) - bisect_right(negatives, 0)
+    return [
+        f"{title}: {100 - Quantification(*counts, name, 1).value(*errors):5.2f}"
+        for title, name in FURTHER_LINES.items()
+    ]
 
 
 def _measures(positives: list[float], negatives: list[float]) -> dict[str, float]:

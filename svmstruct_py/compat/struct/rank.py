@@ -12,7 +12,8 @@ from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.data_formats.records import grouped
 from svmstruct_py.metrics.rankings import Pairs
-from svmstruct_py.problems.rank.problem import Queries, RankProblem
+from svmstruct_py.problems.rank.problem import RankProblem
+from svmstruct_py.problems.rank.queries import Queries
 from svmstruct_py.problems.text_models.exporting import to_text_model
 
 LOSSES = {1: "swapped-pairs", 2: "swapped-fraction"}

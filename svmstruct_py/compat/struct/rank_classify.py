@@ -7,7 +7,7 @@ from svmstruct_py.cython_ext.base.swaps import count_swaps
 
 
 def classify(call: Call) -> None:
-    grades, qids, scores = write_scores(call, "rank")
+    grades, qids, scores = write_scores(call, classifier.open_model(call, "rank")[1])
     classifier.say_opening(call)
     if not grades:
         return

@@ -7,9 +7,10 @@ from svmstruct_py.compat.program import Call
 from svmstruct_py.cython_ext.text.scan_svmlight import Scanned
 
 
-def write_scores(call: Call, problem: str) -> tuple["array[float]", "array[int]", "array[float]"]:
+def write_scores(
+    call: Call, score: classifier.Scorer
+) -> tuple["array[float]", "array[int]", "array[float]"]:
     """Write the predictions; return each line's label, qid and score."""
-    score = classifier.open_model(call, problem)[1]
     all_labels, qids, all_scores = array("d"), array("q"), array("d")
 
     def predict(lines: Scanned, labels: list[float]) -> bytes:

@@ -5,6 +5,7 @@ from typing import Any
 
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.options import Option
+from svmstruct_py.cython_ext.inference.vector.table_loss import QUANTIFYING
 from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.features.scaling import SCALE
@@ -14,7 +15,18 @@ from svmstruct_py.problems.vector.tables.options import FORMAT, TABLE_OPTIONS
 
 AT_K = ("precision-at-k", "recall-at-k", "lift")
 BY_SORTING = ("roc-area", "average-precision")
-LOSSES = ("hinge", "error-rate", "zero-one", "f1", "f-beta", "prbep", *AT_K, *BY_SORTING)
+LOSSES: tuple[str, ...] = (
+    "hinge",
+    "error-rate",
+    "zero-one",
+    "f1",
+    "f-beta",
+    "prbep",
+    *AT_K,
+    *BY_SORTING,
+)
+LOSSES += QUANTIFYING
+WITH_BETA = ("f-beta", "q", "qacc", "qf1", "qgm")
 # Stands in a model's settings for a function given from Python.
 OWN_LOSS = "own"
 MEASURING, SVM = ("learn", "evaluate"), ("svm",)
@@ -23,7 +35,13 @@ OPTIONS = (
     Option(
         "loss", "hinge", "All but hinge are over the whole sample.", choices=LOSSES, methods=SVM
     ),
-    Option("beta", None, "Of f-beta: the weight of recall.", kind=float, commands=MEASURING),
+    Option(
+        "beta",
+        None,
+        "Of f-beta: the weight of recall. Of the q losses: that of the count.",
+        kind=float,
+        commands=MEASURING,
+    ),
     Option(
         "k",
         None,
@@ -72,8 +90,11 @@ def check_options(settings: Mapping[str, Any]) -> None:
 
 def check_training_options(settings: Mapping[str, Any]) -> None:
     """`evaluate` takes --beta and --k whatever the loss, but training would ignore them."""
-    if (settings["loss"] == "f-beta") != (settings["beta"] is not None):
-        raise UsageError(Message("{loss:f-beta} and {beta} need each other."))
+    if settings["loss"] == "f-beta" and settings["beta"] is None:
+        raise UsageError(Message("{loss:f-beta} needs {beta}."))
+    if settings["beta"] is not None and settings["loss"] not in WITH_BETA:
+        owners = ", ".join(WITH_BETA[:-1]), WITH_BETA[-1]
+        raise UsageError(Message("{beta} needs {loss:{}} or {}.", *owners))
     if settings["k"] is not None and settings["loss"] not in AT_K:
         raise UsageError(Message("{k} needs {loss:{}} or {}.", ", ".join(AT_K[:-1]), AT_K[-1]))
 

@@ -20,6 +20,7 @@ from svmstruct_py.cython_ext.inference.label_set.forest import Forest
 from svmstruct_py.cython_ext.inference.label_set.likelihood import LabelSetLikelihood
 from svmstruct_py.cython_ext.inference.label_set.oracle import LabelSets
 from svmstruct_py.cython_ext.inference.vector.hinge_oracle import HingeOracle
+from svmstruct_py.cython_ext.inference.vector.table_loss import QUANTIFYING
 from svmstruct_py.data_formats.datasets.label_lines import read_predictions
 from svmstruct_py.data_formats.errors import Message, counted, quote, quote_some
 from svmstruct_py.data_formats.io.source import Source
@@ -213,7 +214,8 @@ class BinaryProblem(Classifier):
 
     def _score(self, outcomes: Outcomes) -> Evaluation:
         k = options.depth(self.settings, int(outcomes.truth.sum()), len(outcomes.truth))
-        return score_binary(outcomes, self.settings["beta"], k)
+        loss = self.settings["loss"] if self.settings["loss"] in QUANTIFYING else None
+        return score_binary(outcomes, self.settings["beta"], k, loss)
 
     def psi(self, x: Any, y: Label) -> dict[int, float]:
         (numbers, values), factor = self.row(x).entries(), tasks.WRONG / 2 * self._signs(y)[0]
@@ -241,7 +243,7 @@ class BinaryProblem(Classifier):
     def measure(self) -> str:
         if (loss := self.settings["loss"]) in ("hinge", "error-rate", "zero-one"):
             return "accuracy"
-        return MEAN_LOSS if self.own_loss else str(loss).replace("-", "_")
+        return MEAN_LOSS if self.own_loss or loss in QUANTIFYING else str(loss).replace("-", "_")
 
     def score(self, examples: Examples, w: Floats, pool: Pool) -> Evaluation:
         (inputs, labels), classes = sides(examples, labels_in_memory), self._classes
@@ -298,6 +300,8 @@ class BinaryProblem(Classifier):
             return tasks.table_task(sample, *list_losses(self.own_loss, *counts))
         if name in options.BY_SORTING:
             return tasks.with_break_even_bias(tasks.sorting_task(sample, name), sample)
+        if name in QUANTIFYING:
+            return tasks.quantification_task(sample, name, self.settings["beta"])
         k = options.depth(self.settings, counts[0], sum(counts))
         task = tasks.table_task(sample, *tasks.named_loss(name, *counts, self.settings["beta"], k))
         return tasks.with_break_even_bias(task, sample) if name == "prbep" else task

@@ -7,13 +7,12 @@ import numpy as np
 from svmstruct_py.core.objective import Scale, Violation
 from svmstruct_py.core.task import Hints, Task
 from svmstruct_py.cython_ext.api.oracle import Oracle
+from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Mask
 from svmstruct_py.cython_ext.inference.vector import table_loss
 from svmstruct_py.cython_ext.inference.vector.pair_oracle import PairOracle
-from svmstruct_py.cython_ext.inference.vector.sample_oracle import (
-    AveragePrecisionOracle,
-    TableOracle,
-)
+from svmstruct_py.cython_ext.inference.vector.sample_oracle import QuantificationOracle, TableOracle
+from svmstruct_py.cython_ext.inference.vector.split_oracle import AveragePrecisionOracle
 from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.features.kernels.spaces import Embedding
 from svmstruct_py.problems.base import require_plain_rule
@@ -50,6 +49,17 @@ def table_task(sample: Sample, loss: table_loss.TableLoss, typical: float) -> Ta
     return replace(sample.task(oracle, table_scale(sample.embedding, typical)), structure=oracle)
 
 
+def quantification_task(sample: Sample, name: str, beta: float | None) -> Task:
+    """The default C and -e follow the loss's size, which that of one mistake would belie."""
+    counts, embedding = sample.counts, sample.embedding
+    loss = table_loss.Quantification(*counts, name, beta or 1.0)
+    oracle = QuantificationOracle(embedding.rows, sample.positive, sample.bias, loss, sample.rule)
+    worst = np.array([loss.value(counts[0], 0), loss.value(0, counts[1])])
+    task = sample.task(oracle, table_scale(embedding, float(np.mean(worst / counts))))
+    hints = task.hints._replace(epsilon=SAMPLE_EPSILON * float(worst.max()) / WRONG)
+    return replace(task, structure=oracle, hints=hints)
+
+
 def table_scale(embedding: Embedding, typical: float) -> Scale:
     return Scale(typical, (WRONG / embedding.rows.n_rows) ** 2 * embedding.variance, TABLE_STRENGTH)
 
@@ -83,13 +93,21 @@ def sorting_task(sample: Sample, name: str) -> Task:
     unit = WRONG / (n_positives * n_negatives)
     oracle: Oracle
     if name == "roc-area":
-        starts, levels = np.array([0, rows.n_rows]), sample.positive.astype(np.int32)
-        oracle, typical = PairOracle(rows, starts, levels, np.array([unit])), unit
+        levels, costs = sample.positive.astype(np.int32), np.ones(rows.n_rows)
+        oracle = PairOracle(rows, np.array([0, rows.n_rows]), levels, np.array([unit]), costs)
     else:
-        oracle, typical = AveragePrecisionOracle(rows, sample.positive), WRONG / n_positives**2
+        oracle = average_precision_oracle(rows, sample.positive)
+    typical = unit if name == "roc-area" else WRONG / n_positives**2
     strength = SORTING_STRENGTH * (1 / n_positives + 1 / n_negatives)
     scale = Scale(typical, 2 * unit**2 * sample.embedding.variance, strength)
     return sample.task(oracle, scale)
+
+
+def average_precision_oracle(rows: FeatureRows, positive: Mask) -> Oracle:
+    """The sample is one group with one split."""
+    n = rows.n_rows
+    places, weights = np.where(positive, 0, n), WRONG * (np.arange(n) == np.sum(positive))
+    return AveragePrecisionOracle(rows, np.array([0, n]), places, weights)
 
 
 def with_break_even_bias(task: Task, sample: Sample) -> Task:
