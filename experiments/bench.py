@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from experiments import (
+    bench_classifier_rows,
     bench_dependency_rows,
     bench_drop_in_rows,
     bench_graph_rows,
@@ -32,7 +33,7 @@ ROWS = bench_rows.ROWS | bench_vector_rows.ROWS | bench_drop_in_rows.ROWS | benc
 ROWS |= bench_pass_rows.ROWS | bench_tuning_rows.ROWS | bench_scale_rows.ROWS
 ROWS |= bench_tagging_rows.ROWS | bench_label_rows.ROWS | bench_span_rows.ROWS
 ROWS |= bench_graph_rows.ROWS | bench_serving_rows.ROWS
-ROWS |= bench_rank_rows.ROWS
+ROWS |= bench_rank_rows.ROWS | bench_classifier_rows.ROWS
 ROWS |= bench_latent_rows.ROWS | bench_plugin_rows.ROWS
 ROWS |= bench_dependency_rows.ROWS
 # Each task beside its fastest peer, with the share of its files that the quick form takes.

@@ -24,7 +24,7 @@ from fuzz.cases import Case, classify, example, write
 from svmstruct_py import Error, Model, Source, compat, load, registry
 from svmstruct_py.cli import converting
 from svmstruct_py.core import limits
-from svmstruct_py.core.model import PROBABILISTIC, classify_file
+from svmstruct_py.core.model import classify_file
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.data_formats.io import streams
 from svmstruct_py.data_formats.models.alphas import read_alphas
@@ -106,7 +106,7 @@ def _evaluate(model: Model, gold: Source, predictions: bytes) -> None:
 
 
 def _predict(model: Model, source: Callable[[], Source], use: int) -> bytes:
-    if model.training.get("method") not in PROBABILISTIC:
+    if not model.has_probabilities:
         return classify(model, source())
     return classify(model, source(), pick(("best", "least-loss"), use), bool(use & 2))
 
@@ -297,7 +297,7 @@ TAGGERS = [cases.CONLL, cases.CONLLU.varied(method="crf"), cases.SVMHMM]
 
 def _restrict(given: Input) -> None:
     case, use = pick(TAGGERS, given.case), given.use
-    marginals = bool(use & 1) and case.model.training["method"] in PROBABILISTIC
+    marginals = bool(use & 1) and case.model.has_probabilities
     extras = marginals, 2 if use & 2 else None, bool(use & 4), given.source()
     list(classify_file(case.model, case.source(), Pool(1), "best", *extras))
 

@@ -69,7 +69,7 @@ def learn(
             job = Job(registry.choose_problem(train, problem, settings, pool), workflow, pool)
         if problem is None:
             job.problem.is_inferred = True
-        job.judges_c = workflow.warn_unfinished
+        job.judges_c, job.calibrates = workflow.warn_unfinished, True
         return job.run(train, plan, progress)[0]
 
 

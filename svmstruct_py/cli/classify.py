@@ -20,12 +20,12 @@ from svmstruct_py.storage.replacing import spare_all_but_predictions, sparing_ot
 @click.argument("model_path", metavar="MODEL")
 @click.argument("predictions", default="-")
 @problem_option("needed if MODEL was learned with one, or is SVM-light's and not binary.")
-@click.option("--marginals", is_flag=True, help="Write probabilities too (crf, generative).")
+@click.option("--marginals", is_flag=True, help="Write probabilities, if MODEL has them.")
 @click.option(
     "--decode",
     type=click.Choice(DECODERS),
     default="best",
-    help="The highest score (the default), or the least expected loss (crf, generative).",
+    help="The highest score (the default), or the least expected loss.",
 )
 @click.option(
     "--n-best",

@@ -29,6 +29,8 @@ STATE = "state."
 DECODERS = ("best", "least-loss")
 # The model of any other learner says in `training` if it has probabilities.
 PROBABILISTIC = ("crf", "generative")
+# An SVM's `training` has this entry if its scores were calibrated.
+CALIBRATION = "calibration"
 
 # A model with a weight in at most one place of so many keeps only those.
 SPARSE_SHARE = 8
@@ -143,7 +145,7 @@ class Model:
 
     @property
     def has_probabilities(self) -> bool:
-        return bool(
+        return CALIBRATION in self.training or bool(
             self.training.get("probabilistic", self.training.get("method") in PROBABILISTIC)
         )
 
@@ -175,7 +177,8 @@ class Model:
         self, inputs: Iterable[Any], *, threads: int | None = None, allowed: Allowed = None
     ) -> list[Any]:
         """Return the probabilities of each input's labels or brackets."""
-        quick = self.has_probabilities and self._quick(inputs, threads, allowed)
+        has_own = self.has_probabilities and CALIBRATION not in self.training
+        quick = has_own and self._quick(inputs, threads, allowed)
         if quick and (found := quick.marginals(inputs)) is not None:
             return found
         return self._decode(inputs, threads, marginals=True, allowed=allowed)
@@ -277,6 +280,8 @@ def _problem_that_can(model: Model, decoding: Decoding) -> BatchProblem:
             raise UsageError(Message(text, asked))
         if not model.has_probabilities:
             text = "{} needs probabilities, and this model's scores are none. Learn with {} or {}."
+            if "calibration_folds" in problem.settings:
+                text += " An SVM that is learned on one machine has them too, by default."
             first, *others = PROBABILISTIC
             raise UsageError(Message(text, asked, option("method", first), " or ".join(others)))
     return problem

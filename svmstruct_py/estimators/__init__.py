@@ -11,6 +11,7 @@ except ModuleNotFoundError as error:
 from svmstruct_py.estimators.classifiers import BinaryClassifier, MulticlassClassifier
 from svmstruct_py.estimators.graph import GraphTagger
 from svmstruct_py.estimators.multilabel import MultilabelClassifier
+from svmstruct_py.estimators.scorers import Ranker, Regressor
 from svmstruct_py.estimators.sequence import SequenceTagger
 
 __all__ = [
@@ -18,6 +19,8 @@ __all__ = [
     "GraphTagger",
     "MulticlassClassifier",
     "MultilabelClassifier",
+    "Ranker",
+    "Regressor",
     "SequenceTagger",
 ]
 

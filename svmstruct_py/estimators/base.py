@@ -110,8 +110,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _has_probabilities(self) -> bool:
         model = getattr(self, "model_", None)
-        if not (model.has_probabilities if model else find_learner(self.method).probabilistic):
-            raise AttributeError("probabilities need method='crf' or method='generative'.")
+        folds = getattr(self, "calibration_folds", 0)
+        calibrates = self.method == "svm" and folds != 0
+        if not (
+            model.has_probabilities
+            if model
+            else calibrates or find_learner(self.method).probabilistic
+        ):
+            other = ", or an SVM with calibration_folds" * hasattr(self, "calibration_folds")
+            raise AttributeError(f"probabilities need method='crf' or method='generative'{other}.")
         return True
 
     def _linear_weights(self) -> Floats:
@@ -127,16 +134,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
 
-    def _train(self, examples: Any, weights: Floats, **settings: Any) -> None:
+    def _train(self, examples: Any, weights: Floats | None = None, **settings: Any) -> None:
         """Weights are scaled to a mean of 1, so that a weight of 2 is as a repeated example."""
-        if self.method != "generative":
+        if weights is not None and self.method != "generative":
             weights = weights / weights.max()
             weights /= weights.mean()
         for name, kind in NUMBERS.items():
             if (value := getattr(self, name)) is not None:
                 check_scalar(value, name, kind)
+        examples = examples if weights is None else replace(examples, costs=weights)
         with naming_parameters():
-            self.model_: Model = self._learn(replace(examples, costs=weights), settings)
+            self.model_: Model = self._learn(examples, settings)
         certificate = self.certificate_
         if certificate.kind != "none" and not certificate.converged:
             warnings.warn(
@@ -180,18 +188,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class MatrixClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+class MatrixEstimator(Estimator):
     """An input is a row of a matrix, or of a data frame."""
-
-    bias: str = "regularised"
-    bias_value: float | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.target_tags.required = True
         tags.input_tags.pairwise = self.kernel == PRECOMPUTED
-        counts = self.method == "generative"
-        tags.input_tags.positive_only = tags.classifier_tags.poor_score = counts
         return tags
 
     @property
@@ -236,6 +239,20 @@ class MatrixClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         w, problem = self._linear_weights(), self._problem
         n_columns = len(self.coef_names_) if problem.schema else self.n_features_in_
         return by_column(problem.features, w, width, n_columns)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class MatrixClassifier(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
+    bias: str = "regularised"
+    bias_value: float | None = None
+    calibration_folds: int | None = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = tags.classifier_tags.poor_score = (
+            self.method == "generative"
+        )
+        return tags
 
     def _settings(self) -> dict[str, Any]:
         """The intercept follows the features' units under a given C too."""

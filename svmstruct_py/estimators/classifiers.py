@@ -24,20 +24,19 @@ class Classifier(MatrixClassifier):
 
     def decision_function(self, X: Any) -> Floats:
         """Return a score for each row and class; for two classes, the second's less the first's."""
-        vectors = self._vectors(X)
-        with self._pool() as pool:
-            scores = self._by_class(self._problem.decide(vectors, self.model_.weights, pool)[1].T)
+        scores = self._by_class(self._decided(X).T)
         return scores[0] if len(scores) == 1 else scores.T
 
     def predict(self, X: Any) -> Any:
         """Return each row's best class."""
-        best = self._scores(X).argmax(axis=1)
+        best = self._for_each_class(self._decided(X)).argmax(axis=1)
         return self.classes_[best]
 
     @available_if(Estimator._has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithm of `predict_proba`."""
-        return np.asarray(log_softmax(self._scores(X), axis=1))
+        logits = self._problem.logits(self._decided(X))
+        return np.asarray(log_softmax(self._for_each_class(logits), axis=1))
 
     @available_if(Estimator._has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
@@ -52,9 +51,14 @@ class Classifier(MatrixClassifier):
         """From a row for each column of the model's table to scikit-learn's rows."""
         raise NotImplementedError
 
-    def _scores(self, X: Any) -> Floats:
-        scores = self.decision_function(X)
-        return scores if scores.ndim == 2 else np.column_stack([np.zeros_like(scores), scores])
+    def _decided(self, X: Any) -> Floats:
+        vectors = self._vectors(X)
+        with self._pool() as pool:
+            return np.asarray(self._problem.decide(vectors, self.model_.weights, pool)[1])
+
+    def _for_each_class(self, decided: Floats) -> Floats:
+        scores = self._by_class(decided.T).T
+        return scores if scores.shape[1] > 1 else np.hstack([np.zeros_like(scores), scores])
 
     def _examples(self, X: Any, y: Any, sample_weight: Any) -> LabelledVectors:
         vectors, y, schema = self._training_vectors(X, y)

@@ -1,6 +1,7 @@
 """From examples to what a learner works on."""
 
 import logging
+from collections.abc import Callable
 
 from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.errors import HookError, InputError
@@ -13,10 +14,22 @@ log = logging.getLogger(__name__)
 
 SMALLEST_SQUARED_NORM = 1e-100
 
+# Is given the examples in the problem's own form, once that is fitted.
+Fitted = Callable[[Examples], None]
 
-def prepare(problem: BatchProblem, examples: Examples, purpose: Purpose, pool: Pool) -> Work:
+
+def prepare(
+    problem: BatchProblem,
+    examples: Examples,
+    purpose: Purpose,
+    pool: Pool,
+    fitted: Fitted | None = None,
+) -> Work:
     """Fit the problem to the examples, and bind it to them. They are not needed after that."""
-    work = problem.bind(problem.fit_alone(examples, purpose, pool), purpose)
+    data = problem.fit_alone(examples, purpose, pool)
+    if fitted:
+        fitted(data.examples)
+    work = problem.bind(data, purpose)
     check_work(work, problem.summary)
     if (
         isinstance(work, Task)

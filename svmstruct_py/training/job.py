@@ -7,9 +7,11 @@ import logging
 import math
 import os
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from svmstruct_py import registry
+from svmstruct_py.core.calibration import CALIBRATION_FOLDS, Calibrated
 from svmstruct_py.core.certificate import Certificate, Iteration, Stopping
 from svmstruct_py.core.dataset import Consumable, Examples
 from svmstruct_py.core.errors import InputError, Message, UsageError, option
@@ -27,9 +29,10 @@ from svmstruct_py.plugins.hooks import is_pair
 from svmstruct_py.training.loop import Progress, reporting_overflow
 from svmstruct_py.training.plan import Plan
 from svmstruct_py.training.solving import solve
-from svmstruct_py.training.workflow import EVERY_SECONDS, Workflow
+from svmstruct_py.training.workflow import EVERY_SECONDS, FOLDS, Workflow
 
 if TYPE_CHECKING:
+    from svmstruct_py.training.calibrating import Folds
     from svmstruct_py.training.checkpoint import Checkpoint
     from svmstruct_py.training.tuning.trial import Trial
 
@@ -42,13 +45,16 @@ FAR_BELOW, FAR_ABOVE = 30, 100
 class Job:
     """A run on one machine. `table` has the scores by C, once that is chosen.
 
-    With `judges_c`, a given C is held against the default.
+    With `judges_c`, a given C is held against the default. With `calibrates`, an SVM gets
+    probabilities, where its problem offers that.
     """
 
     def __init__(self, problem: BatchProblem, workflow: Workflow, pool: Pool) -> None:
         self.problem, self.workflow, self.pool = problem, workflow, pool
         self.table: dict[str, Any] | None = None
         self.resumed_from, self.judges_c = 0, False
+        self.calibrates = False
+        self._folds: Folds | None = None
 
     @property
     def traffic(self) -> dict[str, int]:
@@ -83,6 +89,12 @@ class Job:
             training["probabilistic"] = learner.probabilistic
         if self.table:
             training["tuning"] = self.table
+        if self._folds:
+            assert isinstance(self.problem, Calibrated)
+            tuned = replace(plan, c_by_name=(self.table or {}).get("c_by_label", {}))
+            training |= self._folds.calibrate(
+                self.problem, w, tuned, solution.certificate, self.pool
+            )
         run = trace, solution.parts, self.resumed_from, self.traffic
         return Model(self.problem, w, solution.certificate, training, *run)
 
@@ -108,6 +120,8 @@ class Job:
             self._announce(chosen, work, plan)
         elif self.judges_c and not self.workflow.tunes and plan.c and plan.learner.has_objective:
             _warn_if_far(plan.c, plan.default_c(work), len(getattr(work, "costs", ())))
+        if self._folds and plan.stopping.deadline < math.inf:
+            plan = replace(plan, stopping=plan.stopping.with_share(self._folds.time_left))
         solution = self._solve(work, plan, progress)
         if checkpoint:
             checkpoint.write()
@@ -118,7 +132,19 @@ class Job:
         with locating(train):
             examples = self.read(train)
             trial = self.trial(examples, plan) if self.workflow.tunes else None
-            return plan.prepare(self.problem, examples, self.pool), trial
+            return plan.prepare(self.problem, examples, self.pool, partial(self._deal, plan)), trial
+
+    def _deal(self, plan: Plan, examples: Examples) -> None:
+        """Set aside what calibration needs. Whole folds add little to a choice of C."""
+        is_wanted = self.calibrates and plan.learner is registry.find_learner("svm")
+        if is_wanted and isinstance(self.problem, Calibrated):
+            from svmstruct_py.training.calibrating import Folds
+
+            n_folds, own = self.problem.settings[CALIBRATION_FOLDS.name], self.workflow
+            if n_folds is None and own.tunes and own.validation is None:
+                n_folds = own.folds or FOLDS
+            if n_folds != 0:
+                self._folds = Folds.of(self.problem, examples, n_folds, plan.seed)
 
     def _announce(self, chosen: list[Option], work: Any, plan: Plan) -> None:
         """Print the options that repeat what the data decided."""

@@ -84,8 +84,14 @@ class Plan:
     def purpose(self) -> Purpose:
         return Purpose(self.learner.requires, self.rule, self.seed, self.learner.name, train_stage)
 
-    def prepare(self, problem: BatchProblem, examples: Examples, pool: Pool) -> Work:
-        return fitting.prepare(problem, examples, self.purpose, pool)
+    def prepare(
+        self,
+        problem: BatchProblem,
+        examples: Examples,
+        pool: Pool,
+        fitted: fitting.Fitted | None = None,
+    ) -> Work:
+        return fitting.prepare(problem, examples, self.purpose, pool, fitted)
 
     def learner_for(self, task: Work, c: float, pool: Pool) -> Learner[Any]:
         stopping, own = self.stopping, task if isinstance(task, Task) else None

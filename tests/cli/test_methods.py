@@ -103,9 +103,9 @@ def test_what_cannot_work_is_refused_with_the_reason(sample, flags, reason, cli,
 
 
 @pytest.mark.parametrize("flags", ["--marginals", "--decode least-loss"])
-@pytest.mark.parametrize("method", ["svm", "perceptron"])
+@pytest.mark.parametrize("method", ["svm --calibration-folds 0", "perceptron"])
 def test_only_probabilistic_models_have_marginals(method, flags, cli, write):
-    cli("learn", "--method", method, write("train", FILES["binary"]), "model")
+    cli("learn", "--method", *method.split(), write("train", FILES["binary"]), "model")
     assert (
         "needs probabilities" in cli("classify", *flags.split(), "train", "model", status=2).stderr
     )

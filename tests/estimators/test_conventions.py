@@ -68,8 +68,8 @@ class WithVectors(ClassifierMixin, BaseEstimator):
 def test_checks(estimator, check):
     name = check.func.__name__
     if name in EQUIVALENCE:
-        # The defaults of C and bias_value count rows, and the check compares to 1e-7.
-        estimator = type(estimator)(C=10, bias_value=1, gap=1e-12)
+        # The folds and the defaults of C and bias_value count rows, and the check compares to 1e-7.
+        estimator = type(estimator)(C=10, bias_value=1, gap=1e-12, calibration_folds=0)
     elif name in WITH_VECTORS and isinstance(estimator, MultilabelClassifier):
         estimator = WithVectors(estimator)
     check(estimator)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from svmstruct_py.core.calibration import CALIBRATION_FOLDS
 from svmstruct_py.core.errors import UsageError
 from svmstruct_py.core.options import Option
 from svmstruct_py.cython_ext.inference.vector.table_loss import QUANTIFYING
@@ -64,6 +65,7 @@ OPTIONS = (
         kind=float,
         minimum=0,
     ),
+    CALIBRATION_FOLDS,
     FORMAT,
     *TABLE_OPTIONS,
     SCALE,

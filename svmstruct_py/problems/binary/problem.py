@@ -191,6 +191,12 @@ class BinaryProblem(Classifier):
     def log_shares(self, scores: Floats) -> Floats:
         return np.hstack([np.zeros_like(scores), scores])[:, : len(self._classes.labels)]
 
+    def truth_of(self, labels: Coded) -> Mask:
+        return self._classes.is_positive(labels)[:, None]
+
+    def label_counts(self, examples: Examples) -> Indices:
+        return np.asarray(self.truth_of(LabelledVectors.of(examples).labels).sum(axis=0))
+
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         positive = self.settings["positive"]
         if compared := self.compared(gold, predictions):

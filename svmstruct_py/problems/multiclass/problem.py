@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct_py.core.automatic import AUTO, Automatic
+from svmstruct_py.core.calibration import CALIBRATION_FOLDS
 from svmstruct_py.core.dataset import Examples, TrainingData
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
@@ -22,7 +23,7 @@ from svmstruct_py.core.statistics import Distinct, Fitting, typical_weight
 from svmstruct_py.core.task import CountTask, Factors, LikelihoodTask, Task
 from svmstruct_py.core.weights import label_names
 from svmstruct_py.cython_ext.api.rows import FeatureRows
-from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices
+from svmstruct_py.cython_ext.base.arrays import Codes, Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.chain.likelihood import ChainLikelihood
 from svmstruct_py.cython_ext.inference.chain.oracle import Chains
 from svmstruct_py.cython_ext.inference.vector.multiclass_oracle import (
@@ -49,6 +50,7 @@ from svmstruct_py.problems.base import (
     with_mean_cost,
 )
 from svmstruct_py.problems.vector.bias import BIAS_VALUE, bias_value, with_constant
+from svmstruct_py.problems.vector.calibrated import CalibratedVectors
 from svmstruct_py.problems.vector.classifier import Classifier, read_classes
 from svmstruct_py.problems.vector.problem import LabelledVectors, labelled_vectors, sides
 from svmstruct_py.problems.vector.tables.options import FORMAT, TABLE_OPTIONS
@@ -87,6 +89,7 @@ class MulticlassProblem(Classifier):
             methods=SCALE.methods,
         ),
         replace(BIAS_VALUE, methods=SCALE.methods),
+        CALIBRATION_FOLDS,
         FORMAT,
         *TABLE_OPTIONS,
         SCALE,
@@ -95,6 +98,7 @@ class MulticlassProblem(Classifier):
     )
 
     decodings = ("n_best",)
+    has_exclusive_labels = True
 
     labels: Labels
     costs: Floats | None = None
@@ -202,8 +206,20 @@ class MulticlassProblem(Classifier):
 
     def least_loss(self, best: Coded, probabilities: Floats) -> Coded:
         if self.costs is None:
-            return best
+            return super().least_loss(best, probabilities)
         return self.labels.decode((probabilities @ self.costs).argmin(axis=1).astype(np.int32))
+
+    def truth_of(self, labels: Coded) -> Mask:
+        return np.asarray(self.labels.encode(labels)[:, None] == np.arange(len(self.labels)))
+
+    def label_counts(self, examples: Examples) -> Indices:
+        return np.bincount(self.labels.encode(LabelledVectors.of(examples).labels))
+
+    def for_share(self, share: float) -> CalibratedVectors[Any, Label]:
+        """It keeps the `costs`, whose file may have been a pipe."""
+        own = super().for_share(share)
+        own.settings["cost_matrix"] = None
+        return own
 
     def evaluate_sources(self, gold: Source, predictions: Source) -> Evaluation:
         if compared := self.compared(gold, predictions):

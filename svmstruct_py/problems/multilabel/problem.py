@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from svmstruct_py.core.automatic import Automatic
+from svmstruct_py.core.calibration import CALIBRATION_FOLDS, Scored
 from svmstruct_py.core.dataset import Examples, TrainingData
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.evaluation import Evaluation
@@ -22,7 +23,7 @@ from svmstruct_py.core.statistics import Distinct, Fitting, Mean, View, typical_
 from svmstruct_py.core.task import CountTask, LikelihoodTask, Task, Tasks
 from svmstruct_py.core.weights import WeightBlock, label_names
 from svmstruct_py.cython_ext.api.rows import FeatureRows
-from svmstruct_py.cython_ext.base.arrays import Floats, Mask
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.inference.label_set.decoder import LabelSearch
 from svmstruct_py.cython_ext.inference.label_set.forest import Forest
 from svmstruct_py.cython_ext.inference.label_set.likelihood import (
@@ -78,10 +79,10 @@ from svmstruct_py.problems.multilabel.sets import (
     sets_in_memory,
 )
 from svmstruct_py.problems.vector.bias import BIAS_VALUE, bias_value
+from svmstruct_py.problems.vector.calibrated import CalibratedVectors
 from svmstruct_py.problems.vector.lines import read_lines
 from svmstruct_py.problems.vector.problem import (
     LabelledVectors,
-    VectorProblem,
     labelled_vectors,
     refuse_title,
     sides,
@@ -97,7 +98,7 @@ SCORES_A_BLOCK = 1 << 18
 MEASURES = {"f1": "example_f1", "macro-f1": "macro_f1"}
 
 
-class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
+class MultilabelProblem(CalibratedVectors[Any, Collection[Label]]):
     """w is (features, labels), then the labels' biases, then the pairs' weights."""
 
     name = "multilabel"
@@ -121,6 +122,7 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
         ),
         Option("bias", "regularised", "The intercept.", choices=("regularised", "none")),
         BIAS_VALUE,
+        CALIBRATION_FOLDS,
         *TABLE_OPTIONS,
         replace(
             SCALE,
@@ -306,10 +308,32 @@ class MultilabelProblem(VectorProblem[Any, Collection[Label]]):
             own_w = np.append(table_scores(own, w, width, pool), tail)
             on, scores = sets.predict(own_w)
             if decoding.needs_probabilities:
-                marginals = label_marginals(sets, own_w)
+                fitted = self.calibration
+                marginals = fitted.chances(scores) if fitted else label_marginals(sets, own_w)
                 on = marginals > 0.5 if decoding.least_loss else on
                 scores = marginals if decoding.marginals else scores
             yield on, scores
+
+    def calibration_strata(self, examples: Examples) -> Indices:
+        return np.where(LabelledVectors.of(examples).costs > 0, 0, -1)
+
+    def label_counts(self, examples: Examples) -> Indices:
+        sets = as_rows(LabelledVectors.of(examples).labels, self.labels)
+        return np.bincount(sets.arrays()[1], minlength=len(self.labels))
+
+    def for_share(self, share: float) -> CalibratedVectors[Any, Collection[Label]]:
+        """A share may have fewer labels, which must not change the kind of pairs."""
+        own, kind = super().for_share(share), "tree" if isinstance(self.search, Forest) else "all"
+        own.settings["pairs"] = kind if len(self.search.edges) else "none"
+        return own
+
+    def scored(self, examples: Examples, w: Any, pool: Pool, like: Any) -> Scored:
+        own, places = LabelledVectors.of(examples), like.labels.encode_known(self.labels.names)
+        scores, weights = np.zeros((2, len(own), len(like.labels)))
+        blocks = self.decide(own.vectors, w, pool, Decoding())
+        scores[:, places] = np.vstack([block for _, block in blocks])
+        weights[:, places] = own.costs[:, None]
+        return Scored(scores, as_mask(own.labels, like.labels), weights)
 
     def predict(self, inputs: Iterable[Any], w: Floats, pool: Pool) -> list[Any]:
         return self.decode(inputs, w, pool, Decoding())

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct_py.core.calibration import Scored as HeldOut
 from svmstruct_py.core.dataset import Examples
 from svmstruct_py.core.labels import Label, Labels, labels_in_memory
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Decoding
-from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.data_formats.datasets import svmlight
 from svmstruct_py.data_formats.datasets.label_lines import format_labels
 from svmstruct_py.data_formats.datasets.n_best import Scored, format_pairs, ranked
@@ -20,11 +21,11 @@ from svmstruct_py.data_formats.datasets.table_predictions import PROBABILITY, SC
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.problems.base import require_format
+from svmstruct_py.problems.vector.calibrated import CalibratedVectors
 from svmstruct_py.problems.vector.copies import refuse_copies
 from svmstruct_py.problems.vector.lines import read_lines
 from svmstruct_py.problems.vector.problem import (
     LabelledVectors,
-    VectorProblem,
     labelled_vectors,
     refuse_title,
     sides,
@@ -45,7 +46,7 @@ def read_classes(source: Source, pool: Pool) -> svmlight.Lines:
     return lines
 
 
-class Classifier(VectorProblem[Any, Label]):
+class Classifier(CalibratedVectors[Any, Label]):
     target = Target.CLASS
 
     @abstractmethod
@@ -59,8 +60,29 @@ class Classifier(VectorProblem[Any, Label]):
     def log_shares(self, scores: Floats) -> Floats:
         """Return the log-probabilities of the classes that `decide` names, plus any constant."""
 
+    @abstractmethod
+    def truth_of(self, labels: Coded) -> Mask:
+        """Mark the score of each label, in a table like that of `decide`."""
+
     def least_loss(self, best: Coded, probabilities: Floats) -> Coded:
-        return best
+        if not self.calibration:
+            return best
+        return Coded(probabilities.argmax(axis=1).astype(np.int32), best.names)
+
+    def logits(self, scores: Floats) -> Floats:
+        return self.calibration.logits(scores) if self.calibration else scores
+
+    def calibration_strata(self, examples: Examples) -> Indices:
+        """A line of cost 0 is left out, unless its class has no other."""
+        strata, costs = self.strata(examples), LabelledVectors.of(examples).costs
+        if len(self.known_labels()) < 2:
+            return np.full(len(strata), -1)
+        return np.where((costs == 0) & np.isin(strata, strata[costs > 0]), -1, strata)
+
+    def scored(self, examples: Examples, w: Any, pool: Pool, like: Any) -> HeldOut:
+        own = LabelledVectors.of(examples)
+        scores = self.decide(own.vectors, w, pool)[1]
+        return HeldOut(scores, self.truth_of(own.labels), own.costs[:, None] * np.ones_like(scores))
 
     def score_names(self) -> list[Label]:
         """Return the class that each of `decide`'s scores is for."""
@@ -138,7 +160,7 @@ class Classifier(VectorProblem[Any, Label]):
         return best, self._probabilities(scores)
 
     def _probabilities(self, scores: Floats) -> Floats:
-        shares = self.log_shares(scores)
+        shares = self.log_shares(self.logits(scores))
         shares = np.exp(shares - shares.max(axis=1, keepdims=True))
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 

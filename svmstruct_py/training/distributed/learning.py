@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from svmstruct_py import registry
+from svmstruct_py.core.calibration import CALIBRATION_FOLDS, Calibrated
 from svmstruct_py.core.callbacks import NOTHING
 from svmstruct_py.core.certificate import Iteration
 from svmstruct_py.core.dataset import Examples
@@ -90,6 +91,8 @@ class ClusterJob(Job):
         return self._sharded.traffic if self._sharded else {"workers": self._join().size}
 
     def _prepare(self, train: Source | Examples, plan: Plan) -> tuple[Any, Trial | None]:
+        if isinstance(self.problem, Calibrated) and self.problem.settings[CALIBRATION_FOLDS.name]:
+            raise UsageError(Message("{calibration_folds} needs all the examples in one process."))
         obstacle, tunes = self._obstacle(plan), self.workflow.tunes
         if (
             obstacle
