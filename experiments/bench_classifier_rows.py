@@ -29,6 +29,7 @@ def log_losses(bench: Bench, names: tuple[str, str]) -> Result:
     from svmstruct_py.estimators import BinaryClassifier, MulticlassClassifier
 
     x, y, test, truth = _matrices(bench, names)
+    y, truth = np.searchsorted(np.unique(y), y), np.searchsorted(np.unique(y), truth)
     svm = BinaryClassifier if len(set(y)) == 2 else MulticlassClassifier
 
     def measured(estimator: Any) -> tuple[float, float]:

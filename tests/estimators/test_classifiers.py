@@ -75,7 +75,8 @@ def test_probabilities_are_logistic_regression_and_naive_bayes(kind, n_classes):
     )
     assert ours.predict_proba(counts) == pytest.approx(peer.predict_proba(counts))
     assert ours.C_ is None
-    assert not any(hasattr(kind(method=name), "predict_proba") for name in ("svm", "perceptron"))
+    for bare in (kind(calibration_folds=0), kind(method="perceptron")):
+        assert not hasattr(bare, "predict_proba")
 
 
 def test_labels_without_pairs_are_separate_svms():

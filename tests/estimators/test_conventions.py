@@ -34,6 +34,7 @@ WITH_VECTORS = [
     "check_classifiers_classes",
     "check_classifiers_one_label_sample_weights",
     "check_classifier_multioutput",
+    "check_decision_proba_consistency",
 ]
 
 
@@ -54,6 +55,10 @@ class WithVectors(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X):
         return self.fitted_.decision_function(X).reshape(self.shape_)
+
+    def predict_proba(self, X):
+        on = self.fitted_.predict_proba(X)
+        return np.hstack([1 - on, on]) if len(self.shape_) == 1 else on
 
     def __sklearn_tags__(self):
         tags = super().__sklearn_tags__()

@@ -8,6 +8,7 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
+from sklearn.metrics.pairwise import rbf_kernel
 
 from support.vectors import svmlight
 from svmstruct_py import UsageError, learn, load
@@ -57,6 +58,14 @@ def test_probabilities_come_near_the_true_ones(estimator, n, offsets):
     estimator.fit(*drawn(n, offsets)[:2])
     x, y, chances = drawn(2001, offsets)
     assert log_loss(y, estimator.predict_proba(x)) < 1.07 * log_loss(y, chances)
+
+
+def test_a_matrix_and_a_function_calibrate_as_their_kernel():
+    x, y, _ = drawn(80, [0, 0])
+    expected = BinaryClassifier(C=1, kernel="rbf", gamma=0.25).fit(x, y).predict_proba(x)
+    for kernel, inputs in ((rbf_kernel, x), ("precomputed", rbf_kernel(x))):
+        found = BinaryClassifier(C=1, kernel=kernel).fit(inputs, y).predict_proba(inputs)
+        assert found == pytest.approx(expected, abs=0.03)
 
 
 def test_scores_that_overfit_are_not_trusted():

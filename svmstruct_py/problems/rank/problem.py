@@ -240,7 +240,7 @@ class RankProblem(ScoringProblem[Sequence[Any], Sequence[float]]):
         return self._run(source, w, pool)
 
     def _run(self, source: Source, w: Floats, pool: Pool) -> Iterator[bytes]:
-        require_format(source, ("svmlight", "svmhmm"))
+        require_format(source, self.formats())
         comments, documents, scores = read_comments(source), trec.Documents(), [np.zeros(0)]
         for lines in self.read_test(source):
             svmlight.read_grades(source, svmlight.without_placeholders(lines), required=False)
