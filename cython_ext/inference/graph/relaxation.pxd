@@ -23,6 +23,8 @@ cdef class Relaxation:
     cdef uint8_t* node_is_due
     cdef int32_t* rounded
     cdef int32_t* best_labels
+    cdef double* stiffness  # in the state
+    cdef double travel, disagreement  # of the last sweep, over the arcs: p's change, and q - p
     cdef double penalty, best_score, tolerance
     cdef int64_t work_left
 

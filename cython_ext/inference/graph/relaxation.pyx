@@ -37,8 +37,10 @@ cdef enum:
 
 # A smaller change in a marginal is none, and a smaller share of a score is rounding.
 cdef double SETTLED = 1e-11, ROUNDING = 1e-12
-# The penalty, over the typical strength of a pair.
-cdef double STIFFNESS = 3
+# The penalty, over the typical strength of a pair: at first, and at least.
+cdef double STIFFNESS = 3, LEAST_STIFFNESS = 0.03
+# It falls by this factor in a search whose p still moves so far for each unit that q is off it.
+cdef double STEERING = 1.25, BALANCE = 2.5
 # `tighten` may leave this share of the gap that it finds.
 cdef double GAP_LEFT = 0.2
 
@@ -117,6 +119,7 @@ cdef class Relaxation:
         cdef int32_t done
         self.start(field, state)
         cdef double bound = self.catch_up(n_sweeps)
+        self.travel = self.disagreement = 0
         score[0] = core_score(field)
         cdef double enough = GAP_LEFT * (bound - max(score[0], self.best_score)) + self.tolerance
         for done in range(n_sweeps):
@@ -125,6 +128,10 @@ cdef class Relaxation:
             bound = min(bound, self.sweep())
             if (done + 1) % SWEEPS_A_CHECK == 0 or done + 1 == n_sweeps:
                 score[0] = core_score(field)
+        if self.travel > BALANCE * self.disagreement:
+            self.stiffness[0] = max(self.stiffness[0] / STEERING, LEAST_STIFFNESS)
+        else:
+            self.stiffness[0] = min(self.stiffness[0] * STEERING, STIFFNESS)
         if bound - score[0] > self.tolerance:
             self.round_off()
             bound = min(bound, level_pairs(field, self.multipliers, self.rests, LEVELLINGS))
@@ -170,7 +177,9 @@ cdef class Relaxation:
         for node in range(field.n_nodes):
             size += fabs(unary_of(field, node)[best_of(unary_of(field, node), field.n_labels)])
         self.tolerance = ROUNDING * (size + n_pairs * strength)
-        self.penalty = max(STIFFNESS * strength, 1e-6 * size / n_nodes) or 1
+        self.stiffness = state + n_pairs * state_words(n) - 1  # the sizes leave room for it
+        self.stiffness[0] = self.stiffness[0] or STIFFNESS
+        self.penalty = max(self.stiffness[0] * strength, 1e-6 * size / n_nodes) or 1
         return 0
 
     cdef double catch_up(self, int32_t n_turns) noexcept nogil:
@@ -253,6 +262,7 @@ cdef class Relaxation:
         """Return the bound."""
         cdef int32_t pair, node
         cdef double bound = 0
+        self.travel = self.disagreement = 0
         for pair in range(self.field.n_pairs):
             if self.pair_is_due[pair]:
                 self.update_pair(pair)
@@ -329,11 +339,12 @@ cdef class Relaxation:
                 size += 1
 
         field.support_sizes[pair] = size
-        moved *= penalty
+        mass = 0
         for k in range(2 * n):
-            moved += fabs(own[k] - before[k])
-        self.pair_is_due[pair] = moved > SETTLED * penalty
-        if moved:
+            mass += fabs(own[k] - before[k])
+        self.disagreement += mass / penalty
+        self.pair_is_due[pair] = moved + mass / penalty > SETTLED
+        if moved or mass:
             self.node_is_due[ends[0]] = self.node_is_due[ends[1]] = True
 
     cdef void update_node(self, int32_t node) noexcept nogil:
@@ -378,7 +389,8 @@ cdef class Relaxation:
         else:
             project(fresh, n)
         for label in range(n):
-            moved, shares[label] = max(moved, fabs(fresh[label] - shares[label])), fresh[label]
+            moved, shares[label] = moved + fabs(fresh[label] - shares[label]), fresh[label]
+        self.travel += moved * (end - first)
         if moved > SETTLED:
             for k in range(first, end):
                 self.pair_is_due[field.arcs[k] >> 1] = True
