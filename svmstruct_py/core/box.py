@@ -33,7 +33,7 @@ class Box:
         """Move w into the box, and return what that added at the `places`."""
         before = w[self.places]
         w[self.places] = after = before.clip(self.lower, self.upper)
-        return after - before
+        return np.asarray(after - before)
 
     def nearest(self, w: Floats) -> Floats:
         """Return a copy, or w itself if there are no bounds."""

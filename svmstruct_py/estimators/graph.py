@@ -82,7 +82,7 @@ class GraphTagger(Estimator):
     def coef_(self) -> Floats:
         """(classes, node features)"""
         features, n = self._problem.encoder.nodes.features, len(self.classes_)
-        return by_column(features, self.model_.w, n, self.n_features_in_)[self._places]
+        return np.asarray(by_column(features, self.model_.w, n, self.n_features_in_)[self._places])
 
     @property
     def intercept_(self) -> Floats:

@@ -250,9 +250,8 @@ class Job:
         digests = {name: digest_of_data(data) for name, data in named.items() if data is not None}
         for name, data in named.items():
             if isinstance(data, Source) and (paths := self.problem.companions(data)):
-                digests[name.replace("other", "other files beside the")] = [
-                    digest_of_data(Source(each)) for each in paths
-                ]
+                beside = name.replace("other", "other files beside the")
+                digests[beside] = " ".join(digest_of_data(Source(each)) for each in paths)
         return digests
 
     def _identity(self, work: Any, plan: Plan, trial: "Trial | None") -> dict[str, Any]:

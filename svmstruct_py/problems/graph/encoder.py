@@ -93,9 +93,9 @@ class Encoder:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "Encoder":
-        tables = (Table.from_state(state, prefix) for prefix in ("node_", "edge_"))
+        nodes, edges = (Table.from_state(state, prefix) for prefix in ("node_", "edge_"))
         flags = (stored.of_type(state[name], bool) for name in ("is_directed", "by_way"))
-        found = cls(Labels.from_state(state["labels"], numeric=True), *tables, *flags)
+        found = cls(Labels.from_state(state["labels"], numeric=True), nodes, edges, *flags)
         if (
             not found.nodes.features
             or not found.edges.height

@@ -30,13 +30,14 @@ class Tally(NamedTuple):
         """`labels` has two for each edge, and `kinds` its row, if the edges share theirs."""
         cells, size = labels[:, 0].astype(np.int64) * n_labels + labels[:, 1], n_labels**2
         counts = np.bincount(cells, minlength=size)
-        indptr, features, values = (rows if kinds is None else rows.take(kinds)).arrays()
+        rows = rows if kinds is None else rows.take(kinds.astype(np.int64))
+        indptr, features, values = rows.arrays()
         places = features.astype(np.int64) * size + np.repeat(cells, np.diff(indptr))
         sums = np.bincount(places, values, rows.n_features * size)
         squares = sums if values is None else np.bincount(places, values**2, len(sums))
-        tables = (np.append(each, 1.0 * counts) for each in (sums, squares))
-        sums, squares = (each.reshape(-1, n_labels, n_labels) for each in tables)
-        return cls(sums, squares, 0 if values is None else int(np.sum(values < 0)))
+        tables = np.array([np.append(each, counts) for each in (sums, squares)], np.float64)
+        tables = tables.reshape(2, -1, n_labels, n_labels)
+        return cls(tables[0], tables[1], 0 if values is None else int(np.sum(values < 0)))
 
     @property
     def has_ways(self) -> bool:

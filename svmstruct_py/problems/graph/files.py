@@ -153,8 +153,8 @@ def _check_answers(source: Source, lines: svmlight.Lines, starts: Indices) -> No
         raise source.error(lines.numbers[row], "the cost changes within a graph.", hint)
     for name in sorted({"?", "_"} & set(lines.labels.names)):
         row = np.argmax(lines.labels.codes == lines.labels.names.index(name))
-        hint = "Training needs every node's label. Leave this one out, with its edges."
-        raise source.error(lines.numbers[row], f"the label is {quote(name)}.", hint)
+        advice = "Training needs every node's label. Leave this one out, with its edges."
+        raise source.error(lines.numbers[row], f"the label is {quote(name)}.", advice)
 
 
 def _edges(

@@ -83,7 +83,9 @@ def _graph(x: Any) -> tuple[Graphs, int]:
     """Also return how many edges were left out."""
     if isinstance(x, np.ndarray) and x.ndim == 3 and x.size:
         nodes = _vectors(x.reshape(-1, x.shape[2]))
-        return Graphs(nodes, np.array([0, len(nodes)]), Edges.of_grids(*x.shape[:2], 1)), 0
+        return Graphs(
+            nodes, np.array([0, len(nodes)]), Edges.of_grids(x.shape[0], x.shape[1], 1)
+        ), 0
     if not isinstance(x, tuple | list) or len(x) not in (2, 3):
         raise InputError(f"this is a {type(x).__name__} of another form.", hint=FORM)
     nodes, ends = _vectors(x[0]), _ends(x[1])
