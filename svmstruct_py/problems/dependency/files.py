@@ -3,12 +3,13 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
+from svmstruct_py.core.pool import Pool
 from svmstruct_py.cython_ext.base.arrays import Codes, Indices
 from svmstruct_py.data_formats.datasets import conllu, plain_words
 from svmstruct_py.data_formats.datasets.columns import with_attribute
@@ -17,8 +18,9 @@ from svmstruct_py.data_formats.datasets.tokens import Like, Sentences
 from svmstruct_py.data_formats.errors import counted, quote, quote_some
 from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.source import Source
+from svmstruct_py.data_formats.io.streams import is_stream
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.problems.dependency.parser import Parsed
+from svmstruct_py.problems.dependency.parser import Decoder, Parsed
 from svmstruct_py.problems.dependency.treebank import (
     BLANK,
     COLUMNS,
@@ -26,6 +28,7 @@ from svmstruct_py.problems.dependency.treebank import (
     Treebank,
     Words,
     is_among,
+    some_of,
 )
 
 log = logging.getLogger(__name__)
@@ -137,36 +140,48 @@ def sentence_starts(source: Source) -> boundaries.Finder:
     return boundaries.full_lines() if is_across else boundaries.paragraphs()
 
 
-def classify(source: Source, parse: Callable[[Words], Parsed], tags: list[str]) -> Iterator[bytes]:
-    """Yield CoNLL-U with the trees. A word that had no UPOS gets the tagger's, and its FEATS."""
+def classify(source: Source, decoder: Decoder) -> Iterator[bytes]:
+    """Yield CoNLL-U with the trees."""
     if _is_conllu(source):
         reader = Reader.of(source, conllu.dialect(source, Like(conllu.STYLE)), (*INPUTS, "misc"))
         batches = reader.dialect.read_batches(source, list(reader.places.values()))
     else:
         reader = Reader.of(source, plain_words.DIALECT, (*INPUTS, "misc"))
         batches = plain_words.read_batches(source, list(reader.places.values()))
-    unseen = set[str]()
-    for sentences in batches:
+    if decoder.decoding.marginals and "misc" not in reader.places:
+        raise source.error(None, "the file has no column MISC for the probabilities.")
+    seen, tags = set[str](), decoder.encoder.lexicon.tags
+
+    def parse(sentences: Sentences) -> bytes:
         with reader.blaming(sentences.numbers):
             words = reader.words(columns := reader.columns(sentences), sentences.starts)
-        unseen.update(words.columns["upos"].names)
-        trees, marginals = parsed = parse(words)
-        numbers = list(range(trees.heads.max(initial=0) + 1))
-        filled = {"head": Coded(trees.heads, numbers), "relation": trees.relations}
-        if (rows := np.flatnonzero(words.is_blank("upos") & trees.words.guessed)).size:
-            for name in {"upos", "feats"} & set(columns):
-                own, tagged = rows[words.is_blank(name)[rows]], trees.words.columns[name]
-                found = Coded(tagged.codes[own], tagged.names)
-                filled[name] = words.replacing(name, own, found).columns[name]
-        if marginals:
-            if "misc" not in columns:
-                raise source.error(None, "the file has no column MISC for the probabilities.")
+        seen.update(words.columns["upos"].names)
+        parsed = decoder.parse(words)
+        filled = _answers(words, parsed.trees)
+        if parsed.marginals:
             filled["misc"] = _with_marginals(columns["misc"], parsed)
-        places = {reader.dialect.place(*TITLES[name]) or 0: own for name, own in filled.items()}
-        yield reader.dialect.fill(plain_words.in_place(sentences), places)
-    if tags and (unseen := unseen - {BLANK, *tags}):
+        named = ((reader.dialect.place(*TITLES[name]), own) for name, own in filled.items())
+        places = {place: own for place, own in named if place is not None}
+        return reader.dialect.fill(plain_words.in_place(sentences), places)
+
+    # One batch is read and written while another is searched. A pipe's answers cannot wait.
+    with Pool(1 if is_stream(source.path) else min(decoder.pool.threads, 2)) as pool:
+        yield from pool.map(parse, batches)
+    if tags and (unseen := seen - {BLANK, *tags}):
         text = "%s has a UPOS that training did not, so the parser went by its own tags there: %s"
         log.warning(text, source.name, quote_some(sorted(unseen)))
+
+
+def _answers(words: Words, trees: Treebank) -> dict[str, Coded]:
+    """Return the columns to write. A word that had no UPOS gets the tagger's, and its FEATS."""
+    numbers = list(range(trees.heads.max(initial=0) + 1))
+    filled = {"head": Coded(trees.heads, numbers), "relation": trees.relations}
+    is_guessed = words.is_blank("upos") & trees.words.guessed
+    for name in ("upos", "feats") if is_guessed.any() else ():
+        rows = np.flatnonzero(is_guessed & words.is_blank(name))
+        found = some_of(trees.words.columns[name], rows)
+        filled[name] = words.replacing(name, rows, found).columns[name]
+    return filled
 
 
 def _is_conllu(source: Source) -> bool:

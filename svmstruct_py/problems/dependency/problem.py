@@ -131,8 +131,7 @@ class DependencyProblem(BatchProblem):
         return Decoder(self.encoder, w, pool, decoding).parse(words_in_memory(inputs)).in_memory()
 
     def write(self, source: Source, w: Floats, pool: Pool, decoding: Decoding) -> Iterator[bytes]:
-        decoder = Decoder(self.encoder, w, pool, decoding)
-        return files.classify(source, decoder.parse, self.encoder.lexicon.tags)
+        return files.classify(source, Decoder(self.encoder, w, pool, decoding))
 
     @property
     def measure(self) -> str:
