@@ -70,10 +70,11 @@ class Stored(namedtuple("Stored", "code shape data narrow")):
     narrow: str | None
 
     def array(self) -> NDArray[Any]:
-        dtype = np.dtype(self.code)
-        if self.narrow:
-            return np.asarray(self.flat(), dtype.newbyteorder("=")).reshape(self.shape)
-        return np.frombuffer(self.data, dtype).reshape(self.shape).astype(dtype.newbyteorder("="))
+        if self.narrow and self.narrow not in NARROWER.get(self.code, ()):
+            raise ValueError("an array is stored in an unknown way")
+        found = np.frombuffer(self.data, self.narrow or self.code).reshape(self.shape)
+        with np.errstate(invalid="ignore"):  # what is no number is refused later
+            return found.astype(np.dtype(self.code).newbyteorder("="))
 
     def flat(self) -> memoryview[Any]:
         """Return the numbers without NumPy. The copy aligns them."""
