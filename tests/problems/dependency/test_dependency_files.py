@@ -124,6 +124,7 @@ def test_a_bad_tree_in_memory_is_refused_with_its_place():
 @pytest.mark.parametrize(
     "text", [sentence(0), sentence(2, 0), sentence(0) * 5, GOLD.split("\n\n")[0]]
 )
+@pytest.mark.slow
 def test_the_smallest_treebanks_give_trees(cli, write, text):
     cli("learn", "--problem", "dependency", write("train", text), "model")
     for found in cli("classify", TEST, "model").stdout.strip().split("\n\n"):
@@ -201,6 +202,7 @@ def test_a_long_sentence_of_like_words_keeps_few_candidates(model):
     assert len(encoder.candidates(Sentences(table, words.starts)).table) <= 2000 + 200
 
 
+@pytest.mark.slow
 def test_threads_do_not_change_the_model(model, write):
     learn(TRAIN, "dependency", threads=3).save("model")
     assert Path("model").read_bytes() == model.read_bytes()
