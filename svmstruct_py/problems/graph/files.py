@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from svmstruct_py.data_formats.datasets.edges import (
     read_edges,
 )
 from svmstruct_py.data_formats.errors import counted, quote
+from svmstruct_py.data_formats.io.boundaries import QID
 from svmstruct_py.data_formats.io.shards import Joined, Piece
 from svmstruct_py.data_formats.io.source import Source
 from svmstruct_py.data_formats.records import Coded
@@ -66,7 +68,8 @@ def node_files(source: Source) -> list[Source]:
 def read_nodes(source: Source, pool: Pool, labelled: bool) -> svmlight.Lines:
     if EDGES.search(source.path):
         raise source.error(None, "this is a file of edges. Name that of the nodes.")
-    require_format(source, ("svmhmm", "svmlight"))
+    if not any(QID.search(chunk.text, 0, 1000) for chunk in islice(source.preview(), 1)):
+        require_format(source, ("svmhmm", "svmlight"))  # which imports every format
     lines = svmlight.read_all(source, pool.map)
     labels = lines.labels if labelled else svmlight.without_placeholders(lines).labels
     svmlight.check_classes(source, labels, lines.numbers, required=labelled)
