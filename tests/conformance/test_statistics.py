@@ -13,7 +13,6 @@ from support import EXAMPLES
 from support.outside import GRADES, REVIEWS
 from support.tasks import TASKS, Task
 from svmstruct_py import InputError, Source, registry
-from svmstruct_py.core.objective import Violation
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.problem import Capability, Purpose
 from svmstruct_py.core.statistics import Counts, Distinct, First, Greatest, Mean, merge
@@ -62,7 +61,10 @@ def in_shards(problem, path, n_shards):
     """Return the shards, fitted and bound, and the statistics that were merged."""
     recipe, merged = Recipe.of(problem), []
     parts = split(IN_PROCESS, recipe, Files.of(Source(path)), n_shards)
-    shards = [Shard(k, Order(recipe, part, Violation(), 0)) for k, part in enumerate(parts)]
+    shards = [
+        Shard(k, Order(recipe, part, Purpose(train_stage=train_stage)))
+        for k, part in enumerate(parts)
+    ]
     while isinstance(shards[0].pending, bytes):
         merged.append(shards[0].merge([shard.pending for shard in shards]))
         for shard in shards:
