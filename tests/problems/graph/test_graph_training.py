@@ -83,7 +83,7 @@ def test_the_cut_gives_the_optimum_among_attractive_edges(direction, solver):
     assert (tables.reshape(2, 4) @ [1, -1, -1, 1] >= -1e-15).all()
 
 
-@pytest.mark.parametrize("solver", ["n-slack", "1-slack"])
+@pytest.mark.parametrize("solver", ["n-slack", pytest.param("1-slack", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("n_labels", [2, 3])
 def test_a_relaxed_certificate_holds_against_highs_at_any_stop(n_labels, solver):
     data, options = examples(n_labels, 9, n=5), {"c": C, "solver": solver, "inference": "lp"}
