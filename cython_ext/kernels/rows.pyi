@@ -15,6 +15,7 @@ def add_block(
     out: Floats,
     coefficients: Floats,
 ) -> None: ...
+def gather(store: Floats, slots: Indices, columns: Indices, out: Floats) -> None: ...
 
 @final
 class RowBatch:

@@ -42,6 +42,9 @@ def add_block(
     """Do as a `RowBatch` does, given the rows that are not stored, from the column `first` on."""
     cdef int64_t i, c, n_fresh = 0, size = fresh.shape[1], n_rows = slots.shape[0]
     cdef const double* values
+    cdef const double* waiting[4]
+    cdef double factors[4]
+    cdef int64_t k, n_waiting
     for i in range(min(n_rows, stored.shape[0])):
         n_fresh += not stored[i]
         if not (0 if stored[i] else -1) <= slots[i] < store.shape[0]:
@@ -56,15 +59,51 @@ def add_block(
     with nogil:
         n_fresh = 0
         for i in range(n_rows):
-            if stored[i]:
-                values = &store[slots[i], first]
-            else:
-                values, n_fresh = &fresh[n_fresh, 0], n_fresh + 1
-                if slots[i] >= 0:
-                    memcpy(&store[slots[i], first], values, size * sizeof(double))
-            for c in range(out.shape[0]):
-                if coefficients[i, c] != 0:
-                    add_scaled(&out[c, first], coefficients[i, c], values, size)
+            if not stored[i] and slots[i] >= 0:
+                memcpy(&store[slots[i], first], &fresh[n_fresh, 0], size * sizeof(double))
+            n_fresh += not stored[i]
+        for c in range(out.shape[0]):
+            n_fresh = n_waiting = 0
+            for i in range(n_rows):
+                if stored[i]:
+                    values = &store[slots[i], first]
+                else:
+                    values, n_fresh = &fresh[n_fresh, 0], n_fresh + 1
+                waiting[n_waiting], factors[n_waiting] = values, coefficients[i, c]
+                n_waiting += coefficients[i, c] != 0
+                if n_waiting == 4:
+                    add_four(&out[c, first], factors, waiting, size)
+                    n_waiting = 0
+            for k in range(n_waiting):
+                add_scaled(&out[c, first], factors[k], waiting[k], size)
+
+
+cdef inline void add_four(
+    double* out, const double* factors, const double** rows, int64_t size
+) noexcept nogil:
+    """It rounds as four calls of `add_scaled` do, but waits for four rows' memory at once."""
+    cdef double a = factors[0], b = factors[1], c = factors[2], d = factors[3]
+    cdef int64_t k
+    for k in range(size):
+        out[k] = out[k] + a * rows[0][k] + b * rows[1][k] + c * rows[2][k] + d * rows[3][k]
+
+
+def gather(
+    const double[:, ::1] store not None,
+    const int64_t[::1] slots not None,
+    const int64_t[::1] columns not None,
+    double[:, ::1] out not None,
+):
+    """Copy some columns of store[slots[i]] to out[i], unless that slot is -1."""
+    cdef int64_t i, k
+    check_range(columns, store.shape[1])
+    check_range(np.add(slots, 1), store.shape[0] + 1)
+    if out.shape[0] != slots.shape[0] or out.shape[1] != columns.shape[0]:
+        raise ValueError("the arrays do not fit")
+    with nogil:
+        for i in range(slots.shape[0]):
+            for k in range(columns.shape[0] * (slots[i] >= 0)):
+                out[i, k] = store[slots[i], columns[k]]
 
 
 @cython.final

@@ -12,7 +12,7 @@ from svmstruct_py.cython_ext.kernels.rows import add_block
 # From some rows, a first column and an end, to a contiguous array. Threads call it at once.
 Block = Callable[[Indices, int, int], Floats]
 
-PANEL, ROWS_A_BLOCK, PAIRS_A_BLOCK = 1024, 64, 64
+WIDEST_PANEL, NARROWEST_PANEL, ROWS_A_BLOCK, PAIRS_A_BLOCK = 1024, 256, 64, 64
 
 
 class BlockPoints(ABC):
@@ -48,7 +48,8 @@ class BlockColumns:
 
     def __init__(self, sources: BlockPoints, targets: BlockPoints, chosen: Indices) -> None:
         self.block, self.size = sources.against(targets, chosen), len(chosen)
-        self.n_panels = -(-self.size // PANEL)
+        self.panel = min(max(-(-self.size // 4), NARROWEST_PANEL), WIDEST_PANEL)
+        self.n_panels = -(-self.size // self.panel)
 
 
 class BlockBatch:
@@ -65,8 +66,9 @@ class BlockBatch:
         self.out, self.coefficients = out, coefficients
 
     def run(self, first_panel: int, end_panel: int) -> None:
-        for first in range(first_panel * PANEL, end_panel * PANEL, PANEL):
-            end = min(first + PANEL, self.columns.size)
+        panel = self.columns.panel
+        for first in range(first_panel * panel, end_panel * panel, panel):
+            end = min(first + panel, self.columns.size)
             for at in range(0, len(self.rows), ROWS_A_BLOCK):
                 stored = self.stored[span := slice(at, at + ROWS_A_BLOCK)]
                 rows, fresh = self.rows[span][~stored], np.empty((0, end - first))

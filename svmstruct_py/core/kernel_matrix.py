@@ -13,7 +13,7 @@ from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices, Mask
 from svmstruct_py.cython_ext.kernels.columns import Columns
 from svmstruct_py.cython_ext.kernels.points import Points
-from svmstruct_py.cython_ext.kernels.rows import RowBatch
+from svmstruct_py.cython_ext.kernels.rows import RowBatch, gather
 from svmstruct_py.data_formats.records import offsets_of
 
 ROWS_A_BATCH = 512
@@ -146,7 +146,11 @@ class SomeColumns(KernelMatrix):
     def rows(self, rows: Indices) -> Floats:
         cache, out = self.whole._cache, np.empty((len(rows), len(self._chosen)))
         stored = (slots := cache.slot_of[rows]) >= 0
-        out[stored] = cache.values.take(slots[stored, None] * cache.values.shape[1] + self._chosen)
+        threads = range(n_jobs := min(self.pool.threads, out.size // VALUES_A_JOB + 1))
+        jobs = zip(np.array_split(slots, n_jobs), np.array_split(out, n_jobs), strict=True)
+        self.pool.share(
+            lambda _, job: gather(cache.values, job[0], self._chosen, job[1]), threads, jobs
+        )
         if not stored.all():
             out[~stored] = super().rows(rows[~stored])
         return out

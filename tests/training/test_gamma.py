@@ -46,3 +46,14 @@ def test_a_given_gamma_stays(stripes, cli):
         0.001,
         False,
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [[], ["--low-rank", 40]])
+def test_a_cluster_chooses_alike(options, stripes, cli):
+    cli("learn", *FLAGS, *options, stripes, "alone")
+    cli("learn", *FLAGS, *options, "--workers", 2, stripes, "model")
+    alone, model = map(svmstruct_py.load, ("alone", "model"))
+    assert model.problem.space.kernel == alone.problem.space.kernel
+    assert model.problem.space.kernel.gamma > 1
+    assert model.certificate.primal == pytest.approx(alone.certificate.primal, rel=0.02)

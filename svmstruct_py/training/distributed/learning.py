@@ -117,6 +117,8 @@ class ClusterJob(Job):
         return work, Trials(self.problem, (), folds, None, None, "", cluster, self._replica)
 
     def _prepare_again(self, trial: Trial, train: Source | Examples, plan: Plan) -> Any:
+        if self._sharded:
+            self._sharded.close()
         settings = {**self.problem.settings, **trial.settings}
         self.problem = registry.create(type(self.problem), settings)
         return self._prepare(train, plan)[0]
