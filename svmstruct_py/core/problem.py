@@ -176,11 +176,11 @@ class BatchProblem(ProblemBase, ABC):
     def fitting(self, purpose: Purpose) -> Fitting[None]:
         yield from self.fit((yield self.statistics), purpose) or ()
 
-    @final
     def adapted(self, examples: Examples, training: bool) -> Examples:
         """Return the examples of a run, or its validation data, in a form that folds can part."""
         return examples
 
+    @final
     def fit_alone(self, examples: Examples, purpose: Purpose, pool: Pool) -> TrainingData:
         """Fit to a whole training set, and return it for `bind`."""
         fit_on(self.fitting(purpose), data := TrainingData(self.dataset(examples), pool))
