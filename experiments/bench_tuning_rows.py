@@ -24,6 +24,14 @@ def cross_validation(bench: Bench) -> Result:
     return Result(replace(ours, result=f"C = {chosen:g}; {ours.result}"), "", None)
 
 
+def gamma_search(bench: Bench) -> Result:
+    files, flags = ("svmguide1/svmguide1", "svmguide1/svmguide1.t"), "--kernel rbf -c cv"
+    ours = replace(bench, repeats=1).learn_and_score(*files, flags, "accuracy")
+    table = json.loads((bench.scratch / "report.json").read_text())["tuning"]
+    chosen = f"C = {table['chosen']:g}, γ = {table['gamma']:g} of {len(table['by_gamma'])}"
+    return Result(replace(ours, result=f"{chosen}; {ours.result}"), "", None)
+
+
 def warm_path(bench: Bench) -> Result:
     """The values that -c cv starts with, on all the words. Both times are of the solving alone."""
     plan = Plan.of("svm", None, Stopping())
@@ -49,4 +57,8 @@ def warm_path(bench: Bench) -> Result:
         return Result(side(True), "each C from cold", side(False))
 
 
-ROWS: dict[str, Callable[[Bench], Result]] = {"ocr-cv": cross_validation, "warm-path": warm_path}
+ROWS: dict[str, Callable[[Bench], Result]] = {
+    "ocr-cv": cross_validation,
+    "warm-path": warm_path,
+    "svmguide1-gamma": gamma_search,
+}

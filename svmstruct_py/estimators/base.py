@@ -25,6 +25,7 @@ from svmstruct_py.data_formats.records import Vectors
 from svmstruct_py.estimators.arrays import MATRIX, as_vectors, by_column
 from svmstruct_py.estimators.errors import DataError, naming_parameters
 from svmstruct_py.features.kernels.kernel import FUNCTION, KERNEL_OPTIONS, PARAMETERS, PRECOMPUTED
+from svmstruct_py.features.kernels.precomputed import numbered
 from svmstruct_py.problems.vector.tables.schema import Schema
 from svmstruct_py.problems.vector.tables.training import schema_in_memory
 from svmstruct_py.registry import find_learner
@@ -211,6 +212,9 @@ class MatrixEstimator(Estimator):
         if not _is_table(X):
             X, y = validate_data(self, X, y, **MATRIX, **checks)
             vectors, schema = self._as_vectors(X), None
+            if self.kernel == PRECOMPUTED:  # before a ranker sorts the rows
+                with naming_parameters():
+                    vectors = numbered(vectors)
         else:
             y = validate_data(self, y=y, **checks)
             check_consistent_length(validate_data(self, X, skip_check_array=True), y)

@@ -57,3 +57,22 @@ def test_a_cluster_chooses_alike(options, stripes, cli):
     assert model.problem.space.kernel == alone.problem.space.kernel
     assert model.problem.space.kernel.gamma > 1
     assert model.certificate.primal == pytest.approx(alone.certificate.primal, rel=0.02)
+
+
+def test_further_gammas_start_near_the_best_c(monkeypatch, stripes):
+    tried = {}
+
+    def scores(trial, c_values, plan, pool):
+        """They peak at γ = 3, where the best C is at the end of the first values."""
+        tried.setdefault(gamma := trial.settings["gamma"], []).extend(c_values)
+        best = {1: 10, 3: 2, 9: 2}[gamma]
+        cells = (
+            {"score": -abs(np.log(c / best)) - (gamma != 3) / 2, "converged": True}
+            for c in c_values
+        )
+        return {c: [cell] for c, cell in zip(c_values, cells, strict=True)}
+
+    monkeypatch.setattr("svmstruct_py.training.tuning.search._try", scores)
+    table = svmstruct_py.learn(stripes, kernel="rbf", c="cv").training["tuning"]
+    assert (table["gamma"], table["chosen"]) == (3, 2)
+    assert tried[9] == [0.5, 1, 2, 5, 10]

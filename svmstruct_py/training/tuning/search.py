@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 # The values are 1, 2, 5, 10, 20, …, counted in steps from the one nearest the default C.
 FIRST_STEPS = range(-4, 4)
+# Another γ starts with these, counted from the best C so far.
+NEAR_STEPS = range(-2, 3)
 # While an end is as good as any, the path grows there by so many steps, up to the farthest.
 # It goes twice as far up if the scores still rise there, or if C has yet to change any.
 MORE_STEPS, FARTHEST = 3, 12
@@ -43,20 +45,25 @@ def choose(
     """
     plan = replace(plan, stopping=plan.stopping.with_share(TIME_SHARE), initial=None)
     if "gamma" not in trial.settings:
-        return _table(trial, _along_c(trial, grid, default, plan, pool), default)
+        return _table(trial, _along_c(trial, grid, default, FIRST_STEPS, plan, pool), default)
     by_gamma: dict[float, Cells] = {}
+
+    def best_c(cells: Cells) -> float:
+        return _best(list(cells), _merits(trial, cells), default)
 
     def merit(gamma: float) -> float:
         log.info("Trying gamma %.10g", gamma)
         own = replace(trial, settings={**trial.settings, "gamma": gamma})
         its_plan = replace(plan, callback=plan.callback.child(f"gamma {gamma:.10g}"))
-        by_gamma[gamma] = _along_c(own, grid, default, its_plan, pool)
+        best = max(by_gamma.values(), key=lambda x: _merits(trial, x).max(), default=None)
+        start = (best_c(best), NEAR_STEPS) if best else (default, FIRST_STEPS)
+        by_gamma[gamma] = _along_c(own, grid, *start, its_plan, pool)
         return float(_merits(trial, by_gamma[gamma]).max())
 
     gamma = climb(trial.settings["gamma"], merit, plan.stopping.is_late)
     rows = []
     for tried, cells in sorted(by_gamma.items()):
-        c = _best(list(cells), _merits(trial, cells), default)
+        c = best_c(cells)
         rows.append({"gamma": tried, "c": c, "mean": _mean(cells[c])})
     return _table(trial, by_gamma[gamma], default) | {"gamma": gamma, "by_gamma": rows}
 
@@ -72,16 +79,19 @@ def _merits(trial: Trial, cells: Cells) -> np.ndarray:
 
 
 def _along_c(
-    trial: Trial, grid: Sequence[float] | None, default: float, plan: Plan, pool: Pool
+    trial: Trial, grid: Sequence[float] | None, near: float, steps: range, plan: Plan, pool: Pool
 ) -> Cells:
-    centre, steps = _nearest_step(default), FIRST_STEPS
-    wanted = sorted(set(map(float, grid))) if grid else first_values(default)
+    centre = _nearest_step(near)
+    wanted = sorted(set(map(float, grid))) if grid else [_value(centre + k) for k in steps]
     cells: Cells = {}
     sign = 1 if trial.problem.is_greater_better(trial.measure) else -1
     while wanted:
         cells = dict(sorted((cells | _try(trial, wanted, plan, pool)).items()))
         scores = np.array([[cell["score"] for cell in own] for own in cells.values()])
         merits = _merits(trial, cells)
+        # A level stretch is not followed for each γ: a kernel is slow under a large C.
+        if "gamma" in trial.settings and merits[-1] < merits.max() and not _rising_end(merits):
+            break
         if grid or plan.stopping.is_late() or not (more := _further(steps, sign, scores, merits)):
             break
         wanted = [_value(centre + k) for k in more]

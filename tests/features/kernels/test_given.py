@@ -9,7 +9,7 @@ from sklearn.model_selection import cross_val_score
 
 import svmstruct_py
 from svmstruct_py import Error, UsageError
-from svmstruct_py.estimators import BinaryClassifier
+from svmstruct_py.estimators import BinaryClassifier, Ranker
 
 X, Z = np.random.default_rng(0).normal(size=(2, 30, 3))
 CLASSES = (X[:, 0] * X[:, 1] > 0) + (X[:, 2] > 1) * 1
@@ -115,4 +115,13 @@ def test_estimators():
     assert scores[0].tolist() == scores[1].tolist() == scores[2].tolist()
     fitted = BinaryClassifier(kernel=rbf_kernel).fit(X, labels)
     again = pickle.loads(pickle.dumps(fitted))
-    assert again.decision_function(Z) == pytest.approx(fitted.decision_function(Z))
+    assert again.predict_proba(Z) == pytest.approx(fitted.predict_proba(Z))
+    matrix = BinaryClassifier(kernel="precomputed").fit(rbf_kernel(X), labels)
+    assert matrix.predict_proba(rbf_kernel(Z, X)) == pytest.approx(again.predict_proba(Z), abs=0.01)
+
+
+def test_a_ranker_takes_a_matrix_whose_queries_are_mixed():
+    options, qid = {"C": 1, "gap": 1e-5, "scale": "none"}, np.arange(30) % 3
+    matrix = Ranker(kernel="precomputed", **options).fit(gaussian(X, X), CLASSES, qid)
+    known = Ranker(kernel="rbf", gamma=0.5, **options).fit(X, CLASSES, qid)
+    assert matrix.predict(gaussian(Z, X)) == pytest.approx(known.predict(Z), abs=0.03)
