@@ -13,7 +13,7 @@ NATIVE := $(shell find cython_ext -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 REQUIREMENTS = $(BIN)/python -c "from importlib.metadata import requires; \
 	print(*(r.partition(';')[0] for r in requires('svmstruct-py') if r.endswith('== \"$(1)\"')), sep='\n')"
 
-.PHONY: demo install test test-rest sanitize sanitize-short fuzz lint stubtest tree wheel bench distributed clean
+.PHONY: demo install test test-rest sanitize sanitize-short fuzz lint stubtest tree wheel bench distributed network clean
 .PHONY: $(EXPERIMENTS) experiment-steps
 
 demo: install
@@ -78,6 +78,10 @@ bench: install $(VENV)/.extra-bench
 # make distributed TABLES="speed rounds"; see docs/reference/results.md.
 distributed: install $(VENV)/.extra-distributed
 	$(BIN)/python -m experiments.distributed $(TABLES)
+
+# As root, with iproute2, vde-switch and vde-wirefilter; see docs/reference/results.md.
+network: install $(VENV)/.extra-distributed
+	$(BIN)/python -m experiments.distributed_network
 
 # make experiments DATA=path/to/data; see docs/dev/experiments.md. One make does all the goals given,
 # since they share steps.

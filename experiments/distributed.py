@@ -24,7 +24,7 @@ KILLED_AFTER = 4
 SLOW_LETTERS = 10_000
 # At one C, copies of the examples have one optimum.
 MEMORY_FLAGS = ["-c", "1440", "--max-iterations", "3"]
-SHARDS, MANY_SHARDS = (2, 4, 8, 16), 100
+SHARDS, MANY_SHARDS = (2, 16), 100
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Setup:
 
 
 def optimum(setup: Setup) -> Iterator[str]:
-    yield "| Data | Run | Primal | Dual | Iterations |\n|---|---|---|---|---|"
+    yield "| Data | Run | Primal | Dual | Iterations | Rounds | Driver, MB |\n" + "|---" * 7 + "|"
     for name, task in setup.tasks().items():
         found = {"one process": setup.learn(*task)[0]}
         with Loopback(setup.scratch, 2) as cluster:
@@ -77,7 +77,8 @@ def optimum(setup: Setup) -> Iterator[str]:
             raise SystemExit(f"the runs on {name} do not enclose one optimum: {found}")
         for how, own in found.items():
             bounds = f"{own['primal']:.6g} | {own['dual']:.6g}"
-            yield f"| {name} | {how} | {bounds} | {own['iterations']} |"
+            counts = f"{own['iterations']} | {own['rounds']} | {own['bytes'] / 1e6:.3g}"
+            yield f"| {name} | {how} | {bounds} | {counts} |"
 
 
 def speed(setup: Setup) -> Iterator[str]:
@@ -126,25 +127,21 @@ def parsing(setup: Setup) -> Iterator[str]:
 
 
 def rounds(setup: Setup) -> Iterator[str]:
-    """A worker's traffic is estimated by a line in log(shards), and the rest by a power law."""
-    row = "| {} | {:.0f} | {:.0f} | {:.3g} | {:.3g} |"
-    yield "| Shards | Iterations | Rounds | Driver, MB a run | Busiest worker, MB a round |"
-    yield "|---" * 5 + "|"
-    found = []
+    """The estimates are lines: in the shards for the driver, and in their logarithm otherwise."""
+    row = "| {} | {:.0f} | {:.3g} |"
+    yield "| Shards | Driver, MB in all | Busiest worker, MB a round |\n|---|---|---|"
+    found, task = [], ["--max-iterations", "3", *setup.tasks()["Chunking"]]
     with Loopback(setup.scratch, 0) as cluster:
         for n_shards in SHARDS:
             while len(cluster.workers) < n_shards:
                 cluster.add_worker()
-            own = setup.learn(*cluster.flags, *setup.tasks()["Chunking"])[0]
-            if not own["converged"] or own["workers"] != n_shards:
-                raise SystemExit(f"chunking did not converge in {n_shards} shards: {own}")
-            sizes = own["bytes"] / 1e6, own["worker_bytes"] / own["rounds"] / 1e6
-            found.append((own["iterations"], own["rounds"], *sizes))
-            yield row.format(n_shards, *found[-1])
-    table, logs, many = np.array(found), np.log(SHARDS), np.log(MANY_SHARDS)
-    powers = np.exp(np.polyval(np.polyfit(logs, np.log(table[:, :3]), 1), many))
-    line = np.polyval(np.polyfit(logs, table[:, 3], 1), many)
-    yield row.format(f"{MANY_SHARDS}, estimated", *powers, line)
+            own = setup.learn(*cluster.flags, *task)[0]
+            found.append((own["bytes"] / 1e6, own["worker_bytes"] / own["rounds"] / 1e6))
+            yield row.format(own["workers"], *found[-1])
+    drivers, workers = np.transpose(found)
+    driver = np.polyval(np.polyfit(SHARDS, drivers, 1), MANY_SHARDS)
+    worker = np.polyval(np.polyfit(np.log(SHARDS), workers, 1), np.log(MANY_SHARDS))
+    yield row.format(f"{MANY_SHARDS}, estimated", driver, worker)
 
 
 TABLES: dict[str, Callable[[Setup], Iterator[str]]] = {

@@ -12,6 +12,13 @@ from pathlib import Path
 DASK = [sys.executable, "-m", "dask"]
 PRIVATE = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 START_SECONDS = 120
+# Many processes share the cores here, so Dask is not to watch itself.
+FRUGAL = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__WORKER__MEMORY__MONITOR_INTERVAL": "10s",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "10s",
+}
 
 
 class Loopback:
@@ -67,7 +74,7 @@ class Loopback:
         return ticks / os.sysconf("SC_CLK_TCK")
 
     def _start(self, arguments: Sequence[str]) -> "subprocess.Popen[bytes]":
-        environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)}
+        environment = os.environ | FRUGAL | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)}
         with open(self.folder / "dask.log", "ab") as log:
             command = [*DASK, *arguments, *PRIVATE]
             return subprocess.Popen(command, stderr=log, cwd=self.folder, env=environment)

@@ -88,7 +88,9 @@ class ClusterJob(Job):
 
     @property
     def traffic(self) -> dict[str, int]:
-        return self._sharded.traffic if self._sharded else {"workers": self._join().size}
+        if self._sharded:
+            return self._sharded.traffic
+        return {"workers": self._join().size, "rounds": 0, "bytes": 0, "worker_bytes": 0}
 
     def _prepare(self, train: Source | Examples, plan: Plan) -> tuple[Any, Trial | None]:
         if isinstance(self.problem, Calibrated) and self.problem.settings[CALIBRATION_FOLDS.name]:
