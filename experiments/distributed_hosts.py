@@ -62,7 +62,7 @@ class Hosts(ExitStack):
         environment = os.environ | FRUGAL | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)}
         with open(self.folder / f"{host}.log", "a") as log:
             # The tools of VDE end with their standard input.
-            options = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log} | options
+            options = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log, **options}
             process = subprocess.Popen(inside, text=True, env=environment, **options)
         self.enter_context(process)
         self.callback(process.kill)

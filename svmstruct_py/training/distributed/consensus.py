@@ -102,8 +102,8 @@ class ConsensusMember(SvmMember):
         return self._search(w.indices(), w.values, audited)
 
     def _search(self, places: Indices, w: Floats, audited: bool) -> Slacks:
-        own = [each.search(places, w, audited) for each in self.solvers(LocalSolver)]
-        return self.team.collect(merge(own))
+        own: Slacks = merge([each.search(places, w, audited) for each in self.solvers(LocalSolver)])
+        return self.team.collect(own)
 
     def _add(self, updates: Sequence[Update]) -> tuple[Floats, float]:
         """Add all the shards' changes to v. Return their sum, and that of their gaps."""

@@ -6,6 +6,7 @@ import math
 import pickle
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from svmstruct_py.core.errors import ClusterError
@@ -99,7 +100,8 @@ class Host:
         """Call a shard's method."""
         self._watch = self._watch or asyncio.create_task(self._close_when_dropped())
         self._mail.begin(attempt)
-        return await asyncio.wrap_future(self._thread.submit(reply, self._call, number, request))
+        work: Future[bytes] = self._thread.submit(reply, self._call, number, request)
+        return await asyncio.wrap_future(work)
 
     async def join(self, attempt: int, seat: bytes) -> bytes:
         """Start to train, and return the first `Report`. A follower's only one is its last."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svmstruct_py.core.statistics import Counts, merge
 from svmstruct_py.core.task import LikelihoodTask
@@ -38,7 +39,7 @@ class LikelihoodMember(Member):
             task.likelihood.add_truths(price * task.costs, exponent, sums)
         return self.team.collect(Vector(sums))
 
-    def restrict(self, bits: Mask) -> None:
+    def restrict(self, bits: NDArray[np.uint8]) -> None:
         """With no penalty and no truth, a shard's objective is its part of Σ price log Z."""
         kept = np.unpackbits(bits, count=self.size).view(bool)
         for shard in self.shards:
