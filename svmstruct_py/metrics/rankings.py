@@ -52,7 +52,7 @@ def gains_of(grades: Floats, starts: Indices, gain: str) -> Floats:
 
 def discounts_of(depth: int, starts: Indices) -> Floats:
     """Return those of NDCG, for the ranks that these queries have."""
-    return 1 / np.log2(np.arange(min(depth, int(np.diff(starts).max()))) + 2.0)
+    return np.asarray(1 / np.log2(np.arange(min(depth, int(np.diff(starts).max()))) + 2.0))
 
 
 def score_rankings(

@@ -84,7 +84,10 @@ def test_the_main_options_come_first_and_problems_and_learners_have_their_own_pa
         ("learn --method p", ["plain,perceptron"]),
         ("learn --kernel r", ["plain,rbf"]),
         ("learn --loss ham", ["plain,hamming"]),
-        ("learn --problem rank --loss ", ["plain,swapped-pairs", "plain,swapped-fraction"]),
+        (
+            "learn --problem rank --loss ",
+            ["plain,swapped-pairs", "plain,swapped-fraction", "plain,ndcg", "plain,map"],
+        ),
         ("learn --hori", ["plain,--horizontal"]),
         ("learn --problem rank --hori", []),
         ("learn --seed ", []),

@@ -9,8 +9,6 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-import numpy as np
-
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
 from svmstruct_py.cython_ext.api.rows cimport FeatureRows
 from svmstruct_py.cython_ext.api.rows import check_offsets
