@@ -26,6 +26,7 @@ from svmstruct_py.cli import converting
 from svmstruct_py.core import limits
 from svmstruct_py.core.model import classify_file
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.data_formats.datasets.sniff import sniff
 from svmstruct_py.data_formats.io import streams
 from svmstruct_py.data_formats.models.alphas import read_alphas
 from svmstruct_py.data_formats.models.checkpoint_file import CHECKPOINT
@@ -108,7 +109,8 @@ def _evaluate(model: Model, gold: Source, predictions: bytes) -> None:
 def _predict(model: Model, source: Callable[[], Source], use: int) -> bytes:
     if not model.has_probabilities:
         return classify(model, source())
-    return classify(model, source(), pick(("best", "least-loss"), use), bool(use & 2))
+    marginals = bool(use & 2) and sniff(source()) != "tagged"  # a word/TAG has no place for them
+    return classify(model, source(), pick(("best", "least-loss"), use), marginals)
 
 
 def reader(own: Sequence[Case], *other_forms: bytes) -> Target:
@@ -144,7 +146,7 @@ def _exercise(path: str, problem: str | None, case: Case, use: int) -> None:
     if action == 0:
         _evaluate(model, case.source(), _predict(model, case.source, use // 4))
     elif action == 1:
-        inputs = [x for x, _ in case.model.problem.read_examples(case.source())]
+        inputs = [x for x, _ in case.model.batch.read(case.source(), Pool(1))]
         model.predict(inputs, threads=1)
     else:
         model.save(again := write("again", b""))
