@@ -100,7 +100,8 @@ def test_a_degree_that_the_kernel_ignores_may_be_anything(write):
 
 def test_a_text_models_tags_are_held_against_memory(write, monkeypatch):
     monkeypatch.setattr(limits, "available_memory", lambda: 2**30)
-    text = with_header(TEXT_CASES[-2], b"number of classes", b"10000000")
+    tagger = next(case for case in TEXT_CASES if case.problem == "sequence")
+    text = with_header(tagger, b"number of classes", b"10000000")
     text = text.replace(b"1 # HMM order of transitions", b"0 #")
     with pytest.raises(InputError, match="would need"):
         load(write("model", text))

@@ -92,7 +92,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         if own := state.get("model_"):
             settings, learned = own["batch"]
-            if settings["kernel"] == FUNCTION:
+            if settings.get("kernel") == FUNCTION:
                 settings = settings | {"kernel": state["kernel"]}
             problem = registry.create(registry.find_problem(self._problem_name), settings)
             problem.size_psi = len(own["w"])

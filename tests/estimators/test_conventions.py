@@ -35,6 +35,8 @@ WITH_VECTORS = [
     "check_classifiers_one_label_sample_weights",
     "check_classifier_multioutput",
     "check_decision_proba_consistency",
+    "check_estimator_sparse_array",
+    "check_estimator_sparse_matrix",
 ]
 
 
@@ -62,7 +64,7 @@ class WithVectors(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self):
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.multi_class, tags.input_tags.sparse = False, True
         return tags
 
 

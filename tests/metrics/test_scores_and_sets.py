@@ -75,7 +75,8 @@ def test_rankings(convention, empty, gain, evaluate):
             expected.setdefault(name, []).extend([value] if y.any() else empty)
     heads = [f"{grade} qid:{qid}" for grade, qid in zip(grades, qids, strict=True)]
     found = evaluate(heads, scores, "--problem=rank", "--gain", gain, "--no-relevant", convention)
-    assert found == pytest.approx({name: np.mean(values) for name, values in expected.items()})
+    for name, values in expected.items():
+        assert found[name] == pytest.approx(np.mean(values)), name
 
 
 def test_label_sets(evaluate):

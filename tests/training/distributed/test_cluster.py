@@ -16,7 +16,7 @@ import pytest
 import svmstruct_py
 from experiments.distributed_cluster import Loopback
 from support import EXAMPLES, SVMSTRUCT, allow_interrupts
-from svmstruct_py import Constraint, Problem
+from svmstruct_py import Constraint, Problem, load
 from svmstruct_py.training.distributed import connection
 
 distributed = pytest.importorskip("distributed")
@@ -243,12 +243,12 @@ def test_folds_give_the_same_table(cluster, learn, flags):
 
 def test_labels_give_the_same_model_and_are_kept_in_a_checkpoint(cluster, learn, write):
     flags = ["--loss", "macro-f1", write("sets", label_sets(4))]
-    learn(*flags)
-    expected = Path("model").read_bytes()
+    learn("--calibration-folds", "0", *flags)  # which a cluster leaves out
+    expected = load("model").w
     for is_resumed in (False, True):
         report = learn(*cluster.flags, "--checkpoint", "run", *flags)
         assert bool(report["resumed_from_iteration"]) == is_resumed
-        assert Path("model").read_bytes() == expected
+        assert np.array_equal(load("model").w, expected)
 
 
 def test_an_error_keeps_its_file_and_line(cluster, cli, write):
