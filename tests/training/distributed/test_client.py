@@ -10,7 +10,8 @@ import pytest
 
 import svmstruct_py
 from support import EXAMPLES
-from svmstruct_py import ClusterError, Constraint, Problem
+from support.signs import sign_problem
+from svmstruct_py import ClusterError, Constraint
 from svmstruct_py.training.distributed import cluster, connection, host
 
 distributed = pytest.importorskip("distributed")
@@ -69,20 +70,7 @@ def pause(client, workers):
     eventually(lambda: not {each.address for each in scheduler.running} & {*workers})
 
 
-class Sign(Problem):
-    size_psi = 2
-
-    def psi(self, x, y):
-        return np.multiply(x, y / 2)
-
-    def loss(self, y, candidate):
-        return float(y != candidate)
-
-    def classify(self, x, w):
-        return 1 if w @ x > 0 else -1
-
-    def find_most_violated_constraint(self, x, y, w):
-        return -y if y * (w @ x) < 1 else y
+Sign = sign_problem()
 
 
 def test_the_callers_client_is_used_and_left_as_it_was(client):

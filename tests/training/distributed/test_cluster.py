@@ -16,6 +16,7 @@ import pytest
 import svmstruct_py
 from experiments.distributed_cluster import Loopback
 from support import EXAMPLES, SVMSTRUCT, allow_interrupts
+from support.signs import sign_problem
 from svmstruct_py import Constraint, Problem, load
 from svmstruct_py.training.distributed import connection
 
@@ -191,21 +192,7 @@ def test_bounds_on_weights_give_one_machines_optimum(cluster):
 
 
 def test_a_plugin_keeps_its_signs_and_is_held_to_its_predictions(cluster):
-    class Kept(Problem):
-        size_psi = 2
-
-        def psi(self, x, y):
-            return np.multiply(x, y / 2)
-
-        def loss(self, y, candidate):
-            return float(y != candidate)
-
-        def classify(self, x, w):
-            return 1 if w @ x > 0 else -1
-
-        def find_most_violated_constraint(self, x, y, w):
-            return -y if y * (w @ x) < 1 else y
-
+    class Kept(sign_problem()):
         def initial_constraints(self, examples):
             return [Constraint({1: -1.0}, 0)]
 
