@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -7,6 +8,12 @@ from click.testing import CliRunner
 from support.samples import SAMPLES
 from svmstruct_py import compat
 from svmstruct_py.cli import main
+
+
+def pytest_collection_finish():
+    """Each full collection would go through all the libraries and the tests themselves."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

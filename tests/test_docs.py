@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support import EXAMPLES
-from support.manual import blocks, run_page
+from support.manual import blocks, run_command, run_here, run_page
 
 ROOT = EXAMPLES.parent
 FIRST_PAGES = ["README.md", "docs/guide/tutorial.md"]
@@ -38,7 +38,7 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(read(page))])
 def test_commands_and_python_run(page, write):
-    finished = run_page(read(page))
+    finished = run_page(read(page), run=run_command if page in FIRST_PAGES else run_here)
     if page in FIRST_PAGES:
         assert finished
         for line, done in finished:

@@ -4,7 +4,11 @@ import json
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
+from sklearn.datasets import load_svmlight_file
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
 
 from experiments.parsing import short_trees, tagged
 from svmstruct_py import learn
@@ -21,7 +25,7 @@ HMM_CASES = ["t0-e0", "t1-e0", "t2-e0", "t3-e0", "t1-e1", "t2-e1"]
     ("train", "test", "measure", "least"),
     [
         ("conll2000/train.txt", "conll2000/test.txt", "f1", 0.937),
-        ("conll2002-es/esp.train", "conll2002-es/esp.testb", "f1", 0.793),
+        slow("conll2002-es/esp.train", "conll2002-es/esp.testb", "f1", 0.793),
         (f"{EWT}train.conllu", f"{EWT}test.conllu", "accuracy", 0.950),
     ],
 )
@@ -46,7 +50,7 @@ def measures(cli, shared, pattern, parts, *options):
     [
         ("tasks/multilabel-scene.{}.svm", "", {"subset_accuracy": 0.61}, {"hamming_loss": 0.098}),
         ("multilabel/yeast_{}.svm", "", {"subset_accuracy": 0.19}, {"hamming_loss": 0.202}),
-        ("tasks/reuters.{}.svm", "", {"micro_f1": 0.857}, {}),
+        slow("tasks/reuters.{}.svm", "", {"micro_f1": 0.857}, {}),
         slow("tasks/reuters.{}.svm", "--loss macro-f1 -c 1e6 -e 0.1", {"macro_f1": 0.62}, {}),
         ("mq2008/{}.txt", "--problem rank", {"map": 0.445}, {}),
     ],
@@ -89,6 +93,7 @@ def test_a_kernel_chain_beats_the_linear_one(shared, cli):
     assert kernel >= measures(*task)["accuracy"] + 0.04
 
 
+@pytest.mark.slow
 def test_the_rbf_optimum_and_its_low_rank_form(shared, cli):
     task = cli, shared, "a9a/a9a{}", ("", ".t"), "--kernel", "rbf", "--gamma", "0.05"
     task += "--bias", "free", "-c", "325.61"
@@ -97,6 +102,17 @@ def test_the_rbf_optimum_and_its_low_rank_form(shared, cli):
     assert (report["primal"], report["dual"]) == pytest.approx((10725.85, 10725.85), abs=0.15)
     low_rank = measures(*task, "--low-rank", "1000")["accuracy"]
     assert low_rank == pytest.approx(exact, abs=0.003)
+
+
+def test_the_rbf_optimum_is_libsvms(shared):
+    x, y = (part[:3000] for part in load_svmlight_file(str(shared / "data/a9a/a9a.gz")))
+    x = x.toarray()
+    peer = SVC(gamma=0.05, tol=1e-5).fit(x, y)
+    alphas = peer.dual_coef_[0]
+    optimum = np.abs(alphas).sum() - alphas @ rbf_kernel(x[peer.support_], gamma=0.05) @ alphas / 2
+    options = {"kernel": "rbf", "gamma": 0.05, "bias": "free", "c": 30, "gap": 1e-5}
+    found = learn(list(zip(x, y, strict=True)), "binary", **options).certificate
+    assert (found.primal, found.dual) == pytest.approx((optimum, optimum), rel=2e-5)
 
 
 @pytest.mark.parametrize(
@@ -156,6 +172,7 @@ def test_the_crf_parser_is_close_to_the_svm(shared):
     )
 
 
+@pytest.mark.slow
 def test_the_factored_qp_reaches_the_known_optimum(shared):
     train = shared / "data/ocr-letters/train_struct.txt.gz"
     found = learn(train, "sequence", solver="factored", c=1000, gap=0.01).certificate

@@ -65,7 +65,7 @@ def test_classify_never_uses_the_answers(problem, kernel, cli, write):
     [("binary", ""), ("binary", "--bias none"), ("multilabel", ""), ("multilabel", "--loss f1")],
 )
 def test_check_passes(problem, flags, kernel, cli, write):
-    options = f"--problem {problem} {flags} {kernel}".split()
+    options = f"--problem {problem} {flags} {kernel} --examples 6".split()
     lines = cli("check", *options, write("data", data(problem))).stdout.splitlines()
     assert any(line.startswith("ok") and "most_violated" in line for line in lines)
 

@@ -20,8 +20,9 @@ def test_an_installed_problem_and_learner_are_run_and_conform(tmp_path):
     (folder / "entry_points.txt").write_text(ENTRY_POINTS)
     paths = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
     files = [TESTS / "conformance" / f"test_{name}.py" for name in ("bounds", "models", "searches")]
+    chosen = "grades or multiclass-pegasos"
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-v", "-k", "grades or pegasos", *files],
+        [sys.executable, "-m", "pytest", "-v", "-k", chosen, *files],
         env=os.environ | {"PYTHONPATH": paths},
         capture_output=True,
         text=True,

@@ -39,31 +39,33 @@ def random_chains(seed, order, emission_order, zero_one=False):
 
 @functools.cache
 def enumerated_chains(orders, zero_one):
-    return [case for seed in range(4) for case in random_chains(seed, *orders, zero_one)]
+    """Each case has every output's loss, and its gain in score over the truth."""
+    cases = []
+    for seed in range(4):
+        for model, x, y, w, outputs, scores in random_chains(seed, *orders, zero_one):
+            truth, gains = y.tolist(), (scores - w @ model.psi(x, y)).tolist()
+            losses = [model.loss(truth, output) for output in outputs]
+            cases.append((model, x, y, w, list(zip(outputs, losses, gains, strict=True))))
+    return cases
 
 
-@pytest.mark.parametrize("beam", [0, WIDE])
 @pytest.mark.parametrize("zero_one", [False, True])
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("orders", ORDERS)
-def test_chain_search_equals_enumeration(orders, rule, zero_one, beam):
-    for model, x, y, w, outputs, scores in enumerated_chains(orders, zero_one):
-        truth = w @ model.psi(x, y)
-        values = {
-            output: violation(model.loss(y, output), score - truth, *rule)
-            for output, score in zip(outputs, scores, strict=True)
-        }
-        oracle = ChainOracle(chains_of(x, model, beam), y, zero_one, Violation(*rule))
-        found = tuple(oracle.find(0, w))
-        indices, entries, bound, slack = oracle.most_violated(0, w)
+def test_chain_search_equals_enumeration(orders, rule, zero_one):
+    for model, x, y, w, outputs in enumerated_chains(orders, zero_one):
+        values = {output: violation(loss, gain, *rule) for output, loss, gain in outputs}
+        most, truth = max(values.values()), model.psi(x, y)
+        for beam in (0, WIDE):
+            oracle = ChainOracle(chains_of(x, model, beam), y, zero_one, Violation(*rule))
+            found = tuple(oracle.find(0, w))
+            indices, entries, bound, slack = oracle.most_violated(0, w)
 
-        assert values[found] == pytest.approx(max(values.values()))
-        assert slack == pytest.approx(values[found])
-        assert bound == pytest.approx(violation(model.loss(y, found), 0, *rule))
-        expected = (model.psi(x, y) - model.psi(x, found)) * (bound if rule[0] else 1)
-        np.testing.assert_allclose(dense(indices, entries, model.size), expected, atol=1e-12)
-        if max(values.values()) == 0:
-            assert found == tuple(y)
+            own_bound = violation(model.loss(y, found), 0, *rule)
+            assert max(abs(values[found] - most), abs(slack - most), abs(bound - own_bound)) < 1e-9
+            expected = (truth - model.psi(x, found)) * (bound if rule[0] else 1)
+            assert np.abs(dense(indices, entries, model.size) - expected).max() < 1e-12
+            assert most > 0 or found == tuple(y)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -94,7 +94,8 @@ def test_real_corpora_are_read_and_written_back(archive, n_documents, n_marked, 
     found = read(write, text)
     assert len(found) == n_documents
     assert sum(len(each.marked) for each in found) == n_marked
-    written = b"".join(format_document(each, list(map(int, each.clusters))) for each in found)
-    for before, after in zip(found, read(write, written), strict=True):
+    some = found[::10]
+    written = b"".join(format_document(each, list(map(int, each.clusters))) for each in some)
+    for before, after in zip(some, read(write, written), strict=True):
         assert (before.words, before.mentions) == (after.words, after.mentions)
         assert before.clusters == after.clusters

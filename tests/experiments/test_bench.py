@@ -11,6 +11,7 @@ BACKWARDS = "(TOP (S (VP (VBZ runs)) (NP (NN dog) (DT a))))\n"
 NEW_TAG = "(TOP (S (NP (PRP it)) (VP (VBZ runs))))\n"
 
 
+@pytest.mark.slow
 def test_parsing_row_times_the_sentences_that_both_parsers_can_derive(tmp_path):
     (tmp_path / "tasks").mkdir()
     (tmp_path / "tasks/parse-wsj.train.mrg").write_text(3 * SHORT + LONG)

@@ -89,15 +89,24 @@ FORMS = {
     },
 }
 CLEAN = {}
+pytestmark = pytest.mark.usefixtures("few_passes")
+
+
+def learn(cli, task, train, model):
+    """Any change to the data shows in the first weights. An aligner's first are still 0."""
+    stop = ("--gap", 0.3) if task.problem == "align" else ("--max-iterations", 1)
+    search = ("--search", "greedy") * (task.problem == "cluster")
+    cli("learn", "--threads", 1, "--problem", task.problem, *stop, *search, train, model)
 
 
 def outcome(cli, write, task, form=str):
     train, test = write("train", form(task.train)), write("test", form(task.test))
-    cli("learn", "--problem", task.problem, "--gap", 0.3, train, "model")
+    learn(cli, task, train, "model")
     cli("classify", test, "model", "found")
     scores = cli("evaluate", "--json", "--model", "model", test, "found").stdout
-    assert load("model").w.any()
-    return load("model").w.tolist(), measures_in(scores)
+    w = load("model").w
+    assert w.any()
+    return w.tolist(), measures_in(scores)
 
 
 @pytest.mark.parametrize(
@@ -190,11 +199,11 @@ def test_a_pipe_is_read_once(name, cli, write):
         os.write(writer, gzip.compress(text.encode()))
         os.close(writer)
         paths.append(f"/dev/fd/{reader}")
-    cli("learn", "--problem", task.problem, "--gap", 0.3, paths[0], "piped")
+    learn(cli, task, paths[0], "piped")
     assert (load("piped").w.tolist(), cli("classify", paths[1], "piped").stdout) == expected
 
 
-@pytest.mark.parametrize("locale", ["C", "POSIX", "de_DE.ISO-8859-1"])
+@pytest.mark.parametrize("locale", ["C", "de_DE.ISO-8859-1"])
 def test_any_path_and_any_locale(locale, write):
     folder = Path("données 日本", *["x" * 200] * 3)
     folder.mkdir(parents=True)

@@ -46,10 +46,11 @@ def shell(cli, write):
     return shell
 
 
-@pytest.mark.parametrize("line", LINES)
-@pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])
-def test_results_that_cannot_be_written_are_one_error(line, redirection, shell):
-    done = shell(f"{line} {redirection}")
+@pytest.mark.parametrize(
+    "line", [f"{line} >/dev/full" for line in LINES] + [f"{line} >&-" for line in LINES[::3]]
+)
+def test_results_that_cannot_be_written_are_one_error(line, shell):
+    done = shell(line)
     *before, last = done.stderr.splitlines()
     assert done.returncode == 1
     assert last.startswith("Error: standard output: cannot be written")

@@ -135,7 +135,7 @@ def test_least_loss_sets_have_the_likely_labels():
 
 
 @pytest.mark.parametrize("method", ["crf", "generative"])
-@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.slow), 1, 2])
+@pytest.mark.parametrize("seed", [*(pytest.param(k, marks=pytest.mark.slow) for k in (0, 1)), 2])
 def test_brackets_probabilities_and_the_least_loss_tree(method, seed):
     examples = treebank(np.random.default_rng(seed), (2, 2, 3, 3, 3, 3, 3, 4))
     model = learn(examples, "parse", method=method, **{"c": 0.3} if method == "crf" else {})

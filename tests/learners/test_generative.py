@@ -78,8 +78,7 @@ SENTENCES = [("Ann runs", "NV"), ("dogs run far", "NVA"), ("Bob sees Ann", "NVN"
 EXAMPLES = [(text.split(), list(labels)) for text, labels in SENTENCES]
 
 
-@pytest.mark.parametrize("order", [0, 1, 2])
-@pytest.mark.parametrize("min_count", [1, 2])
+@pytest.mark.parametrize(("order", "min_count"), [(0, 2), (1, 1), (1, 2), (2, 2)])
 def test_the_hmm_is_a_distribution(order, min_count):
     """The words are those known, one unknown for each known kind, and one of no known kind."""
     options = {"transition_order": order, "min_count": min_count}

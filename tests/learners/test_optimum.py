@@ -160,6 +160,7 @@ def test_one_slack_on_ill_conditioned_working_sets(newton_fails, monkeypatch):
     assert_optimal(model, constraints, 100 / 30)
 
 
+@pytest.mark.usefixtures("few_passes")
 def test_the_default_solver_hands_over_only_when_it_stalls():
     examples = random_classes(np.random.default_rng(10), 300)
     assert learn(examples, "multiclass").training["solver"] == "n-slack"

@@ -94,6 +94,7 @@ def test_a_search_may_leave_the_truth_out_and_classify_is_called_once_an_example
 )
 @pytest.mark.parametrize("stop", [{}, {"gap": 0.5}, {"max_iterations": 1}])
 @pytest.mark.parametrize(("c", "factor"), [(1e-3, 1), (1e6, 1), (1e6, 1e4)])
+@pytest.mark.usefixtures("few_passes")
 def test_a_sign_is_kept_however_hard_the_data_pulls(c, factor, stop, solver, rule):
     class Kept(Sign):
         size_psi = 2

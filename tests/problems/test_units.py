@@ -307,7 +307,11 @@ def real_table(shared, name):
 
 @pytest.mark.filterwarnings("ignore:Liblinear failed to converge")
 @pytest.mark.parametrize(
-    "name", ["iris", "wine", "breast_cancer", "digits", "svmguide1/svmguide1", "mil/musk1.dat"]
+    "name",
+    [
+        *("iris", "wine", "breast_cancer", "svmguide1/svmguide1"),
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("digits", "mil/musk1.dat")),
+    ],
 )
 def test_raw_tables_score_as_with_a_scaler_and_a_linear_svm(shared, name):
     X, y = real_table(shared, name)

@@ -143,6 +143,7 @@ def test_fewer_landmarks_give_a_higher_objective_and_a_smaller_model():
 @pytest.mark.parametrize(
     ("name", "solver"), [*itertools.product(NAMES, [None, *SOLVERS]), ("hinge", "coordinate")]
 )
+@pytest.mark.usefixtures("few_passes")
 def test_an_indefinite_kernel_ends_with_a_local_certificate(name, solver):
     examples, problem, options, _ = random_case(name, 30)
     model = learn(examples, problem, solver=solver, kernel="sigmoid", gamma=1, coef0=-1, **options)

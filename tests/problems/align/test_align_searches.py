@@ -32,7 +32,7 @@ def dense(size, indices, values):
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("context", [0, 2])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(k, marks=pytest.mark.slow) for k in (1, 2))])
 def test_each_search_equals_enumeration(mode, context, seed):
     rng = np.random.default_rng(seed)
     examples = [random_alignment(rng, lengths) for lengths in LENGTHS]

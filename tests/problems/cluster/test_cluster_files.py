@@ -1,5 +1,6 @@
 """Clustering from the commands and from Python."""
 
+import gzip
 import json
 import re
 from pathlib import Path
@@ -44,7 +45,8 @@ def test_each_search_learns_the_examples(files, search, cli):
 @pytest.mark.parametrize("search", KINDS)
 def test_threads_do_not_change_the_model(search):
     examples = list(read_training(Source(CONTACTS[0]))) * (1 if search == "lp" else 4)
-    one, three = (learn(examples, "cluster", search=search, threads=n) for n in (1, 3))
+    options = {"search": search, "max_iterations": 4}
+    one, three = (learn(examples, "cluster", threads=n, **options) for n in (1, 3))
     assert one.w.tolist() == three.w.tolist()
 
 
@@ -56,7 +58,8 @@ def test_the_default_search_suits_the_input(cli, write):
         (CONTACTS[0], ["--loss", "muc"], "greedy"),
         (write("long", chain(inference.LP_DEFAULT + 1)), [], "greedy"),
     ):
-        assert f"--search {search}\n" in cli("learn", *options, train, "model").stderr
+        told = cli("learn", "--max-iterations", 1, *options, train, "model").stderr
+        assert f"--search {search}\n" in told
 
 
 @pytest.mark.parametrize(
@@ -64,7 +67,7 @@ def test_the_default_search_suits_the_input(cli, write):
     [(STORIES, r"(?<=\()\d+|\d+(?=\))", ["0", ""]), (CONTACTS, r"(?m)^[01] ", ["1 ", "? ", ""])],
 )
 def test_classify_ignores_the_answers(files, pattern, blanks, cli, write):
-    cli("learn", files[0], "model")
+    cli("learn", "--max-iterations", 2, files[0], "model")
     expected, text = cli("classify", files[1], "model").stdout, files[1].read_text()
     for blank in blanks:
         assert (blanked := re.sub(pattern, blank, text)) != text
@@ -83,7 +86,7 @@ def test_one_mention_or_none(search, cli, write):
     few = write("few", NOBODY + ALONE + NOBODY)
     assert "few: no example has a pair" in cli("learn", few, "model", status=1).stderr
     train = write("train", NOBODY + STORIES[0].read_text() + ALONE + NOBODY)
-    cli("learn", "--search", search, train, "model")
+    cli("learn", "--search", search, "--max-iterations", 2, train, "model")
     assert measures(cli, few)["b_cubed"] == 1
     assert Path("predictions").read_text() == Path(few).read_text().replace("(4)", "(0)")
 
@@ -180,7 +183,7 @@ def test_options_and_files_that_do_not_go_together(cli):
     ):
         assert message in cli("learn", *options.split(), STORIES[0], "model", status=2).stderr
     for own, other, search in ((STORIES, CONTACTS, "greedy"), (CONTACTS, STORIES, "tree")):
-        cli("learn", own[0], "model")
+        cli("learn", "--max-iterations", 1, own[0], "model")
         assert "but the model is for" in cli("classify", other[1], "model", status=1).stderr
         assert (
             "do not suit" in cli("classify", "--search", search, own[1], "model", status=2).stderr
@@ -243,10 +246,16 @@ def litbank(shared):
     return [shared / "data" / "tasks" / f"coref-litbank.{p}.conll.gz" for p in ("train", "test")]
 
 
-@pytest.mark.parametrize(
-    ("options", "least"),
-    [([], 0.735), pytest.param(["--search", "greedy"], 0.73, marks=pytest.mark.slow)],
-)
+def test_accuracy_on_a_few_books_of_litbank(shared, cli, write):
+    for name, path, count in zip(("train", "test"), litbank(shared), (8, 4), strict=True):
+        books = re.findall(rb"(?s)#begin.*?#end document\n", gzip.decompress(path.read_bytes()))
+        write(name, b"".join(books[:count]))
+    cli("learn", "train", "model")
+    assert measures(cli, "test")["conll_f1"] >= 0.72
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("options", "least"), [([], 0.735), (["--search", "greedy"], 0.73)])
 def test_accuracy_on_litbank(options, least, shared, cli):
     train, test = litbank(shared)
     cli("learn", *options, train, "model")

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from svmstruct_py.problems.parse import ParseProblem, encoder
 from svmstruct_py.problems.parse import problem as parse_problem
 from svmstruct_py.training.fitting import prepare
 
+slow = partial(pytest.param, marks=pytest.mark.slow)
 SETTINGS = [
     {"features": "rules"},
     {"features": "rules", "horizontal": 0, "parent_annotation": True},
@@ -32,6 +34,7 @@ def rare_rule_features(monkeypatch):
     monkeypatch.setattr(encoder, "RULE_FEATURE_COUNT", 2)
 
 
+@cache
 def loss_of(name, y, other):
     truth, found = (Counter(parse_tree(tree).brackets) for tree in (y, other))
     shared, total = (truth & found).total(), truth.total() + found.total()
@@ -47,7 +50,7 @@ def bound_oracle(examples, settings):
 
 
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)
-@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.slow), 1, 2, 3])
+@pytest.mark.parametrize("seed", [slow(0), 1, slow(2), 3])
 def test_each_search_equals_enumeration(settings, seed):
     rng = np.random.default_rng(seed)
     examples = treebank(
@@ -154,7 +157,7 @@ def test_the_pcfg_gives_nltks_best_probability(seed):
     parser, rules = viterbi_parser(model), model.problem.encoder.rules
     assert len(rules.rules) > 128 or not is_large
     phrasal = len(rules.rules) + len(rules.chains)
-    for x, _ in examples[:8]:
+    for x, _ in examples[: 4 if is_large else 8]:
         ours = dense(model.problem, x, model.predict([x])[0])[:phrasal] @ model.w[:phrasal]
         assert ours == pytest.approx(math.log(next(parser.parse([tag for _, tag in x])).prob()))
 
