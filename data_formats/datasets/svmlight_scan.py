@@ -55,15 +55,18 @@ def read_labels(source: Source, lines: Scanned, required: bool) -> list[float]:
 
 
 def read_comments(source: Source) -> dict[int, bytes]:
-    """Return the text after the first # of each line, by its number, and leave the file unread."""
+    """Return each line's comment by its number, and leave the file unread. A tree may hold a #."""
     comments = {}
     for text, number in source.preview():
         end = 0
         while (start := text.find(b"#", end)) >= 0:
             while (newline := text.find(b"\n", end, start)) >= 0:
                 number, end = number + 1, newline + 1
-            end = text.find(b"\n", start)
-            comments[number] = text[start + 1 : end]
+            head, end = text[end:start], text.find(b"\n", start)
+            comment = text[start + 1 : end]
+            if b"|BT|" in head and b"|ET|" not in head:
+                comment = comment.partition(b"|ET|")[2].partition(b"#")[2]
+            comments[number] = comment
     return comments
 
 

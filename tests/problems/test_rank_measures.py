@@ -207,3 +207,17 @@ def test_a_run_must_list_each_line_once(line, message, cli, write):
     write("gold", "1 qid:1 1:1 # a\n0 qid:1 1:2 # b\n")
     write("run", f"1 Q0 a 1 1 x\n{line}\n")
     assert message in cli("evaluate", "--problem", "rank", "gold", "run", status=1).stderr
+
+
+def test_a_hash_in_a_tree_starts_no_comment(cli, write):
+    lines = "1 qid:1 |BT| (NP (# #)(CD 5)) |ET| # a\n0 qid:1 |BT| (NP (NN b)) |ET| 1:1 # b # c\n"
+    cli("learn", write("data", lines), "model")
+    cli("classify", "--trec", "data", "model", "run")
+    assert [line.split()[2] for line in Path("run").read_text().splitlines()] == ["a", "b"]
+    assert (
+        json.loads(cli("evaluate", "--json", "--model", "model", "data", "run").stdout)["map"] == 1
+    )
+    write("bare", lines.replace(" # a", ""))
+    assert (
+        "bare:1: the line names no" in cli("classify", "--trec", "bare", "model", status=1).stderr
+    )
