@@ -155,6 +155,7 @@ _ROW_2009 = b"\t_\t_\t%b\t_\t_\t_\t0\t_\tX\t_\tY\tx.01"
 DIALECT_CASES = [
     Case("sequence", b"id\tform\tner\n# a = 1\n1\tNew Inn\tB-X\n2\t \tO\n\n#\tb\tc\n1\t#\tO\n"),
     Case("sequence", b"# the first\nB-X a\nO #\n\nO  b\n"),
+    Case("sequence", b'<doc a="b">\n<s>\nAdd\tV\n<g/>\n<\tP\n</s>\n<s n="2">\nStir\tV\n</s>\n'),
     Case(
         "sequence",
         b"# global.columns = FORM MISC\nOslo\tname=B-X|a=b\n#\tname=O\n",

@@ -10,8 +10,16 @@ import numpy as np
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.text.scan_columns import scan_columns
 from svmstruct_py.cython_ext.text.scan_error import ScanError
-from svmstruct_py.data_formats.datasets.tokens import SETTING, Dialect, Predicted, Sentences
+from svmstruct_py.data_formats.datasets import vertical
+from svmstruct_py.data_formats.datasets.tokens import (
+    SETTING,
+    Dialect,
+    Predicted,
+    Sentences,
+    whole_sentences,
+)
 from svmstruct_py.data_formats.errors import InputError, counted
+from svmstruct_py.data_formats.io import boundaries
 from svmstruct_py.data_formats.io.source import Chunk, Source
 from svmstruct_py.data_formats.records import Coded
 
@@ -43,6 +51,7 @@ class Columns(Dialect):
     @property
     def remarks(self) -> list[str]:
         found = {
+            "lines of XML": self.style.vertical,
             "a title": self.title,
             "a header": self.header,
             "quoted fields": self.is_quoted,
@@ -89,7 +98,7 @@ class Columns(Dialect):
 
     def scan(self, source: Source, chunk: Chunk, columns: Sequence[int]) -> Sentences:
         distinct, style = list(dict.fromkeys(columns)), self.style
-        text = chunk.text
+        text = vertical.as_conll(chunk.text) if style.vertical else chunk.text
         if self.title and text.startswith(self.title):
             text = b"\n" * self.title.count(b"\n") + text[len(self.title) :]
         try:
@@ -111,6 +120,17 @@ class Columns(Dialect):
             merged = Coded.of(unquoted(name.encode()).decode() for name in names)
             codes, names = merged.codes[codes], merged.names
         return Sentences(chunk, Coded(codes, names), lines + chunk.first_line, starts)
+
+    def read_batches(self, source: Source, columns: Sequence[int]) -> Iterator[Sentences]:
+        if not self.style.vertical:
+            return super().read_batches(source, columns)
+        chunks = whole_sentences(source, vertical.UP_TO_LAST_END)
+        return (self.scan(source, chunk, columns) for chunk in chunks)
+
+    def example_starts(self) -> boundaries.Finder:
+        if not self.style.vertical:
+            return super().example_starts()
+        return boundaries.headings(re.compile(vertical.SENTENCE_START.decode()))
 
     def _fault(self, source: Source, line: int, error: ScanError) -> InputError:
         if error.kind == "id":

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from svmstruct_py.data_formats.datasets import vertical
 from svmstruct_py.data_formats.datasets.columns import (
     CHUNK_TAG,
     DOCUMENT_MARK,
@@ -52,7 +53,15 @@ def recognise(sample: Sample) -> str | None:
 
 def dialect(source: Source, like: Like | None = None) -> Columns:
     """The width is 0 if the file has no word."""
-    rows, hashed = _rows(text := head(source, like and BLANK_LINE))
+    if vertical.has_markup(text := head(source, like and BLANK_LINE)):
+        found = _dialect(vertical.as_conll(text), like)
+        if found.width > 1 or (like and like.style.vertical):
+            return replace(found, style=replace(found.style, vertical=True))
+    return _dialect(text, like)
+
+
+def _dialect(text: bytes, like: Like | None) -> Columns:
+    rows, hashed = _rows(text)
     if not rows and not (rows := [row for row in hashed if not re.match(rb"#+ .* .* ", row.text)]):
         return Columns(0)
     title = b""
@@ -112,7 +121,7 @@ def _rows(text: bytes) -> tuple[list[Row], list[Row]]:
             sentence += 1
         elif not bare.startswith(b"#"):
             rows.append(Row(number, sentence, line))
-        elif len(rows) < 2 or rows[-1].sentence != sentence:
+        elif bare != vertical.STAND_IN and (len(rows) < 2 or rows[-1].sentence != sentence):
             hashed.append(Row(number, sentence, line.lstrip()))
     return rows, hashed
 

@@ -38,7 +38,7 @@ class Style:
     """What a model keeps of how its training file was written, to read others by.
 
     A `numbered` word's line starts with its number. A `ragged` file's sentences differ in width.
-    `mark` stands between a word and its tag.
+    `mark` stands between a word and its tag. A `vertical` file has lines of XML, such as <s>.
     """
 
     names: Sequence[str] = ()
@@ -46,6 +46,7 @@ class Style:
     numbered: bool = False
     ragged: bool = False
     mark: str = ""
+    vertical: bool = False
 
 
 class Like(NamedTuple):
@@ -189,12 +190,14 @@ def whole_text(source: Source) -> Chunk:
     return Chunk(b"".join([chunk.text for chunk in source.chunks()]), 1)
 
 
-def whole_sentences(source: Source) -> Iterator[Chunk]:
-    """Yield all of the text, cut only at blank lines."""
+def whole_sentences(
+    source: Source, whole: re.Pattern[bytes] = UP_TO_LAST_BLANK_LINE
+) -> Iterator[Chunk]:
+    """Yield all of the text, cut only where a match of `whole` ends."""
     pending: list[bytes] = []
     first_line = 1
     for chunk in source.chunks():
-        match = UP_TO_LAST_BLANK_LINE.match(chunk.text)
+        match = whole.match(chunk.text)
         if match:
             yield Chunk(text := b"".join([*pending, match[0]]), first_line)
             first_line += text.count(b"\n")

@@ -11,7 +11,7 @@ import numpy as np
 from svmstruct_py.core.errors import InputError, UsageError
 from svmstruct_py.core.labels import Labels
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.data_formats.datasets import corefud, forests, svmlight
+from svmstruct_py.data_formats.datasets import corefud, forests, svmlight, vertical
 from svmstruct_py.data_formats.datasets.sample import Sample
 from svmstruct_py.data_formats.datasets.sniff import FORMATS, Holds, sniff
 from svmstruct_py.data_formats.datasets.tokens import head
@@ -107,7 +107,9 @@ def _has_nodes(source: Source) -> bool:
 def _is_table(source: Source, settings: Mapping[str, Any]) -> bool:
     from svmstruct_py.problems.vector.tables.recognition import is_plainly_table
 
-    return settings.get("format") in (None, "columns") and is_plainly_table(source)
+    if settings.get("format") not in (None, "columns"):
+        return False
+    return is_plainly_table(source) and not vertical.has_markup(head(source))
 
 
 def _of_table(source: Source, settings: Mapping[str, Any]) -> str:

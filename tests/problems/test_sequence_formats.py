@@ -10,6 +10,7 @@ from svmstruct_py.core.model import classify_file
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.data_formats.datasets import tokens
 from svmstruct_py.data_formats.datasets.tokeniser import token_offsets
+from svmstruct_py.data_formats.io import streams
 from svmstruct_py.features.named import FeatureNames
 from svmstruct_py.problems.sequence import SequenceProblem
 from svmstruct_py.training.distributed.predicting import _batches
@@ -72,6 +73,11 @@ def score(model, gold, predictions):
     return model.batch.evaluate_sources(Source(gold), Source(predictions)).measures
 
 
+def vertical(form):
+    text = rows(form, '<?xml version="1.0"?>\n<doc id="1" title="a > b, c">\n', '<s n="{}">\n')
+    return text.replace("\n\n", "\n</s>\n").replace("\n.", "\n<g/>\n.") + "</doc>\n"
+
+
 UD = "{n}\t{w}\t_\tX\t_\t_\t0\tdep\t_\t"
 # The file, its options, and the same without labels.
 FORMS = {
@@ -99,6 +105,8 @@ FORMS = {
     "numbers, then words alone": (rows("{n} {w} {t}"), {}, rows("{w}")),
     "numbers after an id": (rows("d {n} {w} {t}"), {}, rows("d {n} {w}")),
     "quotes": (rows('"{n}"\t"{w}"\t"{t}"', '"n"\t"word"\t"tag"\n'), {}, rows('{n}\t"{w}"')),
+    "vertical": (vertical("{w}\t{t}"), {}, vertical("{w}")),
+    "vertical, with numbers": (vertical("{n} {w} {t}"), {}, rows("{n} {w}")),
     "label first": (rows("{t}\t{w}"), {}, rows("{w}")),
     "notes after the label": (rows("{n}\t{w}\t{t}\t-\t-"), {}, rows("{n}\t{w}")),
     "two layers": (
@@ -378,3 +386,22 @@ def test_the_words_offsets_are_neither_word_nor_input(form, write):
             start += len(word) + 1
         text += "\n"
     assert read(text, write) == PLAIN
+
+
+def test_lines_of_xml_are_kept_and_batches_end_with_sentences(write, monkeypatch):
+    text = vertical("{w}\t{t}")
+    model = learn(write("file", text), c=100)
+    assert predict(model, write("words", vertical("{w}"))) == vertical("{w} {t}")
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 30)
+    assert predict(model, "file") == vertical("{w}\t{t}\t{t}")
+    assert len(list(model.problem.layout.dialect.read_batches(Source("file"), [0]))) > 2
+    starts = model.problem.example_starts(Source("file"), True)(text.encode())
+    assert [text[at : at + 7] for at in starts] == [f'<s n="{k}' for k in range(4)]
+
+
+def test_words_that_look_like_xml_stay_words(write):
+    text = "<s> S\n<b> B\n</s> E\n\n<s> S\n</s> E\n"
+    model = learn(write("file", text), c=100)
+    assert predict(model, write("words", "<s>\n<b>\n</s>\n\n<s>\n</s>\n")) == text
+    marked = "<s>\n<s>\tS\n<b>\t<b>\n</s>\tE\n</s>\n"
+    assert read(marked, write) == [([("<s>",), ("<b>",), ("</s>",)], ["S", "<b>", "E"])]

@@ -72,7 +72,8 @@ class Layout:
             stored.of_type(kept[x], bool) for x in ("tabs", "numbered", "ragged")
         )
         mark, key, *names = stored.writable([kept["mark"], kept["key"], *kept["names"]])
-        style = Style(names, tabs, numbered, ragged, mark)
+        vertical = stored.of_type(kept.get("vertical", False), bool)
+        style = Style(names, tabs, numbered, ragged, mark, vertical)
         if mark not in ("", "/", "_") or (format_ == "conllu" and not style.names):
             raise ValueError("its style of columns is unknown")
         if (cut_by := state.get("tokeniser", "")) not in ("", tokeniser.NAME):

@@ -9,6 +9,7 @@ import numpy as np
 from svmstruct_py.core.labels import Labels
 from svmstruct_py.data_formats.datasets.n_best import HEADING
 from svmstruct_py.data_formats.datasets.tokens import Predicted
+from svmstruct_py.data_formats.datasets.vertical import SENTENCE_MARK
 from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.problems.sequence.files import Batch
 from svmstruct_py.problems.sequence.layout import Layout
@@ -20,8 +21,9 @@ LABEL_MARK, CONFIDENCE_MARK, RANK_MARK = "\0l", "\0c", "\0r"
 # In CoNLL-U an id occurs once, and so does the start of a document or a paragraph.
 SENTENCE_ID = re.compile(r"^(#[ \t]*sent_id\b.*)$", re.MULTILINE)
 OPENING = re.compile(r"^#[ \t]*new(doc|par)\b.*\n", re.MULTILINE)
-# A line that is not blank, with the lines up to the next break; or a document mark.
-BLOCK = re.compile(r"^(?:(?!-DOCSTART-\s).+\n)+|^.+\n", re.MULTILINE | re.ASCII)
+# A line that is not blank, with the lines up to the next break; or a break that is not blank.
+BREAK = rf"-DOCSTART-\s|{SENTENCE_MARK.pattern.decode()}"
+BLOCK = re.compile(rf"^(?:(?!{BREAK}).+\n)+|^.+\n", re.MULTILINE | re.ASCII)
 CHARACTERS_A_PIECE = 1 << 20
 
 
