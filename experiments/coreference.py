@@ -22,7 +22,7 @@ from svmstruct_py.problems.cluster.files import read_inputs, read_training
 from svmstruct_py.problems.cluster.graphs import first_items, together
 from svmstruct_py.problems.cluster.inputs import Clusterings, Text
 from svmstruct_py.problems.cluster.texts import format_document, read_documents
-from svmstruct_py.problems.vector.problem import LabelledVectors
+from svmstruct_py.problems.vector.examples import LabelledVectors
 
 # Of the pair classifier's training documents, every HELD_OUT-th chooses its threshold instead.
 HELD_OUT, THRESHOLDS = 5, np.arange(-1, 5.01, 0.1)

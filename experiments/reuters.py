@@ -14,7 +14,7 @@ from svmstruct_py.data_formats.datasets.label_lists import read_label_lists
 from svmstruct_py.data_formats.io.output import write_file
 from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.problems.multilabel.sets import as_lists, as_mask, labels_of
-from svmstruct_py.problems.vector.problem import LabelledVectors
+from svmstruct_py.problems.vector.examples import LabelledVectors
 
 
 def read_sets(path: str) -> tuple[Vectors, Coded]:

@@ -15,7 +15,7 @@ from svmstruct_py.data_formats.records import Coded
 from svmstruct_py.estimators.arrays import as_weights, names_for, places_among
 from svmstruct_py.estimators.base import Estimator, MatrixClassifier
 from svmstruct_py.estimators.errors import DataError
-from svmstruct_py.problems.vector.problem import LabelledVectors
+from svmstruct_py.problems.vector.examples import LabelledVectors
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

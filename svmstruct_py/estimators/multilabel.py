@@ -16,7 +16,7 @@ from svmstruct_py.data_formats.records import Coded, offsets_of
 from svmstruct_py.estimators.arrays import as_weights
 from svmstruct_py.estimators.base import Estimator, MatrixClassifier
 from svmstruct_py.estimators.errors import DataError
-from svmstruct_py.problems.vector.problem import LabelledVectors
+from svmstruct_py.problems.vector.examples import LabelledVectors
 
 # The score of a label that was never on in training. The model does not have it.
 NEVER = -1.0

@@ -14,7 +14,7 @@ from svmstruct_py.estimators.arrays import as_weights
 from svmstruct_py.estimators.base import MatrixEstimator
 from svmstruct_py.estimators.errors import DataError, naming_parameters
 from svmstruct_py.problems.rank.queries import Queries
-from svmstruct_py.problems.vector.problem import LabelledVectors
+from svmstruct_py.problems.vector.examples import LabelledVectors
 
 QID = "qid"
 LARGEST_TARGET = 1e100

@@ -13,7 +13,7 @@ from svmstruct_py.core.dataset import Consumable
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.problems.multiclass.problem import MulticlassProblem
 from svmstruct_py.problems.text_models.exporting import to_text_model
-from svmstruct_py.problems.vector.problem import LabelledVectors
+from svmstruct_py.problems.vector.examples import LabelledVectors
 
 
 @messages(quiet=True)

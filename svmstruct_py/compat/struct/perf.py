@@ -23,7 +23,7 @@ from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.problems.binary import BinaryProblem
 from svmstruct_py.problems.binary.options import WITH_BETA
 from svmstruct_py.problems.text_models.exporting import to_text_model
-from svmstruct_py.problems.vector.problem import LabelledVectors
+from svmstruct_py.problems.vector.examples import LabelledVectors
 
 log = logging.getLogger(__name__)
 

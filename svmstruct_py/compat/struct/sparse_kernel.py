@@ -15,7 +15,7 @@ from svmstruct_py.features.kernels.kernel import Kernel
 from svmstruct_py.features.kernels.spaces import KernelSpace
 from svmstruct_py.learners.svm.learner import SvmSolution
 from svmstruct_py.problems.binary import BinaryProblem
-from svmstruct_py.problems.vector.problem import LabelledVectors
+from svmstruct_py.problems.vector.examples import LabelledVectors
 from svmstruct_py.training.plan import Plan
 
 # The exact problem that guides the choice is solved on at most this many examples.

@@ -33,8 +33,8 @@ from svmstruct_py.problems.binary import options, tasks
 from svmstruct_py.problems.binary.own_loss import LossFunction, list_losses
 from svmstruct_py.problems.vector.bias import FREE_BIAS, bias_value
 from svmstruct_py.problems.vector.classifier import Classifier, read_classes
+from svmstruct_py.problems.vector.examples import LabelledVectors, sides
 from svmstruct_py.problems.vector.inequalities import Hinges, Inequalities, classification
-from svmstruct_py.problems.vector.problem import LabelledVectors, sides
 from svmstruct_py.problems.vector.revisions import revised_task, transduction
 from svmstruct_py.problems.vector.two_classes import (
     Classes,

@@ -42,17 +42,11 @@ from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.features.kernels.spaces import KernelSpace
 from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.metrics.classes import score_classes
-from svmstruct_py.problems.base import (
-    COST_MATRIX,
-    MIN_COUNT,
-    WITH_LOSS,
-    as_mapping,
-    with_mean_cost,
-)
+from svmstruct_py.problems.base import COST_MATRIX, MIN_COUNT, WITH_LOSS, as_mapping, with_mean_cost
 from svmstruct_py.problems.vector.bias import BIAS_VALUE, bias_value, with_constant
 from svmstruct_py.problems.vector.calibrated import CalibratedVectors
 from svmstruct_py.problems.vector.classifier import Classifier, read_classes
-from svmstruct_py.problems.vector.problem import LabelledVectors, labelled_vectors, sides
+from svmstruct_py.problems.vector.examples import LabelledVectors, labelled_vectors, sides
 from svmstruct_py.problems.vector.tables.options import FORMAT, TABLE_OPTIONS
 
 WRONG = 100.0

@@ -49,11 +49,7 @@ from svmstruct_py.features.kernels.kernel import KERNEL_OPTIONS
 from svmstruct_py.features.kernels.spaces import Embedding, KernelSpace, identity
 from svmstruct_py.features.scaling import SCALE, with_unit_length
 from svmstruct_py.metrics.label_sets import DEPTHS
-from svmstruct_py.problems.base import (
-    MIN_COUNT,
-    as_mapping,
-    require_format,
-)
+from svmstruct_py.problems.base import MIN_COUNT, as_mapping, require_format
 from svmstruct_py.problems.binary import tasks
 from svmstruct_py.problems.multilabel import defaults
 from svmstruct_py.problems.multilabel.evaluation import (
@@ -80,13 +76,13 @@ from svmstruct_py.problems.multilabel.sets import (
 )
 from svmstruct_py.problems.vector.bias import BIAS_VALUE, bias_value
 from svmstruct_py.problems.vector.calibrated import CalibratedVectors
-from svmstruct_py.problems.vector.lines import read_lines
-from svmstruct_py.problems.vector.problem import (
+from svmstruct_py.problems.vector.examples import (
     LabelledVectors,
     labelled_vectors,
     refuse_title,
     sides,
 )
+from svmstruct_py.problems.vector.lines import read_lines
 from svmstruct_py.problems.vector.tables import answers, files
 from svmstruct_py.problems.vector.tables.batch import Batch, by_label, choices
 from svmstruct_py.problems.vector.tables.options import TABLE_OPTIONS

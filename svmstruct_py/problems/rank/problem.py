@@ -50,7 +50,7 @@ from svmstruct_py.problems.rank.queries import Queries, as_queries, by_query
 from svmstruct_py.problems.rank.splits import Splits
 from svmstruct_py.problems.vector.groups import groups_in_memory
 from svmstruct_py.problems.vector.lines import read_lines
-from svmstruct_py.problems.vector.problem import ScoringProblem
+from svmstruct_py.problems.vector.scoring import ScoringProblem
 from svmstruct_py.problems.vector.tables import answers, files
 from svmstruct_py.problems.vector.tables.options import QUERY_COLUMN, TABLE_OPTIONS
 from svmstruct_py.problems.vector.tables.roles import Target

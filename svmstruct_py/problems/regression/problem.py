@@ -31,14 +31,10 @@ from svmstruct_py.features.scaling import SCALE
 from svmstruct_py.metrics.numbers import score_numbers
 from svmstruct_py.problems.base import MIN_COUNT, require_plain_rule
 from svmstruct_py.problems.vector.bias import FREE_BIAS
+from svmstruct_py.problems.vector.examples import LabelledVectors, labelled_vectors, sides
 from svmstruct_py.problems.vector.inequalities import Hinges, regression
 from svmstruct_py.problems.vector.lines import read_lines
-from svmstruct_py.problems.vector.problem import (
-    LabelledVectors,
-    ScoringProblem,
-    labelled_vectors,
-    sides,
-)
+from svmstruct_py.problems.vector.scoring import ScoringProblem
 from svmstruct_py.problems.vector.tables import answers
 from svmstruct_py.problems.vector.tables.options import TABLE_OPTIONS
 from svmstruct_py.problems.vector.tables.roles import Target

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from svmstruct_py.problems.binary import BinaryProblem
     from svmstruct_py.problems.multiclass.problem import MulticlassProblem
     from svmstruct_py.problems.sequence import SequenceProblem
-    from svmstruct_py.problems.vector.problem import ScoringProblem
+    from svmstruct_py.problems.vector.scoring import ScoringProblem
 
 log = logging.getLogger(__name__)
 

@@ -23,13 +23,13 @@ from svmstruct_py.data_formats.records import Coded, Vectors
 from svmstruct_py.problems.base import require_format
 from svmstruct_py.problems.vector.calibrated import CalibratedVectors
 from svmstruct_py.problems.vector.copies import refuse_copies
-from svmstruct_py.problems.vector.lines import read_lines
-from svmstruct_py.problems.vector.problem import (
+from svmstruct_py.problems.vector.examples import (
     LabelledVectors,
     labelled_vectors,
     refuse_title,
     sides,
 )
+from svmstruct_py.problems.vector.lines import read_lines
 from svmstruct_py.problems.vector.tables import answers, files
 from svmstruct_py.problems.vector.tables.batch import Batch
 from svmstruct_py.problems.vector.tables.roles import Target
