@@ -83,7 +83,8 @@ def report(model: Model, seconds: float) -> dict[str, Any]:
         **({"labels": parts} if parts else {}),
         "seconds": seconds,
         "resumed_from_iteration": model.resumed_from_iteration,
-        **{"workers": 1, "rounds": 0, "bytes": 0, "worker_bytes": 0, **model.traffic},
+        **{"workers": 1, "rounds": 0, "bytes": 0, "worker_bytes": 0, "fitting_bytes": 0},
+        **model.traffic,
         "trace": [asdict(iteration) for iteration in model.trace],
     }
 

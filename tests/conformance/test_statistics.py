@@ -1,7 +1,7 @@
 """Fitting on the merged statistics of shards is fitting on the whole, for every problem."""
 
 import copy
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from itertools import starmap
 from types import SimpleNamespace
 
@@ -68,7 +68,7 @@ def in_shards(problem, path, n_shards):
     while isinstance(shards[0].pending, bytes):
         merged.append(shards[0].merge([shard.pending for shard in shards]))
         for shard in shards:
-            shard.advance(len(merged), merged[-1])
+            shard.advance(merged)
     return shards, merged
 
 
@@ -113,7 +113,8 @@ def test_a_problem_binds_what_it_offers_and_is_unchanged(write, name, capability
 
 def test_a_lost_shard_is_rebuilt_from_the_merged_statistics(write):
     shards, merged = in_shards(created("conll", {}), write("train", DATA["conll"].train), 2)
-    again = Shard(1, replace(shards[1].order, merged=merged))
+    again = Shard(1, shards[1].order)
+    again.advance(merged)
     assert again.pending == shards[1].pending
     np.testing.assert_equal(again.problem.get_state(), shards[1].problem.get_state())
 

@@ -22,15 +22,16 @@ from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.objective import Objective, dot
 from svmstruct_py.core.packed import Packed
 from svmstruct_py.core.pool import Pool
-from svmstruct_py.core.statistics import Counts, merge
+from svmstruct_py.core.statistics import merge
 from svmstruct_py.core.task import Task
-from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners.svm.n_slack import SETTLED
 from svmstruct_py.learners.svm.solver import Point, Solver
+from svmstruct_py.training.distributed.link import Fresh
 from svmstruct_py.training.distributed.local_solver import LocalSolver, Slacks, Update
 from svmstruct_py.training.distributed.member import SvmMember
-from svmstruct_py.training.distributed.sums import Sums, half_square
+from svmstruct_py.training.distributed.sums import Sums
 from svmstruct_py.training.distributed.team import Vector
 
 FIRST_STEP, LEAST_STEP = 0.2, 0.001
@@ -66,7 +67,6 @@ class ConsensusMember(SvmMember):
 
     def begin(self) -> None:
         self.sums = Sums(self.size, self.shards[0].task.box)
-        self._total, self._n_counted = np.zeros(0), 0
 
     def restore(self, state: State, growth: float) -> None:
         self.sums.restore(state, growth)
@@ -76,46 +76,39 @@ class ConsensusMember(SvmMember):
         self.sums.w[slots] = w.values
 
     def restate(self) -> None:
-        self._add([each.restate() for each in self.solvers(LocalSolver)])
+        self._add([each.restate(self.sums) for each in self.solvers(LocalSolver)])
 
     def improve(self, step: float, is_counted: bool) -> float:
         """Make a round, and return the gap that the working sets held."""
-        sums, solvers = self.sums, self.solvers(LocalSolver)
-        change, gap = self._add([each.improve(sums.places, sums.w, step) for each in solvers])
-        movers = np.maximum(sums.movers, 1)
-        sums.w = (movers * sums.w + step * (sums.v + change)) / (movers + step)
-        sums.box.clip(sums.w)
+        change, gap = self._add(
+            [each.improve(self.sums, step) for each in self.solvers(LocalSolver)]
+        )
+        self.sums.move(change, step)
         if is_counted:
-            self._total = np.pad(self._total, (0, len(sums.w) - len(self._total))) + sums.w
-            self._n_counted += 1
+            self.sums.count()
         return gap
 
     def search(self, at_mean: bool) -> tuple[Floats, Slacks]:
         """Search at w, or at its mean over the rounds that were counted. Return that, by slot."""
-        w = self._total / self._n_counted if at_mean else self.sums.w.copy()
-        self._total, self._n_counted = np.zeros(0), 0
-        self.sums.box.clip(w)
-        self.keep(self.sums.places, w)
-        return w, self._search(self.sums.places, w, False)
+        self.keep(self.sums.places, w := self.sums.point(at_mean))
+        own: Slacks = merge([each.search(self.sums, w) for each in self.solvers(LocalSolver)])
+        return w, self.team.collect(own)
 
     def measure(self, w: Packed, audited: bool) -> Slacks:
-        return self._search(w.indices(), w.values, audited)
-
-    def _search(self, places: Indices, w: Floats, audited: bool) -> Slacks:
-        own: Slacks = merge([each.search(places, w, audited) for each in self.solvers(LocalSolver)])
+        own: Slacks = merge([each.search_at(w, audited) for each in self.solvers(LocalSolver)])
         return self.team.collect(own)
 
     def _add(self, updates: Sequence[Update]) -> tuple[Floats, float]:
         """Add all the shards' changes to v. Return their sum, and that of their gaps."""
-        sums, own = self.sums, [Counts(u.fresh, np.ones_like(u.fresh)) for u in updates]
-        fresh = self.team.total(merge(own))
-        slots = sums.include(fresh.keys)
+        sums, links = self.sums, [each.link(self.sums) for each in self.solvers(LocalSolver)]
+        fresh: Fresh = self.team.total(merge([update.moves.fresh for update in updates]))
+        slots = sums.include(fresh.places)
         sums.movers[slots] += fresh.counts
-        change = np.zeros(len(sums.places))
-        for update in updates:
-            change[sums.slots(update.places)] += update.change
-        bound, gap = merge([(update.bound, update.gap) for update in updates])
-        total, bound, gap = self.team.total((Vector(change), bound, gap))
+        own = [
+            (Vector(link.settle(update.moves)), update.bound, update.gap)
+            for link, update in zip(links, updates, strict=True)
+        ]
+        total, bound, gap = self.team.total(merge(own))
         sums.v += total.values
         if not self.team.rank:
             sums.mix(bound)
@@ -141,7 +134,7 @@ class Consensus(Solver):
         n_rounds = ROUNDS_IF_SLOW if self.task.hints.slow else n_rounds
         self.iteration += 1
         point = self._search(at_mean=self._optimise(n_rounds, SETTLED * gap))
-        apart = half_square(point.w - self.sums.box.nearest(self.sums.best))
+        apart = self.sums.apart(point.w, self.sums.best)
         rest = self.objective.primal(point.squared_norm, point.slacks) - self.dual() - apart
         factor = (apart / (BALANCE * rest)) ** STEERING if rest > 0 else MOST_CHANGE
         self.step *= min(max(factor, 1 / MOST_CHANGE), MOST_CHANGE)
@@ -189,8 +182,7 @@ class Consensus(Solver):
         sums = self.sums
         for number in range(n_rounds):
             held = self.member.ask("improve", self.step, number >= n_rounds // 3)
-            apart = half_square(sums.w - sums.box.nearest(sums.v))
-            if held + apart <= enough or self.deadline.is_near():
+            if held + sums.apart(sums.w, sums.v) <= enough or self.deadline.is_near():
                 return False
         return True
 

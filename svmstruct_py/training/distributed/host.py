@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from svmstruct_py.core.errors import ClusterError
+from svmstruct_py.training.distributed.fitting import fit_together
 from svmstruct_py.training.distributed.leader import Brief, lead
 from svmstruct_py.training.distributed.member import Member
 from svmstruct_py.training.distributed.replies import interim, reply
@@ -25,20 +26,26 @@ class Broken(ClusterError):
     """A message could not be sent, or the driver has called the attempt off."""
 
 
-class Seat(NamedTuple):
-    """A worker's place in one attempt at training. `peers` are addresses and actors' keys."""
+class Role(NamedTuple):
+    """A worker's part in training."""
 
-    rank: int
-    peers: Sequence[tuple[str, str]]
-    shards: Sequence[int]
-    n_shards: int
     member: type[Member]
+    n_shards: int
     c: float
     brief: Brief | None  # for the leader
 
 
+class Seat(NamedTuple):
+    """A worker's place in one attempt. `peers` are addresses and actors' keys."""
+
+    rank: int
+    peers: Sequence[tuple[str, str]]
+    shards: Sequence[int]
+    role: Role | None  # None if the attempt is to fit the shards
+
+
 class Report(NamedTuple):
-    """`kind` is "solved", "broken", or what the leader wants of the driver."""
+    """`kind` is "done", "broken", or what the leader wants of the driver."""
 
     kind: str
     values: tuple[Any, ...]
@@ -94,6 +101,7 @@ class Host:
 
         self._worker, self._thread = get_worker(), ThreadPoolExecutor(1)
         self._mail, self._shards = Mail(), dict[int, Shard]()
+        self._merged: list[bytes] = []
         self._watch: asyncio.Task[None] | None = None
 
     async def call(self, attempt: int, number: int, request: bytes) -> bytes:
@@ -104,14 +112,14 @@ class Host:
         return await asyncio.wrap_future(work)
 
     async def join(self, attempt: int, seat: bytes) -> bytes:
-        """Start to train, and return the first `Report`. A follower's only one is its last."""
+        """Start to work, and return the first `Report`. A follower's only one is its last."""
         self._mail.begin(attempt)
         self._reports = reports = asyncio.Queue[bytes]()
 
         def report(data: bytes) -> None:
             self._worker.loop.add_callback(reports.put_nowait, data)
 
-        self._thread.submit(lambda: report(reply(self._train, attempt, seat, report)))
+        self._thread.submit(lambda: report(reply(self._attend, attempt, seat, report)))
         return await reports.get()
 
     async def answer(self, attempt: int, number: int, data: bytes) -> bytes:
@@ -131,10 +139,10 @@ class Host:
             return getattr(self._shards[number], method)(*arguments)
         if number in self._shards:
             self._shards.pop(number).close()
-        self._shards[number] = shard = Shard(number, *arguments)
-        return shard.pending
+        self._shards[number] = Shard(number, *arguments)
+        return None
 
-    def _train(self, attempt: int, pickled: bytes, report: Callable[[bytes], None]) -> Report:
+    def _attend(self, attempt: int, pickled: bytes, report: Callable[[bytes], None]) -> Report:
         seat: Seat = pickle.loads(pickled)
 
         def post(rank: int, number: int, data: bytes) -> None:
@@ -145,18 +153,20 @@ class Host:
             return self._mail.take((attempt, rank, number))
 
         def tell(kind: str, *values: Any) -> Any:
-            report(interim(Report(kind, values, member.n_rounds, team.n_bytes)))
+            report(interim(Report(kind, values, team.n_rounds, team.n_bytes)))
             return pickle.loads(take(DRIVER, next(numbers)))
 
         team, numbers = Team(seat.rank, len(seat.peers), post, take), itertools.count()
-        member = seat.member(team, [self._shards[k] for k in seat.shards], seat.n_shards, seat.c)
+        shards = [self._shards[number] for number in seat.shards]
         try:
-            if seat.brief is None:
-                member.follow()
-            found = lead(member, seat.brief, tell)
+            if seat.role is None:
+                found: Any = fit_together(team, shards, self._merged)
+            else:
+                member = seat.role.member(team, shards, seat.role.n_shards, seat.role.c)
+                found = lead(member, seat.role.brief, tell) if seat.role.brief else member.follow()
         except Broken as error:
-            return Report("broken", (str(error),), member.n_rounds, team.n_bytes)
-        return Report("solved", (found,), member.n_rounds, team.n_bytes)
+            return Report("broken", (str(error),), team.n_rounds, team.n_bytes)
+        return Report("done", (found,), team.n_rounds, team.n_bytes)
 
     async def _post(self, address: str, key: str, label: Label, data: bytes) -> None:
         """An `Actor` handle would do the same, but would open a client on every worker."""
@@ -182,5 +192,6 @@ class Host:
             self._thread.shutdown(wait=False)
 
     def _close(self) -> None:
+        self._merged.clear()
         while self._shards:
             self._shards.popitem()[1].close()

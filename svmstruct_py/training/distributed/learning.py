@@ -90,7 +90,8 @@ class ClusterJob(Job):
     def traffic(self) -> dict[str, int]:
         if self._sharded:
             return self._sharded.traffic
-        return {"workers": self._join().size, "rounds": 0, "bytes": 0, "worker_bytes": 0}
+        counts = dict.fromkeys(("rounds", "bytes", "worker_bytes", "fitting_bytes"), 0)
+        return {"workers": self._join().size} | counts
 
     def _prepare(self, train: Source | Examples, plan: Plan) -> tuple[Any, Trial | None]:
         if isinstance(self.problem, Calibrated) and self.problem.settings[CALIBRATION_FOLDS.name]:

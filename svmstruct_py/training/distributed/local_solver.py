@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from svmstruct_py.core.objective import Objective, dot
+from svmstruct_py.core.packed import Packed
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import Task
-from svmstruct_py.cython_ext.base.arrays import Floats, Indices
+from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.learners.svm.n_slack import CHEAP_BYTES, NSlack
+from svmstruct_py.training.distributed.link import Link, Moves
+from svmstruct_py.training.distributed.sums import Sums
 
 # The first rounds search as they go, as the first passes do on one machine.
 ONLINE_ROUNDS = 2
@@ -18,13 +19,10 @@ MOST_PASSES = 10
 class Update(NamedTuple):
     """What a round added to a shard's Σ α ΔΨ, and its part of the dual, less the norm's.
 
-    `fresh` are those of the `places` that it had not moved before. `gap` is what its working sets
-    held before their last pass.
+    `gap` is what its working sets held before their last pass.
     """
 
-    places: Indices
-    change: Floats
-    fresh: Indices
+    moves: Moves
     bound: float
     gap: float
 
@@ -40,44 +38,55 @@ class Slacks(NamedTuple):
 class LocalSolver(NSlack):
     """With the step size s, a change in α moves w s times as far: a damping of 1/s.
 
-    The working sets' w is 0 between calls, which shows what a round has changed.
+    The working sets' w has a slot for every weight that any shard has moved, since the oracle
+    reads them all. Between calls it is 0 elsewhere, which shows what else a round has moved.
     """
-
-    by_slot = False
 
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         super().__init__(task, objective, pool, seed)
-        self.n_rounds, self.moved = 0, np.zeros(task.oracle.size_psi, bool)
+        self.weights.clear_unused()  # which gives w its slots
+        self.n_rounds = 0
+        self._link: Link | None = None
 
-    def improve(self, places: Indices, w: Floats, step: float) -> Update:
+    def link(self, sums: Sums) -> Link:
+        """The solver outlasts an attempt, and the sums do not."""
+        if self._link is None or self._link.sums is not sums:
+            self._link = Link(sums, self.sets)
+            self.sets.w.fill(0)
+        return self._link
+
+    def improve(self, sums: Sums, step: float) -> Update:
         sets = self.sets
-        sets.w[places], sets.damping = w, 1 / step
+        self.link(sums).assign(sums.w)
+        sets.damping = 1 / step
         if self.n_rounds < ONLINE_ROUNDS:
             self._search_online()
         self.n_rounds += 1
         *_, gap = self._passes(min(1 + CHEAP_BYTES // (sets.n_bytes + 1), MOST_PASSES))
-        sets.w[places] -= w
-        return self._update(sets.w, step, gap)
+        return Update(self.link(sums).moves(sets.w, sums.w, step), sets.dual_without_norm(), gap)
 
-    def restate(self) -> Update:
-        """Return all of Σ α ΔΨ, as if this were the first round."""
-        self.moved[:] = False
-        return self._update(self.sets.total(), 1.0, 0.0)
+    def restate(self, sums: Sums) -> Update:
+        """Return all of Σ α ΔΨ, to sums that have had none of it."""
+        (link := self.link(sums)).numbers()  # which may lengthen the working sets' vectors
+        return Update(link.moves(self.sets.total(), 0.0, 1.0), self.sets.dual_without_norm(), 0.0)
 
-    def search(self, places: Indices, w: Floats, audited: bool) -> Slacks:
-        self.sets.w[places] = w
-        slacks, shares = self.search_all(self.sets.w)[0], self.objective.shares
+    def search(self, sums: Sums, w: Floats) -> Slacks:
+        """`w` is by the slots of `sums`."""
+        self.link(sums).assign(w)
+        return self._search(audited=False)
+
+    def search_at(self, w: Packed, audited: bool) -> Slacks:
+        self.sets.w.fill(0)
+        self.weights.assign(w.indices(), w.values)
+        found = self._search(audited)
+        self.sets.w.fill(0)
+        return found
+
+    def _search(self, audited: bool) -> Slacks:
+        slacks, shares = self.search_all(w := self.weights.publish())[0], self.objective.shares
         if self.task.hard:
             slacks = self.task.hard.excused(slacks)
         if audited and self.task.audit:
-            slacks = self.task.audit(self.sets.w, slacks)
-        self.sets.w[places] = 0
+            slacks = self.task.audit(w, slacks)
         priced = slacks**2 if self.objective.rule.squared else slacks
         return Slacks(dot(shares, slacks), dot(shares, priced), self.sets.n_constraints)
-
-    def _update(self, moves: Floats, step: float, gap: float) -> Update:
-        """Take the entries out of `moves`."""
-        places = np.flatnonzero(moves != 0)
-        change, fresh = moves[places] / step, places[~self.moved[places]]
-        moves[places], self.moved[fresh] = 0, True
-        return Update(places, change, fresh, self.sets.dual_without_norm(), gap)

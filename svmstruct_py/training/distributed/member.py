@@ -25,7 +25,6 @@ class Member(ABC):
     def __init__(self, team: Team, shards: Sequence[Shard], n_shards: int, c: float) -> None:
         self.team, self.shards, self.n_shards, self.c = team, shards, n_shards, c
         self.outline, self.size = shards[0].outline, shards[0].outline.size_psi
-        self.n_rounds = 0
 
     @abstractmethod
     def task(self) -> Task | LikelihoodTask:
@@ -33,7 +32,7 @@ class Member(ABC):
 
     def ask(self, method: str, *arguments: Any) -> Any:
         """Have every member call a method, and return the leader's result."""
-        self.n_rounds += 1
+        self.team.n_rounds += 1
         self.team.spread((method, arguments))
         return getattr(self, method)(*arguments)
 

@@ -28,16 +28,12 @@ from svmstruct_py.training.distributed.splitting import Data, Files
 
 @dataclass(frozen=True)
 class Order:
-    """All that it takes to build a shard, or to build it again.
-
-    `merged` are the statistics merged so far.
-    """
+    """All that it takes to build a shard, or to build it again."""
 
     recipe: Recipe
     data: Data
     purpose: Purpose
     threads: int = 1
-    merged: Sequence[bytes] = ()
 
 
 class Outline(NamedTuple):
@@ -68,14 +64,11 @@ class Shard:
         self.latest: tuple[Indices, Floats] | None = None
         self._n_merged, self._passes = 0, self._prepare()
         self.pending: bytes | Outline = next(self._passes)
-        for merged in order.merged:
-            self.advance(self._n_merged + 1, merged)
 
-    def advance(self, n_merged: int, merged: bytes) -> bytes | Outline:
-        """Fit on with a merged statistic. A shard that was just built again has had it already."""
-        if n_merged > self._n_merged:
-            self._n_merged, self.pending = n_merged, self._passes.send(merged)
-        return self.pending
+    def advance(self, merged: Sequence[bytes]) -> None:
+        """Fit on with those of the statistics merged so far that it has not had."""
+        for statistic in merged[self._n_merged :]:
+            self._n_merged, self.pending = self._n_merged + 1, self._passes.send(statistic)
 
     def merge(self, parts: list[Any]) -> bytes:
         """Each pickle is replaced as it is opened, to save memory."""

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from svmstruct_py.core.task import Task
 from svmstruct_py.data_formats.errors import counted
 from svmstruct_py.training.distributed.cluster import Cluster
 from svmstruct_py.training.distributed.consensus import ConsensusMember
+from svmstruct_py.training.distributed.host import Report
 from svmstruct_py.training.distributed.joint_cuts import CutMember
 from svmstruct_py.training.distributed.leader import Brief
 from svmstruct_py.training.distributed.likelihood import LikelihoodMember
@@ -55,17 +57,19 @@ class Sharded:
 
     @property
     def traffic(self) -> dict[str, int]:
-        n_rounds, n_bytes = 0, Counter[str]()
-        for (worker, _), tally in self.workers.tallies.items():
-            n_rounds += tally.n_rounds
-            n_bytes[worker] += tally.n_bytes
-        counts = {"workers": len(self.workers), "rounds": n_rounds, "bytes": self.workers.n_bytes}
-        return counts | {"worker_bytes": max(n_bytes.values())}
+        workers = self.workers
+        return {
+            "workers": len(workers),
+            "rounds": sum(tally.n_rounds for tally in workers.tallies.values()),
+            "bytes": workers.n_bytes,
+            "worker_bytes": _most_bytes(workers.tallies),
+            "fitting_bytes": _most_bytes(workers.fitting_tallies),
+        }
 
     def prepare(self, problem: BatchProblem) -> Task:
         """Set the problem up from the shards' merged statistics. Return a task of sizes alone."""
         self.outline = outline = self.workers.prepare()
-        self.workers.ask_first("learned").restore(problem)
+        self.workers.learned().restore(problem)
         task = stand_in(outline.n_examples, outline.size_psi, outline.scale, outline.has_cost)
         check_work(task, outline.summary)
         return task
@@ -89,6 +93,13 @@ class Sharded:
 
     def close(self) -> None:
         self.workers.close()
+
+
+def _most_bytes(tallies: Mapping[tuple[str, int], Report]) -> int:
+    n_bytes = Counter[str]()
+    for (worker, _), tally in tallies.items():
+        n_bytes[worker] += tally.n_bytes
+    return max(n_bytes.values())
 
 
 class Attendant:

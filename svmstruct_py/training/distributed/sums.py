@@ -17,12 +17,15 @@ class Sums:
     """`v` is the shards' Σ α ΔΨ, and `best` that of the best mixture of all their α so far.
 
     `movers` counts a slot's shards. Every worker has the same, but only the leader keeps `best`.
+    The steps are taken in place, since fresh pages cost more than the arithmetic.
     """
 
     def __init__(self, size: int, box: Box) -> None:
         self.size, self.best_bound = size, 0.0
-        self.places: Indices = np.zeros(0, np.int64)
-        self.w, self.v, self.best, self.movers = np.zeros((4, 0))
+        self._places, self._vectors = np.zeros(0, np.int64), np.zeros((6, 0))  # with room to grow
+        self.places: Indices = self._places
+        self.w, self.v, self.best, self.movers, self._total, self._scratch = self._vectors
+        self._n_counted = 0
         # Numbered from 1.
         self._slots: NDArray[Any] = np.zeros(size, np.uint32 if size < 2**32 else np.int64)
         self.box = Box(self.include(box.places), box.lower, box.upper)  # by slot
@@ -38,11 +41,39 @@ class Sums:
     def include(self, places: Indices) -> Indices:
         """Return the slots of some distinct weights, which need not have had any."""
         if len(new := places[self._slots[places] == 0]):
-            self._slots[new] = np.arange(1, len(new) + 1) + len(self.places)
-            self.places = np.concatenate([self.places, new])
-            vectors = self.w, self.v, self.best, self.movers
-            self.w, self.v, self.best, self.movers = (np.pad(v, (0, len(new))) for v in vectors)
+            first, end = len(self.places), len(self.places) + len(new)
+            if end > len(self._places):
+                self._reserve(min(2 * end, self.size))
+            self._slots[new], self._places[first:end] = np.arange(first, end) + 1, new
+            self.places, vectors = self._places[:end], self._vectors[:, :end]
+            self.w, self.v, self.best, self.movers, self._total, self._scratch = vectors
         return self.slots(places)
+
+    def move(self, change: Floats, step: float) -> None:
+        """Take w's step, once v has had its `change`. That array is used up."""
+        change += self.v
+        change -= self.w
+        change *= step
+        divisors = np.maximum(self.movers, 1, out=self._scratch)
+        divisors += step
+        change /= divisors
+        self.w += change
+        self.box.clip(self.w)
+
+    def count(self) -> None:
+        self._total += self.w
+        self._n_counted += 1
+
+    def point(self, at_mean: bool) -> Floats:
+        """Return a copy of w, or its mean over the counts since the last call."""
+        w = self._total / self._n_counted if at_mean else self.w.copy()
+        self._total[:], self._n_counted = 0, 0
+        self.box.clip(w)
+        return w
+
+    def apart(self, w: Floats, v: Floats) -> float:
+        """Return ½‖w - v‖², for v moved into the box."""
+        return half_square(np.subtract(w, self.box.nearest(v), out=self._scratch))
 
     def state(self) -> State:
         vectors = {"places": self.places, "w": self.w.copy(), "best": self.best.copy()}
@@ -59,11 +90,17 @@ class Sums:
 
     def mix(self, bound: float) -> None:
         """Move the best α towards the shards' own, as far as raises the dual."""
-        way, rise = self.v - self.best, bound - self.best_bound
+        way, rise = np.subtract(self.v, self.best, out=self._scratch), bound - self.best_bound
         slope, curvature = rise - dot(self.box.nearest(self.best), way), dot(way, way)
         share = 1.0 if slope >= curvature else max(slope, 0) / (curvature or 1.0)
-        self.best += share * way
+        way *= share
+        self.best += way
         self.best_bound += share * rise
+
+    def _reserve(self, capacity: int) -> None:
+        places, vectors, n = np.zeros(capacity, np.int64), np.zeros((6, capacity)), len(self.places)
+        places[:n], vectors[:, :n] = self.places, self._vectors[:, :n]
+        self._places, self._vectors = places, vectors
 
 
 def half_square(vector: Floats) -> float:

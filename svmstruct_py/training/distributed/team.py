@@ -38,7 +38,7 @@ class Team:
     """All `size` workers must make the same calls in the same order. Rank 0 is the leader.
 
     `post(rank, n, data)` sends that rank its nth message from here, and `take(rank, n)` waits for
-    the nth from there. `n_bytes` counts both ways.
+    the nth from there. `n_bytes` counts both ways, and the leader counts `n_rounds`.
     """
 
     def __init__(
@@ -48,7 +48,7 @@ class Team:
         post: Callable[[int, int, bytes], None],
         take: Callable[[int, int], bytes],
     ) -> None:
-        self.rank, self.size, self.n_bytes = rank, size, 0
+        self.rank, self.size, self.n_rounds, self.n_bytes = rank, size, 0, 0
         self._post, self._take = post, take
         self._n_sent, self._n_received = Counter[int](), Counter[int]()
         self._parent, self._children = (rank - 1) // 2, range(size)[2 * rank + 1 : 2 * rank + 3]

@@ -20,9 +20,10 @@ from svmstruct_py.training.distributed.cluster import (
     TIMEOUTS,
     Cluster,
 )
-from svmstruct_py.training.distributed.host import Broken, Host, Report, Seat
+from svmstruct_py.training.distributed.host import Broken, Host, Report, Role, Seat
 from svmstruct_py.training.distributed.leader import Brief
 from svmstruct_py.training.distributed.member import Member
+from svmstruct_py.training.distributed.recipe import Learned
 from svmstruct_py.training.distributed.shard import Order, Outline
 
 log = logging.getLogger(__name__)
@@ -40,14 +41,16 @@ class Lost(Exception):
 class Workers:
     """`n_bytes` counts the driver's requests and replies.
 
-    `tallies` has each worker's last report in each attempt, without its values.
+    `tallies` has each worker's last report in each attempt at training, without its values, and
+    `fitting_tallies` that in each attempt at fitting.
     """
 
     def __init__(self, cluster: Cluster, orders: Sequence[Order]) -> None:
         self.cluster, self.orders, self.n_bytes = cluster, orders, 0
         self.tallies: dict[tuple[str, int], Report] = {}
+        self.fitting_tallies: dict[tuple[str, int], Report] = {}
         self._outline: Outline | None = None
-        self._merged: list[bytes] = []
+        self._is_fitted = False
         self._starts: dict[str, Any] = {}  # the futures of the hosts
         self._hosts: dict[str, Any] = {}
         self._homes: dict[int, str] = {}
@@ -59,55 +62,27 @@ class Workers:
 
     def prepare(self) -> Outline:
         """Have the shards read their examples, and merge each statistic that fitting asks for."""
-        parts = self._build(everyone := range(len(self)))
-        while all(isinstance(part, bytes) for part in parts):
-            self._merged.append(self.ask_first("merge", parts))
-            parts = self._ask(everyone, "advance", len(self._merged), self._merged[-1])
-        outline: Outline = parts[0]
-        self._outline = outline
-        self._require_one_problem(dict(enumerate(parts)))
-        return outline
+        self._build(())
+        assert self._outline is not None
+        return self._outline
 
-    def ask_first(self, method: str, *arguments: Any) -> Any:
-        return self._ask([0], method, *arguments)[0]
+    def learned(self) -> Learned:
+        while not (found := self._try([0], lambda _: _pickled(("learned", ())))):
+            self._build(())
+        learned: Learned = found[0]
+        return learned
 
     def train(self, member: type[Member], brief: Brief, attendant: object) -> Solution | None:
         """Make an attempt. `attendant` has the methods that the leader calls.
 
         Return None if a worker or a message was lost. `mend` must then come before the next.
         """
-        workers = list(dict.fromkeys(self._homes[number] for number in range(len(self))))
-        peers, calls = [(worker, self._starts[worker].key) for worker in workers], {}
-        self._attempt += 1
-        try:
-            for rank, worker in enumerate(workers):
-                own = sorted(number for number, home in self._homes.items() if home == worker)
-                role = member, brief.plan.c or 0.0, None if rank else brief
-                seat = _pickled(Seat(rank, peers, own, len(self), *role))
-                calls[worker] = self._send(worker, "join", seat)
-            for number in itertools.count():
-                if (report := self._report(calls)).kind == "solved":
-                    break
-                if report.kind == "progress":
-                    self._n_breaks = 0
-                answer = _pickled(getattr(attendant, report.kind)(*report.values))
-                calls[workers[0]] = self._send(workers[0], "answer", number, answer)
-        except Lost as lost:
-            self._forget(lost.worker)
-            return None
-        except Broken as error:
-            self._n_breaks += 1
-            if self._n_breaks > MOST_LOSSES:
-                raise ClusterError(f"{error}\nThe workers must all reach each other.") from None
-            log.warning("%s Trying again.", error)
-            return None
-        self._dismiss({worker: calls[worker] for worker in workers[1:]})
-        solution: Solution = report.values[0]
+        role = Role(member, len(self), brief.plan.c or 0.0, brief)
+        solution: Solution | None = self._run(role, attendant)
         return solution
 
     def mend(self, rebuilds_all: bool) -> Packed | None:
         """Build the lost shards again. Return the last weights, if any other shard has them."""
-        self._attempt += 1
         request = _pickled(("weights", ()))
         found = (self._try([k], lambda _: request).get(k) for k in sorted(self._homes))
         weights: Packed | None = next(filter(None, found), None)
@@ -120,11 +95,52 @@ class Workers:
         self._hosts.clear()
         self._starts.clear()
 
+    def _run(self, role: Role | None, attendant: object = None) -> Any:
+        """Return the leader's result, or None if a worker or a message was lost."""
+        self._attempt += 1
+        try:
+            calls = self._join(role)
+            leader, *followers = calls
+            for number in itertools.count():
+                if (report := self._report(calls)).kind == "done":
+                    break
+                if report.kind == "progress":
+                    self._n_breaks = 0
+                answer = _pickled(getattr(attendant, report.kind)(*report.values))
+                calls[leader] = self._send(leader, "answer", number, answer)
+        except Lost as lost:
+            self._forget(lost.worker)
+        except Broken as error:
+            self._n_breaks += 1
+            if self._n_breaks > MOST_LOSSES:
+                raise ClusterError(f"{error}\nThe workers must all reach each other.") from None
+            log.warning("%s Trying again.", error)
+        else:
+            self._dismiss({worker: calls[worker] for worker in followers})
+            return report.values[0]
+        finally:
+            self._attempt += 1  # so that any call ends what is left of this one
+        return None
+
+    def _join(self, role: Role | None) -> dict[str, Any]:
+        """Return each worker's call. The first has the first shard, and leads."""
+        workers = list(dict.fromkeys(self._homes[number] for number in range(len(self))))
+        peers, calls = [(worker, self._starts[worker].key) for worker in workers], {}
+        for rank, worker in enumerate(workers):
+            own = role._replace(brief=None) if role and rank else role
+            seat = Seat(rank, peers, self._shards_of(worker), own)
+            calls[worker] = self._send(worker, "join", _pickled(seat))
+        return calls
+
+    def _shards_of(self, worker: str) -> list[int]:
+        return sorted(number for number, home in self._homes.items() if home == worker)
+
     def _report(self, calls: Mapping[str, Any]) -> Report:
         """Return the next of the first worker's, unless another has one before."""
         worker, data = self._wait(calls)
         report: Report = self.cluster.read(data)
-        self.tallies[worker, self._attempt] = report._replace(values=())
+        tallies = self.tallies if self._is_fitted else self.fitting_tallies
+        tallies[worker, self._attempt] = report._replace(values=())
         if report.kind == "broken":
             raise Broken(*report.values)
         return report
@@ -138,27 +154,20 @@ class Workers:
                 with suppress(Broken):
                     self._report({worker: call})
 
-    def _ask(self, numbers: Sequence[int], method: str, *arguments: Any) -> list[Any]:
-        """A lost shard answers once it has been built again."""
-        request, found = _pickled((method, arguments)), dict[int, Any]()
-        while True:
-            found |= self._try([k for k in numbers if k not in found], lambda _: request)
-            if len(found) == len(numbers):
-                return [found[number] for number in numbers]
-            self._build(())
-
-    def _build(self, numbers: Sequence[int]) -> list[Any]:
-        """Build these shards, and any that has no worker."""
+    def _build(self, numbers: Iterable[int]) -> None:
+        """Build these shards, and any that has no worker, and fit them as the others are."""
 
         def request(number: int) -> bytes:
             threads = self.cluster.threads_each or workers.get(self._homes[number], 1)
-            order = replace(self.orders[number], merged=self._merged, threads=threads)
-            return _pickled(("build", (order,)))
+            return _pickled(("build", (replace(self.orders[number], threads=threads),)))
 
-        found: dict[int, Any] = {}
-        while due := [
-            k for k in range(len(self)) if k not in self._homes or (k in numbers and k not in found)
-        ]:
+        stale = set(numbers)
+        while True:
+            if not (due := [k for k in range(len(self)) if k in stale or k not in self._homes]):
+                if self._is_fitted:
+                    return
+                self._fit()
+                continue
             is_restarting = self.cluster.is_local and bool(self._losses)
             workers = self.cluster.workers(
                 self.cluster.size if is_restarting else 1, RESTART_SECONDS
@@ -166,15 +175,16 @@ class Workers:
             for number in due:
                 load = Counter(self._homes.values())
                 self._homes.setdefault(number, min(workers, key=load.__getitem__))
-            found |= self._try(due, request)
-        if self._outline:
-            self._require_one_problem(found)
-        return [found[number] for number in numbers]
+            self._is_fitted = False
+            stale -= self._try(due, request).keys()
 
-    def _require_one_problem(self, outlines: Mapping[int, Any]) -> None:
-        digest = getattr(self._outline, "digest", "")
-        for number, own in outlines.items():
-            if getattr(own, "digest", None) != digest:
+    def _fit(self) -> None:
+        """Make an attempt. Every shard must come to the problem that the first came to at first."""
+        if (outlines := self._run(None)) is None:
+            return
+        self._outline, self._is_fitted = self._outline or outlines[0], True
+        for number, own in enumerate(outlines):
+            if not own or not self._outline or own.digest != self._outline.digest:
                 raise HookError(
                     f"shard {number + 1} has not fitted the same problem as the others: its size, "
                     "scale or state differs.\nThese must follow from the merged statistics "
@@ -234,7 +244,7 @@ class Workers:
                 return worker, result
 
     def _forget(self, worker: str) -> None:
-        lost = [number for number, home in self._homes.items() if home == worker]
+        lost = self._shards_of(worker)
         self.cluster.write_off(worker)
         self._hosts.pop(worker, None)
         self.cluster.cancel([self._starts.pop(worker)])

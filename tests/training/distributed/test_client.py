@@ -12,7 +12,8 @@ import svmstruct_py
 from support import EXAMPLES
 from support.signs import sign_problem
 from svmstruct_py import ClusterError, Constraint
-from svmstruct_py.training.distributed import cluster, connection, host
+from svmstruct_py.learners.svm import weights_in_use
+from svmstruct_py.training.distributed import cluster, connection, host, shard
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
@@ -145,6 +146,40 @@ def test_the_driver_sees_no_weights_but_the_last(client, method):
     assert growth["bytes"] - 16 * n_new < 3 * 500 < growth["worker_bytes"] / 20
 
 
+def test_the_driver_sees_no_statistics(client, write):
+    """Nearly all the words are too rare to become features."""
+    lines = (f"w{number} {'AB'[number % 2]}\n\n" for number in range(3000))
+    options = {"scheduler": client, "min_count": 1000, "max_iterations": 1}
+    traffic = svmstruct_py.learn(write("train", "".join(lines)), "sequence", **options).traffic
+    assert traffic["bytes"] < traffic["fitting_bytes"] / 2
+
+
+@slow
+@pytest.mark.parametrize("rank", [0, 2])
+def test_a_worker_may_be_lost_while_the_shards_are_fitted(rank, monkeypatch, caplog):
+    merge, count = shard.Shard.merge, itertools.count()
+    with threads(3) as client:
+        victim = sorted(client.cluster.workers.values(), key=lambda each: each.address)[rank]
+
+        def faulty(self, parts):
+            if next(count) == 2:
+                client.sync(victim.close, executor_wait=False)
+            return merge(self, parts)
+
+        monkeypatch.setattr(shard.Shard, "merge", faulty)
+        shared = svmstruct_py.learn(RECIPES, scheduler=client, min_count=3)
+    assert "lost the worker" in caplog.text
+    assert_one_optimum(svmstruct_py.learn(RECIPES, min_count=3), shared)
+
+
+@slow
+@pytest.mark.parametrize(("setting", "value"), [("SPARSE_FROM", 0), ("SLOTS_A_WEIGHT", 2)])
+def test_working_sets_may_be_sparse_or_give_their_slots_up(client, monkeypatch, setting, value):
+    alone = svmstruct_py.learn(RECIPES, min_count=3)
+    monkeypatch.setattr(weights_in_use, setting, value)
+    assert_one_optimum(alone, svmstruct_py.learn(RECIPES, scheduler=client, min_count=3))
+
+
 @slow
 @pytest.mark.parametrize("options", [{"method": "crf"}, {"solver": "1-slack"}])
 def test_checkpoints_of_the_other_learners(client, tmp_path, options):
@@ -203,15 +238,16 @@ def test_any_worker_may_be_lost(train, options, rank, caplog, monkeypatch, tmp_p
 
 
 @slow
-@pytest.mark.parametrize("n_faults", [1, 10**9])
-def test_workers_that_cannot_reach_each_other(client, monkeypatch, caplog, n_faults):
+@pytest.mark.parametrize("faults", [[0], [9], [100], range(10**9)], ids=str)
+def test_workers_that_cannot_reach_each_other(client, monkeypatch, caplog, faults):
+    """The first messages have the statistics."""
     post, count = host.Host._post, itertools.count()
 
     async def faulty(self, address, key, label, data):
-        await post(self, address, "none" if next(count) < n_faults else key, label, data)
+        await post(self, address, "none" if next(count) in faults else key, label, data)
 
     monkeypatch.setattr(host.Host, "_post", faulty)
-    if n_faults == 1:
+    if len(faults) == 1:
         assert svmstruct_py.learn(SHAPES, scheduler=client).certificate.converged
     else:
         with pytest.raises(ClusterError, match="must all reach each other"):
