@@ -171,7 +171,7 @@ class Cluster:
 
         while True:
             try:
-                data = future.result(POLL_SECONDS)
+                data = polled(future)
             except TIMEOUTS:
                 watch()
                 self._require_a_worker(future)
@@ -217,6 +217,15 @@ class Cluster:
             except (ImportError, AttributeError) as error:
                 theirs = error
             _require_version(f"the scheduler at {self.address}", package, theirs)
+
+
+def polled(future: Any) -> Any:
+    """Return a task's result, or time out if the task does not end soon.
+
+    A time limit that cuts the fetching short can spoil the client's later fetches too.
+    """
+    future.exception(POLL_SECONDS)
+    return future.result(SILENT_SECONDS)
 
 
 def _idle_timeout(dask_scheduler: Any) -> Any:

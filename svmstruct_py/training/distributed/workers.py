@@ -19,6 +19,7 @@ from svmstruct_py.training.distributed.cluster import (
     RESTART_SECONDS,
     TIMEOUTS,
     Cluster,
+    polled,
 )
 from svmstruct_py.training.distributed.host import Broken, Host, Report, Role, Seat
 from svmstruct_py.training.distributed.leader import Brief
@@ -227,11 +228,11 @@ class Workers:
         """Wait for the first of the calls, and look at the others now and then."""
         while True:
             worker = next((w for w, call in calls.items() if call.done()), next(iter(calls)))
+            has_begun = worker in self._hosts
             try:
-                result = calls[worker].result(POLL_SECONDS)
+                result = calls[worker].result(POLL_SECONDS) if has_begun else polled(calls[worker])
             except TIMEOUTS:
                 # A paused worker serves the actor that it has, but starts none.
-                has_begun = worker in self._hosts
                 able = self.cluster.present() if has_begun else self.cluster.running()
                 for each in calls:
                     if each not in able or self._starts[each].status == "cancelled":

@@ -1,5 +1,6 @@
 """Runs on a caller's own Dask client, whose workers are threads of this process."""
 
+import asyncio
 import itertools
 import time
 from contextlib import contextmanager
@@ -253,6 +254,21 @@ def test_workers_that_cannot_reach_each_other(client, monkeypatch, caplog, fault
         with pytest.raises(ClusterError, match="must all reach each other"):
             svmstruct_py.learn(SHAPES, scheduler=client)
     assert "cannot reach the one at" in caplog.text
+
+
+def test_a_result_may_take_longer_to_fetch_than_a_poll(monkeypatch, caplog):
+    gather, count = distributed.Client._gather_remote, itertools.count()
+
+    async def slowly(self, *arguments):
+        assert next(count) < 10, "the fetch is called off again and again"
+        await asyncio.sleep(0.05)
+        return await gather(self, *arguments)
+
+    monkeypatch.setattr(cluster, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(distributed.Client, "_gather_remote", slowly)
+    with threads(1) as client:
+        assert svmstruct_py.learn(SHAPES, scheduler=client, max_iterations=1).w.any()
+    assert "lost the worker" not in caplog.text
 
 
 @slow
