@@ -101,11 +101,11 @@ class ConsensusMember(SvmMember):
     def _add(self, updates: Sequence[Update]) -> tuple[Floats, float]:
         """Add all the shards' changes to v. Return their sum, and that of their gaps."""
         sums, links = self.sums, [each.link(self.sums) for each in self.solvers(LocalSolver)]
-        fresh: Fresh = self.team.total(merge([update.moves.fresh for update in updates]))
+        fresh: Fresh = self.team.total(merge([update.fresh for update in updates]))
         slots = sums.include(fresh.places)
         sums.movers[slots] += fresh.counts
         own = [
-            (Vector(link.settle(update.moves)), update.bound, update.gap)
+            (Vector(link.change()), update.bound, update.gap)
             for link, update in zip(links, updates, strict=True)
         ]
         total, bound, gap = self.team.total(merge(own))

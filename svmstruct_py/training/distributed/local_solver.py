@@ -2,13 +2,15 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from svmstruct_py.core.objective import Objective, dot
 from svmstruct_py.core.packed import Packed
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.learners.svm.n_slack import CHEAP_BYTES, NSlack
-from svmstruct_py.training.distributed.link import Link, Moves
+from svmstruct_py.training.distributed.link import Fresh, Link
 from svmstruct_py.training.distributed.sums import Sums
 
 # The first rounds search as they go, as the first passes do on one machine.
@@ -17,12 +19,13 @@ MOST_PASSES = 10
 
 
 class Update(NamedTuple):
-    """What a round added to a shard's Σ α ΔΨ, and its part of the dual, less the norm's.
+    """A shard's round. Its `Link` has what that added to Σ α ΔΨ.
 
-    `gap` is what its working sets held before their last pass.
+    `bound` is its part of the dual, less the norm's. `gap` is what its working sets held before
+    their last pass.
     """
 
-    moves: Moves
+    fresh: Fresh
     bound: float
     gap: float
 
@@ -63,12 +66,13 @@ class LocalSolver(NSlack):
             self._search_online()
         self.n_rounds += 1
         *_, gap = self._passes(min(1 + CHEAP_BYTES // (sets.n_bytes + 1), MOST_PASSES))
-        return Update(self.link(sums).moves(sets.w, sums.w, step), sets.dual_without_norm(), gap)
+        return Update(self.link(sums).take(sets.w, sums.w, step), sets.dual_without_norm(), gap)
 
     def restate(self, sums: Sums) -> Update:
         """Return all of Σ α ΔΨ, to sums that have had none of it."""
         (link := self.link(sums)).numbers()  # which may lengthen the working sets' vectors
-        return Update(link.moves(self.sets.total(), 0.0, 1.0), self.sets.dual_without_norm(), 0.0)
+        fresh = link.take(self.sets.total(), np.zeros(len(sums.places)), 1.0)
+        return Update(fresh, self.sets.dual_without_norm(), 0.0)
 
     def search(self, sums: Sums, w: Floats) -> Slacks:
         """`w` is by the slots of `sums`."""

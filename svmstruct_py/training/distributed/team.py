@@ -10,6 +10,7 @@ import numpy as np
 from svmstruct_py.core.packed import Packed
 from svmstruct_py.core.statistics import merge
 from svmstruct_py.cython_ext.base.arrays import Floats
+from svmstruct_py.cython_ext.solvers.consensus_steps import with_zeros, without_zeros
 
 T = TypeVar("T")
 
@@ -21,10 +22,14 @@ class Vector:
         self.values = values
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Vector.unpacked, (Packed.of(self.values), len(self.values))
+        if 32 * np.count_nonzero(mask := self.values != 0) < len(mask):
+            return Vector.unpacked, (Packed.of(self.values), len(mask))
+        return Vector.unpacked, (Packed(np.packbits(mask), without_zeros(self.values)), len(mask))
 
     @classmethod
     def unpacked(cls, packed: Packed, size: int) -> "Vector":
+        if packed.places.dtype == np.uint8:
+            return cls(with_zeros(np.unpackbits(packed.places, count=size), packed.values))
         values = np.zeros(size)
         values[packed.indices()] = packed.values
         return cls(values)
