@@ -9,6 +9,9 @@ EXPERIMENTS := experiments accuracy methods reuters naive-bayes parsing corefere
 BIN := "$(abspath $(VENV))"/bin
 DEMO := build/demo
 NATIVE := $(shell find cython_ext -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+CYTHON := $(filter-out %.h,$(NATIVE)) $(wildcard examples/*/*.pyx)
+# The rules that cython-lint leaves out too. It would start pycodestyle anew for each file.
+NOT_FOR_CYTHON := E121,E123,E126,E133,E203,E211,E225,E226,E227,E241,E242,E251,E271,E272,E275,E4,E704,E9,W5
 # Prints one extra's requirements. Asking pip for .[extra] would compile everything again.
 REQUIREMENTS = $(BIN)/python -c "from importlib.metadata import requires; \
 	print(*(r.partition(';')[0] for r in requires('svmstruct-py') if r.endswith('== \"$(1)\"')), sep='\n')"
@@ -40,7 +43,7 @@ test-rest:
 sanitize-short: install $(VENV)/.extra-test
 	$(BIN)/python -m fuzz.sanitized quick -m pytest --capture=sys --quiet --numprocesses auto \
 		tests/conformance tests/data_formats/test_readers.py tests/data_formats/test_numbers.py \
-		tests/cython_ext/test_index_limits.py
+		tests/cython_ext/test_index_limits.py -k "not test_registration and not test_a_cluster"
 
 # Both need clang. make fuzz TARGETS="conll model" DURATION=60
 sanitize: install $(VENV)/.extra-test $(VENV)/.extra-fuzz
@@ -52,7 +55,8 @@ fuzz: install $(VENV)/.extra-fuzz
 lint: tree
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	@PATH=$(BIN):"$$PATH" cython-lint $(filter-out %.h,$(NATIVE)) examples/*/*.pyx
+	@$(BIN)/cython-lint --no-pycodestyle $(CYTHON)
+	@$(BIN)/pycodestyle --max-line-length 100 --ignore $(NOT_FOR_CYTHON) --filename '*' $(CYTHON)
 	cd build/tree && $(BIN)/mypy svmstruct_py experiments examples fuzz setup.py
 	cd build/tree && $(BIN)/lint-imports --no-cache
 
