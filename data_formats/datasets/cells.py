@@ -33,8 +33,9 @@ def category(value: object) -> str:
 
 
 def loosely(text: str) -> str:
-    """Return what is left of a category once a spreadsheet has saved it, as TRUE for True."""
-    return class_key(category(text).casefold())
+    """Return what is left of a category once another program has saved True as TRUE or 1."""
+    folded = category(text).casefold()
+    return class_key({"false": "0", "true": "1"}.get(folded, folded))
 
 
 def name_key(name: str) -> str:
@@ -74,10 +75,12 @@ def numbers(packed: str, decimal: str) -> Floats:
     return np.asarray(values[cells.codes])
 
 
-def decimal_mark(cells: Sequence[str], usual: str) -> str:
-    """Judge by the cells that only one mark fits. With none, 1,234 has the `usual` one."""
+def decimal_mark(cells: Sequence[str], delimiter: str, expects_comma: bool) -> str:
+    """Judge by the cells that only one mark fits, and with none by what is expected."""
     marked = [text for text in cells if "," in text or "." in text]
     votes = sum((abs(number(text, ",")) < inf) - (abs(number(text)) < inf) for text in marked)
     if votes:
         return "," if votes > 0 else "."
-    return usual if any(usual in text and is_number(text) for text in marked) else "."
+    if any("," in text and is_number(text) for text in marked):
+        return "," if expects_comma or delimiter == ";" else "."
+    return "," if expects_comma and delimiter == ";" else "."

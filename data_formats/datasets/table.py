@@ -25,13 +25,15 @@ class Expected(NamedTuple):
     """What is known of a table before it is read: by an option, a model, or another file.
 
     `names` are those that a header would have. If `spaced`, white space parts the columns.
-    If `eager`, no more of a pipe is awaited than has arrived.
+    If `eager`, no more of a pipe is awaited than has arrived. `decimal_comma` settles what
+    1,234 and 1.234 are, where no other number does.
     """
 
     header: bool | None = None
     names: Sequence[str] = ()
     spaced: bool = False
     eager: bool = False
+    decimal_comma: bool = False
 
 
 @dataclass(eq=False, repr=False)

@@ -34,6 +34,7 @@ from svmstruct_py.problems.vector.tables import answers, files
 from svmstruct_py.problems.vector.tables.batch import Batch
 from svmstruct_py.problems.vector.tables.roles import Target
 from svmstruct_py.problems.vector.tables.schema import LABEL, Schema
+from svmstruct_py.problems.vector.tables.scoring import spelled_as
 
 SCORES_A_RUN = 1 << 20
 
@@ -167,8 +168,8 @@ class Classifier(CalibratedVectors[Any, Label]):
     def _batches(self, source: Source, given: set[str]) -> Iterator[tuple[Vectors, Batch | None]]:
         """Add the file's own labels to `given`, which serve only for a warning."""
         if self.schema:
-            for batch in files.read_test(source, self.schema, self.known_labels()):
-                given.update(batch.answers())
+            for batch in files.read_test(source, self.schema, known := self.known_labels()):
+                given.update(map(str, spelled_as(known.names, batch.answers())))
                 yield batch.vectors, batch
             return
         require_format(source, self.formats())

@@ -14,6 +14,7 @@ from svmstruct_py import Source, learn, load, named_weights, registry
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.data_formats.io.shards import Joined, Piece
 from svmstruct_py.estimators import MulticlassClassifier
+from svmstruct_py.problems.vector.tables.files import read_test
 from svmstruct_py.problems.vector.tables.schema import Schema
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "allotments"
@@ -138,3 +139,36 @@ def test_data_frames_take_the_same_path():
     assert estimator.coef_[0, estimator.coef_names_.index("ph")] == weights["ph", "kale"]
     flags = learn(train.assign(sunny=train["sun hours"] > 6), label_column="sunny")
     assert {type(label) for label in flags.predict(test)} == {bool}
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "trained", "test", "expected"),
+    [
+        (";", "{},5", "x;z\n2.125;a\n", 2125),
+        (";", "{},5", "x;z\n2.125;a\n1.5;a\n", 2.125),
+        (";", "{},5", 'x,z\n"2,125",a\n', 2.125),
+        (";", "{},5", "x,z\n2.125,a\n", 2.125),
+        ("\t", "{},5", "x\tz\n2,125\ta\n", 2.125),
+        ("\t", "{}.5", "x\tz\n2,125\ta\n", 2125),
+        (",", "{}.5", "x;z\n2,125;a\n", 2.125),
+    ],
+)
+def test_a_doubtful_number_follows_the_training_table(
+    delimiter, trained, test, expected, cli, write
+):
+    rows = [("x", "z", "label"), *((trained.format(k), "a", "pq"[k > 4]) for k in range(10))]
+    cli("learn", write("train", "".join(delimiter.join(row) + "\n" for row in rows)), "model")
+    [batch] = read_test(Source(write("test", test)), load("model").problem.schema)
+    assert batch.vectors.tolist()[0][1] == expected
+
+
+def test_labels_that_a_spreadsheet_respelled_are_not_called_unseen(cli, write):
+    cli("learn", write("train", "x,label\n" + "a,True\nb,False\n" * 5), "model")
+    told = cli("classify", write("test", "x,label\na,TRUE\nb,maybe\n"), "model").stderr
+    assert 'count as wrong: "maybe".' in told
+
+
+def test_truth_values_may_come_back_as_digits(cli, write):
+    cli("learn", write("train", "wet,label\n" + "True,p\nFalse,q\n" * 5), "model")
+    found = cli("classify", write("test", "wet,label\n0,?\n1,?\n"), "model").stdout
+    assert [line.split(",")[1] for line in found.splitlines()[1:]] == ["q", "p"]

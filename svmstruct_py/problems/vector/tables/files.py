@@ -83,7 +83,8 @@ def expected_for(source: Source, schema: Schema) -> Expected:
         message = f"this looks like {form.description}, but the model is for a table."
         raise source.error(first_data_line(source), message)
     is_spaced = schema.spaced and (form.holds is not Holds.TABLE or len(schema.inputs) == 1)
-    return Expected(None, schema.names()) if schema.named else Expected(False, spaced=is_spaced)
+    found = Expected(None, schema.names()) if schema.named else Expected(False, spaced=is_spaced)
+    return found._replace(decimal_comma=schema.decimal_comma)
 
 
 def queries(table: Table, name: str) -> tuple[Indices, Indices]:

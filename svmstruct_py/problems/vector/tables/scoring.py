@@ -56,14 +56,14 @@ class Compared:
         found = answers.classes(self.found, self._predicted[0])
         if MISSING in found.names:
             raise self.found.error(found.tolist().index(MISSING), "the row has no prediction.")
-        return truth, Coded(found.codes, _as_in(truth.names, found.names))
+        return truth, Coded(found.codes, spelled_as(truth.names, found.names))
 
     def sets(self) -> tuple[Coded, Coded]:
         truth = answers.sets(self.gold, self.roles.labels)
         found = answers.sets(self.found, self._predicted, self.roles.labels)
         own = list({name: None for each in found.names for name in each})
         true_names = [name for each in truth.names for name in each]
-        spelled = dict(zip(own, _as_in(true_names, own), strict=True))
+        spelled = dict(zip(own, spelled_as(true_names, own), strict=True))
         return truth, Coded(found.codes, [tuple(map(spelled.get, each)) for each in found.names])
 
     def numbers(self) -> tuple[Floats, Floats]:
@@ -79,7 +79,7 @@ class Compared:
         names = [name for name in self.found.names if re.match(f"{prefix}(?!of {CHOICE})", name)]
         labels = [name.removeprefix(prefix) for name in names]
         if len(self.roles.labels) == 1:
-            labels = _as_in(self.gold[self.roles.labels[0]].values().names, labels)
+            labels = spelled_as(self.gold[self.roles.labels[0]].values().names, labels)
         return {
             str(x): answers.targets(self.found, name) for x, name in zip(labels, names, strict=True)
         }
@@ -98,8 +98,8 @@ class Compared:
         return [column.name for column in columns if column]
 
 
-def _as_in(truth: Sequence[Any], found: Sequence[Any]) -> list[Any]:
-    """Spell predicted labels as the true ones are, since a spreadsheet saves True as TRUE."""
+def spelled_as(truth: Sequence[Any], found: Sequence[Any]) -> list[Any]:
+    """Spell labels as those of `truth` are, since a spreadsheet saves True as TRUE."""
     exact, loose = set(truth), {loosely(str(name)): name for name in truth}
     names = map(unguarded, found)
     return [name if name in exact else loose.get(loosely(name), name) for name in names]
