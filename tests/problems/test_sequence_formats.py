@@ -106,6 +106,7 @@ FORMS = {
     "numbers after an id": (rows("d {n} {w} {t}"), {}, rows("d {n} {w}")),
     "quotes": (rows('"{n}"\t"{w}"\t"{t}"', '"n"\t"word"\t"tag"\n'), {}, rows('{n}\t"{w}"')),
     "vertical": (vertical("{w}\t{t}"), {}, vertical("{w}")),
+    "vertical, indented": (vertical("{w} {t}").replace("\n<", "\n  <"), {}, rows("{w}")),
     "vertical, with numbers": (vertical("{n} {w} {t}"), {}, rows("{n} {w}")),
     "label first": (rows("{t}\t{w}"), {}, rows("{w}")),
     "notes after the label": (rows("{n}\t{w}\t{t}\t-\t-"), {}, rows("{n}\t{w}")),
