@@ -21,10 +21,11 @@ OCR, CHUNKING = "ocr-letters/train_struct.txt.gz", "conll2000/train.txt.gz"
 TREES = "tasks/parse-wsj.train.mrg.gz"
 PLUGIN = Path(__file__).with_name("distributed_plugin.py")
 KILLED_AFTER = 4
-SLOW_LETTERS = 10_000
+SLOW_LETTERS = 5000
 # At one C, copies of the examples have one optimum.
-MEMORY_FLAGS = ["-c", "1440", "--max-iterations", "3"]
-SHARDS, MANY_SHARDS = (2, 16), 100
+MEMORY_FLAGS = ["-c", "1440", "--max-iterations", "2"]
+COPIES = 5
+SHARDS, MANY_SHARDS = (2, 4, 8, 16), 100
 
 
 @dataclass(frozen=True)
@@ -87,11 +88,14 @@ def speed(setup: Setup) -> Iterator[str]:
     lines = gzip.decompress((setup.data / OCR).read_bytes()).splitlines(keepends=True)
     (train := setup.scratch / "train").write_bytes(b"".join(lines[:SLOW_LETTERS]))
     one = None
-    for n_workers, how in ((1, "one worker"), (2, "two workers"), (0, "one process")):
+    for n_workers, how in ((0, "one process"), (2, "two workers")):
         with Loopback(setup.scratch, n_workers) if n_workers else nullcontext() as cluster:
             flags = cluster.flags if cluster else []
+            if cluster:  # so that its workers are up
+                setup.learn(*flags, "--max-length", "3", setup.data / TREES)
+                before = cluster.busiest_seconds()
             report, measured = setup.learn("--problem", PLUGIN, *flags, train)
-            busy = f"{cluster.busiest_seconds():.1f} s" if cluster else ""
+            busy = f"{cluster.busiest_seconds() - before:.1f} s" if cluster else ""
         one, counts = one or measured.seconds, f"{report['iterations']} | {measured.seconds:.1f}"
         yield f"| {how} | {counts} | {one / measured.seconds:.2f}× | {busy} |"
 
@@ -100,7 +104,7 @@ def memory(setup: Setup) -> Iterator[str]:
     yield "| Copies | Shards | Driver | Median worker | Largest worker |\n|---|---|---|---|---|"
     text, train = gzip.decompress((setup.data / CHUNKING).read_bytes()), setup.scratch / "train"
     task = [*setup.tasks()["Chunking"][:-1], *MEMORY_FLAGS, train]
-    for copies, n_shards in ((1, 2), (10, 0), (10, 2), (10, 4), (10, 8)):
+    for copies, n_shards in ((1, 2), (COPIES, 0), (COPIES, 2), (COPIES, 4), (COPIES, 8)):
         train.write_bytes(copies * (text.rstrip() + b"\n\n"))
         if not n_shards:
             yield f"| {copies} | one process | {setup.learn(*task)[1].megabytes:,.0f} MB | | |"
@@ -127,21 +131,24 @@ def parsing(setup: Setup) -> Iterator[str]:
 
 
 def rounds(setup: Setup) -> Iterator[str]:
-    """The estimates are lines: in the shards for the driver, and in their logarithm otherwise."""
-    row = "| {} | {:.0f} | {:.3g} |"
-    yield "| Shards | Driver, MB in all | Busiest worker, MB a round |\n|---|---|---|"
-    found, task = [], ["--max-iterations", "3", *setup.tasks()["Chunking"]]
+    """The estimates are lines: in the shards for fitting, and in their logarithm otherwise."""
+    row = "| {} | {:.0f} | {:.0f} | {:.3g} |"
+    yield "| Shards | Driver, in all | Leader, in fitting | Busiest worker, in a round |"
+    yield "|---" * 4 + "|"
+    found, task = [], ["--max-iterations", "2", *setup.tasks()["Chunking"]]
     with Loopback(setup.scratch, 0) as cluster:
         for n_shards in SHARDS:
             while len(cluster.workers) < n_shards:
                 cluster.add_worker()
             own = setup.learn(*cluster.flags, *task)[0]
-            found.append((own["bytes"] / 1e6, own["worker_bytes"] / own["rounds"] / 1e6))
+            sizes = own["bytes"], own["fitting_bytes"], own["worker_bytes"] / own["rounds"]
+            found.append(np.divide(sizes, 1e6))
             yield row.format(own["workers"], *found[-1])
-    drivers, workers = np.transpose(found)
-    driver = np.polyval(np.polyfit(SHARDS, drivers, 1), MANY_SHARDS)
-    worker = np.polyval(np.polyfit(np.log(SHARDS), workers, 1), np.log(MANY_SHARDS))
-    yield row.format(f"{MANY_SHARDS}, estimated", driver, worker)
+    estimates = (
+        np.polyval(np.polyfit(scale(SHARDS), column, 1), scale(MANY_SHARDS))
+        for scale, column in zip((np.log, np.positive, np.log), np.transpose(found), strict=True)
+    )
+    yield row.format(f"{MANY_SHARDS}, estimated", *estimates)
 
 
 TABLES: dict[str, Callable[[Setup], Iterator[str]]] = {
