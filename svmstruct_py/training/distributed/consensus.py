@@ -91,7 +91,9 @@ class ConsensusMember(SvmMember):
     def search(self, at_mean: bool) -> tuple[Floats, Slacks]:
         """Search at w, or at its mean over the rounds that were counted. Return that, by slot."""
         self.keep(self.sums.places, w := self.sums.point(at_mean))
-        own: Slacks = merge([each.search(self.sums, w) for each in self.solvers(LocalSolver)])
+        own: Slacks = merge(
+            [each.search_shared(self.sums, w) for each in self.solvers(LocalSolver)]
+        )
         return w, self.team.collect(own)
 
     def measure(self, w: Packed, audited: bool) -> Slacks:

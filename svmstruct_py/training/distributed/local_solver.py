@@ -74,19 +74,19 @@ class LocalSolver(NSlack):
         fresh = link.take(self.sets.total(), np.zeros(len(sums.places)), 1.0)
         return Update(fresh, self.sets.dual_without_norm(), 0.0)
 
-    def search(self, sums: Sums, w: Floats) -> Slacks:
+    def search_shared(self, sums: Sums, w: Floats) -> Slacks:
         """`w` is by the slots of `sums`."""
         self.link(sums).assign(w)
-        return self._search(audited=False)
+        return self._slacks(audited=False)
 
     def search_at(self, w: Packed, audited: bool) -> Slacks:
         self.sets.w.fill(0)
         self.weights.assign(w.indices(), w.values)
-        found = self._search(audited)
+        found = self._slacks(audited)
         self.sets.w.fill(0)
         return found
 
-    def _search(self, audited: bool) -> Slacks:
+    def _slacks(self, audited: bool) -> Slacks:
         slacks, shares = self.search_all(w := self.weights.publish())[0], self.objective.shares
         if self.task.hard:
             slacks = self.task.hard.excused(slacks)
