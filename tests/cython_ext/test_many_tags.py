@@ -69,9 +69,9 @@ def test_the_most_violated_constraint_equals_enumeration(n_labels, order, spread
         assert oracle.most_violated(0, w)[3] == pytest.approx(most)
 
 
-@pytest.mark.parametrize("n_labels", [1, 5, 16, 19, 32, 35, 70])
+@pytest.mark.parametrize("n_labels", [1, 5, 16, 19, 31, 32, 35, 48, 70])
 @pytest.mark.parametrize("spread", [0, 1, 10])
-def test_long_sequences_get_the_plain_search_s_labels(n_labels, spread, monkeypatch):
+def test_long_sequences_get_a_textbook_search_s_labels(n_labels, spread, monkeypatch):
     """With a spread of 0 the transitions alone decide, and most states must be opened."""
     rng, starts, found = np.random.default_rng(n_labels), np.array([0, 1, 3, 200]), []
     unary = rng.integers(-spread, spread + 1, starts[-1] * n_labels) / 3
@@ -80,4 +80,17 @@ def test_long_sequences_get_the_plain_search_s_labels(n_labels, spread, monkeypa
         monkeypatch.setattr(chain_oracle, "LAZY_LABELS", least)
         found.append(labels := np.empty(starts[-1], np.int32))
         Chains(identity(starts[-1]), None, starts, n_labels, 1, 0).predict(w, 0, 3, labels, None)
-    assert np.array_equal(*found)
+    unary, pairs = unary.reshape(-1, n_labels), w[len(unary) :].reshape(n_labels, -1)
+    expected = [y for own in np.split(unary, starts[1:-1]) for y in textbook_viterbi(own, pairs)]
+    assert [labels.tolist() for labels in found] == [expected] * 2
+
+
+def textbook_viterbi(unary, pairs):
+    best, sources = unary[0], []
+    for own in unary[1:]:
+        sources.append((best[:, None] + pairs).argmax(0))
+        best = (best[:, None] + pairs).max(0) + own
+    path = [best.argmax()]
+    for source in reversed(sources):
+        path.append(source[path[-1]])
+    return path[::-1]

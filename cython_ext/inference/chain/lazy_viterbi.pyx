@@ -18,10 +18,9 @@ from libc.string cimport memcpy, memset
 
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
 from svmstruct_py.cython_ext.inference.chain.decoder cimport Chain
-from svmstruct_py.cython_ext.inference.chain.viterbi cimport Viterbi
+from svmstruct_py.cython_ext.inference.chain.viterbi cimport Viterbi, first_best, is_simple
 
 cdef extern from "inference/chain/maxima.h" nogil:
-    int64_t first_best(const double* first, const double* second, int64_t count)
     void raise_to(double* out, const double* values, int64_t count)
     void add_to_larger(
         double* out, double a, const double* a_row, double b, const double* b_row,
@@ -29,49 +28,27 @@ cdef extern from "inference/chain/maxima.h" nogil:
     )
 
 
-cdef inline bint is_simple(const Chain* chain) noexcept nogil:
-    return chain.order == chain.n_levels == 1 and not chain.pair_stride and chain.steps == NULL
-
-
 @cython.final
 cdef class LazyViterbi(Viterbi):
     """Higher orders, levels and features on label pairs take the plain search."""
 
-    cdef Buffer transition_storage, token_storage
-    cdef bint is_held
-    cdef const double* measured  # the transitions that the next three are of
-    cdef double* ceilings  # of their columns
-    cdef double* columns  # each is copied when it is first needed
-    cdef uint8_t* has_column
+    cdef Buffer ceiling_storage, token_storage
+    cdef double* ceilings  # of the transitions' columns
     cdef int32_t* waiting  # by token: the label that is being opened
     cdef uint8_t* is_open  # by state
     cdef int32_t* sources  # by open state: the label before it
     cdef int64_t last_label
 
     def __cinit__(self):
-        self.transition_storage, self.token_storage = Buffer(), Buffer()
+        self.ceiling_storage, self.token_storage = Buffer(), Buffer()
 
-    cdef void hold(self, bint is_held) noexcept nogil:
-        self.is_held, self.measured = is_held, NULL
-
-    cdef int measure(self, const double* transitions, int64_t n) except -1 nogil:
+    cdef int find_ceilings(self, int64_t n) except -1 nogil:
         cdef int64_t row
-        self.ceilings = <double*>self.transition_storage.reserve((n + 1) * n * sizeof(double) + n)
-        self.columns, self.measured = self.ceilings + n, transitions
-        self.has_column = <uint8_t*>memset(self.columns + n * n, 0, n)
-        memcpy(self.ceilings, transitions, n * sizeof(double))
+        self.ceilings = <double*>self.ceiling_storage.reserve(n * sizeof(double))
+        memcpy(self.ceilings, self.transitions, n * sizeof(double))
         for row in range(1, n):
-            raise_to(self.ceilings, transitions + row * n, n)
+            raise_to(self.ceilings, self.transitions + row * n, n)
         return 0
-
-    cdef inline const double* column(self, int64_t label, int64_t n) noexcept nogil:
-        cdef double* out = self.columns + label * n
-        cdef int64_t row
-        if not self.has_column[label]:
-            self.has_column[label] = True
-            for row in range(n):
-                out[row] = self.measured[row * n + label]
-        return out
 
     cdef void open(self, const Chain* chain, int64_t token, int64_t label) noexcept nogil:
         cdef int64_t n = chain.n_labels, t = token, source, state
@@ -96,8 +73,8 @@ cdef class LazyViterbi(Viterbi):
         cdef int64_t n = chain.n_labels, n_states = chain.n_tokens * n, t, leader = 0, rival
         cdef double* scores = <double*>self.lattice.reserve(n_states * sizeof(double))
         cdef double best = 0, second = 0
-        if not (self.is_held and self.measured == chain.transitions[1]):
-            self.measure(chain.transitions[1], n)
+        if self.take_transitions(chain):
+            self.find_ceilings(n)
         self.sources = <int32_t*>self.token_storage.reserve(
             (n_states + chain.n_tokens) * sizeof(int32_t) + n_states
         )
@@ -109,7 +86,7 @@ cdef class LazyViterbi(Viterbi):
             if t:
                 scores += n
                 add_to_larger(
-                    scores, best, self.measured + leader * n, second, self.ceilings,
+                    scores, best, self.transitions + leader * n, second, self.ceilings,
                     chain.unary + t * n, n,
                 )
             rival = first_best(scores, NULL, n)

@@ -9,28 +9,44 @@ AVX2_INLINE Lanes lanes_of_sum(const double *first, const double *second, int64_
     return second ? load_lanes(first + at) + load_lanes(second + at) : load_lanes(first + at);
 }
 
+AVX2_INLINE uint32_t places_of(const Lanes *sixteen, Lanes value) {
+    const int n = 4;
+    uint32_t found = 0;
+    EACH_REGISTER(v) found |= __builtin_ia32_movmskpd256((Lanes)(sixteen[v] == value)) << 4 * v;
+    return found;
+}
+
+/* The maxima are kept by place modulo 16, and for the last 16 places, so few are read again. */
 AVX2_INLINE int64_t first_best_lanes(const double *first, const double *second, int64_t count) {
     const int n = 4;
-    Lanes best[4];
-    EACH_REGISTER(v) best[v] = lanes_of_sum(first, second, count - 16 + 4 * v);
-    for (int64_t at = 0; at + 16 < count; at += 16)
+    const int64_t end = count & ~(int64_t)15;
+    Lanes best[4], last[4], both[4];
+    EACH_REGISTER(v) best[v] = lanes_of_sum(first, second, 4 * v);
+    EACH_REGISTER(v) last[v] = lanes_of_sum(first, second, count - 16 + 4 * v);
+    for (int64_t at = 16; at < end; at += 16)
         EACH_REGISTER(v) best[v] = __builtin_ia32_maxpd256(
             lanes_of_sum(first, second, at + 4 * v), best[v]);
+    EACH_REGISTER(v) both[v] = __builtin_ia32_maxpd256(best[v], last[v]);
     Lanes top = __builtin_ia32_maxpd256(
-        __builtin_ia32_maxpd256(best[0], best[1]), __builtin_ia32_maxpd256(best[2], best[3]));
+        __builtin_ia32_maxpd256(both[0], both[1]), __builtin_ia32_maxpd256(both[2], both[3]));
     top = __builtin_ia32_maxpd256(top, __builtin_ia32_vperm2f128_pd256(top, top, 1));
     top = __builtin_ia32_maxpd256(top, __builtin_ia32_vpermilpd256(top, 5));
-    /* The winner's place is unpredictable, so 32 places are tested for each branch. */
-    for (int64_t start = 0; start < count; start += 32) {
-        uint64_t found = 0;
-        _Pragma("GCC unroll 8") for (int v = 0; v < 8; v++) {
-            const int64_t at = start + 4 * v < count - 4 ? start + 4 * v : count - 4;
-            const Lanes equal = (Lanes)(lanes_of_sum(first, second, at) == top);
-            found |= (uint64_t)__builtin_ia32_movmskpd256(equal) << (at + 4 - start);
-        }
-        if (found) return start - 4 + __builtin_ctzll(found);
+
+    uint32_t found = places_of(best, top);
+    const uint32_t late = places_of(last, top);
+    if (end == 16 || !found) {
+        const uint64_t all = end == 16 ? found | (uint64_t)late << (count - 16) : late;
+        return all ? (end == 16 ? 0 : count - 16) + __builtin_ctzll(all) : 0;
     }
-    return 0;
+    /* The winner's place is unpredictable, so the inner loop compiles without a branch. */
+    int64_t winner = count;
+    for (; found; found &= found - 1) {
+        int64_t own = count;
+        for (int64_t at = end - 16 + __builtin_ctz(found); at >= 0; at -= 16)
+            own = (second ? first[at] + second[at] : first[at]) >= top[0] ? at : own;
+        winner = own < winner ? own : winner;
+    }
+    return winner < count ? winner : 0;
 }
 
 AVX2 int64_t first_best_avx2(const double *first, const double *second, int64_t count) {

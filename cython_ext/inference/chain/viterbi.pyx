@@ -14,19 +14,12 @@ last token first.
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memset
 
 from svmstruct_py.cython_ext.base.buffer cimport Buffer
 from svmstruct_py.cython_ext.inference.chain.decoder cimport Chain, Decoder, power, transitions_at
-from svmstruct_py.cython_ext.base.simd cimport best_source, max_plus
-
-
-cdef inline int64_t argmax(const double* scores, int64_t count) noexcept nogil:
-    cdef int64_t i, best = 0
-    for i in range(1, count):
-        if scores[i] > scores[best]:
-            best = i
-    return best
+from svmstruct_py.cython_ext.base.simd cimport add_scaled, best_source, max_plus
 
 
 cdef inline int64_t n_reached(const Chain* chain, int64_t n_tokens) noexcept nogil:
@@ -49,7 +42,7 @@ cdef void advance(const Chain* chain, int64_t t, const double* before, double* o
                 n_labels, n_rests,
             )
         else:
-            carried = before[rest if chain.order else argmax(before, n_labels)]
+            carried = before[rest if chain.order else first_best(before, NULL, n_labels)]
             for y in range(n_labels):
                 out[y] = carried
         span = 1
@@ -61,6 +54,14 @@ cdef void advance(const Chain* chain, int64_t t, const double* before, double* o
         for y in range(n_labels):
             out[y] += unary[y]
         out += n_labels
+
+
+cdef void advance_simply(const Chain* chain, double* states) noexcept nogil:
+    """Go from the first token's states to the last's."""
+    cdef int64_t n = chain.n_labels, t
+    for t in range(1, chain.n_tokens):
+        max_plus(states + t * n, states + (t - 1) * n, chain.transitions[1], n, 1)
+        add_scaled(states + t * n, 1, chain.unary + t * n, n)
 
 
 cdef void count_error(
@@ -108,7 +109,20 @@ cdef void count_cost(
 
 cdef class Viterbi(Decoder):
     def __cinit__(self):
-        self.lattice = Buffer()
+        self.lattice, self.column_storage = Buffer(), Buffer()
+
+    cdef void hold(self, bint is_held) noexcept nogil:
+        self.is_held, self.transitions = is_held, NULL
+
+    cdef int take_transitions(self, const Chain* chain) except -1 nogil:
+        """Prepare for `column`. Return whether the transitions may be new."""
+        cdef int64_t n = chain.n_labels
+        if self.is_held and self.transitions == chain.transitions[1]:
+            return False
+        self.columns = <double*>self.column_storage.reserve(n * n * sizeof(double) + n)
+        self.has_column = <uint8_t*>memset(self.columns + n * n, 0, n)
+        self.transitions = chain.transitions[1]
+        return True
 
     cdef int64_t best_last_state(self, const Chain* chain, int64_t level) noexcept nogil:
         cdef int64_t n_labels = chain.n_labels, length = max(min(chain.n_tokens, chain.order), 1)
@@ -131,7 +145,10 @@ cdef class Viterbi(Decoder):
         self.lattice.reserve(chain.n_tokens * chain.n_levels * self.n_states * sizeof(double))
         for y in range(chain.n_labels):
             self.states(chain, 0, 0)[y] = chain.unary[y]
-        for t in range(chain.n_tokens):
+        if is_simple(chain):
+            self.take_transitions(chain)
+            advance_simply(chain, self.states(chain, 0, 0))
+        for t in range(0 if is_simple(chain) else chain.n_tokens):
             for level in range(n_reached(chain, t) if t else 0):
                 advance(chain, t, self.states(chain, t - 1, level), self.states(chain, t, level))
             if chain.steps != NULL:
@@ -153,6 +170,13 @@ cdef class Viterbi(Decoder):
         cdef const double* before
         cdef const double* column
         cdef double score, best
+        if is_simple(chain):
+            for t in range(chain.n_tokens - 1, 0, -1):
+                path[t] = <int32_t>state
+                before = self.states(chain, t - 1, 0)
+                state = first_best(before, self.column(state, n_labels), n_labels)
+            path[0] = <int32_t>state
+            return
         for t in range(chain.n_tokens - 1, 0, -1):
             rest = state // n_labels if chain.order > 1 else 0
             path[t] = <int32_t>(state - rest * n_labels)
@@ -171,7 +195,7 @@ cdef class Viterbi(Decoder):
                     oldest = best_source(before, column, n_labels, n_rests)
                     score = before[oldest * n_rests] + column[oldest * self.n_states]
                 else:
-                    oldest = 0 if chain.order else argmax(before, n_labels)
+                    oldest = 0 if chain.order else first_best(before, NULL, n_labels)
                     score = before[oldest]
                 if score > best:
                     best, chosen, level = score, oldest, source
