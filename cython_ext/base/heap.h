@@ -34,8 +34,6 @@ static void free_arena(void *context, void *arena, size_t size) {
 static inline void reserve_heap(int size) {
     const uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
     if (arenas) return;
-    /* Threads then use the stretch too, but many of them would queue for its one lock. */
-    if (sysconf(_SC_NPROCESSORS_ONLN) <= 4) mallopt(M_ARENA_MAX, 1);
     mallopt(M_TRIM_THRESHOLD, size + OBJECT_BYTES + MOST_UNMAPPED);
     mallopt(M_MMAP_THRESHOLD, MOST_UNMAPPED);
     mallopt(M_MMAP_MAX, 0);
