@@ -30,7 +30,7 @@ cdef inline void score_rows(
 ) noexcept nogil:
     """out[r, column] = the score of row `first + r` in that column."""
     cdef int64_t row, start
-    cdef int64_t end = table.indptr[first + count]
+    cdef int64_t end = table.indptr[table.n_rows]  # the next call is likely to go on from here
     # A matrix that stays in the cache gains nothing from prefetching.
     cdef bint large = table.n_features * table.width > 65536
     for row in range(first, first + count):
