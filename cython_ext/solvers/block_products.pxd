@@ -1,6 +1,6 @@
 """A block's constraints against w: their violations, and adding them to it."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
 from svmstruct_py.cython_ext.solvers.block cimport Block, ends_of, slots_of, sum_entries
@@ -99,6 +99,24 @@ cdef inline void add_change(
             add_row(&row, 0, desk.by_atom[k], w, 1)
         else:
             add_atom(access.tables, block.atoms + k, desk.by_atom[k], w)
+
+
+cdef inline int64_t mark_atoms(const Block* block, const Table* tables, uint8_t* used) noexcept nogil:
+    """Flag the weights of a block's atoms, and count them."""
+    cdef const Atom* atom
+    cdef const Table* table
+    cdef int32_t feature
+    cdef int64_t count = 0
+    for atom in block.atoms[:block.n_atoms]:
+        if atom.table == SINGLE:
+            used[atom.offset], count = True, count + 1
+            continue
+        table = tables + atom.table
+        for feature in table.indices[table.indptr[atom.row]:table.indptr[atom.row + 1]]:
+            if not used[atom.offset + feature * table.width]:  # a write would take the line
+                used[atom.offset + feature * table.width] = True
+        count += table.indptr[atom.row + 1] - table.indptr[atom.row]
+    return count
 
 
 cdef inline void prefetch_header(const Block* block) noexcept nogil:

@@ -7,17 +7,17 @@ while w stands still.
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
 import numpy as np
 
-from svmstruct_py.cython_ext.solvers.block cimport Block, slots_of
+from svmstruct_py.cython_ext.solvers.block cimport Block
 from svmstruct_py.cython_ext.solvers.block_arrays cimport dump_blocks, load_blocks
 from svmstruct_py.cython_ext.solvers.block_editor cimport BlockEditor
 from svmstruct_py.cython_ext.solvers.block_products cimport (
-    Access, Desk, add_change, evaluate, lay_out, prefetch_block, prefetch_from, prefetch_header,
+    Access, Desk, add_change, evaluate, lay_out, mark_atoms, prefetch_block, prefetch_header,
     prefetch_rows, prefetch_weights,
 )
 from svmstruct_py.cython_ext.solvers.block_qp cimport BlockQP, ascend
@@ -57,11 +57,12 @@ cdef class WorkingSets:
     cdef Points points
     cdef FeatureRows near
     cdef Table effects[MAX_TABLES]  # what adding an atom adds to w
-    cdef Buffer scratch, listed
+    cdef Buffer scratch, listed, owner_storage
     cdef Access access
     cdef readonly Slots slots
-    cdef int64_t n_slots  # in all blocks
-    cdef int64_t[::1] slot_counts, owners
+    cdef readonly int64_t n_slots  # in all blocks
+    cdef int64_t[::1] slot_counts
+    cdef int64_t* owners  # of the listed blocks
     cdef readonly int64_t n_listed  # 0 once a search may have replaced a listed block
     cdef readonly object steps
     cdef public double damping  # a step on α moves w this many times less
@@ -83,7 +84,7 @@ cdef class WorkingSets:
             if points.rows.n_rows != oracle.tables[0].n_features:
                 raise ValueError("the points do not fit the oracle")
             self.recorded = self.steps = np.zeros(oracle.size_psi)
-        self.scratch, self.listed = Buffer(), Buffer()
+        self.scratch, self.listed, self.owner_storage = Buffer(), Buffer(), Buffer()
         self.heads = <Block**>calloc(oracle.n_examples + 1, sizeof(Block*))
         if self.heads == NULL:
             raise MemoryError
@@ -110,25 +111,50 @@ cdef class WorkingSets:
     cdef inline double* vector(self) noexcept nogil:
         return &self.slots.weights[0] if self.access.by_slot else &self.weights[0]
 
-    def enter_slots(self, int64_t most, bint is_sparse):
+    def mark_weights(self, Py_ssize_t first, Py_ssize_t end, uint8_t[::1] used not None):
+        """Flag the weights of some listed blocks, and count them. Threads may share the flags."""
+        cdef Block** blocks = <Block**>self.listed.data
+        cdef Py_ssize_t k, last = min(end, self.n_listed) - 1
+        cdef int64_t count = 0
+        if used.shape[0] != self.oracle.size_psi:
+            raise ValueError("need one flag a weight")
+        with nogil:
+            for k in range(max(first, 0), last + 1):
+                prefetch_header(blocks[min(k + 2, last)])
+                count += mark_atoms(blocks[k], self.oracle.tables, &used[0])
+        return count
+
+    def enter_slots(self, int64_t most, places):
         """Keep only the weights that the blocks use, as long as they list at most so many.
 
-        This can be done once. The oracle's copy is 0, and is sparse if asked for.
+        This can be done once. The oracle's copy is 0. It is dense, and the first slots are those
+        of `places`; or with None it is sparse. `list_blocks` must follow.
         """
         if self.points is not None or self.slot_counts is not None:
             raise ValueError("these working sets cannot have slots")
         w, sums = self.w, self.sums
         self.slot_counts = np.zeros(self.n_examples, np.int64)
-        self.slots = Slots(self.oracle, None if is_sparse else w, most)
-        self.access.by_slot = True
-        self.list_blocks()
-        if self.slots is None:  # there were too many
-            self.weights, self.totals = w, sums
-            return
-        self.w[1:], self.sums[1:] = w[self.slots.places], sums[self.slots.places]
+        self.slots = Slots(self.oracle, None if places is None else w, most)
+        self.access.by_slot, self.n_listed = True, 0
         self.weights = self.totals = None
-        if not is_sparse:
+        if places is not None:
+            self.slots.numbers(places)
+            self.w[1:], self.sums[1:] = w[places], sums[places]
             w[:] = 0
+
+    def find_slots(self, Py_ssize_t first, Py_ssize_t end):
+        """Look up the slots of some examples' blocks. Threads may take different examples."""
+        cdef Block** link
+        cdef Py_ssize_t example
+        if self.slots is None or self.n_listed:
+            raise ValueError("need slots, and blocks that may move")
+        with nogil:
+            for example in range(max(first, 0), min(end, self.n_examples)):
+                link = self.heads + example
+                while link[0] != NULL:
+                    if self.slots.make_room(link) <= self.slots.most:
+                        self.slots.look_up(link[0])
+                    link = &link[0].next
 
     def leave_slots(self):
         """Work on the oracle's own w from now on."""
@@ -163,7 +189,6 @@ cdef class WorkingSets:
             examples = np.arange(self.n_examples, dtype=np.int64)
         check_range(examples, self.n_examples)
         n = examples.shape[0]
-        cdef int64_t[::1] counts = np.zeros(n, np.int64)
         self.n_listed = self.n_constraints = self.n_bytes = 0
         for i in range(n):
             prefetch(self.heads[examples[min(i + 16, n - 1)]])
@@ -173,23 +198,34 @@ cdef class WorkingSets:
                 self.give_slots(examples[i])
             block = self.heads[examples[i]]
             while block != NULL:
-                self.listed.reserve((self.n_listed + 1) * sizeof(Block*))
+                if self.n_listed * sizeof(Block*) + sizeof(Block*) > self.listed.capacity:
+                    self.listed.reserve((self.n_listed + 1) * sizeof(Block*))
+                    self.owners = <int64_t*>self.owner_storage.reserve(
+                        self.listed.capacity // sizeof(Block*) * sizeof(int64_t)
+                    )
                 (<Block**>self.listed.data)[self.n_listed] = block
+                self.owners[self.n_listed] = examples[i]
                 self.n_listed += 1
                 self.n_constraints += block.n_members
                 self.n_bytes += block.n_bytes
                 if not block.simplex:
                     self.n_bytes += (block.extent.end - block.extent.first) * sizeof(Place)
-                counts[i] += 1
                 block = block.next
-        self.owners = np.repeat(examples, counts)
-        return np.array(self.owners)
+        return np.array(<int64_t[:self.n_listed]>self.owners) if self.n_listed else np.arange(0)
 
-    def optimise(self, const int64_t[::1] order not None, double[::1] gaps not None):
-        """Visit listed blocks. gaps[k] becomes block k's share of the gap, before its visit."""
+    def optimise(
+        self, const int64_t[::1] order not None, double[::1] gaps not None, double[::1] copy=None
+    ):
+        """Visit listed blocks. gaps[k] becomes block k's share of the gap, before its visit.
+
+        The visits read and move `copy`, if given, in place of w. So threads can take other blocks.
+        """
         cdef Py_ssize_t k, count = order.shape[0]
         cdef Block** blocks = <Block**>self.listed.data
-        cdef double* w = self.vector()
+        cdef double* w = self.vector() if copy is None else &copy[0]
+        cdef Buffer scratch = Buffer()
+        if copy is not None and copy.shape[0] != len(self.w):
+            raise ValueError("the copy does not fit w")
         check_range(order, min(self.n_listed, gaps.shape[0]))
         with nogil:
             for k in range(count):
@@ -204,7 +240,9 @@ cdef class WorkingSets:
                     else:
                         prefetch_rows(blocks[order[k + 2]], self.oracle.tables, True)
                         prefetch_rows(blocks[order[k + 1]], self.oracle.tables, False)
-                gaps[order[k]] = self.visit(blocks[order[k]], self.prices[self.owners[order[k]]], w)
+                gaps[order[k]] = self.visit(
+                    blocks[order[k]], self.prices[self.owners[order[k]]], w, scratch
+                )
 
     def publish_listed(self):
         """Bring the oracle's copy of the listed blocks' slots up to date."""
@@ -212,21 +250,6 @@ cdef class WorkingSets:
         if self.slots is not None:
             for block in (<Block**>self.listed.data)[:self.n_listed]:
                 self.slots.publish_block(block)
-
-    def mark_slots(self, Py_ssize_t first, Py_ssize_t end, uint8_t[::1] used not None):
-        """Set the flag of each slot of some listed blocks. Threads may share the flags."""
-        cdef Block** blocks = <Block**>self.listed.data
-        cdef Py_ssize_t k, last = min(end, self.n_listed) - 1
-        cdef int32_t slot
-        if self.slots is None or used.shape[0] != self.slots.n:
-            raise ValueError("need one flag a slot")
-        with nogil:
-            for k in range(max(first, 0), last + 1):
-                prefetch_header(blocks[min(k + 4, last)])
-                prefetch_from(blocks[min(k + 2, last)], slots_of(blocks[min(k + 2, last)]))
-                for slot in slots_of(blocks[k])[:blocks[k].n_slots]:
-                    if not used[slot]:  # a write would take the line from the other cores
-                        used[slot] = True
 
     def measure(self):
         """Return each listed block's share of the gap."""
@@ -240,6 +263,7 @@ cdef class WorkingSets:
                     self.prices[self.owners[k]],
                     self.vector(),
                     &desk,
+                    self.scratch,
                 )
         return np.asarray(gaps)
 
@@ -337,11 +361,11 @@ cdef class WorkingSets:
         return total, direction
 
     cdef inline double assess(
-        self, Block* block, double price, const double* w, Desk* desk
+        self, Block* block, double price, const double* w, Desk* desk, Buffer scratch
     ) except? -1 nogil:
         """Fill in the block's violations and gradient; return its share of the gap."""
         cdef Py_ssize_t k
-        lay_out(desk, block, self.scratch)
+        lay_out(desk, block, scratch)
         cdef double slack = evaluate(block, &self.access, w, desk)
         cdef double mass = 0, gap = price * slack, coupling = 0
         if self.squared:
@@ -354,10 +378,10 @@ cdef class WorkingSets:
             desk.gradient[k] = desk.violations[k] - coupling * mass
         return gap
 
-    cdef double visit(self, Block* block, double price, double* w) except? -1 nogil:
+    cdef double visit(self, Block* block, double price, double* w, Buffer scratch) except? -1 nogil:
         cdef Py_ssize_t n = block.n_members, k
         cdef Desk desk
-        cdef double gap = self.assess(block, price, w, &desk)
+        cdef double gap = self.assess(block, price, w, &desk, scratch)
         cdef bint moved = False
         cdef Access through_kernel = Access(&self.effects[0], False, False)
         cdef BlockQP qp = BlockQP(n, block.gram, block.alpha, desk.gradient, price, 0)
@@ -422,8 +446,13 @@ cdef class BlockSweep(Sweep):
         cdef Cut* cut = &self.oracle.cut
         cdef Piece* piece
         cdef Block** link = self.sets.heads + example
-        if example + 2 < self.sets.n_examples:
-            prefetch(link[2])
+        if example + 4 < self.sets.n_examples:
+            prefetch_header(link[4])
+            if link[2] != NULL:
+                prefetch(link[2].members)
+                prefetch(link[2].alpha)
+        if link[0] == NULL and cut.n_pieces == 0 and cut.violation <= 0 and self.known is None:
+            return 0
         if cut.n_pieces == 0 and cut.violation > 0:
             self.oracle.close_piece(0, 1, cut.bound)
         for piece in cut.pieces[:cut.n_pieces]:

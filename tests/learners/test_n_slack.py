@@ -1,11 +1,11 @@
-"""Slots and damping change how fast n-slack runs, and not what it finds."""
+"""Slots, groups and damping change how fast n-slack runs, and not what it finds."""
 
 import numpy as np
 import pytest
 
 from support import EXAMPLES, reference
 from support.optima import assert_optimal, train
-from support.reference import RULES, Chain, random_classes, random_sequences
+from support.reference import RULES, Chain, random_sequences
 from svmstruct_py import learn
 from svmstruct_py.cython_ext.solvers import slots
 from svmstruct_py.learners.svm import n_slack, proximal, weights_in_use
@@ -65,10 +65,8 @@ def test_passes_by_slot_reach_the_reference_optimum(rule, way, keep_weights):
     ids=["words", "two-tables", "values", "classes", "trees"],
 )
 def test_slots_change_no_weight(data, problem, options, keep_weights, monkeypatch):
-    """But for the rounding that dropped constraints leave behind, which slots clear.
-
-    Sparse scores are summed in another order, which may break a tie the other way.
-    """
+    """Sparse scores are summed in another order, which may break a tie the other way."""
+    monkeypatch.setattr(proximal, "MOST_GROUPS", proximal.MOST_IF_DENSE)
     monkeypatch.setattr(n_slack, "CHEAP_BYTES", 0)
 
     def run(way, threads, **stopping):
@@ -85,6 +83,46 @@ def test_slots_change_no_weight(data, problem, options, keep_weights, monkeypatc
     ours, theirs = alone.certificate, whole.certificate
     assert ours.converged
     assert max(ours.dual, theirs.dual) <= min(ours.primal, theirs.primal)
+
+
+@pytest.fixture
+def groups(monkeypatch):
+    """Return the numbers of groups that passes have had. Even small sets are dealt into some."""
+    seen, one_pass = set(), n_slack.NSlack._pass
+    monkeypatch.setattr(proximal, "GROUP_BYTES", 1)
+    monkeypatch.setattr(
+        n_slack.NSlack, "_pass", lambda self, ws: seen.add(len(ws)) or one_pass(self, ws)
+    )
+    return seen
+
+
+@pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
+@pytest.mark.parametrize("rule", RULES)
+def test_groups_reach_the_reference_optimum(rule, way, keep_weights, groups):
+    keep_weights(*way)
+    examples = random_sequences(np.random.default_rng(3), 24)
+    model = train(examples, "sequence", "n-slack", rule, c=18)
+    assert max(groups) >= (4 if way[0] else 2)
+    constraints = reference.all_constraints(Chain(3, 3, 1, 0), examples, *rule)
+    assert_optimal(model, constraints, 18 / 24, rule[1])
+
+
+@pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
+def test_groups_give_one_model_on_any_threads(way, keep_weights, groups, monkeypatch):
+    monkeypatch.setattr(n_slack, "CHEAP_BYTES", 0)
+    keep_weights(*way)
+    examples = random_sequences(np.random.default_rng(0), 300, 40, longest=9)
+    alone, shared = (learn(examples, "sequence", threads=threads) for threads in (1, 3))
+    assert max(groups) > 1
+    assert alone.certificate.converged
+    assert np.array_equal(alone.w, shared.w)
+
+
+@pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
+def test_dropped_constraints_leave_no_weights_behind(way, keep_weights):
+    keep_weights(*way)
+    w = np.abs(learn(RECIPES, "sequence", gap=1e-4).w)
+    assert w[w > 0].min() > 1e-14
 
 
 def test_a_sparse_run_resumes_and_certifies_its_own_weights(keep_weights, tmp_path):
@@ -107,7 +145,10 @@ def test_a_sparse_run_resumes_and_certifies_its_own_weights(keep_weights, tmp_pa
 
 def test_damping_saves_iterations_where_examples_overlap(monkeypatch):
     monkeypatch.setattr(n_slack, "CHEAP_BYTES", 0)
-    examples = [(x + 2, y) for x, y in random_classes(np.random.default_rng(0), 600, 8, 4)]
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(600, 8))
+    labels = (x @ rng.normal(size=(8, 4)) + rng.normal(size=(600, 4))).argmax(1)
+    examples = list(zip(x + 2, labels.tolist(), strict=True))
     damped = learn(examples, "multiclass", solver="n-slack", c=3e4).certificate
     monkeypatch.setattr(proximal, "FIRST_DAMPING", 1)
     monkeypatch.setattr(proximal, "MOST_DAMPING", 1)

@@ -11,7 +11,7 @@ from svmstruct_py.core.callbacks import State
 from svmstruct_py.core.certificate import Certificate
 from svmstruct_py.core.errors import Message, UsageError
 from svmstruct_py.core.learner import Bounds, Learner, Settings, Solution, unbounded
-from svmstruct_py.core.objective import Objective, Violation, dot
+from svmstruct_py.core.objective import Objective, Violation
 from svmstruct_py.core.options import Option
 from svmstruct_py.core.task import Fit, Margins, Task
 from svmstruct_py.cython_ext.base.arrays import Floats
@@ -131,10 +131,9 @@ class Svm(Learner[Task]):
             self._choose(point, last)
             self.converged = self._is_met() and (last or self._is_worth_keeping())
         if self.point is not None and (self.converged or last):
-            # Running sums decided to stop; the certificate rests on the vectors themselves.
-            squared_norm = dot(self.point.w, self.point.weights)
+            # Running sums decided to stop; the certificate's dual rests on the vectors themselves.
             least = 0.0 if self.task.convex else -math.inf
-            self.point = replace(self.point, squared_norm=max(squared_norm, least))
+            self.point = replace(self.point, squared_norm=max(self.point.squared_norm, least))
             self.dual = self.solver.dual(recompute=True)
             if not self.hard_margin:
                 self._certify()

@@ -5,7 +5,7 @@ searches every example at a fixed w. That one pass gives both the primal and the
 constraints. Its examples are independent, so the result does not depend on the threads.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.solvers.working_sets import BlockSweep
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.learners.pieces import pieces_of
 from svmstruct_py.learners.svm.carrying import still_valid
 from svmstruct_py.learners.svm.proximal import Proximal
 from svmstruct_py.learners.svm.solver import Point, Solver
@@ -25,13 +24,13 @@ from svmstruct_py.learners.svm.weights_in_use import WeightsInUse
 # While w is far off, constraints go stale at once, so the first two passes update w after each
 # batch. A batch is at most 1 in so many of the examples, and of the searches made so far.
 BATCHES, BATCH_GROWTH = 64, 8
-PIECES_A_BATCH = 2
 # Passes over the working sets, in one iteration.
 FIRST_PASSES, MOST_PASSES, PASSES_IF_SLOW = 3, 20, 50
 # A small problem gets more, until they have read this many bytes of working sets.
 CHEAP_BYTES = 2_000_000
-# The passes end early when the working sets hold this little of the gap.
-SETTLED = 0.05
+# Each iteration may make one pass more, while the working sets hold this share of the last gap.
+# With less, the rest of the gap needs a search. With far less, even the fewest passes end early.
+UNSETTLED, SETTLED = 1 / 3, 0.05
 BLOCKS_A_CALL = 20_000
 SHRUNK = 0.7
 
@@ -59,14 +58,13 @@ class NSlack(Solver):
     def iterate(self, gap: float) -> Point:
         if self.iteration == 0:
             self._search_online()
-            for held in self._passes(self._count_passes() - FIRST_PASSES):
+            for held in self._plain_passes(self._least_passes() - FIRST_PASSES):
                 if held <= 0:
                     break
             self._search_online()
         self.proximal.adapt(gap)
-        n_passes = self._count_passes()
         squared_norm = self.proximal.run(
-            self._passes(n_passes), n_passes // 3 if self.averaged else n_passes, SETTLED * gap
+            self._pass, self._passes(gap), self.averaged, SETTLED * gap
         )
         self.iteration += 1
         self._raise_bound()
@@ -101,7 +99,7 @@ class NSlack(Solver):
 
     def restore(self, state: State, growth: float) -> None:
         alphas = stored.array(state["sets"]["alphas"], np.float64, None)
-        self.proximal.restore(state["proximal"])
+        self.proximal.restore(state["proximal"], growth)
         self.take_sum(self.sets.load({**state["sets"], "alphas": growth * alphas}))
         self.owners = self.sets.list_blocks()
         # Another C needs other constraints, so searches should come often again.
@@ -142,11 +140,7 @@ class NSlack(Solver):
             size = max(min(len(order) // BATCHES, self.n_searched // BATCH_GROWTH), 1)
             batch = order[at : at + size]
             w = self.task.box.nearest(self.weights.published)
-            self.pool.share(
-                lambda sweep, piece, w=w: sweep.run(piece, w, slacks, bounds),  # type: ignore[misc]
-                self.sweeps,
-                pieces_of(batch, len(self.sweeps), PIECES_A_BATCH),
-            )
+            self.search(np.sort(batch), w, slacks, bounds, self.sweeps)
             n_blocks = len(self.sets.list_blocks(batch))
             self.sets.optimise(np.arange(n_blocks), np.empty(n_blocks))
             self.sets.publish_listed()
@@ -155,27 +149,43 @@ class NSlack(Solver):
                 break
         self.owners = self.sets.list_blocks()
 
-    def _pass(self) -> float:
-        """Return the gap that the working sets held.
+    def _pass(self, copies: Sequence[Floats]) -> float:
+        """Deal the blocks into a group for each copy of w. Return the gap that they held.
 
         Initial constraints may be stiff. Visiting them last leaves them met.
         """
         gaps = np.zeros(len(self.owners))
         n_own = int(np.searchsorted(self.owners, len(self.task.costs)))
         order = np.concatenate([self.rng.permutation(n_own), np.arange(n_own, len(gaps))])
-        for at in range(0, len(order), BLOCKS_A_CALL):
-            self.sets.optimise(order[at : at + BLOCKS_A_CALL], gaps)
+        groups = np.array_split(order, len(copies))
+
+        def visit(number: int) -> None:
+            for at in range(0, len(group := groups[number]), BLOCKS_A_CALL):
+                self.sets.optimise(group[at : at + BLOCKS_A_CALL], gaps, copies[number])
+
+        self.pool.each(visit, range(len(copies)))
         return float(gaps.sum())
 
-    def _count_passes(self) -> int:
+    def _least_passes(self) -> int:
         return max(
-            min(FIRST_PASSES + self.iteration // 3, MOST_PASSES),
+            FIRST_PASSES,
             min(CHEAP_BYTES * (1 + self.iteration // 4) // (self.sets.n_bytes + 1), 1000),
             (self.task.hints.passes or PASSES_IF_SLOW) if self.task.hints.slow else 0,
         )
 
-    def _passes(self, count: int) -> Iterator[float]:
-        for _ in range(count):
-            yield self._pass()
+    def _passes(self, gap: float) -> Iterator[int]:
+        least, most = self._least_passes(), min(FIRST_PASSES + self.iteration, MOST_PASSES)
+        for number in self._until_deadline(max(least, most)):
+            if number >= least and self.proximal.held + self.proximal.lag <= UNSETTLED * gap:
+                break
+            yield number
+
+    def _plain_passes(self, count: int) -> Iterator[float]:
+        """Visit the working sets on w itself, and yield the gap that they held in each pass."""
+        return (self._pass([self.sets.w]) for _ in self._until_deadline(count))
+
+    def _until_deadline(self, count: int) -> Iterator[int]:
+        for number in range(count):
+            yield number
             if self.deadline.is_near():
                 break

@@ -18,7 +18,7 @@ from svmstruct_py.cython_ext.api.rows import check_range
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.solvers.sweep import Sweep
 from svmstruct_py.data_formats.models import stored
-from svmstruct_py.learners.pieces import pieces_of
+from svmstruct_py.learners.pieces import piece_size, tapering
 
 # α is capped even under the hard margin, this many times above the default C, so that
 # a constraint which no w can meet takes a huge step and not an infinite one.
@@ -134,6 +134,8 @@ class Solver(ABC):
         self.examples: Indices = np.flatnonzero(objective.shares)
         forks = (task.oracle.fork() for _ in range(min(pool.threads, len(self.examples)) - 1))
         self.oracles = [task.oracle, *filter(None, forks)]
+        self.longest_piece = piece_size(len(self.examples), len(self.oracles))
+        self.search_seconds = 0.0  # for one example
         self.c, self.deadline = objective.c, Deadline()
         if objective.hard:
             self.c = HARD_MARGIN_CAP * task.scale.default_c(len(task.costs), objective.rule)
@@ -191,13 +193,19 @@ class Solver(ABC):
     def measure(self, w: Floats, sweeps: Sequence[Sweep] = ()) -> tuple[Floats, Floats]:
         """Search every example at `w`, on all threads; return the slacks and their bounds."""
         (slacks, bounds), started = np.zeros((2, self.task.oracle.n_examples)), time.perf_counter()
-        self.pool.share(
-            lambda sweep, piece: sweep.run(piece, w, slacks, bounds),
-            sweeps or [Sweep(oracle) for oracle in self.oracles],
-            self.pieces(self.examples),
-        )
+        self.search(self.examples, w, slacks, bounds, sweeps or [Sweep(o) for o in self.oracles])
         self.deadline.pass_seconds = time.perf_counter() - started
         return self.checked(slacks), bounds
+
+    def search(
+        self, examples: Indices, w: Floats, slacks: Floats, bounds: Floats, sweeps: Sequence[Sweep]
+    ) -> None:
+        """Search some examples on all threads, and fill in their slacks and bounds."""
+        pieces = tapering(examples, len(sweeps), self.search_seconds, self.longest_piece)
+        started = time.perf_counter()
+        self.pool.share(lambda sweep, piece: sweep.run(piece, w, slacks, bounds), sweeps, pieces)
+        busy = min(len(sweeps), len(pieces))
+        self.search_seconds = (time.perf_counter() - started) * busy / max(len(examples), 1)
 
     def evaluate(self, w: Floats) -> Point:
         """Return what the search finds at linear weights, or at 0, moved into the box."""
@@ -212,9 +220,6 @@ class Solver(ABC):
                 point = self.evaluate(w)
             point = replace(point, slacks=task.hard.excused(point.slacks))
         return replace(point, slacks=task.audit(point.w, point.slacks)) if task.audit else point
-
-    def pieces(self, examples: Indices) -> list[Indices]:
-        return pieces_of(examples, len(self.oracles))
 
     @staticmethod
     def checked(slacks: Floats) -> Floats:

@@ -8,6 +8,7 @@ from svmstruct_py.core.task import Task
 from svmstruct_py.cython_ext.api.sparse_weights import SparseOracle
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.solvers.working_sets import WorkingSets
+from svmstruct_py.learners.pieces import piece_size
 from svmstruct_py.learners.svm.solver import Point
 
 # The blocks may list this many slots for each entry of w, which is twice the bytes of w.
@@ -16,7 +17,7 @@ SLOTS_A_WEIGHT = 4
 SPARSE_FROM = 1 << 24
 # A start that has more than this share of the weights is not worth its slots.
 DENSE_SHARE = 0.25
-SLOTS_A_CALL, BLOCKS_A_CALL = 1 << 16, 4096
+SLOTS_A_CALL, BLOCKS_A_CALL = 1 << 16, 2048
 
 
 class WeightsInUse:
@@ -28,10 +29,13 @@ class WeightsInUse:
         oracle = task.oracle
         points = task.kernel.points(oracle.n_examples) if task.kernel else None
         self.sets = WorkingSets(oracle, prices, objective.rule.squared, points)
-        self.pool, self.size, self.may_enter = pool, oracle.size_psi, by_slot and not task.box
+        self.pool, self.size, self.n_examples = pool, oracle.size_psi, oracle.n_examples
+        self.may_enter, self.most_slots = by_slot and not task.box, SLOTS_A_WEIGHT * self.size
         is_read_elsewhere = objective.hard or task.hard or task.audit or task.complete
-        if isinstance(oracle, SparseOracle) and self.size >= SPARSE_FROM and not is_read_elsewhere:
-            self._enter(is_sparse=True)
+        may_be_sparse = isinstance(oracle, SparseOracle) and not is_read_elsewhere
+        if self.may_enter and may_be_sparse and self.size >= SPARSE_FROM:
+            self.sets.enter_slots(self.most_slots, None)
+            self.may_enter = False
 
     @property
     def published(self) -> Floats:
@@ -49,18 +53,19 @@ class WeightsInUse:
             return Point(slots.w[1:], squared_norm, slacks, bounds, among=(self.size, slots.places))
         return Point(self.published, squared_norm, slacks, bounds)
 
-    def clear_unused(self) -> None:
-        """Set w and v to 0 in the slots that no listed block has any longer.
-
-        A dense w gets its slots here, since the first passes would leave many of them unused.
-        """
-        if self.may_enter:
-            self._enter(is_sparse=False)
-        elif self.sets.slots:
-            sets, used = self.sets, np.zeros(len(self.sets.w), bool)
-            starts = range(0, sets.n_listed, BLOCKS_A_CALL)
-            self.pool.each(lambda at: sets.mark_slots(at, at + BLOCKS_A_CALL, used), starts)
-            self.pool.each(lambda vector: np.multiply(vector, used, vector), [sets.w, sets.sums])
+    def enter_slots(self) -> None:
+        """A dense w gets them after the first passes, which would leave many of them unused."""
+        if not self.may_enter:
+            return
+        sets, used, self.may_enter = self.sets, np.zeros(self.size, bool), False
+        starts = range(0, sets.n_listed, BLOCKS_A_CALL)
+        counts = self.pool.map(lambda at: sets.mark_weights(at, at + BLOCKS_A_CALL, used), starts)
+        if sum(counts) <= self.most_slots:
+            sets.enter_slots(self.most_slots, np.flatnonzero(used))
+            step = piece_size(self.n_examples, self.pool.threads)
+            starts = range(0, self.n_examples, step)
+            self.pool.each(lambda at: sets.find_slots(at, at + step), starts)
+            sets.list_blocks()
 
     def entries(self) -> tuple[Indices, Floats]:
         """Return the places and values of the weights that are not 0."""
@@ -72,8 +77,3 @@ class WeightsInUse:
             self.sets.leave_slots()
         numbers = slots.numbers(places) if (slots := self.sets.slots) else places
         self.sets.w[numbers] = values
-
-    def _enter(self, is_sparse: bool) -> None:
-        if self.may_enter:
-            self.sets.enter_slots(SLOTS_A_WEIGHT * self.size, is_sparse)
-        self.may_enter = False

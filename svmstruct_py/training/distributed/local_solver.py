@@ -47,7 +47,7 @@ class LocalSolver(NSlack):
 
     def __init__(self, task: Task, objective: Objective, pool: Pool, seed: int) -> None:
         super().__init__(task, objective, pool, seed)
-        self.weights.clear_unused()  # which gives w its slots
+        self.weights.enter_slots()
         self.n_rounds = 0
         self._link: Link | None = None
 
@@ -65,7 +65,7 @@ class LocalSolver(NSlack):
         if self.n_rounds < ONLINE_ROUNDS:
             self._search_online()
         self.n_rounds += 1
-        *_, gap = self._passes(min(1 + CHEAP_BYTES // (sets.n_bytes + 1), MOST_PASSES))
+        *_, gap = self._plain_passes(min(1 + CHEAP_BYTES // (sets.n_bytes + 1), MOST_PASSES))
         return Update(self.link(sums).take(sets.w, sums.w, step), sets.dual_without_norm(), gap)
 
     def restate(self, sums: Sums) -> Update:
