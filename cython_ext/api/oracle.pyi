@@ -1,4 +1,4 @@
-from typing import Protocol, type_check_only
+from typing import ClassVar, Protocol, type_check_only
 
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 
@@ -12,6 +12,7 @@ class Rule(Protocol):
 class Oracle:
     n_examples: int
     size_psi: int
+    shortens: ClassVar[bool]
     def fork(self) -> Oracle | None: ...
     def for_working_sets(self) -> Oracle: ...
     def whole_ends(self) -> Indices: ...

@@ -15,6 +15,8 @@ cdef class Oracle:
     another over the same data.
     """
 
+    shortens = False  # it overrides `shorten`
+
     def __cinit__(self):
         self.storage, self.piece_storage = Buffer(), Buffer()
         self.cut.parts = <Part*>self.storage.reserve(0)

@@ -66,8 +66,12 @@ cdef class FeatureRows:
         cdef Table table = self.place(0, width)
         result = plain_floats(self.n_rows * width)
         cdef double[::1] out = result
+        cdef int64_t row
         with nogil:
-            score_rows(&table, 0, self.n_rows, &w[0], &out[0])
+            if width > 1:
+                score_rows(&table, 0, self.n_rows, &w[0], &out[0])
+            for row in range(self.n_rows if width == 1 else 0):
+                out[row] = dot_row(&table, row, &w[0], 1)
         return result
 
     def combine(self, const double[::1] factors not None):

@@ -101,7 +101,9 @@ cdef inline void add_change(
             add_atom(access.tables, block.atoms + k, desk.by_atom[k], w)
 
 
-cdef inline int64_t mark_atoms(const Block* block, const Table* tables, uint8_t* used) noexcept nogil:
+cdef inline int64_t mark_atoms(
+    const Block* block, const Table* tables, uint8_t* used
+) noexcept nogil:
     """Flag the weights of a block's atoms, and count them."""
     cdef const Atom* atom
     cdef const Table* table

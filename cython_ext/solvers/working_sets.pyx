@@ -45,6 +45,7 @@ cdef class WorkingSets:
     recorded in `steps` for the caller to apply to the others.
 
     While there are `slots`, w is by slot. `sums` is a second such vector, for the caller to use.
+    With `most_slots` there are slots from the start, and the oracle's copy of w is sparse.
     """
 
     cdef Oracle oracle
@@ -69,7 +70,12 @@ cdef class WorkingSets:
     cdef readonly int64_t n_constraints, n_bytes  # as of the last `list_blocks`
 
     def __init__(
-        self, Oracle oracle not None, const double[::1] prices not None, bint squared, Points points
+        self,
+        Oracle oracle not None,
+        const double[::1] prices not None,
+        bint squared,
+        Points points,
+        int64_t most_slots=0,
     ):
         cdef int table
         if prices.shape[0] != oracle.n_examples:
@@ -78,7 +84,6 @@ cdef class WorkingSets:
         self.damping, self.access = 1, Access(&oracle.tables[0], False, False)
         for table in range(<int>MAX_TABLES):
             self.access.has_values |= oracle.tables[table].values != NULL
-        self.weights, self.totals = np.zeros(oracle.size_psi), np.zeros(oracle.size_psi)
         self.points, self.effects, self.slot_counts = points, oracle.tables, None
         if points is not None:
             if points.rows.n_rows != oracle.tables[0].n_features:
@@ -89,6 +94,10 @@ cdef class WorkingSets:
         if self.heads == NULL:
             raise MemoryError
         self.n_examples = oracle.n_examples
+        if most_slots:
+            self.open_slots(None, most_slots)
+        else:
+            self.weights, self.totals = np.zeros(oracle.size_psi), np.zeros(oracle.size_psi)
 
     def __dealloc__(self):
         cdef Py_ssize_t i
@@ -127,20 +136,22 @@ cdef class WorkingSets:
     def enter_slots(self, int64_t most, places):
         """Keep only the weights that the blocks use, as long as they list at most so many.
 
-        This can be done once. The oracle's copy is 0. It is dense, and the first slots are those
-        of `places`; or with None it is sparse. `list_blocks` must follow.
+        This can be done once. The oracle's copy is dense and 0, and the first slots are those
+        of `places`. `list_blocks` must follow.
         """
+        w, sums = self.w, self.sums
+        self.open_slots(w, most)
+        self.slots.numbers(places)
+        self.w[1:], self.sums[1:] = w[places], sums[places]
+        w[:] = 0
+
+    cdef open_slots(self, dense, int64_t most):
         if self.points is not None or self.slot_counts is not None:
             raise ValueError("these working sets cannot have slots")
-        w, sums = self.w, self.sums
         self.slot_counts = np.zeros(self.n_examples, np.int64)
-        self.slots = Slots(self.oracle, None if places is None else w, most)
+        self.slots = Slots(self.oracle, dense, most)
         self.access.by_slot, self.n_listed = True, 0
         self.weights = self.totals = None
-        if places is not None:
-            self.slots.numbers(places)
-            self.w[1:], self.sums[1:] = w[places], sums[places]
-            w[:] = 0
 
     def find_slots(self, Py_ssize_t first, Py_ssize_t end):
         """Look up the slots of some examples' blocks. Threads may take different examples."""
@@ -418,7 +429,7 @@ cdef class BlockSweep(Sweep):
     cdef BlockEditor editor
     cdef Buffer scratch
     cdef double[::1] known
-    cdef bint is_sparse
+    cdef bint is_sparse, shortens
 
     def __init__(self, Oracle oracle not None, WorkingSets sets not None, double[::1] known):
         if oracle.n_examples != sets.n_examples or oracle.size_psi != sets.oracle.size_psi:
@@ -426,7 +437,7 @@ cdef class BlockSweep(Sweep):
         if known is not None and known.shape[0] != sets.n_examples:
             raise ValueError("need room for one slack an example")
         self.oracle, self.sets, self.known = oracle.for_working_sets(), sets, known
-        self.editor, self.scratch = BlockEditor(), Buffer()
+        self.editor, self.scratch, self.shortens = BlockEditor(), Buffer(), self.oracle.shortens
         self.editor.builder.bind(oracle.tables, sets.points)
 
     def run(self, examples, w, slacks, bounds):
@@ -455,7 +466,7 @@ cdef class BlockSweep(Sweep):
             return 0
         if cut.n_pieces == 0 and cut.violation > 0:
             self.oracle.close_piece(0, 1, cut.bound)
-        for piece in cut.pieces[:cut.n_pieces]:
+        for piece in cut.pieces[:cut.n_pieces if self.shortens else 0]:
             if piece.span.end - piece.span.first > LONG_SPAN:
                 # Half of what the cut adds to the known slack is enough to converge.
                 self.oracle.shorten((self.known_slack(example, w) + cut.violation) / 2)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 LINE = rb"(?:[#;]|%%|//|\*x\*)(?![ \t]*\)).*|</?[A-Za-z].*>[ \t]*$"
 NAME = rb"[^\s()]+\t(?=\((?:[^\s()]+[ \t]*| *)\()"
 BLOCK = rb"/~?\*(?s:.*?)(?:\*~?/|(\Z))"
-COMMENT = re.compile(rb"^[ \t]*(?:%s|%s|%s)" % (LINE, NAME, BLOCK), re.MULTILINE)
+COMMENT = re.compile(rb"^[ \t]*(?![ \t(])(?:%s|%s|%s)" % (LINE, NAME, BLOCK), re.MULTILINE)
 BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 

@@ -99,6 +99,11 @@ class Learner(ABC, Generic[T]):
             raise UsageError(Message("{method:{}} needs a finite {c}.", cls.name))
 
     @classmethod
+    def keeps_sparse_weights(cls, settings: Settings, c: float | None) -> bool:
+        """Say whether it needs room for only the weights in use, where the oracle allows."""
+        return False
+
+    @classmethod
     def rule(cls, settings: Settings) -> Violation:
         """Return what the oracle is to maximise."""
         return Violation()

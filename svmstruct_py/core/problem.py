@@ -89,6 +89,7 @@ class Purpose:
     seed: int = 0
     method: str = "svm"  # the learner's name, for a refusal
     train_stage: Callable[[Task, str, int, Pool, int], Floats] | None = None
+    sparse: bool = False  # the learner needs no room for weights that stay 0
 
 
 class ProblemBase:

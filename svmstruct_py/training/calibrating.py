@@ -64,7 +64,8 @@ class Folds:
         order = np.flatnonzero(strata >= 0)
         order = order[np.random.default_rng(seed).permutation(len(order))]
         order = order[np.argsort(strata[order], kind="stable")]
-        _, firsts, sizes = np.unique(strata[order], return_index=True, return_counts=True)
+        sizes = np.bincount(strata[order])
+        firsts = np.cumsum(sizes) - sizes
         ranks, totals = np.arange(n := len(order)) - np.repeat(firsts, sizes), sizes.repeat(sizes)
         if not (n_spare := int(np.sum(totals > 1))):
             return None
@@ -79,7 +80,8 @@ class Folds:
         folds = [_fold(order, strata, ranks, mask, -(-most // len(masks))) for mask in masks]
         if not all(len(fold.held_out) for fold in folds):
             return None
-        needed = np.unique(np.concatenate([np.append(f.trained, f.held_out) for f in folds]))
+        taken = np.concatenate([np.append(fold.trained, fold.held_out) for fold in folds])
+        needed = np.flatnonzero(np.bincount(taken))
         for fold in folds:
             fold.trained, fold.held_out = map(needed.searchsorted, (fold.trained, fold.held_out))
         own = examples if len(needed) == len(examples) else take(examples, needed)

@@ -82,7 +82,9 @@ class Plan:
 
     @property
     def purpose(self) -> Purpose:
-        return Purpose(self.learner.requires, self.rule, self.seed, self.learner.name, train_stage)
+        learner = self.learner
+        sparse = learner.keeps_sparse_weights(self.settings, self.c)
+        return Purpose(learner.requires, self.rule, self.seed, learner.name, train_stage, sparse)
 
     def prepare(
         self,

@@ -166,6 +166,17 @@ def test_classify_keeps_nothing_of_the_batches_that_are_done(name, cli, write, m
     assert held[1] - held[0] < 25_000
 
 
+def under_a_memory_cap(command, *arguments):
+    return subprocess.run(
+        [*SVMSTRUCT, command, "--threads", "2", *arguments],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30)),
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+
+
 def many_labels(n_lines, form):
     return "".join(form.format(k) for k in range(n_lines))
 
@@ -199,14 +210,22 @@ def many_labels(n_lines, form):
     ],
 )
 def test_each_limit_is_named_under_a_memory_cap(make, flags, message, write):
-    done = subprocess.run(
-        [*SVMSTRUCT, "learn", "--threads", "2", *flags.split(), write("train", make()), "model"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30)),
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-        capture_output=True,
-        text=True,
-        timeout=PATIENCE,
-    )
+    done = under_a_memory_cap("learn", *flags.split(), write("train", make()), "model")
     assert done.returncode == 1
     assert message in done.stderr.partition("Error: train")[2], done.stderr
     assert not Path("model").exists()
+
+
+@unsanitized
+@pytest.mark.parametrize("problem", ["multiclass", "sequence"])
+def test_labels_times_features_need_not_fit_in_memory(problem, write):
+    """Each of 1,200 labels has 250 features of its own, so a dense w would take 2.7 GiB."""
+    labels = range(1, 1201)
+    rows = [" ".join(f"{250 * label + k}:1" for k in range(250)) for label in labels]
+    train = write("train", "".join(f"{y} qid:{y} {x}\n" for y, x in zip(labels, rows, strict=True)))
+    learn = "learn", "--problem", problem, "--max-iterations", "2", train, "model"
+    assert "would need 2.7 GiB" in under_a_memory_cap(*learn, "--solver", "1-slack").stderr
+    for command in (learn, ("classify", train, "model", "predictions")):
+        assert (done := under_a_memory_cap(*command)).returncode == 0, done.stderr
+    lines = Path("predictions").read_text().splitlines()
+    assert [int(line.partition(" ")[0]) for line in lines if line] == list(labels)

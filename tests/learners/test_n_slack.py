@@ -7,7 +7,11 @@ from support import EXAMPLES, reference
 from support.optima import assert_optimal, train
 from support.reference import RULES, Chain, random_sequences
 from svmstruct_py import learn
+from svmstruct_py.core.objective import Violation
+from svmstruct_py.cython_ext.api.rows import FeatureRows
+from svmstruct_py.cython_ext.inference.vector.multiclass_oracle import MulticlassOracle
 from svmstruct_py.cython_ext.solvers import slots
+from svmstruct_py.cython_ext.solvers.working_sets import BlockSweep, WorkingSets
 from svmstruct_py.learners.svm import n_slack, proximal, weights_in_use
 
 RECIPES = EXAMPLES / "recipes" / "train.conll"
@@ -156,3 +160,34 @@ def test_damping_saves_iterations_where_examples_overlap(monkeypatch):
     assert damped.converged
     assert 2 * damped.iterations < plain.iterations
     assert max(damped.dual, plain.dual) <= min(damped.primal, plain.primal)
+
+
+@pytest.mark.parametrize(("rescale_slack", "n_best"), [(False, 2), (True, 1)])
+def test_a_search_adds_the_most_violated_classes(rescale_slack, n_best):
+    """Each class has its own loss, so a constraint's bound names it."""
+    rng, n, n_classes = np.random.default_rng(0), 40, 5
+    rows = FeatureRows(np.arange(n + 1), np.arange(n, dtype=np.int32), None, n)
+    truth = rng.integers(n_classes, size=n, dtype=np.int32)
+    losses = (1 - np.eye(n_classes)) * rng.uniform(1, 2, (n_classes, n_classes))
+    oracle = MulticlassOracle(rows, truth, losses, Violation(rescale_slack))
+    sets, scores = WorkingSets(oracle, np.ones(n), False, None), 3 * rng.normal(size=(n, n_classes))
+    slacks, bounds = np.zeros((2, n))
+    BlockSweep(oracle, sets, None).run(np.arange(n), scores.ravel(), slacks, bounds)
+
+    own, gains = losses[truth], scores - scores[np.arange(n), truth, None]
+    violations = own * (1 + gains) if rescale_slack else own + gains
+    assert slacks == pytest.approx(violations.max(1))
+    is_added = (violations > 0) & (violations >= np.sort(violations)[:, [-n_best]])
+    assert set(is_added.sum(1)) == set(range(n_best + 1))
+    assert sorted(sets.dump()["bounds"]) == sorted(own[is_added])
+
+
+def test_a_run_near_zero_is_judged_alike_with_sparse_weights(keep_weights):
+    """Under so small a C it must measure w = 0, and go on from where it was."""
+    found = []
+    for way in ("by slot", "sparse"):
+        keep_weights(*WAYS[way])
+        found.append(learn(many_classes(70), "multiclass", solver="n-slack", c=0.01).certificate)
+    assert found[0].iterations == found[1].iterations > 1
+    assert found[0].primal == pytest.approx(found[1].primal, rel=1e-6)
+    assert found[1].primal < 0.01 * 100

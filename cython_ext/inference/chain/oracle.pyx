@@ -222,6 +222,8 @@ cdef class ChainOracle(Chains):
     right labels, `sets` has each token's row of `costs`. That needs the additive rule.
     """
 
+    shortens = True
+
     cdef tuple training_arguments
     cdef const int32_t[::1] truth, sets
     cdef bint zero_one, additive

@@ -18,6 +18,7 @@ cdef class MulticlassOracle(SparseOracle):
     cdef const double[:, ::1] losses
     cdef double[::1] scores
     cdef readonly int32_t found
+    cdef bint with_rival  # the second best class is a piece too, if it is violated
 
     def __init__(self, FeatureRows rows not None, truth, losses, rule):
         self.arguments = (rows, truth, losses, rule)
@@ -35,21 +36,34 @@ cdef class MulticlassOracle(SparseOracle):
     def fork(self):
         return MulticlassOracle(*self.arguments)
 
+    def for_working_sets(self):
+        """Pieces share the cut's factor, which slack rescaling takes from the loss."""
+        cdef MulticlassOracle other = self.fork()
+        other.with_rival = not self.rule.rescale_slack
+        return other
+
     cdef int search(self, Py_ssize_t example, const double* w) except -1 nogil:
         cdef double* scores = &self.scores[0]
-        cdef int32_t label, truth = self.truth[example], found = truth
+        cdef int32_t label, truth = self.truth[example], found = truth, rival = truth
         cdef const double* losses = &self.losses[truth, 0]
-        cdef double violation, largest = 0
+        cdef double violation, largest = 0, second = 0
         self.score_table(0, example, 1, w, scores)
         for label in range(self.scores.shape[0]):
             violation = violation_of(self.rule, losses[label], scores[label] - scores[truth])
-            if violation > largest:
-                found, largest = label, violation
+            if violation > second:
+                rival, second = label, violation
+                if second > largest:
+                    found, largest, rival, second = rival, second, found, largest
         self.found = found
         self.open_cut(losses[found], scores[found] - scores[truth])
         if found != truth:
             self.add_part(0, example, truth, 1)
             self.add_part(0, example, found, -1)
+        if self.with_rival and rival != truth:
+            self.close_piece(0, 1, self.cut.bound)
+            self.add_part(0, example, truth, 1)
+            self.add_part(0, example, rival, -1)
+            self.close_piece(0, 1, violation_of(self.rule, losses[rival], 0))
         return 0
 
 

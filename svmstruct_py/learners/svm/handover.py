@@ -37,7 +37,7 @@ class Handover(Solver):
             is_stuck = has_stalled(self.distances) and not self.current.will_finish
             if is_stuck or self.current.has_stalled:
                 self._hand_over(self.point.scaled(1, self.point.slacks, self.point.bounds))
-        self.current.needs_alphas = self.needs_alphas
+        self.current.needs_alphas, self.current.stopping = self.needs_alphas, self.stopping
         self.point = self.current.iterate(gap)
         self.has_stalled = self.current.has_stalled and not self.may_hand_over
         return self.point
@@ -67,6 +67,9 @@ class Handover(Solver):
             # The optimum only rises with C, so a bound for a smaller one holds.
             self.earlier_dual = stored.real(state.get("earlier_dual", 0.0)) * (growth >= 1)
         self.current.restore(state, growth)
+
+    def at_zero(self) -> Point:
+        return self.current.at_zero()
 
     def start_near(self, w: Floats) -> Point:
         return self.current.start_near(w)

@@ -61,6 +61,10 @@ class Svm(Learner[Task]):
             raise UsageError(Message("{squared_slacks} needs {solver:n-slack} and a finite {c}."))
 
     @classmethod
+    def keeps_sparse_weights(cls, settings: Settings, c: float | None) -> bool:
+        return settings["solver"] in (None, "n-slack") and c != math.inf
+
+    @classmethod
     def rule(cls, settings: Settings) -> Violation:
         return Violation(settings["rescaling"] == "slack", settings["squared_slacks"])
 
@@ -241,7 +245,7 @@ class Svm(Learner[Task]):
 
     @cached_property
     def _primal_at_zero(self) -> float:
-        return self._primal(self.solver.evaluate(np.zeros(self.task.oracle.size_psi)))
+        return self._primal(self.solver.at_zero())
 
     def _excused(self, point: Point) -> float:
         """Return the primal as if the hard constraints were met. `_certify` sees that they are."""

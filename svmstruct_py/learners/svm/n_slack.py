@@ -19,7 +19,7 @@ from svmstruct_py.data_formats.models import stored
 from svmstruct_py.learners.svm.carrying import still_valid
 from svmstruct_py.learners.svm.proximal import Proximal
 from svmstruct_py.learners.svm.solver import Point, Solver
-from svmstruct_py.learners.svm.weights_in_use import WeightsInUse
+from svmstruct_py.learners.svm.weights_in_use import WeightsInUse, reading_zero
 
 # While w is far off, constraints go stale at once, so the first two passes update w after each
 # batch. A batch is at most 1 in so many of the examples, and of the searches made so far.
@@ -119,6 +119,12 @@ class NSlack(Solver):
         self.iteration = 1
         return Point.at(w, None, *self.search_all(w))
 
+    def at_zero(self) -> Point:
+        if not self.weights.is_sparse:
+            return super().at_zero()
+        with reading_zero(self.oracles) as w:
+            return Point(np.zeros(0), 0.0, *self.measure(w))
+
     def follow(self, earlier: Solver, point: Point) -> Point:
         """Keep the constraints that still hold, with their α."""
         changed = self.task.changed
@@ -175,8 +181,10 @@ class NSlack(Solver):
 
     def _passes(self, gap: float) -> Iterator[int]:
         least, most = self._least_passes(), min(FIRST_PASSES + self.iteration, MOST_PASSES)
+        allowed = self.stopping.allowed_gap(self.c, self.bound) if self.iteration else 0
+        enough = max(UNSETTLED * gap, allowed / 2)
         for number in self._until_deadline(max(least, most)):
-            if number >= least and self.proximal.held + self.proximal.lag <= UNSETTLED * gap:
+            if number >= least and self.proximal.held + self.proximal.lag <= enough:
                 break
             yield number
 

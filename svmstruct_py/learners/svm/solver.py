@@ -212,6 +212,9 @@ class Solver(ABC):
         w = self.task.box.nearest(w)
         return Point.at(w, None, *self.measure(w))
 
+    def at_zero(self) -> Point:
+        return self.evaluate(np.zeros(self.task.oracle.size_psi))
+
     def certified(self, point: Point) -> Point:
         """Return weights that meet the hard constraints, with slacks that `classify` bears out."""
         task = self.task

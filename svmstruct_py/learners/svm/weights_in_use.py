@@ -1,10 +1,16 @@
 """Where n-slack keeps w: by slot while its constraints use few of the weights, else whole."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import cast
+
 import numpy as np
 
 from svmstruct_py.core.objective import Objective
 from svmstruct_py.core.pool import Pool
+from svmstruct_py.core.sparse_vector import SparseVector
 from svmstruct_py.core.task import Task
+from svmstruct_py.cython_ext.api.oracle import Oracle
 from svmstruct_py.cython_ext.api.sparse_weights import SparseOracle
 from svmstruct_py.cython_ext.base.arrays import Floats, Indices
 from svmstruct_py.cython_ext.solvers.working_sets import WorkingSets
@@ -17,7 +23,7 @@ SLOTS_A_WEIGHT = 4
 SPARSE_FROM = 1 << 24
 # A start that has more than this share of the weights is not worth its slots.
 DENSE_SHARE = 0.25
-SLOTS_A_CALL, BLOCKS_A_CALL = 1 << 16, 2048
+WEIGHTS_A_CALL, SLOTS_A_CALL, BLOCKS_A_CALL = 1 << 20, 1 << 16, 2048
 
 
 class WeightsInUse:
@@ -28,14 +34,22 @@ class WeightsInUse:
     ) -> None:
         oracle = task.oracle
         points = task.kernel.points(oracle.n_examples) if task.kernel else None
-        self.sets = WorkingSets(oracle, prices, objective.rule.squared, points)
         self.pool, self.size, self.n_examples = pool, oracle.size_psi, oracle.n_examples
         self.may_enter, self.most_slots = by_slot and not task.box, SLOTS_A_WEIGHT * self.size
         is_read_elsewhere = objective.hard or task.hard or task.audit or task.complete
         may_be_sparse = isinstance(oracle, SparseOracle) and not is_read_elsewhere
-        if self.may_enter and may_be_sparse and self.size >= SPARSE_FROM:
-            self.sets.enter_slots(self.most_slots, None)
+        if is_sparse := self.may_enter and may_be_sparse and self.size >= SPARSE_FROM:
             self.may_enter = False
+        most_slots = self.most_slots if is_sparse else 0
+        self.sets = WorkingSets(oracle, prices, objective.rule.squared, points, most_slots)
+        if self.may_enter:
+            # The first small batches would touch all its pages, on one thread.
+            w, starts = self.sets.w, range(0, self.size, WEIGHTS_A_CALL)
+            pool.each(lambda at: w[at : at + WEIGHTS_A_CALL].fill(0), starts)
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.sets.slots is not None and self.sets.slots.sparse is not None
 
     @property
     def published(self) -> Floats:
@@ -77,3 +91,15 @@ class WeightsInUse:
             self.sets.leave_slots()
         numbers = slots.numbers(places) if (slots := self.sets.slots) else places
         self.sets.w[numbers] = values
+
+
+@contextmanager
+def reading_zero(oracles: Sequence[Oracle]) -> Iterator[Floats]:
+    """Have oracles that read sparse weights score from 0. Yield what they take as w."""
+    own = cast("Sequence[SparseOracle]", oracles)
+    zero = SparseVector(own[0].size_psi, np.zeros(0, np.int64), np.zeros(0))
+    try:
+        yield [zero.read_by(oracle) for oracle in own].pop()
+    finally:
+        for oracle in own:
+            oracle.read_from(None)

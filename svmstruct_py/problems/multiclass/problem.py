@@ -124,6 +124,10 @@ class MulticlassProblem(Classifier):
     def layout(self) -> tuple[int, int]:
         return len(self.labels), len(self.labels) * bool(self.bias)
 
+    def n_held_weights(self, purpose: Purpose) -> int:
+        is_sparse = purpose.sparse and self.takes_sparse_weights and self.one_slack
+        return self.space.size if is_sparse else self.size_psi
+
     def known_labels(self) -> Labels:
         return self.labels
 

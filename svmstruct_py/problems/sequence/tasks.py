@@ -72,8 +72,12 @@ class SequenceTasks(TrainedSequences):
             else self._fit_features(purpose.seed)
         )
         self.size_psi, labels = self._size(), counted(len(self.labels), "label")
+        encoder, self.exact = self.encoder, not self.settings["beam"]
+        n_features = sum(len(part or ()) for part in (encoder.nodes, encoder.edges, encoder.dense))
+        is_sparse = purpose.sparse and self.takes_sparse_weights and not n_open.any()
+        n_transitions = len(self.labels) ** (max(encoder.order, 1) + 1)
         require_memory(
-            self.size_psi + len(self.labels) ** 2,
+            (n_features if is_sparse else self.size_psi) + n_transitions,
             f"the weights of {labels}",
             Message(
                 "Raise {min_count}, or lower {transition_order} or {emission_order}. "
@@ -82,8 +86,6 @@ class SequenceTasks(TrainedSequences):
         )
         if purpose.capability is not Capability.COUNTS:
             self.scale = replace(self.scale, loss=typical_cost(self._losses()))
-        encoder, self.exact = self.encoder, not self.settings["beam"]
-        n_features = sum(len(part or ()) for part in (encoder.nodes, encoder.edges, encoder.dense))
         counts = [
             counted(n_sequences, "sequence"),
             counted(n_tokens, "token"),

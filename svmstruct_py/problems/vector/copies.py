@@ -4,7 +4,6 @@ from svmstruct_py.core.errors import InputError
 from svmstruct_py.data_formats.datasets.table import CATEGORY, Table
 from svmstruct_py.data_formats.errors import Message
 from svmstruct_py.data_formats.records import Coded
-from svmstruct_py.problems.sequence.screening import refuse_copied_label
 from svmstruct_py.problems.vector.tables.schema import Schema
 
 
@@ -12,6 +11,8 @@ def refuse_copies(table: Table, schema: Schema, labels: Coded) -> None:
     names = set(map(str, labels.names))
     for field in schema.fields:
         if field.role == CATEGORY and not names.isdisjoint(field.values):
+            from svmstruct_py.problems.sequence.screening import refuse_copied_label  # slow
+
             values = table[field.name].values()
             column = Coded(values.codes[:, None], list(map(str, values.names)))
             try:

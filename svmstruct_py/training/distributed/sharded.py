@@ -52,7 +52,8 @@ class Sharded:
         self, cluster: Cluster, recipe: Recipe, data: Files | Examples, plan: Plan
     ) -> None:
         parts = split(cluster, recipe, data, cluster.size)
-        self.workers = Workers(cluster, [Order(recipe, part, plan.purpose) for part in parts])
+        purpose = replace(plan.purpose, sparse=False)
+        self.workers = Workers(cluster, [Order(recipe, part, purpose) for part in parts])
         log.info("Cluster: %s on %s", counted(len(parts), "shard"), counted(cluster.size, "worker"))
 
     @property
