@@ -3,11 +3,12 @@
 import re
 
 # What follows a tag's name. No tab, and nothing after the tag: such a line has a label.
-REST = rb"""(?: (?:"[^"\t\n]*"|[^<>"\t\n])*)?[/?]?>[ \t]*$"""
-SENTENCE_START = rb"[ \t]*<s" + REST
-SENTENCE_MARK = re.compile(rb"^[ \t]*</?s" + REST, re.MULTILINE)
-UP_TO_LAST_END = re.compile(rb"(?:.*\n)?[ \t]*</s>[ \t]*\n", re.DOTALL)
-TAG = re.compile(rb"^[ \t]*<[/?]?[A-Za-z][\w:.-]*" + REST, re.MULTILINE)
+REST = rb"""(?: (?:"[^"\t\n]*"|='[^'\t\n]*'|(?!=')[^<>"\t\n])*)?[/?]?>[ \t]*$"""
+SENTENCE = rb"(?:s|S|sentence)"
+SENTENCE_START = rb"[ \t]*<" + SENTENCE + REST
+SENTENCE_MARK = re.compile(rb"^[ \t]*</?" + SENTENCE + REST, re.MULTILINE)
+UP_TO_LAST_END = re.compile(rb"(?:.*\n)?[ \t]*</%s>[ \t]*\n" % SENTENCE, re.DOTALL)
+TAG = re.compile(rb"^[ \t]*<(?:!--.*-->[ \t]*$|[/?!]?[A-Za-z][\w:.-]*%s)" % REST, re.MULTILINE)
 # It is a comment wherever it stands.
 STAND_IN = b"# xml = tag"
 

@@ -107,6 +107,12 @@ FORMS = {
     "quotes": (rows('"{n}"\t"{w}"\t"{t}"', '"n"\t"word"\t"tag"\n'), {}, rows('{n}\t"{w}"')),
     "vertical": (vertical("{w}\t{t}"), {}, vertical("{w}")),
     "vertical, indented": (vertical("{w} {t}").replace("\n<", "\n  <"), {}, rows("{w}")),
+    "vertical, as Korp's": (
+        "<!DOCTYPE c>\n<!-- #vrt positional-attributes: word pos -->\n<text size='12\"'>\n"
+        + vertical("{w}\t{t}").replace("<s ", "<sentence ").replace("</s>", "</sentence>"),
+        {},
+        rows("{w}"),
+    ),
     "vertical, with numbers": (vertical("{n} {w} {t}"), {}, rows("{n} {w}")),
     "label first": (rows("{t}\t{w}"), {}, rows("{w}")),
     "notes after the label": (rows("{n}\t{w}\t{t}\t-\t-"), {}, rows("{n}\t{w}")),
