@@ -75,12 +75,12 @@ def numbers(packed: str, decimal: str) -> Floats:
     return np.asarray(values[cells.codes])
 
 
-def decimal_mark(cells: Sequence[str], delimiter: str, expects_comma: bool) -> str:
-    """Judge by the cells that only one mark fits, and with none by what is expected."""
+def decimal_mark(cells: Sequence[str], delimiter: str, marks: str) -> str:
+    """Judge by the cells that only one mark fits, and with none by the expected `marks`."""
     marked = [text for text in cells if "," in text or "." in text]
     votes = sum((abs(number(text, ",")) < inf) - (abs(number(text)) < inf) for text in marked)
     if votes:
         return "," if votes > 0 else "."
     if any("," in text and is_number(text) for text in marked):
-        return "," if expects_comma or delimiter == ";" else "."
-    return "," if expects_comma and delimiter == ";" else "."
+        return "," if marks or delimiter == ";" else "."
+    return "," if "." in marks and delimiter == ";" else "."

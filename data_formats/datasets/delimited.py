@@ -104,7 +104,7 @@ def read_batches(source: Source, expected: Expected, span: range) -> Iterator[Ta
         return
     (dialect, *_), start = head
     cells = [cell for row in head.rows for cell in row[:100]]
-    decimal = decimal_mark(cells, dialect.delimiter, expected.decimal_comma)
+    decimal = decimal_mark(cells, dialect.delimiter, expected.marks)
     names = distinct_names(start.names) or list(map(str, range(start.width)))
     empty = Table([], np.zeros(0, np.int64), source, head.form(), bool(start.header))
     for chunk, records in _records(source, head, span):

@@ -25,15 +25,16 @@ class Expected(NamedTuple):
     """What is known of a table before it is read: by an option, a model, or another file.
 
     `names` are those that a header would have. If `spaced`, white space parts the columns.
-    If `eager`, no more of a pipe is awaited than has arrived. `decimal_comma` settles what
-    1,234 and 1.234 are, where no other number does.
+    If `eager`, no more of a pipe is awaited than has arrived. `marks` has a comma if that is
+    the decimal mark, and a point too if that groups thousands. They settle what 1,234 and 1.234
+    are, where no other number does.
     """
 
     header: bool | None = None
     names: Sequence[str] = ()
     spaced: bool = False
     eager: bool = False
-    decimal_comma: bool = False
+    marks: str = ""
 
 
 @dataclass(eq=False, repr=False)

@@ -144,7 +144,8 @@ def test_data_frames_take_the_same_path():
 @pytest.mark.parametrize(
     ("delimiter", "trained", "test", "expected"),
     [
-        (";", "{},5", "x;z\n2.125;a\n", 2125),
+        (";", "1.00{},5", "x;z\n2.125;a\n", 2125),
+        (";", "{},5", "x;z\n2.125;a\n", 2.125),
         (";", "{},5", "x;z\n2.125;a\n1.5;a\n", 2.125),
         (";", "{},5", 'x,z\n"2,125",a\n', 2.125),
         (";", "{},5", "x,z\n2.125,a\n", 2.125),

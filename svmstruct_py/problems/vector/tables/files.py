@@ -84,7 +84,7 @@ def expected_for(source: Source, schema: Schema) -> Expected:
         raise source.error(first_data_line(source), message)
     is_spaced = schema.spaced and (form.holds is not Holds.TABLE or len(schema.inputs) == 1)
     found = Expected(None, schema.names()) if schema.named else Expected(False, spaced=is_spaced)
-    return found._replace(decimal_comma=schema.decimal_comma)
+    return found._replace(marks=schema.marks)
 
 
 def queries(table: Table, name: str) -> tuple[Indices, Indices]:

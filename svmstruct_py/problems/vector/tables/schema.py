@@ -86,7 +86,7 @@ class Schema:
     fields: Sequence[Field]
     named: bool
     spaced: bool
-    decimal_comma: bool = False
+    marks: str = ""  # see `Expected`
 
     @classmethod
     def of_categories(cls, values: Sequence[Sequence[str]]) -> "Schema":
@@ -115,8 +115,8 @@ class Schema:
             stored.writable([field.name, *stored.strings(field.values)])
             if field.role not in ROLES or abs(stored.real(field.fill)) > LARGEST_VALUE:
                 raise ValueError("a column has an unknown role, or too large a number")
-        flags = own["named"], own["spaced"], own.get("decimal_comma", False)
-        schema = cls(fields, *(stored.of_type(each, bool) for each in flags))
+        named, spaced = (stored.of_type(own[key], bool) for key in ("named", "spaced"))
+        schema = cls(fields, named, spaced, stored.of_type(own.get("marks", ""), str))
         if not schema.names(LABEL) or not schema.inputs or len(set(schema.names())) < len(fields):
             raise ValueError("its columns are missing or repeated")
         return schema

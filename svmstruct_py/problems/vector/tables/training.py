@@ -39,7 +39,10 @@ def learn_schema(table: Table, roles: Roles, settings: Mapping[str, Any]) -> Sch
     for name, kind in kinds.items():
         role = {ROW_NUMBER: ID, EMPTY: UNUSED}.get(kind, kind)
         fields.append(Field(name, role, [], _median(table[name]) if role == NUMBER else 0.0))
-    schema = Schema(fields, table.named, not table.delimiter, table.columns[0].decimal == ",")
+    marks = "," * (table.columns[0].decimal == ",")
+    if marks and any("." in str(table[name].content) for name in kinds if kinds[name] == NUMBER):
+        marks += "."
+    schema = Schema(fields, table.named, not table.delimiter, marks)
     if not schema.inputs:
         left_out = quote_some(schema.names(ID))
         raise table.error(
