@@ -6,7 +6,7 @@ import pytest
 from support import EXAMPLES, reference
 from support.optima import assert_optimal, train
 from support.reference import RULES, Chain, random_sequences
-from svmstruct_py import learn
+from svmstruct_py import InputError, learn
 from svmstruct_py.core.objective import Violation
 from svmstruct_py.cython_ext.api.rows import FeatureRows
 from svmstruct_py.cython_ext.inference.vector.multiclass_oracle import MulticlassOracle
@@ -191,3 +191,11 @@ def test_a_run_near_zero_is_judged_alike_with_sparse_weights(keep_weights):
     assert found[0].iterations == found[1].iterations > 1
     assert found[0].primal == pytest.approx(found[1].primal, rel=1e-6)
     assert found[1].primal < 0.01 * 100
+
+
+def test_weights_that_outgrow_the_memory_end_the_run_with_a_remedy(keep_weights, monkeypatch):
+    keep_weights(*WAYS["sparse"])
+    monkeypatch.setattr(weights_in_use, "FLOATS_A_SLOT", 2**40)
+    with pytest.raises(InputError, match="the weights in use would need") as caught:
+        learn(many_classes(70), "multiclass")
+    assert "min_count" in caught.value.options

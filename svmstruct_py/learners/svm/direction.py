@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from svmstruct_py.core.limits import available_memory
 from svmstruct_py.core.objective import Violation, dot
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.learners.svm.one_slack import OneSlack
@@ -21,6 +22,7 @@ MAGNIFICATION = 2.0**30
 N_PROBES, MOST_STEPS, GAP = 8, 150, 0.02
 # C, over the squared norm of the least weights that give a typical output the margin 1.
 STRENGTH = 1e8
+VECTORS = 8  # as long as w, which finding the direction holds at once
 
 
 class Direction(OneSlack):
@@ -61,7 +63,8 @@ class Direction(OneSlack):
 
 def short_weights(solver: Solver, most_primal: float) -> Point | None:
     """Return weights in a useful direction, whose primal is at most `most_primal`."""
-    if (point := Direction(solver).find()) is None:
+    has_room = VECTORS * 8 * solver.task.oracle.size_psi < available_memory()
+    if not has_room or (point := Direction(solver).find()) is None:
         return None
     factor = solver.task.scale.unit_norm(solver.objective.rule) / math.sqrt(point.squared_norm)
     for _ in range(MOST_STEPS // 10):

@@ -135,7 +135,7 @@ class Svm(Learner[Task]):
             self._choose(point, last)
             self.converged = self._is_met() and (last or self._is_worth_keeping())
         if self.point is not None and (self.converged or last):
-            # Running sums decided to stop; the certificate's dual rests on the vectors themselves.
+            # Running sums decided to stop. Where they may drift, the dual is worked out anew.
             least = 0.0 if self.task.convex else -math.inf
             self.point = replace(self.point, squared_norm=max(self.point.squared_norm, least))
             self.dual = self.solver.dual(recompute=True)

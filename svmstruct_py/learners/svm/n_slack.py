@@ -56,6 +56,10 @@ class NSlack(Solver):
         self.bound = 0.0  # the highest dual so far: with damping it falls now and then
 
     def iterate(self, gap: float) -> Point:
+        with self.weights.growing():
+            return self._iterate(gap)
+
+    def _iterate(self, gap: float) -> Point:
         if self.iteration == 0:
             self._search_online()
             for held in self._plain_passes(self._least_passes() - FIRST_PASSES):

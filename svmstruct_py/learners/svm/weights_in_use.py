@@ -6,6 +6,8 @@ from typing import cast
 
 import numpy as np
 
+from svmstruct_py.core.errors import InputError, Message
+from svmstruct_py.core.limits import require_memory
 from svmstruct_py.core.objective import Objective
 from svmstruct_py.core.pool import Pool
 from svmstruct_py.core.sparse_vector import SparseVector
@@ -23,6 +25,8 @@ SLOTS_A_WEIGHT = 4
 SPARSE_FROM = 1 << 24
 # A start that has more than this share of the weights is not worth its slots.
 DENSE_SHARE = 0.25
+# With its sum, its place, its copies, and what the oracle and the blocks hold of it.
+FLOATS_A_SLOT = 20
 WEIGHTS_A_CALL, SLOTS_A_CALL, BLOCKS_A_CALL = 1 << 20, 1 << 16, 2048
 
 
@@ -55,6 +59,19 @@ class WeightsInUse:
     def published(self) -> Floats:
         """Return what the oracle takes as w."""
         return self.sets.w if (slots := self.sets.slots) is None else slots.tail
+
+    @contextmanager
+    def growing(self) -> Iterator[None]:
+        """How many sparse weights come into use is known only as training goes on."""
+        is_sparse, remedy = self.is_sparse, Message("Raise {min_count}, or lower {c}.")
+        try:
+            yield
+        except MemoryError:
+            if is_sparse:
+                raise InputError("the weights in use do not fit in memory.", hint=remedy) from None
+            raise
+        if is_sparse:
+            require_memory(FLOATS_A_SLOT * len(self.sets.w), "the weights in use", remedy)
 
     def publish(self) -> Floats:
         if slots := self.sets.slots:
