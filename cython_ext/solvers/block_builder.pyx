@@ -102,12 +102,14 @@ cdef class BlockBuilder:
             source, member = members[k].block, members[k].member
             for entry in range(start_of(source, member), source.members[member].end):
                 n_entries += 1
-                place = source.mark + source.entry_atoms[entry]
-                if not renumbered[place]:
-                    renumbered[place] = True
-                    used[n_used].atom = source.atoms[source.entry_atoms[entry]]
-                    used[n_used].coefficient = place  # carried through the sort
-                    n_used += 1
+                renumbered[source.mark + source.entry_atoms[entry]] = True
+        # In this order a source's atoms are one run. Their places are carried through the sort.
+        place = 0
+        for k in range(count):
+            source = members[k].block
+            for j in range(source.n_atoms if source.mark == place else 0):
+                used[n_used] = Part(source.atoms[j], place)
+                n_used, place = n_used + renumbered[place], place + 1
         sort_parts(used, n_used, <Part*>self.products.reserve(n_used // 2 * sizeof(Part)))
         for k in range(n_used):
             if n_atoms == 0 or precedes(&used[n_atoms - 1].atom, &used[k].atom):

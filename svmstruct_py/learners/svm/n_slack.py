@@ -24,6 +24,8 @@ from svmstruct_py.learners.svm.weights_in_use import WeightsInUse, reading_zero
 # While w is far off, constraints go stale at once, so the first two passes update w after each
 # batch. A batch is at most 1 in so many of the examples, and of the searches made so far.
 BATCHES, BATCH_GROWTH = 64, 8
+# Few of the first pass's constraints last, so it takes only 1 in so many examples.
+FIRST_SHARE, LEAST_FIRST = 4, 256
 # Passes over the working sets, in one iteration.
 FIRST_PASSES, MOST_PASSES, PASSES_IF_SLOW = 3, 20, 50
 # A small problem gets more, until they have read this many bytes of working sets.
@@ -61,7 +63,7 @@ class NSlack(Solver):
 
     def _iterate(self, gap: float) -> Point:
         if self.iteration == 0:
-            self._search_online()
+            self._search_online(max(len(self.examples) // FIRST_SHARE, LEAST_FIRST))
             for held in self._plain_passes(self._least_passes() - FIRST_PASSES):
                 if held <= 0:
                     break
@@ -141,9 +143,9 @@ class NSlack(Solver):
     def _raise_bound(self) -> None:
         self.bound = max(self.sets.dual_without_norm() - self.proximal.norm_term(), self.bound)
 
-    def _search_online(self) -> None:
+    def _search_online(self, most: int | None = None) -> None:
         """Search a batch on all threads, visit its blocks, and go on to the next."""
-        order, at = self.rng.permutation(self.examples), 0
+        order, at = self.rng.permutation(self.examples)[:most], 0
         self.weights.publish()
         slacks, bounds = np.zeros((2, self.task.oracle.n_examples))
         while at < len(order):
