@@ -63,7 +63,7 @@ class NSlack(Solver):
 
     def _iterate(self, gap: float) -> Point:
         if self.iteration == 0:
-            self._search_online(max(len(self.examples) // FIRST_SHARE, LEAST_FIRST))
+            self._search_online()
             for held in self._plain_passes(self._least_passes() - FIRST_PASSES):
                 if held <= 0:
                     break
@@ -143,9 +143,11 @@ class NSlack(Solver):
     def _raise_bound(self) -> None:
         self.bound = max(self.sets.dual_without_norm() - self.proximal.norm_term(), self.bound)
 
-    def _search_online(self, most: int | None = None) -> None:
+    def _search_online(self) -> None:
         """Search a batch on all threads, visit its blocks, and go on to the next."""
-        order, at = self.rng.permutation(self.examples)[:most], 0
+        order, at = self.rng.permutation(self.examples), 0
+        if not self.n_searched:
+            order = order[: max(len(order) // FIRST_SHARE, LEAST_FIRST)]
         self.weights.publish()
         slacks, bounds = np.zeros((2, self.task.oracle.n_examples))
         while at < len(order):
