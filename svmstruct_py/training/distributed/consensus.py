@@ -183,7 +183,7 @@ class Consensus(Solver):
         """Say whether to search, as on one machine, at the mean of the later weights."""
         sums = self.sums
         for number in range(n_rounds):
-            held = self.member.ask("improve", self.step, number >= n_rounds // 3)
+            held = self.member.ask("improve", self.step, number >= n_rounds // 6)
             if held + sums.apart(sums.w, sums.v) <= enough or self.deadline.is_near():
                 return False
         return True
