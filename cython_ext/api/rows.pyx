@@ -68,10 +68,11 @@ cdef class FeatureRows:
         cdef double[::1] out = result
         cdef int64_t row
         with nogil:
-            if width > 1:
+            if width == 1:
+                for row in range(self.n_rows):
+                    out[row] = dot_row(&table, row, &w[0], 1)
+            else:
                 score_rows(&table, 0, self.n_rows, &w[0], &out[0])
-            for row in range(self.n_rows if width == 1 else 0):
-                out[row] = dot_row(&table, row, &w[0], 1)
         return result
 
     def combine(self, const double[::1] factors not None):

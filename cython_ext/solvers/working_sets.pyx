@@ -466,8 +466,8 @@ cdef class BlockSweep(Sweep):
             return 0
         if cut.n_pieces == 0 and cut.violation > 0:
             self.oracle.close_piece(0, 1, cut.bound)
-        for piece in cut.pieces[:cut.n_pieces if self.shortens else 0]:
-            if piece.span.end - piece.span.first > LONG_SPAN:
+        for piece in cut.pieces[:cut.n_pieces]:
+            if self.shortens and piece.span.end - piece.span.first > LONG_SPAN:
                 # Half of what the cut adds to the known slack is enough to converge.
                 self.oracle.shorten((self.known_slack(example, w) + cut.violation) / 2)
                 break

@@ -39,11 +39,11 @@ class WeightsInUse:
         oracle = task.oracle
         points = task.kernel.points(oracle.n_examples) if task.kernel else None
         self.pool, self.size, self.n_examples = pool, oracle.size_psi, oracle.n_examples
-        self.may_enter, self.most_slots = by_slot and not task.box, SLOTS_A_WEIGHT * self.size
+        can_have_slots, self.most_slots = by_slot and not task.box, SLOTS_A_WEIGHT * self.size
         is_read_elsewhere = objective.hard or task.hard or task.audit or task.complete
         may_be_sparse = isinstance(oracle, SparseOracle) and not is_read_elsewhere
-        if is_sparse := self.may_enter and may_be_sparse and self.size >= SPARSE_FROM:
-            self.may_enter = False
+        is_sparse = can_have_slots and may_be_sparse and self.size >= SPARSE_FROM
+        self.may_enter = can_have_slots and not is_sparse
         most_slots = self.most_slots if is_sparse else 0
         self.sets = WorkingSets(oracle, prices, objective.rule.squared, points, most_slots)
         if self.may_enter:
@@ -116,7 +116,9 @@ def reading_zero(oracles: Sequence[Oracle]) -> Iterator[Floats]:
     own = cast("Sequence[SparseOracle]", oracles)
     zero = SparseVector(own[0].size_psi, np.zeros(0, np.int64), np.zeros(0))
     try:
-        yield [zero.read_by(oracle) for oracle in own].pop()
+        for oracle in own:
+            w = zero.read_by(oracle)
+        yield w
     finally:
         for oracle in own:
             oracle.read_from(None)

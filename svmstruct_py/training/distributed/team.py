@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from svmstruct_py.core.packed import Packed
+from svmstruct_py.core.packed import Packed, are_indices_shorter
 from svmstruct_py.core.statistics import merge
 from svmstruct_py.cython_ext.base.arrays import Floats
 from svmstruct_py.cython_ext.solvers.consensus_steps import with_zeros, without_zeros
@@ -22,13 +22,13 @@ class Vector:
         self.values = values
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if 32 * np.count_nonzero(mask := self.values != 0) < len(mask):
+        if are_indices_shorter(int(np.count_nonzero(mask := self.values != 0)), len(mask)):
             return Vector.unpacked, (Packed.of(self.values), len(mask))
         return Vector.unpacked, (Packed(np.packbits(mask), without_zeros(self.values)), len(mask))
 
     @classmethod
     def unpacked(cls, packed: Packed, size: int) -> "Vector":
-        if packed.places.dtype == np.uint8:
+        if packed.has_bits:
             return cls(with_zeros(np.unpackbits(packed.places, count=size), packed.values))
         values = np.zeros(size)
         values[packed.indices()] = packed.values
